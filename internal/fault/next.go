@@ -1,0 +1,66 @@
+package fault
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// OnClient is a command to run on this machine. Each word fills one %s, quoted.
+func OnClient(format string, words ...string) report.Next {
+	return report.Next{Command: fill(format, words), On: report.Client}
+}
+
+// OnTarget is a command to run on the target. Each word fills one %s, quoted.
+func OnTarget(format string, words ...string) report.Next {
+	return report.Next{Command: fill(format, words), On: report.Target}
+}
+
+// Ours is a spark-remote command, given without the program's name.
+func Ours(format string, words ...string) report.Next {
+	return OnClient("spark-remote "+format, words...)
+}
+
+// Edit is the command that opens a local file for repair.
+func Edit(path string) report.Next {
+	return OnClient("${EDITOR:-vi} %s", Tilde(path))
+}
+
+func fill(format string, words []string) string {
+	quoted := make([]any, len(words))
+	for i, word := range words {
+		quoted[i] = Quote(word)
+	}
+	return fmt.Sprintf(format, quoted...)
+}
+
+// Quote makes text one shell word. It is for commands that are shown, never for
+// ones that we run. A leading ~/ stays outside the quotes, so that it expands.
+func Quote(word string) string {
+	if rest, ok := strings.CutPrefix(word, "~/"); ok && rest != "" {
+		return "~/" + Quote(rest)
+	}
+	plain := word != "" && word[0] != '=' && !strings.ContainsFunc(word, func(r rune) bool {
+		return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("_-+=.,:/@", r))
+	})
+	if plain || word == "~" {
+		return word
+	}
+	// A backslash goes outside the quotes too, because fish reads one inside them.
+	return "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`).Replace(word) + "'"
+}
+
+// Tilde shortens a path under the user's home folder to ~/….
+func Tilde(path string) string {
+	home, err := os.UserHomeDir()
+	if err != nil || filepath.Dir(home) == home {
+		return path
+	}
+	if rest, ok := strings.CutPrefix(path, filepath.Clean(home)+string(filepath.Separator)); ok {
+		return "~/" + filepath.ToSlash(rest)
+	}
+	return path
+}
