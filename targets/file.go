@@ -1,0 +1,75 @@
+package targets
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/tomlfile"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+const version = 1
+
+// Parse reads the contents of the file at path, which is NAME.toml. Its error
+// is a *report.Error that names the file, the line and the cause.
+func Parse(path string, data []byte) (Target, error) {
+	name := strings.TrimSuffix(filepath.Base(path), ".toml")
+	if err := CheckName(name); err != nil {
+		return Target{}, fault.New(report.ConfigInvalid, fault.OnClient("ls -l %s", fault.Tilde(path)), "%s: %v; rename the file", fault.Tilde(path), err)
+	}
+	return parse(name, path, data)
+}
+
+func parse(name, path string, data []byte) (Target, error) {
+	target := Target{Name: name}
+	file, err := tomlfile.Decode(path, data, version, &target)
+	if err != nil {
+		return Target{}, err
+	}
+	target.fillDefaults(file.Has)
+	if err := target.validate(file); err != nil {
+		return Target{}, err
+	}
+	return target, nil
+}
+
+// A Setting is a dotted key and its value as typed on a command line. A list is
+// split at commas, and an empty value restores the default.
+type Setting struct {
+	Key, Value string
+}
+
+// Edit applies settings to the contents of the file at path, keeping its
+// comments; nil contents start a new file. It writes nothing.
+func Edit(path string, data []byte, settings ...Setting) ([]byte, Target, error) {
+	name := strings.TrimSuffix(filepath.Base(path), ".toml")
+	if err := CheckName(name); err != nil {
+		return nil, Target{}, err
+	}
+	edited, next := data, fault.Ours("show %s", name)
+	if data == nil {
+		edited, next = []byte("version = 1\nbackend = \"ssh\"\n"), fault.Ours("add --help")
+	} else if _, err := Parse(path, data); fault.Is(err, report.ConfigInvalid) && fault.From(err).Next != fault.Edit(path) {
+		return nil, Target{}, err // a newer release's file is never rewritten
+	}
+	var target Target
+	var err error
+	for _, setting := range settings {
+		if edited, err = tomlfile.Set[Target](edited, setting.Key, setting.Value); err != nil {
+			break
+		}
+	}
+	if err == nil {
+		if target, err = parse(name, "", edited); err == nil {
+			return edited, target, nil
+		}
+	}
+	// Settings may repair a broken file. If they did not, its own fault comes first.
+	if data != nil {
+		if _, broken := Parse(path, data); broken != nil {
+			return nil, Target{}, broken
+		}
+	}
+	return nil, Target{}, fault.New(report.Usage, next, "%s: %v", name, err)
+}

@@ -1,0 +1,99 @@
+// Package targets defines a named machine or sandbox and its TOML file.
+//
+// Parse reads a file and Edit writes one; both return only a Target whose
+// every value is valid. None of those values ever becomes shell syntax.
+package targets
+
+import (
+	"time"
+
+	"github.com/spark-remote/spark-remote/capability"
+)
+
+// The backends.
+const (
+	SSH    = "ssh"
+	Modal  = "modal"
+	Docker = "docker"
+	Local  = "local"
+)
+
+// A Target is one file of the targets folder, with defaults filled in.
+type Target struct {
+	Name    string   `toml:"-"`
+	Version int      `toml:"version"`
+	Backend string   `toml:"backend"`
+	Tags    []string `toml:"tags"`
+
+	// For SSH.
+	Host           string   `toml:"host"` // lower case; an address is in canonical form
+	Port           int      `toml:"port"`
+	User           string   `toml:"user"`
+	IdentityFile   string   `toml:"identity_file"`
+	Jump           string   `toml:"jump"` // another target's name
+	Workspace      string   `toml:"workspace"`
+	ConnectTimeout Duration `toml:"connect_timeout"`
+
+	// For sandboxes. A zero value leaves the choice to the lane.
+	Profile     string   `toml:"profile"`
+	Environment string   `toml:"environment"`
+	Image       string   `toml:"image"`
+	Runtime     string   `toml:"runtime"`
+	CPU         float64  `toml:"cpu"`
+	Memory      Size     `toml:"memory"`
+	Processes   int      `toml:"processes"`
+	Scratch     Size     `toml:"scratch"`
+	Lifetime    Duration `toml:"lifetime"`
+
+	Manifest capability.Manifest `toml:"manifest"`
+	Expect   Expect              `toml:"expect"`
+}
+
+// Expect holds what doctor must find. A zero or nil field expects nothing.
+type Expect struct {
+	Commands    []string `toml:"commands"`
+	MinDiskFree Size     `toml:"min_disk_free"`
+	MinMemory   Size     `toml:"min_memory"`
+	GPUs        *int     `toml:"gpus"`
+	Ports       []int    `toml:"ports"` // the only ones that may listen beyond loopback
+	Ignore      []string `toml:"ignore"`
+}
+
+func (t *Target) fillDefaults(has func(key string) bool) {
+	if !has("backend") {
+		t.Backend = SSH
+	}
+	defaults := capability.Manifest{
+		Filesystem: capability.FilesystemWorkspace, Network: capability.NetworkOff, Secrets: capability.SecretsNone,
+		Persistence: capability.PersistenceEphemeral, Privilege: capability.PrivilegeNonRoot,
+		Inbound: capability.InboundNone, Cost: capability.CostFreeLocal,
+	}
+	switch t.Backend {
+	case SSH:
+		defaults.Filesystem, defaults.Network = capability.FilesystemHost, capability.NetworkOn
+		defaults.Persistence, defaults.Inbound = capability.PersistenceNamedTarget, capability.InboundAuthenticated
+		fill(has("port"), &t.Port, 22)
+		fill(has("connect_timeout"), &t.ConnectTimeout, Duration(5*time.Second))
+	case Modal:
+		// Modal runs everything as uid 0, whatever the image says.
+		defaults.Privilege, defaults.Cost = capability.PrivilegeRoot, capability.CostBoundedCloud
+	}
+	m := &t.Manifest
+	m.Backend = t.Backend
+	fill(has("manifest.filesystem"), &m.Filesystem, defaults.Filesystem)
+	fill(has("manifest.network"), &m.Network, defaults.Network)
+	fill(has("manifest.secrets"), &m.Secrets, defaults.Secrets)
+	fill(has("manifest.persistence"), &m.Persistence, defaults.Persistence)
+	fill(has("manifest.privilege"), &m.Privilege, defaults.Privilege)
+	fill(has("manifest.inbound"), &m.Inbound, defaults.Inbound)
+	fill(has("manifest.cost"), &m.Cost, defaults.Cost)
+	if has("expect.ports") && t.Expect.Ports == nil {
+		t.Expect.Ports = []int{}
+	}
+}
+
+func fill[T any](given bool, field *T, value T) {
+	if !given {
+		*field = value
+	}
+}
