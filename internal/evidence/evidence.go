@@ -1,0 +1,78 @@
+// Package evidence is what passes between a probe's run and its judge.
+package evidence
+
+import (
+	"time"
+
+	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+// Evidence is all that a judge may look at.
+type Evidence struct {
+	Target targets.Target
+	Facts  Facts
+	Noise  Noise
+	// Sent is when the probe was handed to the lane; no fact is older.
+	Sent time.Time
+	// Finished is false if the probe was stopped with some of its work undone.
+	Finished bool
+	// Baseline is from the last passing doctor, if there was one.
+	Baseline *Baseline
+	// Live reports whether a run of ours with this id is still going.
+	Live func(id string) bool
+}
+
+// A Fact is one line of a probe's output, sanitised and bounded. It is the
+// target's claim, and may be absurd.
+type Fact struct {
+	Key, Value string
+	Received   time.Time
+}
+
+// Facts are in the order of arrival. A key may repeat.
+type Facts []Fact
+
+// Get returns a key's first value.
+func (f Facts) Get(key string) (string, bool) {
+	for _, fact := range f {
+		if fact.Key == key {
+			return fact.Value, true
+		}
+	}
+	return "", false
+}
+
+// All returns a key's values.
+func (f Facts) All(key string) []string {
+	var values []string
+	for _, fact := range f {
+		if fact.Key == key {
+			values = append(values, fact.Value)
+		}
+	}
+	return values
+}
+
+// Noise is what a login printed, on either stream, that was not the probe's.
+type Noise struct {
+	Lines int
+	Text  string // the start of it, sanitised
+}
+
+// A Verdict is a judge's answer.
+type Verdict struct {
+	Checks   []report.Check
+	Facts    report.Facts
+	Baseline *Baseline // to be kept if the doctor passes
+}
+
+// An Examiner is the Go half of a probe.
+type Examiner struct {
+	// Input, if not nil, makes the line of data that the script finds in $input.
+	Input func(targets.Target) string
+	Judge func(Evidence) Verdict
+	// Partial says that Judge copes with a probe that met its deadline, which
+	// is then set early enough to leave time for the answer.
+	Partial bool
+}
