@@ -1,0 +1,53 @@
+package lane
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/probes"
+)
+
+// The loader's exit statuses. With any of them, nothing of the probe has run.
+const (
+	exitCutShort   = 97
+	exitNoHashTool = 98
+	exitWrongHash  = 99
+)
+
+const readyLine = "SR1-READY"
+
+// loader reads a probe from stdin, and runs it only if its SHA-256 is one of the
+// loader's arguments. It passes through any login shell in single quotes, so it
+// holds no quote of that kind, backslash, newline or "!", which csh and fish alter.
+const loader = `P=$PATH;PATH=/usr/bin:/bin:/usr/sbin:/sbin:$PATH;LC_ALL=C;export PATH LC_ALL;` +
+	`echo;echo ` + readyLine + `;` +
+	`m=;until [ "$m" = "#SR1" ];do read -r m n t||exit 97;done;` +
+	`p=$(sed -n -e "/^#SR1-END/q" -e "s/^#//p")||exit 98;` +
+	`h=$(printf %s%.1s "$p" "${IFS#??}"|{ sha256sum||shasum -a 256||openssl dgst -sha256 -r||busybox sha256sum;} 2>/dev/null)||exit 98;` +
+	`for a in "$@";do if [ "${h%% *}" = "$a" ];then eval "$p";exit;fi;done;exit 99`
+
+// LoaderArgv is what a sandbox starts to run a probe.
+func LoaderArgv(probe probes.Probe) []string {
+	return []string{"/bin/sh", "-c", loader, "sr", probe.SHA256()}
+}
+
+// LoaderCommand is what a login shell is given to run any one of the probes. It
+// is made of constants and hashes alone.
+func LoaderCommand(allowed ...probes.Probe) string {
+	command := "exec /bin/sh -c '" + loader + "' sr"
+	for _, probe := range allowed {
+		command += " " + probe.SHA256()
+	}
+	return command
+}
+
+// payload is the loader's input. The empty lines feed start-up files that call
+// read, and a sed that looks ahead. Every other line is a comment to any shell,
+// in case a start-up file has replaced the loader with one.
+func payload(script, nonce string, seconds int, input string) []byte {
+	text := fmt.Appendf(nil, "%s#SR1 %s %d %s\n", strings.Repeat("\n", 16), nonce, seconds, input)
+	for line := range strings.Lines(script) {
+		text = append(append(text, '#'), line...)
+	}
+	return append(text, "#SR1-END\n\n\n"...)
+}

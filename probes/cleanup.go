@@ -1,0 +1,34 @@
+package probes
+
+import (
+	"strings"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/evidence"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+func cleanup() *entry {
+	return &entry{
+		id:      "cleanup",
+		summary: "removes the temp folders that dead smoke runs left, and only those",
+		classes: []capability.Class{capability.WriteWorkspace, capability.RemoteExecute},
+		files:   []string{"leftovers.sh", "cleanup.sh"},
+		judge:   judgeCleanup,
+	}
+}
+
+func judgeCleanup(e evidence.Evidence) evidence.Verdict {
+	found, removed, kept := e.Facts.All("leftover"), e.Facts.All("removed"), e.Facts.All("kept")
+	check := passed("leftovers", "nothing was left behind")
+	switch {
+	case len(kept) > 0:
+		check = failed("leftovers", fault.OnTarget("ls -laR -- %s", kept[0]), "could not remove %s", strings.Join(kept, ", "))
+	case len(removed) > 0:
+		check = passed("leftovers", "removed %s", strings.Join(removed, ", "))
+	case len(found) > 0:
+		check = warned("leftovers", fault.Ours("cleanup %s", e.Target.Name), "would remove %s", strings.Join(found, ", "))
+	}
+	return evidence.Verdict{Checks: []report.Check{check}}
+}

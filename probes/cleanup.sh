@@ -1,0 +1,15 @@
+# shellcheck shell=sh disable=SC2154
+remove() {
+	rm -rf "$1"
+	if [ -e "$1" ]; then say kept "$1"; else say removed "$1"; fi
+}
+
+list() { say leftover "$1"; }
+
+prepare() { :; }
+
+work() {
+	if [ "$input" = remove ]; then each_leftover remove; else each_leftover list; fi
+}
+
+tidy() { :; }

@@ -1,0 +1,100 @@
+// Package probes is the fixed catalogue of scripts that spark-remote may run on
+// a target. Callers name a probe and never supply one.
+//
+// A probe is supervisor.sh followed by its own .sh files, without their comment
+// lines. It prints facts, and a pure judge beside it turns them into checks.
+package probes
+
+import (
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/evidence"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+//go:embed *.sh
+var sources embed.FS
+
+// A Probe is an entry of the catalogue. Only All and Lookup return a usable one.
+type Probe struct{ entry *entry }
+
+type entry struct {
+	id, summary string
+	classes     []capability.Class
+	files       []string
+	// input is one line of validated data, which the script finds in $input.
+	input func(targets.Target) string
+	judge func(evidence.Evidence) evidence.Verdict
+	// partial says that the judge can make sense of a run that was cut short.
+	partial bool
+
+	assemble     sync.Once
+	script, hash string
+}
+
+var catalogue = sync.OnceValue(func() []Probe {
+	return []Probe{{doctor()}, {smoke()}, {cleanup()}}
+})
+
+// All returns the catalogue.
+func All() []Probe { return slices.Clone(catalogue()) }
+
+// Lookup finds a probe by its id.
+func Lookup(id string) (Probe, bool) {
+	for _, probe := range catalogue() {
+		if probe.ID() == id {
+			return probe, true
+		}
+	}
+	return Probe{}, false
+}
+
+// ID is the name that `probe run` takes.
+func (p Probe) ID() string { return p.entry.id }
+
+// Summary says in one line what the probe does.
+func (p Probe) Summary() string { return p.entry.summary }
+
+// Classes are what policy decides on.
+func (p Probe) Classes() []capability.Class { return slices.Clone(p.entry.classes) }
+
+// Script is exactly what the target runs.
+func (p Probe) Script() string { return p.assembled().script }
+
+// SHA256 is the hash of Script, in hexadecimal.
+func (p Probe) SHA256() string { return p.assembled().hash }
+
+func (p Probe) assembled() *entry {
+	e := p.entry
+	e.assemble.Do(func() {
+		var script strings.Builder
+		for _, name := range slices.Concat([]string{"supervisor.sh"}, e.files) {
+			source, err := sources.ReadFile(name)
+			if err != nil {
+				panic(err) // the files are embedded, so this is a slip in the catalogue
+			}
+			// Without comments a probe fits the first flight of a TCP connection.
+			for line := range strings.Lines(string(source)) {
+				if bare := strings.TrimSpace(line); bare != "" && bare[0] != '#' {
+					script.WriteString(line)
+				}
+			}
+		}
+		e.script = script.String() + "supervise\n"
+		sum := sha256.Sum256([]byte(e.script))
+		e.hash = hex.EncodeToString(sum[:])
+	})
+	return e
+}
+
+// Examiner gives the engine the probe's input and judge. Its result has an
+// internal type, and is no part of the stable API.
+func (p Probe) Examiner() evidence.Examiner {
+	return evidence.Examiner{Input: p.entry.input, Judge: p.entry.judge, Partial: p.entry.partial}
+}
