@@ -39,7 +39,7 @@ type entry struct {
 }
 
 var catalogue = sync.OnceValue(func() []Probe {
-	return []Probe{{doctor()}, {smoke()}, {cleanup()}}
+	return []Probe{{doctor()}, {smoke()}, {isolation()}, {cleanup()}}
 })
 
 // All returns the catalogue.

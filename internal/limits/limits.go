@@ -1,0 +1,39 @@
+// Package limits holds the caps of a local or Docker sandbox. The lanes impose
+// them and the isolation probe measures them, so both read them here.
+package limits
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+// Limits are a target's caps, with the defaults filled in.
+type Limits struct {
+	CPU       float64 // cores
+	Memory    targets.Size
+	Processes int // threads count
+	Scratch   targets.Size
+	Lifetime  time.Duration
+}
+
+// For returns a target's caps. The defaults fit the test suite of an ordinary project.
+func For(t targets.Target) Limits {
+	return Limits{
+		CPU:       cmp.Or(t.CPU, 4),
+		Memory:    cmp.Or(t.Memory, 4<<30),
+		Processes: cmp.Or(t.Processes, 1024),
+		Scratch:   cmp.Or(t.Scratch, 2<<30),
+		Lifetime:  cmp.Or(time.Duration(t.Lifetime), time.Hour),
+	}
+}
+
+// HardProcesses is where the kernel refuses a fork. The margin has room for our
+// own processes, and lets a runaway be seen above the cap and named.
+func (l Limits) HardProcesses() int { return l.Processes + 32 }
+
+// HardData is where the kernel refuses memory to one process of a local sandbox.
+// It counts address space that is merely reserved, as by a JVM or a thread's
+// stack, so it lies well above the cap on memory in use.
+func (l Limits) HardData() targets.Size { return l.Memory + 4<<30 }
