@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"errors"
 	"path/filepath"
 	"strings"
 
@@ -50,8 +51,8 @@ func Edit(path string, data []byte, settings ...Setting) ([]byte, Target, error)
 	edited, next := data, fault.Ours("show %s", name)
 	if data == nil {
 		edited, next = []byte("version = 1\nbackend = \"ssh\"\n"), fault.Ours("add --help")
-	} else if _, err := Parse(path, data); fault.Is(err, report.ConfigInvalid) && fault.From(err).Next != fault.Edit(path) {
-		return nil, Target{}, err // a newer release's file is never rewritten
+	} else if _, err := Parse(path, data); errors.Is(err, fault.ErrNewer) {
+		return nil, Target{}, err
 	}
 	var target Target
 	var err error

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/state"
 	"github.com/spark-remote/spark-remote/redact"
 )
@@ -147,7 +148,7 @@ func (l *Log) readEnd(file *os.File) (ending, error) {
 	}
 	record, _ := unseal(lastLine(bytes.TrimRight(tail, "\r\n")))
 	if record.Version > version {
-		return ending{}, state.Newer(l.path(), record.Version, version)
+		return ending{}, fault.Newer(l.path(), record.Version, version)
 	}
 	end.last = link{record.Seq, record.Hash}
 	// Going on from the head keeps a cut or a replaced last line visible for good.

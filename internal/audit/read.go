@@ -39,7 +39,7 @@ func (l *Log) Read(visit func(Record)) (Summary, error) {
 		record, err := unseal(line)
 		switch {
 		case record.Version > version:
-			return state.Newer(l.path(), record.Version, version)
+			return fault.Newer(l.path(), record.Version, version)
 		case err != nil && !whole:
 			summary.Torn = true
 			return nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/probes"
+	"github.com/spark-remote/spark-remote/targets"
 )
 
 const (
@@ -61,6 +62,9 @@ func Examine(ctx context.Context, conn Conn, spec Spec, probe probes.Probe, inpu
 	select {
 	case <-done:
 	case <-out.ended:
+		if spec.Target.Backend == targets.SSH {
+			grace = 0 // no sandbox is waiting to be wound up, and the exit status adds nothing
+		}
 	case <-ctx.Done():
 		end.stopped, end.readyInTime = true, closed(out.ready)
 		if end.readyInTime {

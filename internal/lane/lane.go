@@ -98,7 +98,8 @@ type Conn interface {
 }
 
 // Streams connect a process. A nil Stdin is empty. The writers never fail or
-// block for long, and must not be used once the call has returned.
+// block for long. A probe's ignore what arrives late; a command's must not be
+// used once the call has returned.
 type Streams struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer

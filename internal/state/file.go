@@ -3,7 +3,6 @@ package state
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -70,17 +69,8 @@ func SyncDir(path string) error {
 	return dir.Sync()
 }
 
-// ErrNewer marks a record that a later release wrote. It is never rewritten.
-var ErrNewer = errors.New("written by a newer spark-remote")
-
-// Newer is the error for such a record.
-func Newer(path string, version, newest int) error {
-	return fmt.Errorf("%w: %w", ErrNewer, fault.New(report.ConfigInvalid, fault.Ours("version"),
-		"%s has version %d, but this release reads up to %d; upgrade spark-remote", fault.Tilde(path), version, newest))
-}
-
 // ReadRecord reads a JSON file that has a "version" of at most newest. A
-// missing file gives fs.ErrNotExist, and a newer one ErrNewer.
+// missing file gives fs.ErrNotExist, and a newer one fault.ErrNewer.
 func ReadRecord(path string, newest int, into any) error {
 	data, err := textfile.Read(path, 16<<20)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -93,7 +83,7 @@ func ReadRecord(path string, newest int, into any) error {
 	}
 	if err = json.Unmarshal(data, &head); err == nil {
 		if head.Version > newest {
-			return Newer(path, head.Version, newest)
+			return fault.Newer(path, head.Version, newest)
 		}
 		if err = json.Unmarshal(data, into); head.Version < 1 {
 			err = errors.New("it has no version")

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/evidence"
+	"github.com/spark-remote/spark-remote/internal/fault"
 )
 
 const receiptVersion = 1
@@ -32,7 +33,7 @@ func (h Home) receiptPath(target string) string {
 // a receipt from a newer release.
 func (h Home) Receipt(target string) (*Receipt, error) {
 	var receipt Receipt
-	if err := ReadRecord(h.receiptPath(target), receiptVersion, &receipt); errors.Is(err, ErrNewer) {
+	if err := ReadRecord(h.receiptPath(target), receiptVersion, &receipt); errors.Is(err, fault.ErrNewer) {
 		return nil, err
 	} else if err != nil {
 		return nil, nil
@@ -48,7 +49,7 @@ func (h Home) SaveReceipt(target string, started time.Time, receipt Receipt) err
 		err = h.replaceReceipt(target, started, receipt)
 	}
 	// A full disk must not leave an earlier pass standing after a failure.
-	if err != nil && !receipt.Passed && !errors.Is(err, ErrNewer) {
+	if err != nil && !receipt.Passed && !errors.Is(err, fault.ErrNewer) {
 		os.Remove(h.receiptPath(target))
 	}
 	return err

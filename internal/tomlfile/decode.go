@@ -40,9 +40,7 @@ func Decode(path string, data []byte, newest int, into any) (*File, error) {
 	}
 	// The version comes first: a newer file's unknown keys are no typing slips.
 	if version := file.find("version"); version != nil && version.number(file.text) > newest {
-		err := file.Errorf("version", "is %d, but this release reads up to %d; upgrade spark-remote", version.number(file.text), newest)
-		err.Next = fault.Ours("version")
-		return nil, err
+		return nil, fault.Newer(path, version.number(file.text), newest)
 	}
 	known := keysOf(reflect.TypeOf(into).Elem())
 	for _, entry := range file.entries {
