@@ -1,0 +1,148 @@
+// Package changes makes a workspace a transaction. Prepare copies it, a command
+// works on the copy, Copy.Diff lists what it did, and Diff.Apply lands that
+// whole or not at all. Recover undoes an Apply whose process died.
+//
+// Whatever is in the copy after the command is untrusted. Nothing here follows
+// a symbolic link, and the command must have ended before Diff is called.
+package changes
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"sync"
+
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// maxAdded bounds the memory that a command can make us spend on its files.
+const maxAdded = 250_000
+
+// A Diff is what a command did to its Copy.
+type Diff struct {
+	copy  *Copy
+	after map[string]entry
+	paths []string // those that differ; a folder sorts before what it holds
+}
+
+// Diff compares contents, so neither a forged nor a lost timestamp misleads it.
+// Of a file's mode, only whether it is executable counts.
+func (c *Copy) Diff(ctx context.Context) (*Diff, error) {
+	root, err := os.OpenRoot(c.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	scan := scanner{before: c.before, crew: newCrew(), found: make(map[string]entry, len(c.before))}
+	if err := scan.folder(ctx, root, "", 0); err != nil {
+		return nil, err
+	}
+	// The command could not see what was left out, so it did not delete that,
+	// nor the folders that hold it.
+	for _, name := range c.LeftOut {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if _, ok := scan.found[dir]; !ok {
+				scan.found[dir] = c.before[dir]
+			}
+		}
+	}
+	differing := map[string]bool{}
+	for _, tree := range []map[string]entry{c.before, scan.found} {
+		for name := range tree {
+			if !c.before[name].same(scan.found[name]) {
+				differing[name] = true
+			}
+		}
+	}
+	return &Diff{copy: c, after: scan.found, paths: slices.Sorted(maps.Keys(differing))}, nil
+}
+
+// List gives the changes in name order, with their raw names. A folder stands
+// in it, ending in a slash, only if nothing below it does.
+func (d *Diff) List() []report.Change {
+	implied := map[string]bool{}
+	for _, name := range d.paths {
+		implied[path.Dir(name)] = true
+	}
+	list := []report.Change{}
+	for _, name := range d.paths {
+		before, after := d.copy.before[name], d.after[name]
+		change, only := report.Change{Path: name, Kind: "modified"}, entry{}
+		if before.kind == absent {
+			change.Kind, only = "added", after
+		} else if after.kind == absent {
+			change.Kind, only = "deleted", before
+		}
+		if only.kind == folder {
+			if implied[name] {
+				continue
+			}
+			change.Path += "/"
+		}
+		list = append(list, change)
+	}
+	return list
+}
+
+// A scanner reads the copy back.
+type scanner struct {
+	before map[string]entry
+	crew   crew
+
+	mu    sync.Mutex // guards found
+	found map[string]entry
+}
+
+func (s *scanner) folder(ctx context.Context, dir *os.Root, prefix string, depth int) error {
+	limit := len(s.before) + maxAdded
+	tooMany := fmt.Errorf("the command added over %d files", maxAdded)
+	if depth > maxDepth {
+		return errTooDeep
+	}
+	names, err := readNames(dir, limit+1)
+	if err != nil {
+		return err
+	} else if len(names) > limit {
+		return tooMany
+	}
+	return s.crew.each(ctx, len(names), func(i int) error {
+		name := prefix + names[i]
+		found, err := s.entry(dir, names[i], s.before[name])
+		if err != nil {
+			return err
+		}
+		s.mu.Lock()
+		s.found[name] = found
+		count := len(s.found)
+		s.mu.Unlock()
+		switch {
+		case count > limit:
+			return tooMany
+		case len(name) > maxName:
+			return errTooDeep
+		case found.kind != folder:
+			return nil
+		}
+		below, err := dir.OpenRoot(names[i])
+		if err != nil {
+			return err
+		}
+		defer below.Close()
+		return s.folder(ctx, below, name+"/", depth+1)
+	})
+}
+
+func (s *scanner) entry(dir *os.Root, name string, before entry) (entry, error) {
+	found, err := describe(dir, name)
+	if err == nil {
+		err = unlock(dir, name, found)
+	}
+	// A file of another size differs anyway, and may be a huge sparse one.
+	if err == nil && found.kind == file && before.kind == file && found.size == before.size {
+		found.sum, err = digest(dir, name)
+	}
+	return found, err
+}
