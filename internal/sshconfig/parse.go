@@ -52,6 +52,8 @@ type Config struct {
 type Alias struct {
 	Name  string
 	Place textfile.Place
+	// System says that it comes from SystemFile, or from what that includes.
+	System bool
 }
 
 // A section is a run of settings under one condition. Includes are flattened:
@@ -189,11 +191,13 @@ func (p *parser) host(s section) int {
 	for _, name := range s.patterns {
 		if !isPattern(name) && !p.listed[name] {
 			p.listed[name] = true
-			p.Aliases = append(p.Aliases, Alias{name, s.place})
+			p.Aliases = append(p.Aliases, Alias{name, s.place, p.inSystemFile()})
 		}
 	}
 	return p.add(s)
 }
+
+func (p *parser) inSystemFile() bool { return p.includeDir == filepath.Dir(SystemFile) }
 
 func isPattern(name string) bool { return name[0] == '!' || strings.ContainsAny(name, "*?") }
 
@@ -220,7 +224,7 @@ func (p *parser) include(patterns []string, place textfile.Place, current int) e
 			pattern = filepath.Join(p.includeDir, pattern)
 		}
 		paths, _ := filepath.Glob(strings.ReplaceAll(pattern, "[!", "[^"))
-		if len(paths) == 0 && p.includeDir != filepath.Dir(SystemFile) {
+		if len(paths) == 0 && !p.inSystemFile() {
 			p.Notes = append(p.Notes, fmt.Sprintf("%s: Include finds no file at %s", place, textfile.Place{Path: pattern}))
 		}
 		for _, path := range paths {

@@ -1,0 +1,91 @@
+package hostkeys
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha1"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+// Revocations returns every key that the file revokes, for whatever host.
+func (f *File) Revocations() []ssh.PublicKey {
+	var keys []ssh.PublicKey
+	for _, e := range f.entries {
+		if e.marker == markerRevoked {
+			keys = append(keys, e.pin().Key)
+		}
+	}
+	return keys
+}
+
+// Survey is Pins for many hosts at once, and far quicker where names are hashed.
+// Both results have an item for each host; revoked holds what Pins leaves out.
+func (f *File) Survey(ctx context.Context, hosts []targets.Target) (trusted, revoked [][]Pin, err error) {
+	addresses := make([][]byte, len(hosts))
+	for i, host := range hosts {
+		addresses[i] = []byte(addressOf(host.Host, host.Port))
+	}
+	entries := slices.Clone(f.entries)
+	var workers sync.WaitGroup
+	for share := range slices.Chunk(entries, len(entries)/runtime.GOMAXPROCS(0)+1) {
+		workers.Go(func() { unhash(ctx, share, addresses) })
+	}
+	if workers.Wait(); ctx.Err() != nil {
+		return nil, nil, ctx.Err()
+	}
+	plain, isRevoked := &File{byName: map[string][]int{}}, map[string]bool{}
+	for _, e := range entries {
+		if e.marker == markerRevoked {
+			isRevoked[string(e.blob)] = true
+		} else {
+			plain.index(e)
+		}
+	}
+	trusted, revoked = make([][]Pin, len(hosts)), make([][]Pin, len(hosts))
+	for i, host := range hosts {
+		for _, e := range plain.matching(host.Host, host.Port) {
+			if isRevoked[string(e.blob)] {
+				revoked[i] = append(revoked[i], e.pin())
+			} else {
+				trusted[i] = append(trusted[i], e.pin())
+			}
+		}
+	}
+	return trusted, revoked, nil
+}
+
+// unhash replaces each hashed name with the address that it stands for, and
+// drops it if that is none of these.
+func unhash(ctx context.Context, entries []entry, addresses [][]byte) {
+	// Each name has its own salt, so there is no way but to try. Both lists
+	// tend to be in one order, so a search starts where the last one ended.
+	start := 0
+	var sum [sha1.Size]byte
+	for i := 0; i < len(entries) && ctx.Err() == nil; i++ {
+		var names []name
+		for _, n := range entries[i].names {
+			if n.hash == nil {
+				names = append(names, n)
+				continue
+			}
+			mac := hmac.New(sha1.New, n.salt)
+			for step := range addresses {
+				at := (start + step) % len(addresses)
+				mac.Reset()
+				mac.Write(addresses[at])
+				if bytes.Equal(mac.Sum(sum[:0]), n.hash) {
+					names, start = append(names, name{text: string(addresses[at]), negated: n.negated}), at
+					break
+				}
+			}
+		}
+		entries[i].names = names
+	}
+}
