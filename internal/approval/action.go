@@ -1,0 +1,85 @@
+// Package approval keeps requests that wait for a person, and checks that
+// person's signature on them.
+//
+// The files here are not trusted. An approval counts only if an approver's key
+// signed this home's id, the request's id, an expiry, and the very Action that
+// is now about to run. We never hold a key that could sign one.
+package approval
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/fault"
+)
+
+// An Action is all that a person agrees to. Text that a caller chose must have
+// gone through Words, so that different actions never read or encode alike.
+type Action struct {
+	Target     string              `json:"target"`
+	Definition string              `json:"definition_sha256"`
+	Manifest   capability.Manifest `json:"manifest"`
+	Command    string              `json:"command"`
+	Workspace  string              `json:"workspace,omitempty"`
+	Apply      bool                `json:"apply,omitempty"`
+	Out        string              `json:"out,omitempty"`
+	Hosts      []string            `json:"hosts,omitempty"`
+	Secrets    []string            `json:"secrets,omitempty"` // their names
+	Timeout    string              `json:"timeout"`
+	Crossings  []Crossing          `json:"crossings"`
+}
+
+// A Crossing is one reason for asking, in the policy's words.
+type Crossing struct {
+	Capability string `json:"capability"`
+	Reason     string `json:"reason"`
+}
+
+// Words shows arguments as a shell would take them, with nothing invisible.
+func Words(words ...string) string {
+	shown := make([]string, len(words))
+	for i, word := range words {
+		if shown[i] = fault.Quote(word); !printable(word) {
+			shown[i] = "$" + strconv.QuoteToASCII(word)
+		}
+	}
+	return strings.Join(shown, " ")
+}
+
+func printable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) })
+}
+
+// Lines is what a person is shown. What the policy says comes last, next to the
+// question, where a long command can't push it off the screen.
+func (a Action) Lines() []string {
+	var lines []string
+	add := func(label, text string) {
+		if !printable(text) {
+			text = strconv.QuoteToASCII(text)
+		}
+		if text != "" {
+			lines = append(lines, fmt.Sprintf("%-10s %s", label, text))
+		}
+	}
+	m := a.Manifest
+	add("command", a.Command)
+	add("target", fmt.Sprintf("%s (%s; filesystem %s, network %s, secrets %s, privilege %s, cost %s)",
+		a.Target, m.Backend, m.Filesystem, m.Network, m.Secrets, m.Privilege, m.Cost))
+	if a.Apply {
+		add("workspace", a.Workspace+", and its changes are applied")
+	} else if a.Workspace != "" {
+		add("workspace", a.Workspace+", as a copy that is thrown away")
+	}
+	add("artifacts", a.Out)
+	add("hosts", strings.Join(a.Hosts, ", "))
+	add("secrets", strings.Join(a.Secrets, ", "))
+	add("timeout", a.Timeout)
+	for _, crossing := range a.Crossings {
+		add("crosses", crossing.Capability+": "+crossing.Reason)
+	}
+	return lines
+}
