@@ -186,15 +186,16 @@ func (p Pin) Line(host string, port int) string {
 	return line + "\n"
 }
 
-// Without returns the file's contents less a host's own pins. Other hosts on
-// the same lines, wildcards, authorities, revocations and comments stay.
-func (f *File) Without(host string, port int) []byte {
+// Without returns the file's contents less those of a host's own pins that drop
+// picks. Other hosts on the same lines, wildcards, authorities, revocations and
+// comments stay.
+func (f *File) Without(host string, port int, drop func(Pin) bool) []byte {
 	address := addressOf(host, port)
 	lines, dropped := slices.Clone(f.lines), map[int]bool{}
 	for _, e := range f.matching(host, port) {
 		var kept []string
 		for _, n := range e.names {
-			if e.marker != "" || !n.isExactly(address) {
+			if e.marker != "" || !n.isExactly(address) || !drop(e.pin()) {
 				kept = append(kept, n.written)
 			}
 		}

@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/audit"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/state"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// A rewrite replaces one of the files that people edit. Nil contents are a file
+// that does not exist.
+type rewrite struct {
+	path          string
+	before, after []byte
+}
+
+func (r rewrite) put(contents []byte) error {
+	if contents == nil {
+		return state.RemoveFile(r.path)
+	}
+	if err := os.MkdirAll(filepath.Dir(r.path), 0o755); err != nil {
+		return state.Unavailable(r.path, err)
+	}
+	return state.WriteFile(r.path, contents, 0o644)
+}
+
+// reconfigure is the one way in which targets and pins change. plan runs under
+// the lock, on a fresh snapshot. Its rewrites are audited first and made in
+// order; if one fails, the earlier ones are undone.
+func (e *Engine) reconfigure(action, params string, names []string, plan func(*snapshot) ([]rewrite, error)) error {
+	unlock, err := e.Home.Lock("config")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	s := e.snapshot()
+	defer s.close()
+	rewrites, err := plan(s)
+	if err != nil || len(rewrites) == 0 {
+		return err
+	}
+	run := state.NewID()
+	records := func(outcome string) []audit.Record {
+		var records []audit.Record
+		for _, name := range names {
+			records = append(records, audit.Record{Actor: e.actor(), Target: name, Action: action, Run: run, Params: params, Decision: capability.Allow, Outcome: outcome})
+		}
+		return records
+	}
+	if err := e.log.Append(records(audit.Started)...); err != nil {
+		return err
+	}
+	for i, change := range rewrites {
+		if err := change.put(change.after); err != nil {
+			for _, made := range slices.Backward(rewrites[:i]) {
+				made.put(made.before)
+			}
+			e.log.Append(records(string(report.Fail))...)
+			return err
+		}
+	}
+	// The change is made and its intent is on record, whatever becomes of this line.
+	e.log.Append(records(string(report.Pass))...)
+	return nil
+}
+
+// auditRefusal records that a host's key was not accepted.
+func (e *Engine) auditRefusal(action, name string, err error) {
+	if known := fault.From(err); known != nil && isIdentityFault(known.Code) {
+		e.log.Append(audit.Record{Actor: e.actor(), Target: name, Action: action, Decision: capability.Deny, Outcome: string(report.Fail), Code: known.Code})
+	}
+}

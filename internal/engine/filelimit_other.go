@@ -1,0 +1,5 @@
+//go:build !unix
+
+package engine
+
+func parallelWithinFileLimit() int { return 1024 }
