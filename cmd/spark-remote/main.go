@@ -1,0 +1,27 @@
+// Spark-remote checks a remote machine before anyone changes it, without
+// handing out a shell. See the README, or run it with --help.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spark-remote/spark-remote/internal/cli"
+	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/sshlane"
+)
+
+func main() {
+	// The first signal stops new work and cleans up. A second one ends the process.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop)
+	program := cli.Program{
+		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		Lanes: []lane.Handle{
+			sshlane.New(),
+		},
+	}
+	os.Exit(program.Run(ctx, os.Args[1:]))
+}

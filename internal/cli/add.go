@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+func (a *app) addCommand() *cobra.Command {
+	var backend, identity, jump string
+	var tags, assignments []string
+	var trust engine.TrustOptions
+	command := &cobra.Command{
+		Use:   "add NAME [USER@HOST[:PORT]]",
+		Short: "Register a target",
+		Long: `Add writes targets/NAME.toml. For an SSH target it also pins the host key: by
+--fingerprint, or on a terminal by asking for the key's true fingerprint. With
+neither, the target is saved untrusted. Adding it again never resets its trust.`,
+		Example: `  spark-remote add web deploy@web.example.com
+  spark-remote add db deploy@10.0.0.5 --jump web --tag prod --fingerprint "$DB_HOST_KEY"
+  spark-remote add box --backend local`,
+		Args: cobra.RangeArgs(1, 2),
+	}
+	flags := command.Flags()
+	flags.StringVarP(&identity, "identity", "i", "", "the private key's `file`, or a .pub whose key is in ssh-agent")
+	flags.StringVar(&jump, "jump", "", "the `target` to connect through")
+	flags.StringSliceVar(&tags, "tag", nil, "a `tag` to select it by; may be repeated")
+	flags.StringVar(&backend, "backend", targets.SSH, "the `backend`: ssh, modal, docker or local")
+	flags.StringArrayVar(&assignments, "set", nil, "any other setting, as `KEY=VALUE`; may be repeated")
+	fingerprintFlag(command, &trust)
+	command.RegisterFlagCompletionFunc("jump", a.completeNames)
+	command.RegisterFlagCompletionFunc("tag", a.completeTags)
+	command.RegisterFlagCompletionFunc("backend", cobra.FixedCompletions([]string{targets.SSH, targets.Modal, targets.Docker, targets.Local}, cobra.ShellCompDirectiveNoFileComp))
+	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+		settings := []targets.Setting{{Key: "backend", Value: backend}}
+		if len(args) == 2 {
+			address, err := addressSettings(args[1])
+			if err != nil {
+				return err
+			}
+			settings = append(settings, address...)
+		} else if backend == targets.SSH && len(assignments) == 0 {
+			return errors.New("an SSH target needs an address: add NAME USER@HOST")
+		}
+		for _, flag := range []targets.Setting{{Key: "identity_file", Value: identity}, {Key: "jump", Value: jump}, {Key: "tags", Value: strings.Join(tags, ",")}} {
+			if flag.Value != "" {
+				assignments = append([]string{flag.Key + "=" + flag.Value}, assignments...)
+			}
+		}
+		more, err := parseAssignments(assignments)
+		if err != nil {
+			return err
+		}
+		return a.guided(command, &trust, func() report.Report { return e.Add(ctx, args[0], append(settings, more...), trust) })
+	})
+	return command
+}
+
+// addressSettings only splits; the targets package judges each part.
+func addressSettings(address string) ([]targets.Setting, error) {
+	address = strings.TrimPrefix(address, "ssh://")
+	at := strings.LastIndexByte(address, '@')
+	if at <= 0 || at == len(address)-1 {
+		return nil, fmt.Errorf("%q is not an address; write USER@HOST or USER@HOST:PORT", address)
+	}
+	if strings.Contains(address[:at], ":") {
+		return nil, errors.New("an address can't hold a password; logins are by key only")
+	}
+	host, port := address[at+1:], "22"
+	if name, number, err := net.SplitHostPort(host); err == nil && number != "" {
+		host, port = name, number
+	}
+	return []targets.Setting{{Key: "host", Value: host}, {Key: "port", Value: port}, {Key: "user", Value: address[:at]}}, nil
+}
+
+func parseAssignments(assignments []string) ([]targets.Setting, error) {
+	var settings []targets.Setting
+	for _, assignment := range assignments {
+		key, value, ok := strings.Cut(assignment, "=")
+		if !ok || key == "" {
+			return nil, fmt.Errorf("%q is not KEY=VALUE", assignment)
+		}
+		// The file must mean the same from any folder, and for a colleague too.
+		if key == "identity_file" && value != "" && !strings.HasPrefix(value, "~/") {
+			if absolute, err := filepath.Abs(value); err == nil {
+				value = fault.Tilde(absolute)
+			}
+		}
+		settings = append(settings, targets.Setting{Key: key, Value: value})
+	}
+	return settings, nil
+}

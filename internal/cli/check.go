@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	var options engine.DoctorOptions
+	command := &cobra.Command{
+		Use:   "doctor [NAME...]",
+		Short: "Is it the right machine, reachable, least-privileged and healthy?",
+		Long: `Doctor logs in once and runs one read-only probe. A fact that contradicts the
+target's manifest or expectations fails; a mere risk warns. A passing doctor is
+what smoke and run need before they change anything.`,
+		Example: "  spark-remote doctor web\n  spark-remote doctor --tag prod --strict --junit doctor.xml\n  spark-remote doctor new-vm --wait 3m",
+	}
+	command.Flags().BoolVar(&options.Strict, "strict", false, "make warnings fail")
+	command.Flags().DurationVar(&options.Wait, "wait", 0, "keep trying a machine that is still booting for this long")
+	return a.onSelection(command, 0, func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
+		return e.Doctor(ctx, selection, options)
+	})
+}
+
+func (a *app) smokeCommand() *cobra.Command {
+	var options engine.SmokeOptions
+	command := &cobra.Command{
+		Use:   "smoke [NAME...]",
+		Short: "Make a small change, and prove that it was cleaned up",
+		Long: `Smoke makes a private temp folder, writes a file, reads it back, runs a child
+process, removes it all and checks that it is gone. It is refused unless a
+recent doctor of the same target has passed.`,
+		Example: "  spark-remote smoke web --doctor",
+	}
+	command.Flags().BoolVar(&options.Doctor, "doctor", false, "run doctor first, on the same connection")
+	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "show what would happen, without connecting")
+	return a.onSelection(command, 0, func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
+		return e.Smoke(ctx, selection, options)
+	})
+}
+
+func (a *app) cleanupCommand() *cobra.Command {
+	var dryRun bool
+	command := &cobra.Command{Use: "cleanup [NAME...]", Short: "Remove what dead runs left behind, and only that"}
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "list what would be removed")
+	return a.onSelection(command, 0, func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
+		return e.Cleanup(ctx, selection, dryRun)
+	})
+}

@@ -1,0 +1,149 @@
+// Package cli turns a command line into calls on the engine, and reports into
+// text or JSON. It decides nothing.
+//
+// Reports go to stdout. Progress, and errors that belong to no target, go to
+// stderr. Questions go to the controlling terminal.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/state"
+	"github.com/spark-remote/spark-remote/internal/terminal"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// A Program is what main provides.
+type Program struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Lanes          []lane.Handle
+	// Demo tells the demo's story, running each command line through run.
+	Demo func(ctx context.Context, narration io.Writer, run func(home string, args ...string) int) error
+}
+
+// An app is one run of the program. A command returns an error only if it has
+// printed nothing; otherwise it sets status.
+type app struct {
+	Program
+	homeFlag string
+	json     bool
+	status   int
+}
+
+// Run executes a command line, without the program's name, and returns the exit status.
+func (p Program) Run(ctx context.Context, args []string) int {
+	a := &app{Program: p}
+	root := a.root()
+	root.SetArgs(append([]string{}, args...))
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return a.status
+	}
+	name := strings.TrimPrefix(strings.TrimPrefix(command.CommandPath(), root.Name()), " ")
+	if _, known := errors.AsType[*report.Error](err); ctx.Err() != nil {
+		err = fault.New(report.Interrupted, fault.OnClient(command.CommandPath()+" --help"), "interrupted")
+	} else if !known {
+		// Cobra's own errors are about the command line, which it may not have read to the end.
+		err = fault.New(report.Usage, fault.OnClient(command.CommandPath()+" --help"), "%s", strings.Join(strings.Fields(err.Error()), " "))
+		ours := args[:slices.Index(append(slices.Clone(args), "--"), "--")]
+		a.json = slices.Contains(ours, "--json") || slices.Contains(ours, "--json=true")
+	}
+	first, _, _ := strings.Cut(name, " ")
+	a.finish(engine.Failure(first, report.ReadOnly, err), nil)
+	return a.status
+}
+
+// Commands returns the command tree, for manual pages and for tests of its surface.
+func Commands() *cobra.Command { return (&app{}).root() }
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "spark-remote",
+		Short: "Check a remote machine before anyone changes it, without handing out a shell",
+		Long: `spark-remote tells you whether a machine is the right one, reachable,
+least-privileged and healthy. It runs fixed, hash-verified probes and nothing else.
+
+Exit status: 0 ready, 1 not ready, 2 wrong usage or configuration, 3 refused by
+policy, 4 host key not trusted, 130 interrupted.`,
+		Example: `  spark-remote demo
+  spark-remote add web deploy@web.example.com
+  spark-remote doctor web
+  spark-remote smoke web`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(a.Stdin)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
+	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "the `folder` of targets, pins and state (default $SPARK_REMOTE_HOME, else ~/.spark-remote)")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object")
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Check targets", []*cobra.Command{
+			a.doctorCommand(),
+			a.smokeCommand(),
+			a.probeCommand(),
+			a.cleanupCommand(),
+		}},
+		{"Manage targets", []*cobra.Command{
+			a.addCommand(),
+			a.trustCommand(),
+			a.listCommand(),
+			a.showCommand(),
+			a.setCommand(),
+			a.removeCommand(),
+			a.authorizeCommand(),
+		}},
+		{"Guard agents", []*cobra.Command{
+			a.auditCommand(),
+			a.redactCommand(),
+		}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	root.AddCommand(a.demoCommand(), a.versionCommand())
+	return root
+}
+
+// parent makes a command that only holds others. Without a Run of its own,
+// cobra would answer a mistyped subcommand with help and exit 0.
+func parent(use, short string, children ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
+		var names []string
+		for _, child := range command.Commands() {
+			names = append(names, child.Name())
+		}
+		return errors.New(use + " needs one of: " + strings.Join(names, ", "))
+	}}
+	command.AddCommand(children...)
+	return command
+}
+
+func (a *app) home() (state.Home, error) { return state.Locate(a.homeFlag) }
+
+// withEngine adapts a command that needs the engine.
+func (a *app) withEngine(run func(ctx context.Context, e *engine.Engine, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		home, err := a.home()
+		if err != nil {
+			return err
+		}
+		return run(command.Context(), engine.New(engine.Options{Home: home, Lanes: a.Lanes, AskSecret: terminal.AskSecret}), args)
+	}
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/render"
+	"github.com/spark-remote/spark-remote/probes"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+type catalogueDocument struct {
+	report.Report
+	Probes []catalogueEntry `json:"probes"`
+}
+
+type catalogueEntry struct {
+	ID      string             `json:"id"`
+	SHA256  string             `json:"sha256"`
+	Summary string             `json:"summary"`
+	Classes []capability.Class `json:"classes"`
+	Script  string             `json:"script,omitempty"`
+}
+
+func entryOf(probe probes.Probe) catalogueEntry {
+	return catalogueEntry{ID: probe.ID(), SHA256: probe.SHA256(), Summary: probe.Summary(), Classes: probe.Classes()}
+}
+
+func (a *app) probeCommand() *cobra.Command {
+	list := &cobra.Command{Use: "list", Short: "List the probes, with their hashes", Args: cobra.NoArgs, Run: func(*cobra.Command, []string) {
+		document := catalogueDocument{Report: engine.NewReport("probe", report.ReadOnly)}
+		rows := [][]string{{"ID", "SHA-256", "WHAT IT DOES"}}
+		for _, probe := range probes.All() {
+			document.Probes, rows = append(document.Probes, entryOf(probe)), append(rows, []string{probe.ID(), probe.SHA256(), probe.Summary()})
+		}
+		a.finishWith(&document.Report, &document, func(out render.Printer) { out.Table(rows) })
+	}}
+	show := &cobra.Command{
+		Use: "show ID", Short: "Print exactly what a probe runs", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeProbes,
+		Long: "Show prints the script on stdout and its hash on stderr, so that piping it to sha256sum gives that hash.",
+		RunE: func(_ *cobra.Command, args []string) error {
+			probe, found := probes.Lookup(args[0])
+			if !found {
+				return engine.UnknownProbe(args[0])
+			}
+			document := catalogueDocument{engine.NewReport("probe", report.ReadOnly), []catalogueEntry{entryOf(probe)}}
+			document.Probes[0].Script = probe.Script()
+			a.finishWith(&document.Report, &document, func(render.Printer) {
+				fmt.Fprint(a.Stdout, probe.Script())
+				fmt.Fprintf(a.Stderr, "# the %s probe %s\n# sha256 %s\n", probe.ID(), probe.Summary(), probe.SHA256())
+			})
+			return nil
+		},
+	}
+	run := a.onSelection(&cobra.Command{Use: "run ID [NAME...]", Short: "Run one probe, under the rules of its command", ValidArgsFunction: a.completeProbes}, 1,
+		func(ctx context.Context, e *engine.Engine, selection engine.Selection, id []string) report.Report {
+			return e.Probe(ctx, id[0], selection)
+		})
+	return parent("probe", "Read or run the fixed catalogue of probes", list, show, run)
+}
+
+func (a *app) completeProbes(command *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(given) > 0 {
+		return a.completeNames(command, given[1:], typed)
+	}
+	var ids []string
+	for _, probe := range probes.All() {
+		ids = append(ids, cobra.CompletionWithDesc(probe.ID(), probe.Summary()))
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
+}
