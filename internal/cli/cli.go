@@ -6,6 +6,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -27,22 +28,24 @@ type Program struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Lanes          []lane.Handle
-	// Demo tells the demo's story, running each command line through run.
-	Demo func(ctx context.Context, narration io.Writer, run func(home string, args ...string) int) error
 }
 
 // An app is one run of the program. A command returns an error only if it has
 // printed nothing; otherwise it sets status.
 type app struct {
 	Program
-	homeFlag string
-	json     bool
-	status   int
+	homeFlag    string
+	defaultHome string // the demo's
+	json        bool
+	status      int
 }
 
 // Run executes a command line, without the program's name, and returns the exit status.
 func (p Program) Run(ctx context.Context, args []string) int {
-	a := &app{Program: p}
+	return (&app{Program: p}).run(ctx, args)
+}
+
+func (a *app) run(ctx context.Context, args []string) int {
 	root := a.root()
 	root.SetArgs(append([]string{}, args...))
 	command, err := root.ExecuteContextC(ctx)
@@ -135,7 +138,7 @@ func parent(use, short string, children ...*cobra.Command) *cobra.Command {
 	return command
 }
 
-func (a *app) home() (state.Home, error) { return state.Locate(a.homeFlag) }
+func (a *app) home() (state.Home, error) { return state.Locate(cmp.Or(a.homeFlag, a.defaultHome)) }
 
 // withEngine adapts a command that needs the engine.
 func (a *app) withEngine(run func(ctx context.Context, e *engine.Engine, args []string) error) func(*cobra.Command, []string) error {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/secret"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -74,10 +75,10 @@ func (r *Ring) fromKeyring(ctx context.Context, name string) (value string, foun
 }
 
 func secretName(subject string) string {
-	return "passphrase." + strings.Map(func(r rune) rune {
+	return secret.PassphraseName(strings.Map(func(r rune) rune {
 		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '.' || r == '-' {
 			return r
 		}
 		return '_'
-	}, subject)
+	}, subject))
 }
