@@ -38,3 +38,13 @@ type Command struct {
 type Secret struct {
 	Name, Value string
 }
+
+// The limits that Exit.Cause names. With any of them, Exit.Code is not 0.
+const (
+	CauseMemory    = "memory"
+	CauseProcesses = "processes"
+	CauseDisk      = "disk"
+	// CauseTime is Command.Timeout, if that passes before ctx ends. It is also what
+	// ends a command that only burns CPU, since the CPU cap is a rate.
+	CauseTime = "time"
+)
