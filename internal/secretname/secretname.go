@@ -1,8 +1,8 @@
 // Package secretname tells from the name of a variable, key or flag whether it holds a secret.
 //
 // A name is read as words, so DB_PASSWORD, db.password, dbPassword and --db-password are alike.
-// It matches when a word names a secret and no later word turns it into a fact about one,
-// as in TOKEN_FILE or password_min_length.
+// It matches when a word names a secret, unless a later word makes it a fact about one
+// (TOKEN_FILE, password_min_length) or the first word makes it a switch (use_token).
 package secretname
 
 import "strings"
@@ -12,8 +12,12 @@ func Matches(name string) bool {
 	var buf [12]string
 	words := split(buf[:0], name)
 	for i := len(words) - 1; i >= 0; i-- {
-		if namesSecret(words[:i], words[i], words[i+1:]) {
-			return !isSwitch(words[:i])
+		previous := ""
+		if i > 0 {
+			previous = words[i-1]
+		}
+		if namesSecret(previous, words[i], i == len(words)-1) {
+			return i == 0 || !startsSwitch(words[0]) && !startsSwitch(previous)
 		}
 		if describes(words[i]) {
 			return false
@@ -46,50 +50,50 @@ func startsCamelWord(name string, i int) bool {
 func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
 func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
 
-func namesSecret(before []string, word string, after []string) bool {
-	previous := ""
-	if len(before) > 0 {
-		previous = before[len(before)-1]
-	}
+// namesSecret judges one word, by the word before it and by whether it ends the name.
+func namesSecret(previous, word string, last bool) bool {
 	switch word {
-	case "key", "keys":
-		return qualifiesKey(previous)
-	case "pwd", "pw", "pat", "auth":
-		return previous != "" && previous != "old" && len(after) == 0
-	case "pass", "credential", "credentials", "creds", "psk":
+	case "key":
+		return isSecretKind(previous) || last && previous != "" && !isPlainKeyKind(previous)
+	case "keys", "tokens":
+		return isSecretKind(previous)
+	case "pwd", "pw", "pat", "auth", "cookie":
+		return last && previous != "" && previous != "old"
+	case "pass":
+		return !isPlainPassKind(previous) && (last || previous != "")
+	case "credential", "credentials", "creds":
+		// GOOGLE_APPLICATION_CREDENTIALS is a path.
 		return previous != "application"
+	case "secrets", "passwords", "passcode", "psk", "mnemonic", "dockerconfigjson":
+		return last
+	case "phrase":
+		return previous == "seed" || previous == "recovery"
 	}
-	for _, ending := range [...]string{"password", "passwd", "passphrase", "secret", "token", "apikey", "sshpass"} {
-		if strings.HasSuffix(word, ending) {
-			return true
+	if kind, ok := strings.CutSuffix(word, "key"); ok {
+		return isSecretKind(kind) || strings.HasSuffix(kind, "api") || strings.HasSuffix(kind, "access")
+	}
+	if kind, ok := strings.CutSuffix(word, "pass"); ok {
+		return isPasswordOwner(kind)
+	}
+	for _, ending := range [...]string{"pwd", "pw"} {
+		if kind, ok := strings.CutSuffix(word, ending); ok {
+			return isPasswordOwner(kind)
 		}
 	}
-	return false
-}
-
-func qualifiesKey(word string) bool {
-	switch word {
-	case "api", "access", "secret", "private", "signing", "encryption", "master", "account", "license", "auth":
-		return true
-	}
-	return false
-}
-
-func describes(word string) bool {
-	switch word {
-	case "file", "path", "dir", "type", "id", "name", "url", "length", "count", "stdin", "sock", "authentication":
-		return true
-	}
-	return false
-}
-
-func isSwitch(before []string) bool {
-	if len(before) == 0 {
-		return false
-	}
-	switch before[0] {
-	case "no", "has", "is", "use", "require", "max", "min":
-		return true
+	for _, ending := range [...]string{"password", "passwd", "passphrase", "secret", "token"} {
+		if kind, ok := strings.CutSuffix(word, ending); ok {
+			if kind == "" {
+				kind = previous
+			}
+			switch ending {
+			case "token":
+				return !isPlainTokenKind(kind)
+			case "secret":
+				return kind != "existing" && kind != "pull"
+			}
+			// NOPASSWD is a sudoers tag; gpasswd, chpasswd and htpasswd are programs.
+			return kind != "no" && kind != "g" && kind != "ch" && kind != "ht" && kind != "mk"
+		}
 	}
 	return false
 }

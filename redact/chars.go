@@ -1,0 +1,142 @@
+package redact
+
+import (
+	"slices"
+	"strings"
+	"sync"
+)
+
+// An alphabet is a set of ASCII characters.
+type alphabet uint16
+
+const (
+	lower alphabet = 1 << iota
+	upper
+	digit
+	hexLetter
+	underscore
+	dash
+	dot
+	plusSlash
+	equals
+	tilde
+	dollar
+	percent
+	blank
+	quote
+	comma
+
+	letter     = lower | upper
+	alnum      = letter | digit
+	hex        = digit | hexLetter
+	identifier = alnum | underscore
+	urlSafe    = identifier | dash
+	dotted     = urlSafe | dot
+	base64Body = alnum | plusSlash
+	base64Text = base64Body | equals
+	anyToken   = dotted | base64Text | tilde | percent
+)
+
+var punctuation = [256]alphabet{
+	'_': underscore, '-': dash, '.': dot, '+': plusSlash, '/': plusSlash, '=': equals, '~': tilde,
+	'$': dollar, ',': comma, '%': percent, ' ': blank, '\t': blank, '"': quote, '\'': quote, '`': quote,
+}
+
+var alphabets = func() [256]alphabet {
+	table := punctuation
+	for i := range 26 {
+		table['a'+i], table['A'+i] = lower, upper
+	}
+	for i := range 6 {
+		table['a'+i], table['A'+i] = lower|hexLetter, upper|hexLetter
+	}
+	for i := range 10 {
+		table['0'+i] = digit
+	}
+	return table
+}()
+
+func is(c byte, set alphabet) bool { return alphabets[c]&set != 0 }
+
+// byteAt returns text[i], or 0 outside the text.
+func byteAt(text string, i int) byte {
+	if i < 0 || i >= len(text) {
+		return 0
+	}
+	return text[i]
+}
+
+// skip returns the end of the run of set that starts at i.
+func skip(text string, i int, set alphabet) int {
+	for i < len(text) && is(text[i], set) {
+		i++
+	}
+	return i
+}
+
+// skipBack returns the start of the run of set that ends at i.
+func skipBack(text string, i int, set alphabet) int {
+	for i > 0 && is(text[i-1], set) {
+		i--
+	}
+	return i
+}
+
+// skipUntil returns the position of the first character of set from i on, or the end of text.
+func skipUntil(text string, i int, set alphabet) int {
+	for i < len(text) && !is(text[i], set) {
+		i++
+	}
+	return i
+}
+
+func only(text string, set alphabet) bool { return skip(text, 0, set) == len(text) }
+func has(text string, set alphabet) bool  { return skipUntil(text, 0, set) < len(text) }
+
+func oneOf(c byte, chars string) bool { return strings.IndexByte(chars, c) >= 0 }
+
+// ahead returns at most n bytes from i on, and behind at most n bytes before i.
+// Looking no further than a fixed distance is what keeps the rules linear.
+func ahead(text string, i, n int) string  { return text[min(i, len(text)):min(i+n, len(text))] }
+func behind(text string, i, n int) string { return text[max(0, i-n):i] }
+
+func hasPrefixFold(text, prefix string) bool {
+	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
+}
+
+// A wordList is a set of lower-case words, written as one string.
+type wordList func() []string
+
+func words(list string) wordList {
+	return sync.OnceValue(func() []string { return slices.Sorted(strings.FieldsSeq(list)) })
+}
+
+func (l wordList) holds(word string) bool {
+	if len(word) > 32 {
+		return false
+	}
+	_, found := slices.BinarySearch(l(), strings.ToLower(word))
+	return found
+}
+
+func (l wordList) holdsPrefixOf(text string) bool {
+	return slices.ContainsFunc(l(), func(word string) bool { return hasPrefixFold(text, word) })
+}
+
+func (l wordList) holdsSuffixOf(text string) bool {
+	return slices.ContainsFunc(l(), func(word string) bool {
+		return len(text) >= len(word) && text[len(text)-1]|0x20 == word[len(word)-1]|0x20 &&
+			strings.EqualFold(text[len(text)-len(word):], word)
+	})
+}
+
+func (l wordList) holdsWordOf(text string) bool {
+	for i := skipUntil(text, 0, letter); i < len(text); {
+		end := skip(text, i, alnum)
+		if l.holds(text[i:end]) {
+			return true
+		}
+		i = skipUntil(text, end, letter)
+	}
+	return false
+}

@@ -1,0 +1,146 @@
+package redact
+
+import (
+	"encoding/binary"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	escape = 0x1b
+	// maxSequence bounds an escape sequence. Of a longer or unfinished one only the opening is removed,
+	// so that it cannot swallow the text after it.
+	maxSequence = 4 << 10
+)
+
+// isPrintableASCII is the test that most lines stop at, so it takes eight bytes at a time.
+func isPrintableASCII(text string) bool {
+	const ones = 0x0101010101010101
+	for ; len(text) >= 8; text = text[8:] {
+		word := binary.LittleEndian.Uint64([]byte(text[:8]))
+		if (word|(word-' '*ones)|(word+ones))&(0x80*ones) != 0 {
+			return false
+		}
+	}
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
+
+// stripControls removes whatever could repaint a terminal or sit unseen inside a secret.
+// Unless raw ends here, it stops early enough to have seen every sequence whole, and returns the rest.
+func stripControls(raw string, ends bool) (text, rest string) {
+	stop := len(raw)
+	if !ends {
+		stop -= maxSequence + 64
+	}
+	out := make([]byte, 0, len(raw))
+	i := 0
+	for i < stop {
+		c := raw[i]
+		switch {
+		case ' ' <= c && c <= '~', c == '\n', c == '\t', c == '\r' && byteAt(raw, i+1) == '\n':
+			out = append(out, c)
+			i++
+		case c == escape:
+			i += 1 + escapeLen(raw[i+1:])
+		case c == 0 || c == '\r':
+			out = appendSeparator(out, raw, i)
+			i++
+		case c < utf8.RuneSelf:
+			i++
+		default:
+			r, size := utf8.DecodeRuneInString(raw[i:])
+			i += size
+			switch {
+			case r == 0x9b: // the one-character form of ESC [
+				i += csiLen(raw[i:])
+			case size == 1 && c <= 0x9f, isInvisible(r):
+			case isJoiner(r) && (len(out) == 0 || out[len(out)-1] < utf8.RuneSelf):
+			default:
+				out = utf8.AppendRune(out, r)
+			}
+		}
+	}
+	return string(out), raw[i:]
+}
+
+// appendSeparator deals with a NUL or a lone carriage return at raw[i]. It is dropped like any control,
+// unless it plainly parts variables or arguments, as in /proc/PID/environ and /proc/PID/cmdline.
+func appendSeparator(out []byte, raw string, i int) []byte {
+	if len(out) == 0 {
+		return out
+	}
+	next := raw[i+1 : min(i+64, len(raw))]
+	if n := skip(next, 0, upper|digit|underscore); n >= 2 && byteAt(next, n) == '=' && is(next[0], upper) {
+		return append(out, '\n')
+	}
+	if raw[i] == 0 && i >= 2 && raw[i-2] != 0 && byteAt(next, 1) != 0 { // not UTF-16
+		before := raw[max(0, i-64):i]
+		start := strings.LastIndexByte(before, 0) + 1
+		if byteAt(next, 0) == '-' || start > 0 && byteAt(before, start) == '-' {
+			return append(out, ' ')
+		}
+	}
+	return out
+}
+
+// escapeLen returns the length of the sequence that follows an ESC.
+func escapeLen(text string) int {
+	text = text[:min(len(text), maxSequence)]
+	switch c := byteAt(text, 0); {
+	case c == '[':
+		return 1 + csiLen(text[1:])
+	case c == ']' || c == 'P' || c == 'X' || c == '^' || c == '_':
+		for i := 1; i < len(text) && text[i] != '\n'; i++ {
+			switch {
+			case text[i] == '\a':
+				return i + 1
+			case strings.HasPrefix(text[i:], "\x1b\\"), strings.HasPrefix(text[i:], "\u009c"):
+				return i + 2
+			case text[i] == escape:
+				return finalLen(text)
+			}
+		}
+	case strings.IndexByte("#%()*+", c) >= 0:
+		return 1 + finalLen(text[1:])
+	}
+	return finalLen(text)
+}
+
+// csiLen returns the length of the parameters and final byte that follow ESC [.
+func csiLen(text string) int {
+	i := 0
+	for i < min(len(text), 256) && '0' <= text[i] && text[i] <= '?' {
+		i++
+	}
+	if c := byteAt(text, i); c == 'm' || c == 'K' {
+		return i + 1
+	} else if (c == ' ' || c == '!' || c == '$') && strings.IndexByte("pq", byteAt(text, i+1)) >= 0 {
+		return i + 1 + finalLen(text[i+1:])
+	}
+	return i + finalLen(text[i:])
+}
+
+// finalLen returns 1 if text starts with a byte that ends a sequence. A sequence that was cut short
+// must not eat the first letter of a token or a name, for then no rule would know the rest.
+func finalLen(text string) int {
+	if c := byteAt(text, 0); c < '0' || c > '~' || startsAnchor(text) {
+		return 0
+	}
+	return 1
+}
+
+// isInvisible lists the C1 controls, the bidirectional overrides and the characters with no width.
+func isInvisible(r rune) bool {
+	return r <= 0x9f || r == 0xad || r == 0x180e || r == 0x200b || r == 0xfeff ||
+		0x202a <= r && r <= 0x202e || 0x2060 <= r && r <= 0x206f || 0xe0000 <= r && r <= 0xe007f
+}
+
+// isJoiner lists the invisible characters that emoji and some scripts need, but ASCII never does.
+func isJoiner(r rune) bool {
+	return 0x200c <= r && r <= 0x200f || r == 0x61c || r == 0x34f
+}

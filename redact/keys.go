@@ -1,0 +1,223 @@
+package redact
+
+import (
+	"bytes"
+	"encoding/base64"
+	"strings"
+)
+
+const (
+	// keyPatience is how many lines with no key material an open key outlasts: its headers,
+	// or another program's lines in between. Those lines are shown, so a key with no end swallows nothing.
+	keyPatience = 8
+	// maxSuspects bounds the bytes that wait to learn whether they end a private key.
+	maxSuspects = 32 << 10
+)
+
+// armourLabel reads the label of a BEGIN or END line, and reports whether it is a private key's.
+func armourLabel(line string, start int) (end int, private bool) {
+	label := ahead(line, start, 48)
+	label = label[:skip(label, 0, alnum|blank)]
+	private = strings.Contains(label, "PRIVATE KEY") || strings.Contains(label, "SECRET KEY") || strings.Contains(label, "Static key")
+	return skip(line, start+len(label), dash), private
+}
+
+func findKeyStart(s *scanner, _, after int) int {
+	end, private := armourLabel(s.line, after)
+	if private {
+		s.openKey(end)
+	}
+	return after
+}
+
+func findKeyEnd(s *scanner, at, after int) int {
+	if _, private := armourLabel(s.line, after); private {
+		if at > s.keyScanned {
+			s.hideKeyMaterial(max(s.keyScanned, at-margin), at, false)
+		}
+		s.next.keyEnded = true
+	}
+	return after
+}
+
+func findPuTTY(s *scanner, at, after int) int {
+	if strings.HasSuffix(s.line[at:after], "MAC: ") {
+		s.hide(after, skip(s.line, after, hex))
+		s.next.keyPatience = 0
+	} else {
+		s.openKey(after)
+	}
+	return after
+}
+
+// findBareKey knows a key by its first bytes: the body of a PEM file without its armour,
+// or a whole file in base64, as Kubernetes keeps it.
+func findBareKey(s *scanner, at, after int) int {
+	head := ahead(s.line, at, 48)
+	if len(head) < 48 || !startsWord(s.line, at) || !only(head, base64Body) {
+		return after
+	}
+	data, _ := base64.StdEncoding.DecodeString(head)
+	if isPrivateDER(data) || bytes.HasPrefix(data, []byte("openssh-key-v1")) || bytes.Contains(data, []byte(" PRIVATE KEY")) {
+		s.openKey(at)
+	}
+	return after
+}
+
+// isPrivateDER looks for a sequence that opens with a small version number. Certificates,
+// requests and public keys open with another sequence or with a long integer.
+func isPrivateDER(data []byte) bool {
+	content := data[2:]
+	if data[1] == 0x81 || data[1] == 0x82 {
+		content = content[data[1]-0x80:]
+	}
+	return content[0] == 2 && content[1] == 1 && content[2] <= 3 && oneOf(content[3], "\x02\x04\x30")
+}
+
+// findKeyParameter hides the private numbers of a JSON web key.
+func findKeyParameter(s *scanner, _, after int) int {
+	start := skip(s.line, after, blank) + 1
+	if byteAt(s.line, start-1) != '"' {
+		return after
+	}
+	end := skip(s.line, start, urlSafe)
+	if value := s.line[start:end]; len(value) >= 42 && byteAt(s.line, end) == '"' && isOpaque(value) {
+		s.hide(start, end)
+	}
+	return end
+}
+
+// openKey hides key material from start up to the next armour line, and leaves the key open if there is none.
+func (s *scanner) openKey(start int) {
+	if start < s.keyScanned {
+		return
+	}
+	end, closed := nextArmour(s.line, start)
+	found := s.hideKeyMaterial(start, end, false)
+	s.next.keyPatience = 0
+	if !closed {
+		s.next.keyPatience, s.next.afterKeyBody = keyPatience, found || start == len(s.line)
+	}
+}
+
+// continueKey deals with a line that follows an open key.
+func (s *scanner) continueKey() {
+	if s.prev.keyPatience == 0 {
+		return
+	}
+	end, closed := nextArmour(s.line, 0)
+	found := s.hideKeyMaterial(0, end, s.prev.afterKeyBody)
+	switch {
+	case closed:
+	case found:
+		s.next.keyPatience, s.next.afterKeyBody = keyPatience, true
+	default:
+		s.next.keyPatience = max(s.next.keyPatience, s.prev.keyPatience-1)
+	}
+}
+
+func nextArmour(line string, i int) (at int, found bool) {
+	for {
+		n := strings.Index(line[i:], "--")
+		if n < 0 {
+			return len(line), false
+		}
+		at, i = i+n, skip(line, i+n, dash)
+		if rest := strings.TrimPrefix(line[i:], " "); strings.HasPrefix(rest, "END ") || strings.HasPrefix(rest, "BEGIN ") {
+			return at, true
+		}
+	}
+}
+
+// hideKeyMaterial hides the runs of base64 in line[start:end] and leaves the rest,
+// such as indentation, quotes or a logger's prefix. afterBody says that a short last line may be due.
+func (s *scanner) hideKeyMaterial(start, end int, afterBody bool) (found bool) {
+	s.keyScanned = end
+	text := s.line[:end]
+	last := -1 // where the latest run of key material ended
+	for i := skipUntil(text, start, base64Text); i < end; i = skipUntil(text, i, base64Text) {
+		if byteAt(text, i-1) == '\\' && oneOf(text[i], "nrt") {
+			i++
+			continue
+		}
+		from := i
+		i = skip(text, i, base64Text)
+		run := text[from:i]
+		follows := last >= 0 && isFoldedLineBreak(text[last:from])
+		closes := end-i <= 8 && isFoldedLineBreak(strings.TrimRight(text[i:], `"',;+`))
+		switch {
+		case follows && (isKeyBody(run) || isKeyTail(run) || closes && end < len(s.line)):
+			s.hide(last, i)
+		case isKeyBody(run), afterBody && closes && isKeyTail(run) && (from == skip(text, 0, blank|quote) || !only(run, hex) && isPaddedOrRandom(run)):
+			s.hide(from, i)
+		default:
+			continue
+		}
+		last, found = i, true
+	}
+	return found
+}
+
+// isFoldedLineBreak reports whether gap is what a line break becomes when a key is put on one line.
+func isFoldedLineBreak(gap string) bool {
+	return len(gap) <= 8 && strings.Trim(gap, `\nr `) == ""
+}
+
+func isKeyBody(run string) bool {
+	return len(run) >= 16 && has(run, upper) && has(run, lower) && (len(run) >= 60 || looksRandom(run))
+}
+
+// isKeyTail reports whether run could be a key's short last line, rather than a word.
+func isKeyTail(run string) bool {
+	if run == "" {
+		return false
+	}
+	body := strings.Trim(run, "=")
+	return !strings.Contains(body, "=") && (body != run || !isPlainWord(run) && !only(run, digit) || len(run) >= 8 && looksRandom(run))
+}
+
+func isPaddedOrRandom(run string) bool {
+	return strings.HasSuffix(run, "=") || len(run) >= 4 && has(run, upper) && has(run, lower) && !isWords(run)
+}
+
+// suspects holds lines that look like the body of a key although no BEGIN line came before, as when
+// tail has cut it off. Only the line after them tells a private key from any other base64.
+type suspects struct {
+	lines   []byte
+	short   int  // how many of them are less than full width
+	started bool // a line has gone by
+}
+
+// pass appends line to out, or holds it. text is the line without its line break.
+func (h *suspects) pass(out []byte, line, text string, endsKey bool) []byte {
+	first := !h.started
+	h.started = true
+	if endsKey {
+		for held := range strings.Lines(string(h.lines)) {
+			end := len(trimLineBreak(held))
+			out = appendMasked(out, held, []span{{skipBack(held, end, base64Text), end}}, 0, len(held))
+		}
+		h.lines = h.lines[:0]
+	}
+	start := skipBack(text, len(text), base64Text)
+	run := text[start:]
+	switch {
+	case endsKey, len(h.lines) == 0 && len(run) < 16, len(h.lines) > maxSuspects:
+	case (len(run) == 64 || len(run) == 70 || len(run) == 65 && run[0] == '+' || len(run) == 76) && isKeyBody(run),
+		first && start == 0 && len(run) < 76 && isKeyBody(run):
+		h.lines = append(h.lines, line...)
+		return out
+	case len(h.lines) > 0 && h.short < 2 && len(run) < 76 && isKeyTail(run): // the last line, and PGP's checksum
+		h.lines = append(h.lines, line...)
+		h.short++
+		return out
+	}
+	return append(h.release(out), line...)
+}
+
+// release appends the held lines to out as they came.
+func (h *suspects) release(out []byte) []byte {
+	out = append(out, h.lines...)
+	h.lines, h.short = h.lines[:0], 0
+	return out
+}

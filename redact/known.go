@@ -1,0 +1,110 @@
+package redact
+
+import (
+	"encoding/json"
+	"net/url"
+	"strings"
+)
+
+const (
+	// minKnown keeps a value such as "{" or "yes" from making a log unreadable.
+	minKnown = 6
+	// maxPiece lets a long value be found across a cut in a long line.
+	maxPiece = 1 << 10
+)
+
+// A piece is part of a known value, at most one line of it.
+type piece struct {
+	text string
+	// short marks a line that is hidden only straight after the line before it.
+	short bool
+}
+
+func splitKnown(values []string) []piece {
+	var pieces []piece
+	for _, value := range values {
+		if !isPrintableASCII(value) {
+			value, _ = stripControls(value, true)
+		}
+		if value = strings.TrimSpace(value); len(value) < minKnown {
+			continue
+		}
+		pieces = appendLines(pieces, value)
+		if only(value, dotted) {
+			continue
+		}
+		for _, form := range printedForms(value) {
+			if form != value {
+				pieces = appendLines(pieces, form)
+			}
+		}
+	}
+	return pieces
+}
+
+func appendLines(pieces []piece, value string) []piece {
+	first := len(pieces)
+	for line := range strings.Lines(value) {
+		line = strings.TrimSpace(line)
+		if len(line) >= minKnown || len(pieces) > first && has(line, alnum) {
+			for len(line) > 2*maxPiece {
+				n := runeStart(line, maxPiece)
+				pieces, line = append(pieces, piece{text: line[:n]}), line[n:]
+			}
+			pieces = append(pieces, piece{line, len(line) < minKnown})
+		}
+	}
+	return pieces
+}
+
+// printedForms returns what programs commonly make of a value when they print it.
+func printedForms(value string) []string {
+	quoted, _ := json.Marshal(value)
+	forms := []string{
+		string(quoted[1 : len(quoted)-1]),
+		strings.ReplaceAll(strings.ReplaceAll(value, `\`, `\\`), `"`, `\"`),
+		strings.ReplaceAll(value, `'`, `'\''`), // set -x
+		strings.ReplaceAll(value, `"`, ""),     // after a shell has had it
+		url.QueryEscape(value),
+		strings.ReplaceAll(url.QueryEscape(value), "+", "%20"),
+	}
+	if oneOf(value[0], "{[") && json.Valid([]byte(value)) {
+		forms = appendJSONStrings(forms, value)
+	}
+	return forms
+}
+
+// appendJSONStrings appends the strings in a JSON document, less its keys: a program may print any one alone.
+func appendJSONStrings(forms []string, document string) []string {
+	decoder := json.NewDecoder(strings.NewReader(document))
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return forms
+		}
+		rest := strings.TrimSpace(document[decoder.InputOffset():])
+		if text, ok := token.(string); ok && !strings.HasPrefix(rest, ":") {
+			forms = append(forms, strings.ToValidUTF8(text, ""))
+		}
+	}
+}
+
+func (s *scanner) findKnown() {
+	for i, p := range s.known {
+		if p.short && s.prev.knownNext != i {
+			continue
+		}
+		// Step by half a match, so that overlapping matches are covered without being each visited.
+		for from := 0; ; {
+			n := strings.Index(s.line[from:], p.text)
+			if n < 0 {
+				break
+			}
+			s.hide(from+n, from+n+len(p.text))
+			if i+1 < len(s.known) && s.known[i+1].short {
+				s.next.knownNext = i + 1
+			}
+			from += n + (len(p.text)+1)/2
+		}
+	}
+}

@@ -1,0 +1,54 @@
+package redact
+
+import "strings"
+
+// A finder looks around an anchor at line[at:after] and hides what it finds. It returns the position
+// before which its rule need not run again. To stay linear it must either look a bounded distance,
+// or return a position past what it read.
+type finder func(s *scanner, at, after int) (resume int)
+
+// A rule is one family of secrets.
+type rule struct {
+	family    string
+	anchors   []string // each at least three bytes
+	exactCase bool
+	find      finder
+}
+
+// rules returns the table. Change Version with it. Provider tokens are listed in tokens.go,
+// and programs that take a password in commands.go.
+func rules() []rule {
+	const anyCase, exact = false, true
+	list := strings.Fields
+	table := []rule{
+		{"secret-named key, flag or element", list(nameStems), anyCase, findNamed},
+		{"authorization header", list("authorization"), anyCase, findAuthorization},
+		{"bearer or basic credential", []string{"bearer ", "basic "}, anyCase, findScheme},
+		{"cookie header", list("cookie"), anyCase, findCookies},
+		{"URL credentials", list(`:// :\/\/`), exact, findUserinfo},
+		{"signed or authorizing query", list("?sig &sig ;sig 6sig -signature= ?code= &code= ?ticket= &ticket= ?hmac= &hmac="), anyCase, findQuerySecret},
+		{"webhook URL", list(webhookPaths), exact, findWebhook},
+		{"Go MySQL connection string", list("@tcp( @unix("), exact, findMySQLAddress},
+		{"Oracle connection string", []string{"jdbc:oracle:thin:", "jdbc:oracle:oci:", "sqlplus "}, exact, findOracleLogin},
+		{"pgpass line", list(":5432: :5433: :6432: :*:"), exact, findPgpass},
+		{"netrc entry", []string{"machine ", "default login "}, exact, findNetrc},
+		{"SQL password", []string{"identified by ", "identified with "}, anyCase, findSQLPassword},
+		{"password piped to a program", []string{"chpasswd", "sudo -S", "--password-stdin", "passwd --stdin", "--with-token"}, exact, findPiped},
+		{"private key, from its first line", []string{"-BEGIN ", "- BEGIN "}, exact, findKeyStart},
+		{"private key, from its last line", []string{"-END ", "- END "}, exact, findKeyEnd},
+		{"private key with no armour", list("MII MIG MIH MHc MHQ MC4 MEE b3BlbnNzaC1rZXktdjE LS0tLS1CRUdJTi"), exact, findBareKey},
+		{"PuTTY private key", []string{"Private-Lines: ", "Private-MAC: "}, exact, findPuTTY},
+		{"JSON web key", list(`"d": "p": "q": "dp": "dq": "qi": "k":`), exact, findKeyParameter},
+		{"JSON web token", list("eyJ"), exact, findJWT},
+		{"Telegram bot token", list(":AA"), exact, findTelegram},
+		{"Discord bot token", discordPrefixes(), exact, findDiscord},
+		{"Mailchimp key", list("-us"), exact, findMailchimp},
+	}
+	for _, t := range tokens {
+		table = append(table, rule{t.family, list(t.prefixes), exact, t.find})
+	}
+	for _, c := range commands {
+		table = append(table, rule{c.programs, list(c.programs), exact, c.find})
+	}
+	return table
+}

@@ -1,0 +1,166 @@
+package redact
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	// window is the most of one line that is buffered before some of it must go out.
+	window = 64 << 10
+	// margin is how far the rules can see to either side of a cut in a longer line.
+	margin = 8 << 10
+	// maxPasses bounds how often a line is scanned again because hiding one secret laid bare another.
+	maxPasses = 6
+)
+
+// A stream turns input, in pieces of any size, into redacted lines. Every decision depends on
+// positions in the text and none on where a piece ended, so any split gives the same output.
+type stream struct {
+	scanner
+	raw      []byte // the unfinished line, as it came
+	long     []byte // what is kept of a line that outgrew the window, without controls
+	longSent int    // how much of long has gone out, and is kept only as context
+	suspects suspects
+	out      []byte
+}
+
+func newStream(known []string) *stream {
+	return &stream{scanner: scanner{known: splitKnown(known)}}
+}
+
+func (s *stream) write(text string) {
+	for text != "" {
+		piece := text[:min(len(text), window-len(s.raw))]
+		if i := strings.IndexByte(piece, '\n'); i >= 0 {
+			piece = piece[:i+1]
+			line := piece
+			if len(s.raw) > 0 {
+				line = string(s.raw) + piece
+				s.raw = s.raw[:0]
+			}
+			s.addLines(line, true)
+		} else if len(s.raw)+len(piece) == window {
+			rest := s.addLines(string(s.raw)+piece, false)
+			s.raw = append(s.raw[:0], rest...)
+		} else {
+			s.raw = append(s.raw, piece...)
+		}
+		text = text[len(piece):]
+	}
+}
+
+func (s *stream) finish() {
+	s.addLines(string(s.raw), true)
+	if len(s.long) > 0 {
+		s.endLine("")
+	}
+	s.out = s.suspects.release(s.out)
+}
+
+// addLines strips the controls from raw and redacts the result. Unless raw is the end of a line,
+// it leaves the last part, which may be half an escape sequence, and returns it.
+func (s *stream) addLines(raw string, ends bool) (rest string) {
+	if ends && raw != "" && isPrintableASCII(strings.TrimSuffix(raw, "\n")) {
+		s.endLine(raw)
+		return ""
+	}
+	text, rest := stripControls(raw, ends)
+	for line := range strings.Lines(text) {
+		if ends || line[len(line)-1] == '\n' {
+			s.endLine(line)
+		} else if s.long = append(s.long, line...); len(s.long) >= window {
+			s.slide()
+		}
+	}
+	return rest
+}
+
+// endLine redacts a line, or the last part of a long one, with its line break if it has one.
+func (s *stream) endLine(line string) {
+	if len(s.long) > 0 {
+		line = string(s.long) + line
+		s.long = s.long[:0]
+	}
+	text := trimLineBreak(line)
+	s.next = carry{}
+	if s.longSent > 0 {
+		s.out = appendMasked(s.out, line, s.scan(text), s.longSent, len(line))
+		s.longSent = 0
+	} else {
+		if settled := s.settle(text); settled != text {
+			line, text = settled+line[len(text):], settled
+		}
+		s.out = s.suspects.pass(s.out, line, text, s.next.keyEnded)
+	}
+	s.prev = s.next
+}
+
+// settle redacts text until nothing changes, so that redacting the output again changes nothing.
+func (s *stream) settle(text string) string {
+	for range maxPasses {
+		spans := s.scan(text)
+		if len(spans) == 0 {
+			return text
+		}
+		text = string(appendMasked(make([]byte, 0, len(text)+len(mask)), text, spans, 0, len(text)))
+	}
+	return mask
+}
+
+// slide sends out the front of a line that has outgrown the window, and keeps the rest with some context.
+func (s *stream) slide() {
+	text := string(s.long)
+	s.next = carry{}
+	spans := s.scan(text)
+	s.prev.keyPatience = s.next.keyPatience
+
+	cut := runeStart(text, len(text)-margin)
+	kept := text[cut:]
+	for _, secret := range spans {
+		if secret.start < cut && cut <= secret.end {
+			// The next scan must find this secret again, so keep both its ends. Its middle is never shown.
+			cut = max(secret.start, s.longSent)
+			kept = text[cut:]
+			if secret.end-cut > 2*margin {
+				kept = text[cut:spliceAt(text, cut+margin)] + text[spliceAt(text, secret.end-margin):]
+			}
+			break
+		}
+	}
+	s.out = appendMasked(s.suspects.release(s.out), text, spans, s.longSent, cut)
+	context := text[max(0, cut-margin):cut]
+	s.long = append(append(s.long[:0], context...), kept...)
+	s.longSent = len(context)
+}
+
+func runeStart(text string, i int) int {
+	for i > 0 && !utf8.RuneStart(text[i]) {
+		i--
+	}
+	return i
+}
+
+// spliceAt returns a place near i that parts neither a character nor a backslash from what it escapes.
+func spliceAt(text string, i int) int {
+	i = runeStart(text, i)
+	for limit := i - 16; i > limit && text[i-1] == '\\'; {
+		i--
+	}
+	return i
+}
+
+// appendMasked appends text[from:to] to out, with a mask for each of the sorted spans.
+func appendMasked(out []byte, text string, spans []span, from, to int) []byte {
+	for _, secret := range spans {
+		if secret.end > from && max(secret.start, from) < to {
+			out = append(append(out, text[from:max(secret.start, from)]...), mask...)
+			from = min(secret.end, to)
+		}
+	}
+	return append(out, text[from:to]...)
+}
+
+func trimLineBreak(line string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+}

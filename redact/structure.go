@@ -1,0 +1,151 @@
+package redact
+
+import "strings"
+
+// This file has the secrets whose name is not right before them: it is in a closing tag,
+// in a field of its own, or on an earlier line.
+
+// pairReach is how many lines may come between a name field and its value field.
+const pairReach = 3
+
+var nameLabels = words(`name key parameterkey variable`)
+
+// hideElement hides the text of the XML element whose closing tag has its name at start.
+func (s *scanner) hideElement(start int, d demand) {
+	line := s.line
+	end := start - 1
+	if line[end] == ':' {
+		end = skipBack(line, end, alnum) - 1
+	}
+	if end--; byteAt(line, end) != '<' || line[end+1] != '/' {
+		return
+	}
+	from := strings.LastIndexByte(line[:end], '>') + 1
+	if strings.HasSuffix(line[:end], "]]>") {
+		const opener = "<![CDATA["
+		text := behind(line, end, 1024)
+		if n := strings.LastIndex(text, opener); n >= 0 {
+			from, end = end-len(text)+n+len(opener), end-len("]]>")
+		}
+	}
+	if from > 0 && from < end && (field{demand: d}).acceptsQuoted(strings.TrimSpace(line[from:end])) {
+		s.hide(from, end)
+	}
+}
+
+// isNameOfPair reports whether line[start:end] is the value of a "name" field, as in Kubernetes' env lists.
+func isNameOfPair(line string, start, end int) bool {
+	if c := byteAt(line, end); c != 0 && !oneOf(c, `"'\,< `) {
+		return false
+	}
+	before := behind(line, start, 96)
+	if strings.HasSuffix(before, "/") { // a parameter's path
+		before = before[:skipBack(before, len(before), dotted|plusSlash)]
+	}
+	label := strings.TrimRight(before, `"'\ :=>`)
+	return strings.ContainsAny(before[len(label):], ":=>") && nameLabels.holds(label[skipBack(label, len(label), letter):])
+}
+
+// hidePair looks from i on for the "value" field that goes with a secret's name, here or on the next lines.
+func (s *scanner) hidePair(i int, d demand) int {
+	if end, done := s.hideValueField(i, d); done {
+		return end
+	}
+	s.next.pair, s.next.pairLines = d, pairReach
+	return i
+}
+
+// hideValueField reports whether it found the field, or the end of the record that should hold it.
+func (s *scanner) hideValueField(from int, d demand) (end int, done bool) {
+	line := s.line
+	limit := min(from+160, len(line))
+	for i := from; i < limit; i++ {
+		if line[i] == '}' || strings.HasPrefix(line[i:], "/>") {
+			return from, true
+		}
+		if !is(line[i], letter) {
+			continue
+		}
+		start := i
+		i = skip(line[:limit], i, letter)
+		word := line[start:i]
+		switch {
+		case byteAt(line, start-1) == '/':
+		case byteAt(line, start-1) == '<' && byteAt(line, i) == '>' && (word == "value" || word == "string"):
+			end = i + 1 + strings.IndexByte(ahead(line, i+1, margin), '<')
+			if end > i && (field{demand: d}).acceptsQuoted(line[i+1:end]) {
+				s.hide(i+1, end)
+			}
+			return max(end, from), true
+		case strings.EqualFold(word, "value"), word == "ParameterValue":
+			if value, form, ok := separator(line, start, i); ok && form <= spaced {
+				return s.hideValue(field{word, d, form, leadsLine(line, start), byteAt(line, start-1)}, value), true
+			}
+		case nameLabels.holds(word), word == "valueFrom":
+			return from, true
+		}
+		i--
+	}
+	return from, limit < len(line)
+}
+
+// continueValue deals with a line that an earlier line's secret may reach into.
+func (s *scanner) continueValue() {
+	line, prev := s.line, &s.prev
+	indent := skip(line, 0, blank)
+	s.next.netrcLines = max(s.next.netrcLines, prev.netrcLines-1)
+	if prev.blockIndent > 0 && (indent >= prev.blockIndent || indent == len(line)) {
+		s.hide(indent, len(line))
+		s.next.blockIndent = prev.blockIndent
+	}
+	if prev.quoteLines > 0 {
+		s.continueQuote(indent)
+	}
+	if prev.awaited != notSecret {
+		s.hideAwaited(indent)
+	}
+	if prev.pairLines > 0 {
+		if _, done := s.hideValueField(0, prev.pair); !done && s.next.pairLines == 0 {
+			s.next.pair, s.next.pairLines = prev.pair, prev.pairLines-1
+		}
+	}
+}
+
+// continueQuote hides the next line of a quoted secret. After a single quote mark, which may just have lost
+// its partner, a line must close it or be one odd word; any other line shows that the log has moved on.
+func (s *scanner) continueQuote(indent int) {
+	line, closer := s.line, s.prev.openQuote
+	end := closingQuote(line, 0, closer)
+	text := line[min(indent, end):end]
+	switch closed := end < len(line); {
+	case closed && (len(closer) == 3 || len(line)-end <= len(closer)+1):
+		s.hide(indent, end)
+	case !closed && (len(closer) == 3 || !has(text, blank) && !isPlainWord(text) && !strings.Contains(strings.TrimRight(text, "="), "=")):
+		if !strings.HasPrefix(text, "-----") {
+			s.hide(indent, end)
+		}
+		s.next.openQuote, s.next.quoteLines = closer, s.prev.quoteLines-1
+	}
+}
+
+// hideAwaited hides a value that stands alone on the line after its name, or each of a list of them.
+func (s *scanner) hideAwaited(start int) {
+	line := s.line
+	listed := strings.HasPrefix(line[start:], "- ")
+	if listed {
+		start += 2
+	}
+	start = skip(line, start, quote)
+	end := skipUntil(line, start, blank|quote)
+	value := line[start:end]
+	if rest := line[skip(line, end, quote):]; rest != "" && rest != "," && rest != ` \` && !strings.HasPrefix(rest, " -") {
+		return
+	}
+	d := s.prev.awaited
+	if d >= wantUnusual && start > 0 && len(value) >= 8 && isUnusual(value) && !strings.ContainsAny(value, ":=(<") && !strings.HasSuffix(value, ",") || min(d, wantRandom).satisfies(value) {
+		if !isStandIn(value) && !isCode(value) {
+			s.hide(start, end)
+			s.next.awaited = d
+		}
+	}
+}
