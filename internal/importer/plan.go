@@ -54,8 +54,8 @@ type Item struct {
 	Next   report.Next
 
 	Target   targets.Target
-	File     []byte // to be written, for Add
-	Jumps    int    // how many hosts stand before it
+	File     []byte           // to be written, for Add
+	Via      []targets.Target // jump hosts, nearest to the client first
 	Warnings []string
 	Trust    Trust
 
@@ -130,10 +130,10 @@ func (p *planner) decide(item *Item) {
 
 func (p *planner) placeBehind(item, hop *Item) bool {
 	p.decide(hop)
-	switch item.Jumps = hop.Jumps + 1; {
+	switch item.Via = append(slices.Clone(hop.Via), hop.Target); {
 	case hop.Action == Skip:
 		item.skip(hop.Next, "its jump host %s was skipped; settle that, and import again", hop.Name)
-	case item.Jumps > maxJumps:
+	case len(item.Via) > maxJumps:
 		item.skip(fault.Edit(item.host.place.Path), "it is more than %d jumps away", maxJumps)
 	}
 	return item.Reason == ""
@@ -167,6 +167,9 @@ func (p *planner) define(item *Item) {
 		item.skip(addAsRoot(target), "it logs in as root, which an import never grants; use an unprivileged account, or add it on purpose")
 	default:
 		item.Action, item.Target, item.File, item.Warnings = Add, target, file, h.warnings
+		if item.Name != h.name {
+			p.Notes = append(p.Notes, fmt.Sprintf("the host %q becomes the target %s", h.name, item.Name))
+		}
 	}
 }
 

@@ -8,8 +8,10 @@ package secret
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/zalando/go-keyring"
 
@@ -58,20 +60,32 @@ func Get(ctx context.Context, name string) (value string, found bool, err error)
 	return value, err == nil, err
 }
 
-// Set stores or replaces a secret. Callers that may run side by side must hold
-// a lock around Set and Remove, or List can miss a name.
-func Set(ctx context.Context, name, value string) error {
+// Check refuses a name or a value that Set would. It repeats neither.
+func Check(name, value string) error {
 	if err := CheckName(name); err != nil {
 		return err
 	}
-	again := fault.Ours("secret set %s", name)
+	var problem string
 	switch {
 	case value == "":
-		return fault.New(report.Usage, again, "the value is empty; nothing was stored")
-	case strings.ContainsRune(value, 0):
-		return fault.New(report.Usage, again, "the value holds a NUL byte, so it is not text; nothing was stored")
+		problem = "the value is empty"
 	case len(value) > MaxValueBytes:
-		return fault.New(report.Usage, again, "the value is longer than %d KiB; nothing was stored", MaxValueBytes>>10)
+		problem = fmt.Sprintf("the value is longer than %d KiB", MaxValueBytes>>10)
+	case strings.ContainsRune(value, 0) || !utf8.ValidString(value):
+		problem = "the value is not UTF-8 text"
+	case strings.HasPrefix(name, "passphrase.") && strings.Contains(value, "\n"):
+		problem = "a passphrase is one line, and a private key is never stored"
+	default:
+		return nil
+	}
+	return fault.New(report.Usage, fault.Ours("secret set %s", name), "%s; nothing was stored", problem)
+}
+
+// Set stores or replaces a secret. Callers that may run side by side must hold
+// a lock around Set and Remove, or List can miss a name.
+func Set(ctx context.Context, name, value string) error {
+	if err := Check(name, value); err != nil {
+		return err
 	}
 	names, err := readIndex(ctx)
 	if err != nil {
@@ -86,7 +100,7 @@ func Set(ctx context.Context, name, value string) error {
 	return put(ctx, name, value)
 }
 
-// Remove deletes a secret. Removing one that is not there is a usage error.
+// Remove deletes a secret. One that is not there is no error.
 func Remove(ctx context.Context, name string) error {
 	if err := CheckName(name); err != nil {
 		return err
@@ -95,9 +109,7 @@ func Remove(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if err := drop(ctx, name); errors.Is(err, keyring.ErrNotFound) {
-		return fault.New(report.Usage, fault.Ours("secret list"), "the keyring holds no secret of that name")
-	} else if err != nil {
+	if err := drop(ctx, name); err != nil {
 		return err
 	}
 	return writeIndex(ctx, slices.DeleteFunc(names, func(listed string) bool { return listed == name }))
@@ -143,10 +155,7 @@ func writeIndex(ctx context.Context, names []string) error {
 	if len(names) > 0 {
 		return put(ctx, indexItem, indexHeader+"\n"+strings.Join(names, "\n"))
 	}
-	if err := drop(ctx, indexItem); !errors.Is(err, keyring.ErrNotFound) {
-		return err
-	}
-	return nil
+	return drop(ctx, indexItem)
 }
 
 func put(ctx context.Context, item, value string) error {
@@ -156,5 +165,8 @@ func put(ctx context.Context, item, value string) error {
 
 func drop(ctx context.Context, item string) error {
 	_, err := bounded(ctx, func() (string, error) { return "", keyring.Delete(service, item) })
+	if errors.Is(err, keyring.ErrNotFound) {
+		return nil
+	}
 	return err
 }

@@ -48,7 +48,7 @@ func wantUnavailable(t *testing.T, isAbsent bool, phrase string) {
 
 func TestSecretsRoundTripThroughARealKeyring(t *testing.T) {
 	secrettest.Start(t).Use()
-	ctx, value := t.Context(), " "+rand.Text()+"\né "
+	ctx, value := t.Context(), " "+rand.Text()+" é "
 	wantNames(t)
 	must(t, Set(ctx, "passphrase.web", "first"))
 	must(t, Set(ctx, "passphrase.web", value))
@@ -61,9 +61,7 @@ func TestSecretsRoundTripThroughARealKeyring(t *testing.T) {
 	if _, found, err := Get(ctx, "passphrase.web"); found || err != nil {
 		t.Fatalf("after Remove, Get = %t, %v", found, err)
 	}
-	if err := Remove(ctx, "passphrase.web"); !fault.Is(err, report.Usage) {
-		t.Fatalf("second Remove = %v", err)
-	}
+	must(t, Remove(ctx, "passphrase.web"))
 	must(t, keyring.Delete(service, "HF_TOKEN"))
 	wantNames(t)
 }
@@ -83,7 +81,7 @@ func TestBadInputIsRefusedBeforeTheKeyringAndNotRepeated(t *testing.T) {
 	t.Setenv("DBUS_SESSION_BUS_ADDRESS", "unix:path="+filepath.Join(t.TempDir(), "none"))
 	value := rand.Text()
 	for _, c := range [][2]string{{"", "v"}, {"A=" + value, "v"}, {indexItem, "v"}, {"-a", "v"}, {strings.Repeat("a", 129), "v"},
-		{"A", ""}, {"A", value + "\x00"}, {"A", strings.Repeat("v", MaxValueBytes+1)}} {
+		{"A", ""}, {"passphrase.a", "-----\n" + value}, {"A", value + "\x00"}, {"A", strings.Repeat("v", MaxValueBytes+1)}} {
 		if err := Set(t.Context(), c[0], c[1]); !fault.Is(err, report.Usage) || strings.Contains(err.Error(), value) {
 			t.Errorf("Set(%.20q, %.20q) = %v", c[0], c[1], err)
 		}

@@ -1,0 +1,183 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spark-remote/spark-remote/internal/clitest"
+	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/sshtest"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// userFile makes or replaces a private file below the user's own home folder.
+func (w world) userFile(name, text string) string {
+	path := filepath.Join(w.UserHome, name)
+	os.Remove(path)
+	w.lab.Append(path, text)
+	os.Chmod(path, 0o600)
+	return path
+}
+
+// configuration is every file of the home that people edit.
+func (w world) configuration() map[string]string {
+	files := map[string]string{}
+	fs.WalkDir(os.DirFS(w.Home), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && !strings.HasPrefix(name, "state/") {
+			files[name] = w.Read(name)
+		}
+		return nil
+	})
+	return files
+}
+
+func wantImported(t *testing.T, reply clitest.Reply, added, existing, skipped, pinned int) {
+	t.Helper()
+	var document struct{ Import engine.ImportSummary }
+	json.Unmarshal([]byte(reply.Exits(0).Stdout), &document)
+	if got := document.Import; got.Added != added || got.Existing != existing || got.Skipped != skipped || got.Pinned != pinned {
+		t.Fatalf("want %d added, %d existing, %d skipped and %d pinned from %v", added, existing, skipped, pinned, reply)
+	}
+}
+
+func TestImportedSSHConfigReachesHostsAndRunsNothing(t *testing.T) {
+	w := newWorld(t)
+	account, gate, inner := w.lab.Anyone(), w.lab.OpenSSH(sshtest.Options{}), w.lab.OpenSSH(sshtest.Options{})
+	ran := filepath.Join(w.UserHome, "ran")
+	w.userFile(".ssh/conf.d/gate", fmt.Sprintf("Host Gate\n  Port %d\n", gate.Port))
+	config := w.userFile(".ssh/config", fmt.Sprintf(`Include %s/.ssh/conf.d/*
+Host inner
+  Port %d
+  ProxyJump Gate
+Host piped
+  ProxyCommand touch %[3]s
+Host matched
+Match originalhost matched exec "touch %[3]s"
+  Port 2
+Host *
+  HostName 127.0.0.1
+  User %s
+  IdentityFile %s
+`, w.UserHome, inner.Port, ran, account, w.lab.Key))
+	known := w.userFile("known", fmt.Sprintf("[127.0.0.1]:%d %s\n[127.0.0.1]:%d %s\n", gate.Port, gate.Keys[0].Public(), inner.Port, inner.Keys[0].Public()))
+	w.lab.Run("ssh-keygen", "-q", "-H", "-f", known)
+
+	reply := w.Run("import", "ssh-config", config, "--known-hosts", known, "--dry-run").Exits(0).Says("ProxyCommand", "Match exec", "2 to add")
+	if _, err := os.Stat(w.Home); err == nil || !strings.HasPrefix(reply.Stdout, "dry-run") {
+		t.Fatalf("a dry run made the home, or did not say what it is: %v", reply)
+	}
+	wantImported(t, w.Run("import", "ssh-config", config, "--json"), 2, 0, 2, 0)
+	w.Run("doctor", "inner", "--json").Fails(4, report.HostKeyUntrusted)
+	wantImported(t, w.Run("import", "ssh-config", config, "--known-hosts", known, "--json"), 0, 2, 2, 2)
+	if _, err := os.Stat(ran); err == nil || gate.Logged("127.0.0.1 port") > 1 {
+		t.Errorf("an import ran a command or connected: %s", gate.Log())
+	}
+	w.Run("set", "inner", anyPrivilege()).Exits(0)
+	if via := w.Run("doctor", "inner", "--json").Exits(0).Result().Identity.Via; !slices.Equal(via, []string{"gate"}) {
+		t.Errorf("via %v", via)
+	}
+
+	files, log := w.configuration(), w.Read("state/audit.jsonl")
+	wantImported(t, w.Run("import", "ssh-config", config, "--known-hosts", known, "--json"), 0, 2, 2, 0)
+	if !maps.Equal(files, w.configuration()) || log != w.Read("state/audit.jsonl") {
+		t.Error("repeating an import changed the home")
+	}
+	w.Run("audit", "--target", "gate").Exits(0).Says("import")
+	w.Run("audit", "verify").Exits(0)
+}
+
+func TestImportedInventoryHasTagsAndNoPasswords(t *testing.T) {
+	w := newWorld(t)
+	const password = "orchard-lantern-41"
+	for name, text := range map[string]string{
+		"hosts":     "[web]\nweb[1:2].example.com ansible_password=" + password + "\n[prod:children]\nweb\n[prod:vars]\nansible_user=deploy\n",
+		"hosts.yml": "prod:\n  vars: {ansible_user: deploy}\n  children:\n    web:\n      hosts:\n        web[1:2].example.com: {ansible_password: " + password + "}\n",
+	} {
+		os.RemoveAll(w.Home)
+		w.Run("import", "ansible", w.userFile(name, text)).Exits(0).Says("2 added", "spark-remote trust web1.example.com").Omits(password)
+		results := w.Run("list", "--json").Exits(0).Report().Results
+		if len(results) != 2 || results[1].Identity.User != "deploy" || !slices.Equal(results[1].Tags, []string{"prod", "web"}) {
+			t.Errorf("%s gave %+v", name, results)
+		}
+		if strings.Contains(fmt.Sprint(w.configuration())+w.Read("state/audit.jsonl"), password) {
+			t.Errorf("the password of %s was copied", name)
+		}
+	}
+}
+
+func TestImportedSparkTargetKeepsItsTrust(t *testing.T) {
+	w := newWorld(t)
+	server := w.lab.OpenSSH(sshtest.Options{})
+	w.userFile(".spark/config/ssh_known_hosts", fmt.Sprintf("[127.0.0.1]:%d %s\n", server.Port, server.Keys[0].Public()))
+	entry := fmt.Sprintf(`{"schema_version": 1, "targets": {"box": {"host": "127.0.0.1", "port": %d, "user": %q, "identity_file": %q,
+		"host_key_status": "trusted", "host_key_fingerprint": "FINGERPRINT"}}}`, server.Port, w.lab.Anyone(), w.lab.Key)
+	w.userFile(".spark/config/ssh_targets.json", strings.Replace(entry, "FINGERPRINT", w.lab.Key.Fingerprint(), 1))
+	wantImported(t, w.Run("import", "spark", "--json"), 1, 0, 0, 0)
+	w.userFile(".spark/config/ssh_targets.json", strings.Replace(entry, "FINGERPRINT", server.Keys[0].Fingerprint(), 1))
+	wantImported(t, w.Run("import", "spark", "--json"), 0, 1, 0, 1)
+	w.Run("set", "box", anyPrivilege()).Exits(0)
+	w.Run("doctor", "box").Exits(0)
+}
+
+func TestAFailedImportChangesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.register("old", "someone", 2201, w.lab.Key)
+	before := w.configuration()
+	good := w.userFile("good", "Host old\n  User other\nHost one two\n  User deploy\n")
+	known := w.userFile("known", "one "+w.lab.Key.Public()+"\n")
+	fails := func(status int, code report.Code, text string, args ...string) {
+		t.Helper()
+		w.Run(append([]string{"import", "--json"}, args...)...).Says(text).Fails(status, code)
+		if !maps.Equal(before, w.configuration()) {
+			t.Fatalf("import %q changed the home: %v", args, w.configuration())
+		}
+	}
+	fails(2, report.ConfigInvalid, "bad:4", "ssh-config", w.userFile("bad", "Host one\n  User deploy\nHost two\n  Port many\n"))
+	fails(2, report.ConfigInvalid, "cut:2", "ssh-config", good, "--known-hosts", w.userFile("cut", "one "+w.lab.Key.Public()+"\ntwo ssh-ed25519 AAAA\n"))
+	fails(2, report.ConfigInvalid, "loop", "ssh-config", w.userFile("loop", "Include "+w.UserHome+"/loop\n"))
+	fails(2, report.ConfigInvalid, "10000", "ansible", w.userFile("huge", "web[1:999999999]\n"))
+	fails(2, report.ConfigInvalid, "nowhere", "spark", "nowhere")
+	fails(2, report.Usage, "ansible", "puppet")
+	fails(2, report.Usage, "empty", "ssh-config", good, "--known-hosts", "")
+
+	// With no audit log, no change is made.
+	log := filepath.Join(w.Home, "state", "audit.jsonl")
+	os.Remove(log)
+	os.MkdirAll(log, 0o700)
+	fails(1, report.StateUnavailable, "audit.jsonl", "ssh-config", good, "--known-hosts", known)
+	os.Remove(log)
+
+	// The pins are written, the targets can't be, and the pins are taken back.
+	folder := filepath.Join(w.Home, "targets")
+	os.RemoveAll(folder)
+	os.Symlink("gone", folder)
+	before = w.configuration()
+	fails(1, report.StateUnavailable, "targets", "ssh-config", good, "--known-hosts", known)
+}
+
+func TestImportsSideBySideAddEachTargetOnce(t *testing.T) {
+	w := newWorld(t)
+	var runs []*clitest.Running
+	for i := range 4 {
+		runs = append(runs, w.Start("import", "ansible", w.userFile(fmt.Sprint("hosts", i), fmt.Sprintf("web[%d:%d] ansible_user=deploy\n", i, i+5))))
+	}
+	for _, run := range runs {
+		run.Reply().Exits(0)
+	}
+	if files, records := len(w.configuration()), strings.Count(w.Read("state/audit.jsonl"), `"outcome":"pass"`); files != 9 || records != 9 {
+		t.Errorf("9 hosts made %d files and %d records", files, records)
+	}
+}
+
+func TestImportShowsASourceOnlyAsText(t *testing.T) {
+	w := newWorld(t)
+	path := w.userFile("targets.json", `{"schema_version": 1, "targets": {"a\u001b[2J\nforged": {"host": "x\u001b]0;t\u0007", "user": "u"}, "\u001b[H": {}}}`)
+	w.Run("import", "spark", path).Exits(0).Says("2 skipped").Omits("\x1b", "\a", "\nforged")
+}

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/importer"
+	"github.com/spark-remote/spark-remote/internal/render"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+type importDocument struct {
+	report.Report
+	Import *engine.ImportSummary `json:"import,omitempty"`
+}
+
+func (a *app) importCommand() *cobra.Command {
+	var request engine.ImportRequest
+	command := &cobra.Command{
+		Use:   "import ssh-config|ansible|spark [PATH]",
+		Short: "Copy targets from ssh_config, an Ansible inventory or Spark",
+		Long: `Import copies hosts once, and lists what it took and what it skipped. It connects
+to nothing, runs nothing from the source, copies no password, and replaces no
+target and no pin, so it is safe to repeat.
+
+PATH defaults to ~/.ssh/config, /etc/ansible/hosts or ~/.spark/config/ssh_targets.json.
+Host keys are pinned only from --known-hosts, or from Spark's own file.`,
+		Example: `  spark-remote import ssh-config --known-hosts ~/.ssh/known_hosts --dry-run
+  spark-remote import ansible inventory/hosts.yml
+  spark-remote import spark`,
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) < 1 || len(args) > 2 {
+				return errors.New("import needs a format (ssh-config, ansible or spark), and at most one path")
+			}
+			// An unset shell variable must not quietly mean the default.
+			if slices.Contains(args, "") || command.Flags().Changed("known-hosts") && request.KnownHosts == "" {
+				return errors.New("a format or a path is empty")
+			}
+			return nil
+		},
+		ValidArgsFunction: func(_ *cobra.Command, given []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			if len(given) > 0 {
+				return nil, cobra.ShellCompDirectiveDefault
+			}
+			return []string{importer.SSHConfig, importer.Ansible, importer.Spark}, cobra.ShellCompDirectiveNoFileComp
+		},
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+			if request.Format = args[0]; len(args) > 1 {
+				request.Path = args[1]
+			}
+			var document importDocument
+			document.Report, document.Import = e.Import(ctx, request)
+			a.finishWith(&document.Report, &document, func(out render.Printer) { a.drawImport(out, request, document) })
+			return nil
+		}),
+	}
+	command.Flags().StringVar(&request.KnownHosts, "known-hosts", "", "pin the host keys that this `file` holds for the imported hosts")
+	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "show what would be imported, and write nothing")
+	return command
+}
+
+func (a *app) drawImport(out render.Printer, request engine.ImportRequest, document importDocument) {
+	summary, added := document.Import, "added"
+	if request.DryRun {
+		added = "to add"
+		out.Heading(report.DryRun, "import "+request.Format+" "+summary.Source)
+	} else {
+		out.Line("import %s %s", request.Format, summary.Source)
+	}
+	var rows [][]string
+	var skipped, untrusted []report.Result
+	var remarks importRemarks
+	for _, result := range document.Results {
+		if result.Identity == nil {
+			skipped = append(skipped, result)
+			continue
+		}
+		outcome, identity := result.Checks[0], result.Checks[1]
+		verb, trust := added, "pinned"
+		if outcome.Status == report.Skip {
+			verb = "exists"
+		}
+		if identity.Status != report.Pass && result.Identity.HostKey == "" {
+			trust, untrusted = "untrusted", append(untrusted, result)
+		}
+		rows = append(rows, []string{"  " + verb, result.Target, render.Address(result), trust, strings.Join(result.Tags, ",")})
+		for _, check := range result.Checks[1:] {
+			if check.Status == report.Warn {
+				remarks.add(check.Summary, result.Target)
+			}
+		}
+	}
+	out.Table(rows)
+	for _, result := range skipped {
+		check := result.Checks[0]
+		out.Line("  skipped  %s  %s\n    next: %s", result.Target, strings.TrimPrefix(check.Summary, "skipped "), check.Next.Command)
+	}
+	remarks.draw(out)
+	for _, note := range summary.Notes {
+		out.Line("  note  %s", note)
+	}
+	out.Line("%d %s, %d there already, %d skipped; %s", summary.Added, added, summary.Existing, summary.Skipped, render.Count(summary.Pinned, "new pin"))
+	switch {
+	case request.DryRun:
+		out.Line("Nothing was written. To import, run this again without --dry-run.")
+	case len(untrusted) > 0:
+		if request.KnownHosts == "" && request.Format != importer.Spark {
+			out.Line("To pin the keys that ssh already trusts, run this again with --known-hosts ~/.ssh/known_hosts.")
+		}
+		out.Next(*untrusted[0].Checks[1].Next, untrusted[0].Target)
+	case len(rows) > 0:
+		out.Next(a.ours("doctor --all"), "")
+	}
+}
+
+// importRemarks gathers the targets that share a warning, so that a fleet's is said once.
+type importRemarks struct {
+	texts   []string
+	targets map[string][]string
+}
+
+func (r *importRemarks) add(text, target string) {
+	if r.targets == nil {
+		r.targets = map[string][]string{}
+	}
+	if r.targets[text] == nil {
+		r.texts = append(r.texts, text)
+	}
+	r.targets[text] = append(r.targets[text], target)
+}
+
+func (r *importRemarks) draw(out render.Printer) {
+	const shown = 6
+	for _, text := range r.texts {
+		names := r.targets[text]
+		list := strings.Join(names[:min(len(names), shown)], ", ")
+		if len(names) > shown {
+			list += fmt.Sprintf(" and %d more", len(names)-shown)
+		}
+		out.Line("  warn  %s: %s", list, text)
+	}
+}

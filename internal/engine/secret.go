@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/audit"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/secret"
+	"github.com/spark-remote/spark-remote/internal/state"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// SetSecret stores a value in the keyring. The audit log gets only its name.
+func (e *Engine) SetSecret(ctx context.Context, name, value string) error {
+	if err := secret.Check(name, value); err != nil {
+		return err
+	}
+	return e.changeKeyring("set "+name, func() error { return secret.Set(ctx, name, value) })
+}
+
+// RemoveSecret deletes a value from the keyring.
+func (e *Engine) RemoveSecret(ctx context.Context, name string) error {
+	if _, found, err := secret.Get(ctx, name); err != nil {
+		return err
+	} else if !found {
+		return fault.New(report.Usage, fault.Ours("secret list"), "the keyring holds no secret of that name")
+	}
+	return e.changeKeyring("remove "+name, func() error { return secret.Remove(ctx, name) })
+}
+
+// changeKeyring audits the intent first. Its lock keeps the list of names whole.
+func (e *Engine) changeKeyring(params string, change func() error) error {
+	unlock, err := e.Home.Lock("keyring")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	record := audit.Record{Actor: e.actor(), Action: "secret", Run: state.NewID(), Params: params, Decision: capability.Allow, Outcome: audit.Started}
+	if err := e.log.Append(record); err != nil {
+		return err
+	}
+	record.Outcome = string(report.Pass)
+	if err = change(); err != nil {
+		record.Outcome, record.Code = string(report.Fail), fault.From(err).Code
+	}
+	e.log.Append(record)
+	return err
+}
