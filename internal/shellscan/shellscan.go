@@ -1,0 +1,208 @@
+// Package shellscan reads a shell script without running it, and reports every command that it could run.
+//
+// It follows what the shell itself does (quoting, expansions, variables, cd, functions, eval, pipes and redirects) and
+// knows nothing of programs: a Visitor says what each prints. Where control flow or input decides a value, the
+// value becomes unknown; it is never guessed.
+package shellscan
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// MaxDepth is the deepest nesting of statements, substitutions and inner shells that is followed.
+const MaxDepth = 100
+
+const (
+	maxSteps     = 50_000   // statements and words, counting each pass of a loop
+	maxTextBytes = 16 << 20 // all the text that expansions produce
+	maxVariables = 256
+)
+
+// The errors of Scan. After any of them the script is not wholly known.
+var (
+	ErrSyntax   = errors.New("not valid shell")
+	ErrTooDeep  = fmt.Errorf("nested more than %d levels deep", MaxDepth)
+	ErrTooLarge = errors.New("expands to too many commands, words or variables")
+)
+
+// A Visitor is told what a script does, in order.
+type Visitor interface {
+	// Command is told of a program that may run, and returns what it would print.
+	Command(*Command) Word
+	// Redirect is told of a file that the shell itself opens.
+	Redirect(Redirect)
+	// Inherit is told of a variable whose value comes from the caller's environment.
+	Inherit(name string)
+	// Assign is told of a variable that is set. Programs can see an exported one.
+	Assign(name string, value, dir Word, exported bool)
+	// Opaque is told of text that the shell would treat as code, and that cannot be known.
+	Opaque(code Word)
+	// Recursion is told of a function that calls itself.
+	Recursion()
+	// IsDir says whether cd to this folder is sure to succeed.
+	IsDir(dir Word) bool
+}
+
+// A Redirect is a file opened with <, > or one of their kin.
+type Redirect struct {
+	Path, Dir Word
+	Write     bool
+	Content   Word // what is written
+}
+
+// A Command is one program with its arguments, after expansion.
+type Command struct {
+	Args  []Word
+	Dir   Word
+	Stdin Word // empty where nothing is piped or redirected in
+
+	scanner *scanner
+	env     *state
+}
+
+// Scan reads script as bash would, starting in dir, for a user whose home is home. Both are absolute slash paths.
+func Scan(script, dir, home string, v Visitor) error {
+	s := &scanner{visitor: v}
+	s.script(Word{Text: script}, initialState(dir, home))
+	s.uncalledFunctions()
+	return s.err
+}
+
+// ScanArgv is Scan for one program that is started without a shell.
+func ScanArgv(argv []string, dir, home string, v Visitor) error {
+	s := &scanner{visitor: v}
+	c := &Command{Dir: Word{Text: dir}, scanner: s, env: initialState(dir, home)}
+	for _, arg := range argv {
+		c.Args = append(c.Args, Literal(arg))
+	}
+	if len(argv) > 0 {
+		v.Command(c)
+	}
+	s.uncalledFunctions()
+	return s.err
+}
+
+// Run reports the program that a wrapper such as timeout starts, and returns what it prints.
+func (c *Command) Run(args []Word) Word {
+	if len(args) == 0 {
+		return Word{}
+	}
+	if !c.scanner.enter() {
+		return Unknown()
+	}
+	defer c.scanner.leave()
+	inner := *c
+	inner.Args = args
+	c.scanner.spend(len(args)/8, 0)
+	return c.scanner.visitor.Command(&inner)
+}
+
+// Shell scans script as a new shell started by c would run it, with args as $1 and onwards.
+func (c *Command) Shell(script Word, args []Word) Word {
+	s := c.scanner
+	defer s.withStdin(c.Stdin)()
+	return s.script(script, c.env.child(c.Dir).with("@", variable{values: args})).out
+}
+
+// Setenv changes the environment of what c goes on to start.
+func (c *Command) Setenv(name string, value Word) {
+	c.scanner.visitor.Assign(name, value, c.Dir, true)
+	c.env = c.scanner.bind(c.env, name, variable{values: []Word{value}, exported: true})
+}
+
+// Clearenv makes the environment of what c goes on to start unknown.
+func (c *Command) Clearenv() { c.env = &state{dirs: c.env.dirs} }
+
+type scanner struct {
+	visitor      Visitor
+	err          error
+	depth        int
+	steps, bytes int
+	stdin        Word
+	functions    []*function
+	jumps        *state // joined states at each break, continue and return since the loop or function began
+	testing      bool   // the word being expanded is only tested for being empty
+}
+
+func (s *scanner) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+func (s *scanner) spend(steps, bytes int) bool {
+	s.steps += steps
+	s.bytes += bytes
+	if s.steps > maxSteps || s.bytes > maxTextBytes {
+		s.fail(ErrTooLarge)
+	}
+	return s.err == nil
+}
+
+// enter goes one level down. If it returns true, the caller must leave.
+func (s *scanner) enter() bool {
+	if s.depth > MaxDepth {
+		s.fail(ErrTooDeep)
+	}
+	if !s.spend(1, 0) {
+		return false
+	}
+	s.depth++
+	return true
+}
+
+func (s *scanner) leave() { s.depth-- }
+
+func (s *scanner) withStdin(in Word) (restore func()) {
+	old := s.stdin
+	s.stdin = in
+	return func() { s.stdin = old }
+}
+
+func (s *scanner) script(code Word, st *state) result {
+	if !code.Known() {
+		s.visitor.Opaque(code)
+		return either(st, Unknown())
+	}
+	if !s.spend(0, len(code.Text)) {
+		return either(st, Unknown())
+	}
+	file, err := syntax.NewParser().Parse(&shallowReader{Reader: strings.NewReader(code.Text)}, "")
+	if err != nil {
+		s.fail(parseError(err))
+		return either(st, Unknown())
+	}
+	return s.stmts(file.Stmts, st)
+}
+
+// parseError keeps the place of a fault and drops the parser's message, which quotes the script.
+func parseError(err error) error {
+	if errors.Is(err, ErrTooDeep) {
+		return ErrTooDeep
+	}
+	if at, ok := errors.AsType[syntax.ParseError](err); ok {
+		return fmt.Errorf("%w at line %d, column %d", ErrSyntax, at.Pos.Line(), at.Pos.Col())
+	}
+	return ErrSyntax
+}
+
+// shallowReader stops the parser once its stack is deep. The parser recurses without limit, and a stack overflow
+// cannot be recovered from; it asks for input a kilobyte at a time, which gives us a place to look.
+type shallowReader struct {
+	*strings.Reader
+	reads int
+}
+
+func (r *shallowReader) Read(p []byte) (int, error) {
+	const maxFrames = 40 * MaxDepth
+	var pc [1]uintptr
+	if r.reads++; r.reads > 2 && runtime.Callers(maxFrames, pc[:]) > 0 {
+		return 0, ErrTooDeep
+	}
+	return r.Reader.Read(p)
+}
