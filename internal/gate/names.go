@@ -1,0 +1,85 @@
+package gate
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Patterns match whole elements anywhere in a path, and cover what lies below. Case is ignored, as the usual file
+// systems of macOS and Windows ignore it.
+var (
+	secretNames = patterns(`.env .env.* .env-* .env_* *.env .envrc .dev.vars .netrc _netrc .pgpass .my.cnf .npmrc .pypirc
+		.git-credentials .htpasswd .vault-token .vault_pass* .s3cfg .boto .modal.toml .ssh .aws .gnupg .kube .azure .docker/config.json
+		id_rsa* id_dsa* id_ecdsa* id_ed25519* *.pem *.key *.p12 *.pfx *.jks *.keystore *.ppk *.kdbx *.keytab *.tfstate *.tfstate.backup
+		credentials.json .credentials.json credentials.toml service-account*.json service_account*.json client_secret*.json
+		secrets.json secrets.yml secrets.yaml secrets.toml .secrets kubeconfig *.kubeconfig`)
+	// A file is no secret if its own name says that it is a template, public, or source code.
+	harmlessNames = patterns(`*.example *.sample *.template *.dist *.tmpl *.tpl *.defaults *.schema *.example.* *.sample.* *.template.*
+		example.* sample.* template.* *.pub *.md *.go *.ts *.js *.py *.rs
+		cert.pem *-cert.pem *.cert.pem *_cert.pem ca.pem cacert.pem ca-*.pem chain.pem fullchain.pem public*.pem *public.pem *.pub.pem public.key`)
+	// Each of these makes some program run code or grant something, later and unasked.
+	protectedNames = patterns(`.git .gitconfig .agents .codex .claude .claude.json .cursor .gemini .windsurf .continue .aider.conf.yml
+		.opencode opencode.json .mcp.json .vscode/settings.json .vscode/tasks.json .vscode/mcp.json .idea/workspace.xml .ripgreprc .spark-remote
+		.bashrc .bash_profile .bash_login .bash_logout .profile .zshrc .zshenv .zprofile .zlogin`)
+)
+
+// A pattern is the elements of a relative path, each of which may have wildcards.
+type pattern []string
+
+func patterns(list string) []pattern { return compile(strings.Fields(list)) }
+
+func compile(texts []string) []pattern {
+	var all []pattern
+	for _, text := range texts {
+		all = append(all, elements(text))
+	}
+	return all
+}
+
+// elements also drops the dots and spaces that Windows ignores at the end of a name.
+func elements(name string) []string {
+	parts := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '/' })
+	for i, part := range parts {
+		parts[i] = strings.TrimRight(part, ". ")
+	}
+	return parts
+}
+
+// within reports whether some run of the elements fits one of the patterns.
+func within(list []pattern, parts []string) bool {
+	for start := range parts {
+		for _, p := range list {
+			if len(p) <= len(parts)-start && slices.EqualFunc(p, parts[start:start+len(p)], fits) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// fits is path.Match, with short cuts: a run holds every file of a workspace against every pattern.
+func fits(pattern, name string) bool {
+	if pattern == "" || name == "" {
+		return pattern == name
+	}
+	special := func(c byte) bool { return c == '*' || c == '?' || c == '[' || c == ']' || c == '\\' }
+	if first, last := pattern[0], pattern[len(pattern)-1]; !special(first) && first != name[0] || !special(last) && last != name[len(name)-1] {
+		return false
+	}
+	ok, _ := path.Match(pattern, name)
+	return ok
+}
+
+// IsSecret reports whether a path, relative to a workspace and with forward slashes, is a secret file or inside a
+// folder of secrets.
+func (g *Gate) IsSecret(name string) bool {
+	parts := elements(name)
+	return within(secretNames, parts) && !within(harmlessNames, parts[len(parts)-1:]) || within(compile(g.policy.Gate.Files.Secret), parts)
+}
+
+// IsProtected reports whether such a path must never be written or removed. Secret files are protected too.
+func (g *Gate) IsProtected(name string) bool {
+	parts := elements(name)
+	return within(protectedNames, parts) || within(compile(g.policy.Gate.Files.Protected), parts) || g.IsSecret(name)
+}

@@ -1,0 +1,53 @@
+package gate
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/state"
+)
+
+const markVersion = 1
+
+// A mark lists the entries of one folder that came out of a sandbox. It is found by the folder's name, so a look-up
+// costs the same however many runs there have been.
+type mark struct {
+	Version int      `json:"version"`
+	Folder  string   `json:"folder"`
+	Entries []string `json:"entries"`
+}
+
+func (g *Gate) markPath(folder string) string {
+	return g.home.Path("state", "gate", "untrusted", fileName(strings.ToLower(folder))+".json")
+}
+
+// MarkUntrusted records that the named files, relative to folder and with forward slashes, are untrusted artifacts.
+// The folder must exist; the files need not yet.
+func (g *Gate) MarkUntrusted(folder string, names []string) error {
+	resolved, err := filepath.Abs(folder)
+	if err == nil {
+		resolved, err = filepath.EvalSymlinks(resolved)
+	}
+	if err != nil {
+		return state.Unavailable(folder, err)
+	}
+	unlock, err := g.home.Lock("gate/untrusted/marks")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	record := mark{Version: markVersion, Folder: filepath.ToSlash(resolved)}
+	file := g.markPath(record.Folder)
+	if err := state.ReadRecord(file, markVersion, &record); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, name := range names {
+		record.Entries = append(record.Entries, strings.ToLower(name))
+	}
+	slices.Sort(record.Entries)
+	record.Entries = slices.Compact(record.Entries)
+	return state.WriteRecord(file, record)
+}
