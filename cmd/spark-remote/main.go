@@ -10,6 +10,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/cli"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/locallane"
 	"github.com/spark-remote/spark-remote/sshlane"
 )
 
@@ -21,6 +22,7 @@ func main() {
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		Lanes: []lane.Handle{
 			sshlane.New(),
+			locallane.New(),
 		},
 	}
 	os.Exit(program.Run(ctx, os.Args[1:]))
