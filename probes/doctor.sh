@@ -1,9 +1,64 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2034,SC2154
+# Each check's file defines check_ID and adds ID to one of two lists. A check in
+# $apart gets a process of its own, because a tool or a mount may hang it. Those
+# in $inline only read /proc and the like, and share the worker.
+apart='' inline='' told='' list='' more=0
+
+# $input is SKIP|STAMP|COMMANDS|WORKSPACE. No part of it is ever run, expanded or
+# used in arithmetic.
+skip=${input%%|*} input=${input#*|}
+known_stamp=${input%%|*} input=${input#*|}
+wanted=${input%%|*} workspace=${input#*|}
+case $workspace in /*) ;; \~*) workspace=$HOME${workspace#?} ;; *) workspace= ;; esac
+
+# tell KEY VALUE [LIMIT] is say, bounded and held back until flush: every write
+# costs the server a packet. Writes under 4 KiB from several checks don't mix.
+tell() {
+	value=${2%%"$newline"*}
+	[ ${#value} -le "${3:-300}" ] || value=$(printf "%.${3:-300}s" "$value")
+	[ $((${#told} + ${#value})) -lt 4000 ] || flush
+	told="$told$nonce $1 $value$newline"
+}
+
+flush() {
+	printf %s "$told"
+	told=
+}
+
+# collect ITEM adds to a list, and collect ITEM 1 may use the room that is kept
+# for what matters most. tell_list KEY sends it, and says how much was left out.
+collect() {
+	if [ $((${#list} + ${#1})) -lt $((2800 + ${2:-0} * 1000)) ]; then list="$list$1|"; else more=$((more + 1)); fi
+}
+
+tell_list() {
+	tell "$1" "$list" 3900
+	[ $more = 0 ] || tell "$1-more" $more
+	list='' more=0
+}
+
+have() { command -v "$1" >/dev/null; }
+
+run_check() {
+	case ,$skip, in *,"$1",*) return ;; esac
+	"check_$1"
+	tell "done" "$1"
+}
+
 prepare() { :; }
 
 work() {
-	say uid "$(id -u)"
-	say kernel "$(uname -sr)"
+	set -f
+	for id in $apart; do
+		case ,$skip, in *,"$id",*) continue ;; esac
+		{
+			run_check "$id"
+			flush
+		} &
+	done
+	for id in $inline; do run_check "$id"; done
+	flush
+	wait
 }
 
 tidy() { :; }

@@ -1,21 +1,23 @@
 package probes
 
 import (
-	"fmt"
-
 	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/report"
 )
 
+// claimed marks a check as resting on the target's word.
+func claimed(check report.Check) report.Check {
+	check.Source = report.Target
+	return check
+}
+
 func passed(id, format string, args ...any) report.Check {
-	return report.Check{ID: id, Status: report.Pass, Source: report.Target, Summary: fmt.Sprintf(format, args...)}
+	return claimed(fault.Passed(id, format, args...))
 }
 
 func warned(id string, next report.Next, format string, args ...any) report.Check {
-	check := passed(id, format, args...)
-	check.Status, check.Next = report.Warn, &next
-	return check
+	return claimed(fault.Warned(id, next, format, args...))
 }
 
 func failed(id string, next report.Next, format string, args ...any) report.Check {
@@ -25,3 +27,9 @@ func failed(id string, next report.Next, format string, args ...any) report.Chec
 }
 
 func rerun(e evidence.Evidence) report.Next { return fault.Ours("doctor %s", e.Target.Name) }
+
+// orDeclare offers a second way out: to say in the target's file that the finding is meant.
+func orDeclare(check report.Check, e evidence.Evidence, setting string) report.Check {
+	check.Or = new(fault.Ours("set %s %s", e.Target.Name, setting))
+	return check
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/state"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -66,14 +67,18 @@ func (j *job) examineHealth(ctx context.Context, conn lane.Conn) error {
 // examine runs one probe and adds its judge's verdict to the result.
 func (j *job) examine(ctx context.Context, conn lane.Conn, id, input string) (lane.Examination, error) {
 	probe, _ := probes.Lookup(id)
+	var last state.Receipt
+	if stored, _ := j.Home.Receipt(j.result.Target); stored != nil {
+		last = *stored
+	}
+	if id == "doctor" {
+		input = last.SudoRefusal.StampAt(time.Now())
+	}
 	seen, err := lane.Examine(ctx, conn, j.spec, probe, input)
 	if err != nil {
 		return seen, err
 	}
-	if last, _ := j.Home.Receipt(j.result.Target); last != nil {
-		seen.Baseline = last.Baseline
-	}
-	seen.Live = j.Home.Live
+	seen.Baseline, seen.SudoRefusal, seen.Live = last.Baseline, last.SudoRefusal, j.Home.Live
 	verdict := probe.Examiner().Judge(seen.Evidence)
 	for _, check := range verdict.Checks {
 		// Smoke may measure again what the doctor before it did.
@@ -84,7 +89,7 @@ func (j *job) examine(ctx context.Context, conn lane.Conn, id, input string) (la
 		j.result.Facts = verdict.Facts
 	}
 	if verdict.Baseline != nil {
-		j.baseline = verdict.Baseline
+		j.baseline, j.sudoRefusal = verdict.Baseline, verdict.SudoRefusal
 	}
 	return seen, nil
 }
@@ -97,6 +102,7 @@ func (j *job) saveReceipt(verdict error) error {
 	}
 	j.doctored = true
 	receipt := j.receipt(j.result.Identity)
+	receipt.SudoRefusal = j.sudoRefusal
 	if receipt.Time, receipt.Passed = time.Now().UTC(), verdict == nil; receipt.Passed {
 		receipt.Baseline = j.baseline
 	}

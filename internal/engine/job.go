@@ -54,9 +54,10 @@ type job struct {
 	started time.Time
 	result  report.Result
 
-	allowed  bool               // policy let it go ahead
-	doctored bool               // its doctor's receipt is written
-	baseline *evidence.Baseline // what its doctor saw
+	allowed     bool                  // policy let it go ahead
+	doctored    bool                  // its doctor's receipt is written
+	baseline    *evidence.Baseline    // what its doctor saw
+	sudoRefusal *evidence.SudoRefusal // what its doctor heard from sudo
 }
 
 // perform takes one target through every step, and audits the outcome whatever it is.

@@ -19,6 +19,8 @@ type Evidence struct {
 	Finished bool
 	// Baseline is from the last passing doctor, if there was one.
 	Baseline *Baseline
+	// SudoRefusal is from the last doctor, if sudo refused it.
+	SudoRefusal *SudoRefusal
 	// Live reports whether a run of ours with this id is still going.
 	Live func(id string) bool
 }
@@ -62,15 +64,17 @@ type Noise struct {
 
 // A Verdict is a judge's answer.
 type Verdict struct {
-	Checks   []report.Check
-	Facts    report.Facts
-	Baseline *Baseline // to be kept if the doctor passes
+	Checks      []report.Check
+	Facts       report.Facts
+	Baseline    *Baseline    // to be kept if the doctor passes
+	SudoRefusal *SudoRefusal // to be kept whether or not it passes
 }
 
 // An Examiner is the Go half of a probe.
 type Examiner struct {
-	// Input, if not nil, makes the line of data that the script finds in $input.
-	Input func(targets.Target) string
+	// Input, if not nil, makes the line of data that the script finds in
+	// $input, from the target and the caller's own datum.
+	Input func(target targets.Target, datum string) string
 	Judge func(Evidence) Verdict
 	// Partial says that Judge copes with a probe that met its deadline, which
 	// is then set early enough to leave time for the answer.

@@ -36,7 +36,7 @@ type Examination struct {
 func Examine(ctx context.Context, conn Conn, spec Spec, probe probes.Probe, input string) (Examination, error) {
 	examiner := probe.Examiner()
 	if examiner.Input != nil {
-		input = examiner.Input(spec.Target)
+		input = examiner.Input(spec.Target, input)
 	}
 	limit := Remaining(ctx) + time.Second
 	if examiner.Partial {

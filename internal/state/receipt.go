@@ -23,6 +23,8 @@ type Receipt struct {
 	Identity   string `json:"identity"`
 	// Baseline is from the last passing doctor, and outlives failed ones.
 	Baseline *evidence.Baseline `json:"baseline,omitempty"`
+	// SudoRefusal is from the latest doctor, passing or not.
+	SudoRefusal *evidence.SudoRefusal `json:"sudo_refusal,omitempty"`
 }
 
 func (h Home) receiptPath(target string) string {

@@ -1,0 +1,13 @@
+# shellcheck shell=sh disable=SC2034,SC2154
+apart="$apart gpu"
+
+check_gpu() {
+	[ -e /proc/driver/nvidia/version ] && tell gpu-driver loaded
+	PATH=$PATH:/usr/local/nvidia/bin:/usr/lib/wsl/lib
+	have nvidia-smi || return
+	table=$(nvidia-smi --query-gpu=name,memory.total,driver_version --format=csv,noheader,nounits 2>&1)
+	tell gpu-exit $?
+	IFS=$newline
+	for line in $table; do collect "$line" 1; done
+	tell_list gpus
+}

@@ -1,0 +1,22 @@
+package probes
+
+import (
+	"math"
+
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+func judgeLeftovers(x exam) report.Check {
+	if !x.done("leftovers") {
+		return x.stuck(false, fault.OnTarget(`time ls "${TMPDIR:-/tmp}"`), "the temp folder")
+	}
+	next := fault.Ours("cleanup %s", x.Target.Name)
+	switch count, ok := natural(x.text("leftovers"), math.MaxInt32); {
+	case !ok:
+		return x.skip("the host did not count them")
+	case count > 0:
+		return x.warn(next, "dead smoke runs left %s", counted(int(count), "temp folder"))
+	}
+	return x.pass("nothing was left behind")
+}

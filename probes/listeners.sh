@@ -1,0 +1,25 @@
+# shellcheck shell=sh disable=SC2034,SC2154
+apart="$apart listeners"
+
+# ss asks the kernel for listeners alone; /proc/net/tcp grows with every socket.
+# All three sources are made to give the address as the fourth word.
+check_listeners() {
+	if table=$(ss -ltn); then
+		:
+	elif [ -r /proc/net/tcp ]; then
+		table=$(sed -n 's/^ *[0-9]*: \([^ ]*\) [^ ]* 0A .*/LISTEN - - x\1/p' /proc/net/tcp /proc/net/tcp6)
+		# Without IPv6, sed fails on the second file alone.
+		[ $? -le 2 ] || return
+	else
+		table=$(netstat -an) || return
+	fi
+	IFS=$newline
+	for line in $table; do
+		IFS=' '
+		# shellcheck disable=SC2086
+		set -- $line
+		case $line in *LISTEN*) ;; *) continue ;; esac
+		case $1/${4-} in */127.* | */\[::1\]:* | */x0100007F:*) ;; LISTEN/* | tcp*) collect "${4-}" ;; esac
+	done
+	tell_list listeners
+}

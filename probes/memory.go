@@ -1,0 +1,51 @@
+package probes
+
+import (
+	"math"
+
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+type memory struct {
+	total     targets.Size // the machine's, or a lower limit; zero if unknown
+	limited   bool
+	available targets.Size // on the whole machine; negative if unknown
+	machine   targets.Size
+}
+
+func (x exam) memory() memory {
+	const mostKiB = 1 << 42 // 4 PiB
+	kib, _ := natural(x.text("memory-total"), mostKiB)
+	m := memory{total: targets.Size(kib << 10), machine: targets.Size(kib << 10), available: -1}
+	if free, ok := natural(x.text("memory-available"), kib); ok {
+		m.available = targets.Size(free << 10)
+	}
+	limits, _ := x.list("memory-limits")
+	for _, text := range limits {
+		if limit, _ := natural(text, math.MaxInt64); limit > 0 && targets.Size(limit) < m.total {
+			m.total, m.limited = targets.Size(limit), true
+		}
+	}
+	return m
+}
+
+func judgeMemory(x exam) report.Check {
+	least, m := x.Target.Expect.MinMemory, x.memory()
+	has, next := m.total.String(), fault.OnTarget("free -h")
+	if m.limited {
+		has, next = has+" (a container's or control group's limit)", fault.OnTarget("cat /proc/self/cgroup")
+	}
+	switch {
+	case !x.done("memory") || m.total == 0:
+		return x.unknown(least > 0, next, "this system gave no usable /proc/meminfo")
+	case m.total < least:
+		return x.fail(next, "%s; expected at least %v", has, least)
+	case m.available >= 0 && m.available < m.machine/20 && m.available < 1<<30:
+		return x.warn(fault.OnTarget("ps -eo rss,pid,comm | sort -n | tail"), "only %v of the machine's %v is available", m.available, m.machine)
+	case m.limited || m.available < 0:
+		return x.pass("%s", has)
+	}
+	return x.pass("%s, %v available", has, m.available)
+}
