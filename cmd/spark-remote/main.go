@@ -11,6 +11,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/cli"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/locallane"
+	"github.com/spark-remote/spark-remote/modallane"
 	"github.com/spark-remote/spark-remote/sshlane"
 )
 
@@ -23,6 +24,7 @@ func main() {
 		Lanes: []lane.Handle{
 			sshlane.New(),
 			locallane.New(),
+			modallane.New(),
 		},
 	}
 	os.Exit(program.Run(ctx, os.Args[1:]))

@@ -1,0 +1,155 @@
+package modallane
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	modal "github.com/modal-labs/modal-client/go"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/probes"
+	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+// appName must never change: sandboxes can be listed only within their app.
+const appName = "spark-remote"
+
+type conn struct {
+	lane      *modalLane
+	target    targets.Target
+	runID     string
+	account   account
+	client    *client
+	workspace string
+	app       *modal.App // nil while Modal has none of ours
+
+	tried    bool           // a sandbox was wanted, or the conn is closed: none may be made now
+	outcome  outcome        // what Close has to do
+	sandbox  *modal.Sandbox // nil unless Create answered
+	closed   bool
+	closeErr error
+}
+
+func (l *modalLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
+	c := &conn{lane: l, target: spec.Target, runID: spec.RunID}
+	err := c.open(ctx)
+	if err == nil {
+		return c, nil
+	}
+	if c.client != nil {
+		c.client.Close()
+	}
+	failure := fault.From(err)
+	if failure.Code != report.Interrupted {
+		failure.Details = append(failure.Details,
+			fmt.Sprintf("Modal is optional: only targets with the modal backend need it. To do without this one: %s", fault.Ours("remove %s", c.target.Name).Command))
+	}
+	return nil, failure
+}
+
+func (c *conn) open(ctx context.Context) (err error) {
+	if memory := c.target.Memory; memory != 0 && memory < leastMemory {
+		return fault.New(report.ConfigInvalid, fault.Ours("set %s memory=128MiB", c.target.Name), "memory is %v, but Modal grants no less than 128 MiB", memory)
+	}
+	if c.account, err = c.lane.findAccount(ctx, c.target); ctx.Err() != nil {
+		return c.explain(ctx, "look for the token", ctx.Err())
+	} else if err != nil {
+		return err
+	}
+	if c.client, err = newClient(c.account); err != nil {
+		return fault.New(report.ConfigInvalid, c.account.repair, "Modal's SDK refused its settings: %s", c.account.quote(err.Error()))
+	}
+	if err := c.findApp(ctx); err != nil {
+		return c.explain(ctx, "check the token", err)
+	}
+	c.workspace = c.account.quote(c.client.workspace(ctx, min(lane.Remaining(ctx)/4, 5*time.Second)))
+	return c.checkEnvironment(ctx)
+}
+
+// findApp is the cheapest call that needs a good token. Not finding is no error.
+func (c *conn) findApp(ctx context.Context) (err error) {
+	if c.app != nil {
+		return nil
+	}
+	if c.app, err = c.client.Apps.FromName(ctx, appName, nil); is[modal.NotFoundError](err) {
+		return nil
+	}
+	return err
+}
+
+// checkEnvironment is needed because a missing one reads as a missing app.
+func (c *conn) checkEnvironment(ctx context.Context) error {
+	name := c.account.environment
+	if name == "" {
+		return nil
+	}
+	_, err := c.client.Environments.FromName(ctx, name, nil)
+	if is[modal.NotFoundError](err) || is[modal.InvalidError](err) {
+		return fault.New(report.ConfigInvalid, fault.Ours("set %s environment=main", c.target.Name),
+			"the token is good, but its Modal workspace has no environment %q (named by %s)", name, c.environmentOrigin())
+	} else if err != nil {
+		return c.explain(ctx, "look up the environment", err)
+	}
+	return nil
+}
+
+func (c *conn) environmentOrigin() string {
+	switch {
+	case c.target.Environment != "":
+		return "the target"
+	case c.lane.variable("MODAL_ENVIRONMENT") != "":
+		return "MODAL_ENVIRONMENT"
+	}
+	return c.account.place
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+func (c *conn) Identity() report.Identity { return report.Identity{Instance: c.account.digest()} }
+
+func (c *conn) Checks() []report.Check {
+	service := "Modal"
+	if c.account.server != usualServer {
+		service = c.account.server
+	}
+	checks := append([]report.Check{
+		fault.Passed("credentials", "%s accepted the token from %s", service, c.account.place),
+		fault.Passed("account", "workspace %s, environment %s", cmp.Or(c.workspace, "(not reported)"), cmp.Or(c.account.environment, "(its default)")),
+	}, c.account.warnings...)
+	contradicted := func(axis, truth, declared, value string) {
+		check := fault.Warned(axis, fault.Ours("set %s %s", c.target.Name, "manifest."+axis+"="+value), "%s; the manifest says %s", truth, declared)
+		check.Status = report.Fail
+		checks = append(checks, check)
+	}
+	manifest := c.target.Manifest
+	if manifest.Privilege != capability.PrivilegeRoot {
+		contradicted("privilege", "Modal runs everything as uid 0 of its sandbox", string(manifest.Privilege), string(capability.PrivilegeRoot))
+	}
+	if manifest.Cost == capability.CostFreeLocal {
+		contradicted("cost", "Modal bills each second of a sandbox", string(manifest.Cost), string(capability.CostBoundedCloud))
+	}
+	return checks
+}
+
+func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Streams) (lane.Exit, error) {
+	if c.sandbox == nil {
+		if err := c.create(ctx, sizeOf(c.target), nil); err != nil {
+			return lane.Exit{}, err
+		}
+	}
+	// The slack lets a probe that ran out of time tidy up and say so.
+	exit, err := c.exec(ctx, process{argv: lane.LoaderArgv(probe), limit: max(lane.Remaining(ctx), 0) + 10*time.Second}, streams)
+	if err != nil {
+		return exit, c.explainWorker(ctx, "run the probe", err)
+	}
+	return exit, nil
+}

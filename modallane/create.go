@@ -1,0 +1,156 @@
+package modallane
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	modal "github.com/modal-labs/modal-client/go"
+	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
+	"google.golang.org/grpc/codes"
+
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+// An outcome is what is known of a conn's one call to Create.
+type outcome int
+
+const (
+	notAsked   outcome = iota
+	created            // the reply named a sandbox
+	declined           // Modal said no
+	unanswered         // a sandbox may exist, or may yet come to
+)
+
+// How long Modal may take to find a worker, if the caller waits that long.
+const schedulingLimit = 5 * time.Minute
+
+// create makes the conn's one sandbox, which may reach only the domains.
+func (c *conn) create(ctx context.Context, size size, domains []string) error {
+	if c.tried {
+		return fault.New(report.BackendUnavailable, fault.Ours("cleanup %s", c.target.Name), "this run has already asked Modal for its one sandbox")
+	}
+	c.tried = true
+	tags, err := c.tags(c.runID)
+	if err != nil {
+		return err
+	}
+	if c.app == nil {
+		if c.app, err = c.client.Apps.FromName(ctx, appName, &modal.AppFromNameParams{CreateIfMissing: true}); err != nil {
+			return c.explain(ctx, "create the app "+appName, err)
+		}
+	}
+	image, err := c.buildImage(ctx)
+	if err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		return c.explain(ctx, "create the sandbox", ctx.Err())
+	}
+	c.lane.env.Progress(c.target.Name, "starting a sandbox")
+
+	// Cancelling Create does not stop the sandbox; it only loses its id. So the
+	// reply gets a moment more than the caller would give it.
+	call, cancel := context.WithTimeout(context.WithoutCancel(ctx), schedulingLimit)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(c.lane.patience.reply, cancel) })()
+	// This is what Create calls, unless a variable selects Modal's older backend.
+	sandbox, err := c.client.Sandboxes.ExperimentalCreate(call, c.app, image, sandboxParams("spark-remote-"+c.runID, tags, size, domains))
+	if c.outcome = outcomeOf(err); err != nil {
+		return c.explain(ctx, "create the sandbox", err)
+	}
+	if sandbox.SandboxID == "" {
+		c.outcome = unanswered
+		return fault.New(report.BackendUnavailable, fault.Ours("cleanup %s", c.target.Name), "Modal's reply named no sandbox")
+	}
+	c.sandbox = sandbox
+	return nil
+}
+
+// sandboxParams is all that a sandbox is granted. Secrets, volumes, ports, a GPU
+// and an identity token are off unless named. The network is open unless named.
+func sandboxParams(name string, tags map[string]string, size size, domains []string) *modal.SandboxCreateParams {
+	params := &modal.SandboxCreateParams{
+		Name: name, Tags: tags,
+		Runtime: modal.SandboxRuntimeGVisor,
+		CPU:     size.cores, CPULimit: size.cores,
+		MemoryMiB: size.memoryMiB, MemoryLimitMiB: size.memoryMiB,
+		Timeout: size.lifetime,
+		// Work runs beside this, since Modal reports many deaths of a first process
+		// as exit 0. It outlasts the lifetime, so that reaching that reads as a timeout.
+		Command:      []string{"sleep", strconv.Itoa(int((size.lifetime + billedOverrun).Seconds()))},
+		BlockNetwork: len(domains) == 0,
+	}
+	if len(domains) > 0 {
+		params.OutboundDomainAllowlist = &modal.Allowlist{Entries: domains}
+		params.OutboundCIDRAllowlist = &modal.Allowlist{} // empty denies; nil would not
+	}
+	return params
+}
+
+func outcomeOf(err error) outcome {
+	if err == nil {
+		return created
+	}
+	switch code, _ := statusOf(err); code {
+	case codes.InvalidArgument, codes.FailedPrecondition, codes.NotFound, codes.Unimplemented,
+		codes.ResourceExhausted, codes.Unauthenticated, codes.PermissionDenied:
+		return declined
+	}
+	return unanswered
+}
+
+// buildImage stops the target's clock only once Modal says that it has to build,
+// so that a silent service still fails within the target's own time.
+func (c *conn) buildImage(ctx context.Context) (*modal.Image, error) {
+	name := cmp.Or(c.target.Image, defaultImage)
+	image := c.client.Images.FromRegistry(name, nil)
+	if name != defaultImage {
+		// An image's entry point would be put in front of our command.
+		image = image.DockerfileCommands([]string{"ENTRYPOINT []"}, nil)
+	}
+	building, cancel := context.WithTimeout(ctx, c.lane.patience.build)
+	defer cancel()
+	var resume func()
+	building = watching(building, func(reply *pb.ImageGetOrCreateResponse) {
+		if resume == nil && reply.GetResult().GetStatus() == pb.GenericResult_GENERIC_STATUS_UNSPECIFIED {
+			resume = lane.Pause(ctx)
+			c.lane.env.Progress(c.target.Name, "building the image "+name+"; only the first use waits for this")
+		}
+	})
+	building = watching(building, func(reply *pb.ImageJoinStreamingResponse) {
+		if logs := reply.GetTaskLogs(); len(logs) > 0 {
+			text := strings.TrimSpace(logs[len(logs)-1].GetData())
+			if line := c.account.quote(text[strings.LastIndexAny(text, "\r\n")+1:]); line != "" {
+				c.lane.env.Progress(c.target.Name, "building the image: "+line)
+			}
+		}
+	})
+	started := time.Now()
+	image, err := image.Build(building, c.app, nil)
+	if resume != nil {
+		resume()
+	}
+	switch {
+	case err == nil:
+		return image, nil
+	case time.Since(started) >= c.lane.patience.build:
+		return nil, fault.New(report.BackendUnavailable, fault.Ours("smoke %s --doctor", c.target.Name),
+			"Modal did not finish building the image %s in %v; no sandbox was started", name, targets.Duration(c.lane.patience.build))
+	}
+	return nil, c.explain(ctx, "build the image "+name, err)
+}
+
+func (c *conn) longerLifetime(needed time.Duration) report.Next {
+	return fault.Ours("set %s %s", c.target.Name, "lifetime="+targets.Duration(min(wholeSeconds(needed), 24*time.Hour)).String())
+}
+
+// wholeSeconds rounds up; Modal takes no finer limit.
+func wholeSeconds(d time.Duration) time.Duration {
+	return (d + time.Second - 1).Truncate(time.Second)
+}

@@ -1,0 +1,109 @@
+package modallane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	modal "github.com/modal-labs/modal-client/go"
+	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+type statusError interface {
+	error
+	GRPCStatus() *status.Status
+}
+
+// statusOf finds Modal's own code and words under the SDK's wrapping.
+func statusOf(err error) (codes.Code, string) {
+	if inner, ok := errors.AsType[statusError](err); ok {
+		return inner.GRPCStatus().Code(), inner.GRPCStatus().Message()
+	}
+	if errors.Is(err, context.DeadlineExceeded) || is[modal.ExecTimeoutError](err) {
+		return codes.DeadlineExceeded, err.Error()
+	}
+	return codes.Unknown, err.Error()
+}
+
+// explain names the cause of a failed call to Modal's API. The step completes
+// "to …". The context comes first, since its end surfaces as any kind of error.
+func (c *conn) explain(ctx context.Context, step string, err error) *report.Error {
+	again := fault.Ours("doctor %s", c.target.Name)
+	code, said := statusOf(err)
+	said = c.account.quote(said)
+	switch {
+	case ctx.Err() != nil && !lane.TimedOut(ctx):
+		return fault.New(report.Interrupted, again, "interrupted while trying to %s", step)
+	case ctx.Err() != nil, code == codes.DeadlineExceeded:
+		return fault.New(report.BackendUnavailable, fault.Ours("doctor %s --timeout 2m", c.target.Name),
+			"Modal is silent: no answer came in time when trying to %s", step)
+	case code == codes.Unauthenticated:
+		return fault.New(report.AuthRejected, c.account.repair, "Modal rejected the token from %s: %s", c.account.place, said)
+	case code == codes.PermissionDenied:
+		return fault.New(report.AuthRejected, c.account.repair, "Modal does not allow the token from %s to %s: %s", c.account.place, step, said)
+	case code == codes.Unavailable:
+		return fault.New(report.BackendUnavailable, again, "Modal is unreachable at %s, when trying to %s: %s", c.account.server, step, said)
+	case code == codes.ResourceExhausted:
+		return fault.New(report.BackendUnavailable, again, "Modal is throttling this workspace, or it is at a limit, and would not %s: %s", step, said)
+	case code == codes.InvalidArgument, code == codes.FailedPrecondition, is[modal.RemoteError](err):
+		refused := fault.New(report.BackendUnavailable, fault.Ours("show %s", c.target.Name), "Modal would not %s: %s", step, said)
+		refused.Retriable, refused.NeedsHuman = false, true
+		return refused
+	}
+	return fault.New(report.BackendUnavailable, again, "Modal failed to %s: %s", step, said)
+}
+
+// explainWorker is explain for the second connection, straight to the machine
+// that hosts the sandbox. Our token is not used there.
+func (c *conn) explainWorker(ctx context.Context, step string, err error) *report.Error {
+	again := fault.Ours("smoke %s --doctor", c.target.Name)
+	ended, isEnd := errors.AsType[sandboxEnded](err)
+	code, said := statusOf(err)
+	switch {
+	case isEnd && ended.status == pb.GenericResult_GENERIC_STATUS_TIMEOUT:
+		return fault.New(report.ProbeTimeout, c.longerLifetime(2*sizeOf(c.target).lifetime), "the sandbox reached its lifetime before it could %s", step)
+	case isEnd:
+		return fault.New(report.BackendUnavailable, again, "the sandbox ended before it could %s: %s", step, c.account.quote(ended.Error()))
+	case ctx.Err() != nil && !lane.TimedOut(ctx):
+		return c.explain(ctx, step, err)
+	case ctx.Err() != nil, code == codes.DeadlineExceeded, code == codes.Unavailable:
+		failure := fault.New(report.BackendUnavailable, again, "the sandbox's worker did not answer when trying to %s: %s", step, c.account.quote(said))
+		failure.Details = []string{"workers have their own addresses (*.w.modal.host:443), which a firewall may block although doctor passes"}
+		return failure
+	}
+	return fault.New(report.BackendUnavailable, again, "the sandbox's worker failed to %s: %s", step, c.account.quote(said))
+}
+
+// sandboxEnded is Modal's word that a sandbox has stopped.
+type sandboxEnded struct {
+	status    pb.GenericResult_GenericStatus
+	exception string
+}
+
+func (e sandboxEnded) Error() string {
+	why := fmt.Sprintf("status %d", e.status)
+	switch e.status {
+	case pb.GenericResult_GENERIC_STATUS_SUCCESS, pb.GenericResult_GENERIC_STATUS_FAILURE:
+		why = "its first process exited"
+	case pb.GenericResult_GENERIC_STATUS_TERMINATED:
+		why = "it was terminated"
+	case pb.GenericResult_GENERIC_STATUS_TIMEOUT, pb.GenericResult_GENERIC_STATUS_IDLE_TIMEOUT:
+		why = "it timed out"
+	case pb.GenericResult_GENERIC_STATUS_INIT_FAILURE:
+		why = "it failed to start; the image must be linux/amd64, with /bin/sh and sleep"
+	case pb.GenericResult_GENERIC_STATUS_INTERNAL_FAILURE:
+		why = "its worker failed"
+	case pb.GenericResult_GENERIC_STATUS_MEMORY_MANAGER_EVICTION:
+		why = "it was evicted for lack of memory"
+	}
+	if e.exception != "" {
+		why += " (" + e.exception + ")"
+	}
+	return why
+}
