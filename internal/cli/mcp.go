@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/mcp"
+)
+
+func (a *app) mcpCommand() *cobra.Command {
+	var options engine.Options
+	command := &cobra.Command{
+		Use:   "mcp",
+		Short: "Serve targets, doctor, smoke and probe to an agent, over MCP on stdio",
+		Long: `Mcp lets an agent check the targets that you have registered, under the same
+rules as the command line. No tool adds, trusts or changes a target, or takes a
+host, a path or a command. Every call is audited with the client's name.`,
+		Example: "  spark-remote mcp --read-only --tag agents",
+		Args:    cobra.NoArgs,
+	}
+	command.Flags().BoolVar(&options.ReadOnly, "read-only", false, "refuse all that would change a target")
+	command.Flags().StringSliceVar(&options.Scope, "tag", nil, "serve only the targets that have this `tag`; may be repeated")
+	command.RegisterFlagCompletionFunc("tag", a.completeTags)
+	command.RunE = func(command *cobra.Command, _ []string) (err error) {
+		a.json = false // stdout is the protocol's
+		// An unset variable in a client's settings must not widen the scope.
+		if command.Flags().Changed("tag") && len(options.Scope) == 0 || slices.Contains(options.Scope, "") {
+			return errors.New("--tag needs a value")
+		}
+		if options.Home, err = a.home(); err != nil {
+			return err
+		}
+		options.Lanes = a.Lanes
+		// A write to a client that has gone would otherwise end us before cleanup.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		version, _ := built()
+		err = mcp.Serve(command.Context(), mcp.Options{Engine: options, Version: version, Amend: a.addHomeFlag}, a.Stdin, a.Stdout)
+		return errors.Join(err, command.Context().Err())
+	}
+	return command
+}
