@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -126,6 +127,15 @@ func (u *User) Start(args ...string) *Running {
 func (r *Running) Reply() Reply {
 	r.Wait()
 	return Reply{t: r.t, Args: r.Args[1:], Status: r.ProcessState.ExitCode(), Stdout: r.stdout.String(), Stderr: r.stderr.String()}
+}
+
+// PeakMemory is the most bytes that an ended run had resident.
+func (r *Running) PeakMemory() int64 {
+	peak := int64(r.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+	if runtime.GOOS == "darwin" {
+		return peak
+	}
+	return peak << 10
 }
 
 // Run runs the program to its end.

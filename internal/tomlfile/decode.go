@@ -44,8 +44,13 @@ func Decode(path string, data []byte, newest int, into any) (*File, error) {
 	}
 	known := keysOf(reflect.TypeOf(into).Elem())
 	for _, entry := range file.entries {
-		if _, ok := known.lookup(entry.key); !ok {
+		kind, ok := known.lookup(entry.key)
+		if !ok {
 			return nil, file.errorAt(file.lineOf(entry.key), fmt.Sprintf("unknown key %q; the nearest known key is %q", entry.key, known.nearest(entry.key)))
+		}
+		// The library would read a bare 5 as five bytes, or five nanoseconds.
+		if kind.Kind() == reflect.Int64 && isText(kind) && !entry.isQuoted(file.text) {
+			return nil, file.Errorf(entry.key, `must be a number and its unit in quotes, such as "90s" or "5GiB"`)
 		}
 	}
 	if err := toml.Unmarshal(file.text, into); err != nil {

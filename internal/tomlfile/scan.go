@@ -20,6 +20,10 @@ func (e entry) number(text []byte) int {
 	return n
 }
 
+func (e entry) isQuoted(text []byte) bool {
+	return !e.table && (text[e.value] == '"' || text[e.value] == '\'')
+}
+
 func scan(text []byte) ([]entry, error) {
 	var parser unstable.Parser
 	parser.Reset(text)
