@@ -45,7 +45,9 @@ func (l *sshLane) dial(ctx context.Context, target targets.Target, jumps []targe
 		server = via.target.Name + " " + endpoint(target)
 		connect = func(ctx context.Context) (net.Conn, error) { return via.tunnel(ctx, target) }
 	}
-	if release, err = l.queue(ctx, server); err != nil {
+	if release, err = l.queue(ctx, server); lane.TimedOut(ctx) && err != nil {
+		return nil, nil, unreachable(target, "", err)
+	} else if err != nil {
 		return nil, nil, interrupted(target)
 	}
 	connecting, cancel := context.WithTimeout(ctx, time.Duration(target.ConnectTimeout))
