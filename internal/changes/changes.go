@@ -13,6 +13,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/spark-remote/spark-remote/report"
@@ -52,12 +53,18 @@ func (c *Copy) Diff(ctx context.Context) (*Diff, error) {
 	differing := map[string]bool{}
 	for _, tree := range []map[string]entry{c.before, scan.found} {
 		for name := range tree {
-			if !c.before[name].same(scan.found[name]) {
+			if before, after := c.before[name], scan.found[name]; !before.same(after) && !(before.kind == file && after.kind == file && isGitIndex(name)) {
 				differing[name] = true
 			}
 		}
 	}
 	return &Diff{copy: c, after: scan.found, paths: slices.Sorted(maps.Keys(differing))}, nil
+}
+
+// isGitIndex is true of the file in which git caches inode numbers. Those differ
+// in a copy, so even git status rewrites it, and that is no change of the command's.
+func isGitIndex(name string) bool {
+	return path.Base(name) == "index" && (strings.HasSuffix("/"+name, "/.git/index") || strings.Contains("/"+name, "/.git/modules/"))
 }
 
 // List gives the changes in name order, with their raw names. A folder stands

@@ -113,6 +113,8 @@ policy, 4 host key not trusted, 130 interrupted.`,
 		}},
 		{"Guard agents", []*cobra.Command{
 			a.mcpCommand(),
+			a.runCommand(),
+			a.approveCommand(),
 			a.auditCommand(),
 			a.redactCommand(),
 		}},

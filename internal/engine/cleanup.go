@@ -40,6 +40,15 @@ func cleanupAction(dryRun bool) action {
 			}
 			return err
 		},
+		conclude: func(j *job, err error) error {
+			// A half-applied workspace need not wait for its backend to come back.
+			if err != nil && j.allowed && !dryRun {
+				for _, folder := range j.deadRunFolders() {
+					j.rollBack(folder)
+				}
+			}
+			return err
+		},
 	}
 }
 
@@ -59,6 +68,7 @@ func (j *job) removeLeftovers(ctx context.Context, conn lane.Conn, remove bool) 
 
 // sweep reports the sandboxes of dead runs, and removes them if asked to.
 func (j *job) sweep(ctx context.Context, sweeper lane.Sweeper, remove bool) error {
+	sweeper = &withRunFolders{Sweeper: sweeper, job: j}
 	found, err := sweeper.Leftovers(ctx)
 	if err != nil {
 		return err

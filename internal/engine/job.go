@@ -29,6 +29,8 @@ type action struct {
 
 	// classify fills in the job's probes and classes, or refuses it.
 	classify func(*job) error
+	// amendPlan, if not nil, adds what the target and the classes do not say.
+	amendPlan func(*report.Plan)
 	// permit, if not nil, decides in place of the manifest alone.
 	permit func(context.Context, *job) error
 	// guarded actions need a fresh doctor, and show a plan. As a dry run they
@@ -187,7 +189,7 @@ func (j *job) closeConn(ctx context.Context, conn lane.Conn, failure error) erro
 		return j.unconfirmed(failure, "the sandbox was not seen to be gone: "+err.Error())
 	}
 	// Whatever a probe left in a sandbox went with it.
-	if j.traits.Sandbox && j.act.guarded {
+	if j.traits.Sandbox && j.act.guarded && j.result.Cleanup != report.Unconfirmed {
 		j.result.Cleanup = report.Confirmed
 	}
 	return failure

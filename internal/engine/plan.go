@@ -18,6 +18,9 @@ func (j *job) showPlan() {
 	if last, _ := j.Home.Receipt(j.result.Target); last != nil {
 		plan.LastDoctor = last.Time
 	}
+	if j.act.amendPlan != nil {
+		j.act.amendPlan(plan)
+	}
 	j.result.Plan = plan
 	if j.Observer.Planned != nil {
 		j.Observer.Planned(j.result)

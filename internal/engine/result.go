@@ -56,6 +56,9 @@ func isIdentityFault(code report.Code) bool {
 // ExitStatus is the contract's exit status for a report. Over several targets
 // the highest wins.
 func ExitStatus(r report.Report) int {
+	if r.Command == "run" {
+		return runExitStatus(r)
+	}
 	status := exitStatusOf(r.Error)
 	for _, result := range r.Results {
 		status = max(status, exitStatusOf(result.Error))

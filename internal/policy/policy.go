@@ -24,6 +24,7 @@ type Policy struct {
 	Version      int              `toml:"version"`
 	DoctorMaxAge targets.Duration `toml:"doctor_max_age"`
 	Gate         Gate             `toml:"gate"`
+	Run          Run              `toml:"run"`
 
 	SHA256 string `toml:"-"` // of the file's bytes
 	file   *tomlfile.File
@@ -35,7 +36,7 @@ type section interface {
 	check(*tomlfile.File) error
 }
 
-func (p *Policy) sections() []section { return []section{&p.Gate} }
+func (p *Policy) sections() []section { return []section{&p.Gate, &p.Run} }
 
 // Load returns the defaults if there is no file, and an error if it is broken.
 func Load(home state.Home) (Policy, error) {

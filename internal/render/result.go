@@ -26,6 +26,9 @@ func circumstances(result report.Result) string {
 	} else {
 		text += ", no workspace"
 	}
+	if result.Run != nil {
+		text += ", id " + result.Run.ID
+	}
 	if result.Plan.LastDoctor.IsZero() {
 		return text + ", no doctor yet"
 	}

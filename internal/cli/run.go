@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/render"
+	"github.com/spark-remote/spark-remote/internal/terminal"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var options engine.RunOptions
+	command := &cobra.Command{
+		Use:   "run NAME [flags] -- PROGRAM [ARGUMENT...]",
+		Short: "Run a command in a sandbox, if policy allows it",
+		Long: `Run puts a command through the gate, checks that the target has a fresh doctor,
+and executes it in a local, Docker or Modal sandbox; never over SSH. The command
+gets no file, host, secret or stdin that a flag does not name. It works on a copy
+of the workspace, and its changes are listed.
+
+Exit status: the command's own, or 124 timed out, 125 spark-remote failed,
+126 refused, 130 interrupted.`,
+		Example: `  spark-remote run box --workspace . -- make test
+  spark-remote run box --workspace . --apply -- gofmt -w .
+  spark-remote run box --workspace . --out reports --shell -- 'make test > "$OUT/test.log"'`,
+		ValidArgsFunction: a.completeNames,
+	}
+	flags := command.Flags()
+	flags.StringVar(&options.Workspace, "workspace", "", "give the command a copy of this `folder`, less its secret files")
+	flags.BoolVar(&options.Apply, "apply", false, "after exit 0, land its changes in the workspace, all or none")
+	flags.StringVar(&options.Out, "out", "", "pull what it writes under $OUT to this `folder`")
+	flags.BoolVar(&options.Shell, "shell", false, "read the command as a script for sh")
+	flags.StringArrayVar(&options.AllowHosts, "allow-host", nil, "let it reach this `host[:port]` through the proxy; may be repeated")
+	flags.StringArrayVar(&options.Secrets, "secret", nil, "pass the keyring's secret of this `name` as a variable; may be repeated")
+	flags.DurationVar(&options.Timeout, "timeout", 0, "end it after this long (default 5m)")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "say whether it would be allowed, and run nothing")
+	command.MarkFlagDirname("workspace")
+	command.MarkFlagDirname("out")
+	command.Args = func(_ *cobra.Command, args []string) error {
+		switch {
+		case command.ArgsLenAtDash() != 1:
+			return errors.New("run takes one target's name, then --, then the command: run box -- make test")
+		case flags.Changed("timeout") && options.Timeout <= 0:
+			return errors.New("--timeout must be above zero")
+		// An unset variable in a script must not quietly drop a folder.
+		case flags.Changed("workspace") && options.Workspace == "", flags.Changed("out") && options.Out == "":
+			return errors.New("--workspace and --out need a folder")
+		}
+		return nil
+	}
+	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+		// A reader that leaves early, as head does, must not end us before the cleanup.
+		brokenPipe := make(chan os.Signal, 1)
+		signal.Notify(brokenPipe, syscall.SIGPIPE)
+		defer signal.Stop(brokenPipe)
+
+		shown := a.watch(e, "run")
+		options.Argv, options.Confirm = args[1:], confirmation("This run needs your approval.")
+		if !a.json {
+			options.Stdout, options.Stderr = liveOutput{shown, a.Stdout}, liveOutput{shown, a.Stderr}
+		}
+		shown.concludeRun(e.Run(ctx, args[0], options))
+		return nil
+	})
+	return command
+}
+
+// liveOutput takes the screen over from the progress line.
+type liveOutput struct {
+	screen *screen
+	to     io.Writer
+}
+
+func (o liveOutput) Write(p []byte) (int, error) {
+	o.screen.mu.Lock()
+	o.screen.erase()
+	o.screen.live = false
+	o.screen.mu.Unlock()
+	return o.to.Write(p)
+}
+
+func (s *screen) concludeRun(r report.Report) {
+	s.erase()
+	s.app.finish(r, func(out render.Printer) {
+		result := r.Results[0]
+		if !s.headed {
+			out.Heading(r.Mode, render.Subject(s.command, result))
+		}
+		unended := func(text string) bool { return text != "" && !strings.HasSuffix(text, "\n") }
+		if unended(result.Run.Stdout) || unended(result.Run.Stderr) && terminal.Is(s.app.Stderr) {
+			out.Line("")
+		}
+		out.RunOutcome(r.Mode, result)
+	})
+}

@@ -1,0 +1,174 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spark-remote/spark-remote/internal/changes"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/limits"
+	"github.com/spark-remote/spark-remote/internal/secret"
+	"github.com/spark-remote/spark-remote/internal/state"
+	"github.com/spark-remote/spark-remote/redact"
+	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+// A lane times the command itself. We step in only if it is this much late.
+const timeoutGrace = 90 * time.Second
+
+func (r *guardedRun) execute(ctx context.Context, j *job, conn lane.Conn) (err error) {
+	defer lane.Pause(ctx)() // the job's budget is for connecting
+	runner, ok := conn.(lane.Runner)
+	if !ok {
+		return fault.New(report.PolicyDenied, fault.Ours("add sandbox --backend local"), "the %s backend runs no commands", j.spec.Target.Backend)
+	}
+	if err := r.fetchSecrets(ctx); err != nil {
+		return err
+	}
+	command := lane.Command{Argv: r.argv(), Secrets: r.secrets, AllowHosts: r.AllowHosts, Timeout: r.Timeout}
+	folder := j.runFolder(j.result.Target, j.spec.RunID)
+	defer func() {
+		if left := folder.remove(); left != nil {
+			err = j.unconfirmed(err, r.clean("the run's folder is still there: "+left.Error()))
+		}
+	}()
+	// A kill ends everything up to the last step, which is only renames.
+	ctx, halt := context.WithCancelCause(ctx)
+	defer halt(nil)
+	go r.watchForKill(ctx, halt)
+	defer func() {
+		if reason, halted := errors.AsType[*report.Error](context.Cause(ctx)); halted && err != nil && !fault.Is(err, report.CleanupUnconfirmed) {
+			err = reason
+		}
+	}()
+
+	copied, err := r.furnish(ctx, folder, &command)
+	if err != nil {
+		return err
+	}
+	exit, err := r.runCommand(ctx, halt, runner, folder, command)
+	if err != nil {
+		return err
+	}
+	if exit.Cause != "" {
+		return r.explainLimit(exit.Cause)
+	}
+	// A kill that came since the last look must not let anything land.
+	if r.checkKill(halt); ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return r.collect(ctx, folder, copied)
+}
+
+func (r *guardedRun) fetchSecrets(ctx context.Context) error {
+	for _, name := range r.Secrets {
+		value, found, err := secret.Get(ctx, name)
+		switch {
+		case err != nil:
+			return err
+		case !found:
+			return fault.New(report.CredentialsMissing, fault.Ours("secret set %s", name), "the keyring holds no secret named %s", name)
+		case !strings.Contains(redact.String(value, value), "[REDACTED]"):
+			return fault.New(report.PolicyDenied, fault.Ours("secret set %s", name), "the secret %s is too short to be masked in the output; it needs a line of 6 characters or more", name)
+		}
+		r.secrets = append(r.secrets, lane.Secret{Name: name, Value: value})
+	}
+	return nil
+}
+
+// furnish makes the folders that the command was promised, and no others.
+func (r *guardedRun) furnish(ctx context.Context, folder runFolder, command *lane.Command) (copied *changes.Copy, err error) {
+	if r.Out != "" {
+		command.Out = folder.out()
+		if err := os.MkdirAll(command.Out, 0o700); err != nil {
+			return nil, state.Unavailable(command.Out, err)
+		}
+	}
+	if r.Workspace == "" {
+		return nil, nil
+	}
+	if err := r.repairWorkspace(); err != nil {
+		return nil, err
+	}
+	r.progress(r.result.Target, "copying the workspace")
+	command.Workspace = filepath.Join(folder.dir, "workspace")
+	if err = os.MkdirAll(folder.dir, 0o700); err == nil {
+		copied, err = changes.Prepare(ctx, r.Workspace, command.Workspace, r.hiddenBelow(r.Workspace))
+	}
+	if err != nil {
+		return nil, fault.New(report.StateUnavailable, fault.OnClient("df -h %s", fault.Tilde(r.Home.Dir)), "the workspace could not be copied, so nothing ran: %v", err)
+	}
+	for _, name := range copied.LeftOut {
+		r.outcome.LeftOut = append(r.outcome.LeftOut, r.showName(name))
+	}
+	return copied, nil
+}
+
+// runCommand returns when nothing of the command is left, nor its way out.
+func (r *guardedRun) runCommand(ctx context.Context, halt context.CancelCauseFunc, runner lane.Runner, folder runFolder, command lane.Command) (lane.Exit, error) {
+	if len(r.hosts) > 0 && r.spec.Target.Backend != targets.Modal {
+		command.Proxy = filepath.Join(folder.dir, "proxy", "egress.sock")
+		stop, err := r.serveEgress(command.Proxy, halt)
+		if err != nil {
+			return lane.Exit{}, err
+		}
+		defer stop()
+	}
+	if err := r.spendApproval(); err != nil {
+		return lane.Exit{}, err
+	}
+	r.progress(r.result.Target, "running")
+	running, cancel := lane.WithBudget(ctx, r.Timeout+timeoutGrace)
+	defer cancel()
+	stdout, stderr, began := r.newOutput(r.Stdout), r.newOutput(r.Stderr), time.Now()
+	// There is no stdin: it would be code that no gate read, or an upload that nobody asked for.
+	exit, err := runner.Run(running, command, lane.Streams{Stdout: stdout, Stderr: stderr})
+	r.outcome.DurationMS = time.Since(began).Milliseconds()
+	var cut [2]bool
+	r.outcome.Stdout, cut[0] = stdout.finish()
+	r.outcome.Stderr, cut[1] = stderr.finish()
+	r.outcome.Truncated = cut[0] || cut[1]
+	switch {
+	case ctx.Err() != nil && !fault.Is(err, report.CleanupUnconfirmed):
+		return exit, ctx.Err()
+	case exit.Cause == lane.CauseTime, errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled) && lane.TimedOut(running):
+		return lane.Exit{Cause: lane.CauseTime}, nil
+	case err == nil:
+		r.outcome.ExitCode = exit.Code
+	}
+	return exit, err
+}
+
+// explainLimit names the cap that ended the command. What such a command left is not read.
+func (r *guardedRun) explainLimit(cause string) error {
+	target := r.spec.Target
+	caps := limits.For(target)
+	double := func(size targets.Size) string { return strings.ReplaceAll(min(2*size, 1<<40).String(), " ", "") }
+	ended := func(setting, what string) error {
+		return fault.New(report.CommandFailed, fault.Ours("set %s %s", target.Name, setting), "the command was ended at its cap on %s%s", what, r.untouched())
+	}
+	switch cause {
+	case lane.CauseTime:
+		r.outcome.TimedOut, r.outcome.ExitCode = true, report.ExitTimedOut
+		return fault.New(report.CommandTimeout, r.longerTimeout(), "the command and all that it started were ended after %v%s", targets.Duration(r.Timeout), r.untouched())
+	case lane.CauseMemory:
+		return ended("memory="+double(caps.Memory), "memory")
+	case lane.CauseProcesses:
+		return ended("processes="+strconv.Itoa(min(2*caps.Processes, 1<<16)), "processes")
+	}
+	return ended("scratch="+double(caps.Scratch), "disk space")
+}
+
+func (r *guardedRun) untouched() string {
+	if r.Workspace == "" {
+		return ""
+	}
+	return "; the workspace is untouched"
+}

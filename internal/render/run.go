@@ -1,0 +1,51 @@
+package render
+
+import (
+	"strings"
+	"time"
+
+	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+// mostListed keeps a build's thousands of files from burying its output.
+const mostListed = 40
+
+// RunOutcome prints what follows a guarded command's own output.
+func (p Printer) RunOutcome(mode report.Mode, result report.Result) {
+	run := result.Run
+	if shown := run.LeftOut[:min(len(run.LeftOut), 5)]; len(shown) < len(run.LeftOut) {
+		p.Line("  %-8s  %s and %d more", "left out", strings.Join(shown, ", "), len(run.LeftOut)-len(shown))
+	} else if len(shown) > 0 {
+		p.Line("  %-8s  %s", "left out", strings.Join(shown, ", "))
+	}
+	for _, change := range run.Changes[:min(len(run.Changes), mostListed)] {
+		p.Line("  %-8s  %s", change.Kind, change.Path)
+	}
+	p.more(len(run.Changes), "change")
+	for _, file := range run.Artifacts[:min(len(run.Artifacts), mostListed)] {
+		p.Line("  %-8s  %s (%v, untrusted)", "artifact", file.Path, targets.Size(file.Bytes))
+	}
+	p.more(len(run.Artifacts), "artifact")
+	p.Checks(result)
+
+	done := p.paint(green, "DONE") + " (" + seconds(time.Duration(result.DurationMS)*time.Millisecond) + ")"
+	switch {
+	case result.Error != nil:
+		p.Failure(result)
+	case mode == report.DryRun:
+		p.Line("Allowed. Nothing was run.")
+	case len(run.Changes) == 0:
+		p.Line("%s", done)
+	case run.Applied:
+		p.Line("%s  %s applied", done, Count(len(run.Changes), "change"))
+	default:
+		p.Line("%s  %s thrown away; --apply lands them", done, Count(len(run.Changes), "change"))
+	}
+}
+
+func (p Printer) more(total int, noun string) {
+	if total > mostListed {
+		p.Line("  and %s; --json lists all", Count(total-mostListed, "more "+noun))
+	}
+}
