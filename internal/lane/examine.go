@@ -46,7 +46,8 @@ func Examine(ctx context.Context, conn Conn, spec Spec, probe probes.Probe, inpu
 
 	out := newTranscript(spec.RunID)
 	stdin, feed := io.Pipe()
-	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	running, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := func() { cancel(context.Cause(ctx)) } // so that the lane can tell a timeout
 	defer stop()
 	defer stdin.Close()
 	go send(running, feed, script, out)

@@ -29,6 +29,8 @@ func (e ending) explain(target targets.Target, probe probes.Probe, out *transcri
 		return fault.New(report.Interrupted, again, "interrupted during the %s probe", probe.ID())
 	case e.err != nil && !e.stopped:
 		return e.err
+	case !e.readyInTime && fault.Is(e.err, report.BackendUnavailable):
+		return e.err // the time went on getting a sandbox, and the lane knows at which step
 	case out.overflow:
 		err = fault.New(report.ProbeIncomplete, again, "the %s probe's answer was cut: it passed the limit of %d KiB, or %d KiB a line", probe.ID(), maxStream>>10, maxFactLine>>10)
 		err.Retriable = false
