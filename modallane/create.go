@@ -27,8 +27,11 @@ const (
 	unanswered         // a sandbox may exist, or may yet come to
 )
 
-// How long Modal may take to find a worker, if the caller waits that long.
-const schedulingLimit = 5 * time.Minute
+const (
+	// How long Modal may take to find a worker, if the caller waits that long.
+	schedulingLimit = 5 * time.Minute
+	buildTries      = 3
+)
 
 // create makes the conn's one sandbox, which may reach only the domains.
 func (c *conn) create(ctx context.Context, size size, domains []string) error {
@@ -132,13 +135,17 @@ func (c *conn) buildImage(ctx context.Context) (*modal.Image, error) {
 		}
 	})
 	started := time.Now()
-	image, err := image.Build(building, c.app, nil)
+	built, err := image.Build(building, c.app, nil)
 	if resume != nil {
+		// The SDK gives up on a build whose log breaks off. Asking again joins the same build.
+		for tries := 1; tries < buildTries && hasCode(err, codes.Unavailable) && rest(building); tries++ {
+			built, err = image.Build(building, c.app, nil)
+		}
 		resume()
 	}
 	switch {
 	case err == nil:
-		return image, nil
+		return built, nil
 	case time.Since(started) >= c.lane.patience.build:
 		return nil, fault.New(report.BackendUnavailable, fault.Ours("smoke %s --doctor", c.target.Name),
 			"Modal did not finish building the image %s in %v; no sandbox was started", name, targets.Duration(c.lane.patience.build))

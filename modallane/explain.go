@@ -34,14 +34,18 @@ func statusOf(err error) (codes.Code, string) {
 // explain names the cause of a failed call to Modal's API. The step completes
 // "to …". The context comes first, since its end surfaces as any kind of error.
 func (c *conn) explain(ctx context.Context, step string, err error) *report.Error {
-	again := fault.Ours("doctor %s", c.target.Name)
+	command := "doctor %s"
+	if c.tried {
+		command = "smoke %s --doctor" // doctor alone does not get this far
+	}
+	again := fault.Ours(command, c.target.Name)
 	code, said := statusOf(err)
 	said = c.account.quote(said)
 	switch {
 	case ctx.Err() != nil && !lane.TimedOut(ctx):
 		return fault.New(report.Interrupted, again, "interrupted while trying to %s", step)
 	case ctx.Err() != nil, code == codes.DeadlineExceeded:
-		return fault.New(report.BackendUnavailable, fault.Ours("doctor %s --timeout 2m", c.target.Name),
+		return fault.New(report.BackendUnavailable, fault.Ours(command+" --timeout 2m", c.target.Name),
 			"Modal is silent: no answer came in time when trying to %s", step)
 	case code == codes.Unauthenticated:
 		return fault.New(report.AuthRejected, c.account.repair, "Modal rejected the token from %s: %s", c.account.place, said)

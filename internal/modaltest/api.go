@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
@@ -67,12 +68,12 @@ func (a *api) AppGetOrCreate(_ context.Context, request *pb.AppGetOrCreateReques
 type image struct {
 	name       string
 	entrypoint []string
-	built      time.Time
+	built      atomic.Bool
 }
 
 func (i *image) result() *pb.GenericResult {
 	switch {
-	case time.Now().Before(i.built):
+	case !i.built.Load():
 		return nil
 	case strings.HasPrefix(i.name, "missing"):
 		return pb.GenericResult_builder{Status: pb.GenericResult_GENERIC_STATUS_FAILURE, Exception: "manifest unknown"}.Build()
@@ -86,7 +87,8 @@ func (a *api) ImageGetOrCreate(_ context.Context, request *pb.ImageGetOrCreateRe
 	steps := request.GetImage().GetDockerfileCommands()
 	id := fmt.Sprintf("im-%.11x", sha256.Sum256(fmt.Append(nil, steps, request.GetImage().GetBaseImages())))
 	if a.images[id] == nil {
-		fresh := &image{name: strings.TrimPrefix(steps[0], "FROM "), built: time.Now().Add(a.habits.BuildTime)}
+		fresh := &image{name: strings.TrimPrefix(steps[0], "FROM ")}
+		fresh.built.Store(!a.habits.Unbuilt)
 		for _, base := range request.GetImage().GetBaseImages() {
 			fresh.name = a.images[base.GetImageId()].name
 		}
@@ -104,12 +106,8 @@ func (a *api) ImageJoinStreaming(request *pb.ImageJoinStreamingRequest, stream g
 	a.mu.Unlock()
 	log := pb.TaskLogs_builder{Data: "Getting image source signatures\n\x1b[1mCopying blob\x1b[0m\n"}.Build()
 	stream.Send(pb.ImageJoinStreamingResponse_builder{EntryId: "1", TaskLogs: []*pb.TaskLogs{log}}.Build())
-	select {
-	case <-time.After(time.Until(wanted.built)):
-		return stream.Send(pb.ImageJoinStreamingResponse_builder{Result: wanted.result(), Eof: true}.Build())
-	case <-stream.Context().Done():
-		return stream.Context().Err()
-	}
+	wanted.built.Store(true)
+	return stream.Send(pb.ImageJoinStreamingResponse_builder{Result: wanted.result(), Eof: true}.Build())
 }
 
 // checkDefinition rejects what Modal's server is known to.
@@ -205,6 +203,11 @@ func (a *api) SandboxWaitV2(ctx context.Context, request *pb.SandboxWaitRequest)
 // SandboxListV2 gives short pages, newest first, so that tests meet paging.
 func (a *api) SandboxListV2(_ context.Context, request *pb.SandboxListRequest) (*pb.SandboxListResponse, error) {
 	var page []*pb.SandboxInfo
+	if habits := a.habit(); habits.ListsNothing {
+		return &pb.SandboxListResponse{}, nil
+	} else if habits.ListsForEver {
+		return pb.SandboxListResponse_builder{Sandboxes: slices.Repeat([]*pb.SandboxInfo{{}}, 1000)}.Build(), nil
+	}
 	for _, sandbox := range slices.Backward(a.Running()) {
 		created, before := float64(sandbox.created.UnixMicro())/1e6, request.GetBeforeTimestamp()
 		tagged := a.habit().IgnoresTags || !slices.ContainsFunc(request.GetTags(), func(tag *pb.SandboxTag) bool {

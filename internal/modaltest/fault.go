@@ -67,8 +67,9 @@ func (s *Server) serve(ctx context.Context, fullMethod string, request proto.Mes
 	if err := s.authenticate(ctx, fullMethod); err != nil {
 		return err
 	}
+	var err error
 	if fault.Acts {
-		work()
+		err = work()
 	}
 	if fault.Hook != nil {
 		fault.Hook()
@@ -82,6 +83,8 @@ func (s *Server) serve(ctx context.Context, fullMethod string, request proto.Mes
 		return throttled.Err()
 	case fault.Code != codes.OK:
 		return status.Error(fault.Code, "injected fault "+fault.Message)
+	case fault.Acts:
+		return err
 	}
 	return work()
 }

@@ -48,14 +48,16 @@ type Server struct {
 
 // Habits are ways in which the service may differ, or break its word.
 type Habits struct {
-	BuildTime      time.Duration // of an image's first use; zero if all are built already
-	LeaksNetwork   bool          // a sandbox has a route, although it was to be blocked
-	LeaksVariable  string        // NAME=value, in every process's environment
-	IgnoresTags    bool          // a list holds everyone's sandboxes
-	IgnoresStop    bool          // Terminate says yes, and does nothing
-	EmptyResults   bool          // Wait answers for a running sandbox with an empty result
-	Floods         bool          // standard output never ends
-	SkipsExecution bool          // every process exits 0 without having run
+	Unbuilt        bool   // an image's first use has to wait for its build
+	LeaksNetwork   bool   // a sandbox has a route, although it was to be blocked
+	LeaksVariable  string // NAME=value, in every process's environment
+	IgnoresTags    bool   // a list holds everyone's sandboxes
+	ListsNothing   bool   // a list lags behind what runs
+	ListsForEver   bool   // each page of a list is full, and none is the last
+	IgnoresStop    bool   // Terminate says yes, and does nothing
+	EmptyResults   bool   // Wait answers for a running sandbox with an empty result
+	Floods         bool   // standard output never ends
+	SkipsExecution bool   // every process exits 0 without having run
 }
 
 // Start serves until the test ends.

@@ -1,0 +1,156 @@
+//go:build unix
+
+package modallane
+
+import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+func file(name string, size int64) tar.Header {
+	return tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: 0o6777}
+}
+
+func folder(name string) tar.Header { return tar.Header{Typeflag: tar.TypeDir, Name: name} }
+
+func link(kind byte, name, to string) tar.Header {
+	return tar.Header{Typeflag: kind, Name: name, Linkname: to}
+}
+
+func archiveOf(entries ...tar.Header) *bytes.Buffer {
+	var buffer bytes.Buffer
+	archive := tar.NewWriter(&buffer)
+	for _, entry := range append([]tar.Header{folder("./")}, entries...) {
+		archive.WriteHeader(&entry)
+		archive.Write(bytes.Repeat([]byte("x"), int(entry.Size)))
+	}
+	archive.Close()
+	return &buffer
+}
+
+// tree describes all below a folder. An executable's contents start with "*".
+func tree(root string) map[string]string {
+	seen := map[string]string{}
+	filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
+		name, _ := filepath.Rel(root, path)
+		switch {
+		case err != nil:
+			seen[name] = err.Error()
+		case name == ".":
+		case info.IsDir():
+			seen[name] = "/"
+		case info.Mode().IsRegular():
+			data, _ := os.ReadFile(path)
+			if seen[name] = string(data); info.Mode()&0o111 != 0 {
+				seen[name] = "*" + string(data)
+			}
+		default:
+			to, _ := os.Readlink(path)
+			seen[name] = "-> " + to
+		}
+		return nil
+	})
+	return seen
+}
+
+func wantTree(t *testing.T, root string, want map[string]string) {
+	t.Helper()
+	if diff := cmp.Diff(want, tree(root)); diff != "" {
+		t.Errorf("%.2000s", diff)
+	}
+}
+
+// plant makes a folder of plain files.
+func plant(t *testing.T, files map[string]string) string {
+	t.Helper()
+	root := t.TempDir()
+	for name, text := range files {
+		path := filepath.Join(root, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return root
+}
+
+func TestABadArchiveChangesNothing(t *testing.T) {
+	small := rules{bytes: 100, entries: 4, asItIs: true}
+	plain := rules{bytes: 100, entries: 4}
+	whole := archiveOf(file("a", 10)).Bytes()
+	for name, test := range map[string]struct {
+		archive io.Reader
+		rules   rules
+		words   string
+	}{
+		"absolute":          {archiveOf(file("/a", 1)), small, "not a name inside"},
+		"parent":            {archiveOf(file("../beside", 1)), small, "not a name inside"},
+		"out and back":      {archiveOf(folder("a"), file("a/../b", 1)), small, "not a name inside"},
+		"through a link":    {archiveOf(link(tar.TypeSymlink, "a", "../.."), file("a/beside", 1)), small, "not in a folder"},
+		"over a link":       {archiveOf(link(tar.TypeSymlink, "a", "../../beside"), file("a", 1)), small, "twice"},
+		"hard link outside": {archiveOf(link(tar.TypeLink, "a", "../../beside")), small, "is a link"},
+		"symlink in $OUT":   {archiveOf(link(tar.TypeSymlink, "a", "b")), plain, "is a link"},
+		"hard link in $OUT": {archiveOf(file("a", 1), link(tar.TypeLink, "b", "a")), plain, "is a link"},
+		"device":            {archiveOf(link(tar.TypeChar, "a", "")), plain, "device"},
+		"too large":         {archiveOf(file("a", 60), file("b", 60)), small, "more than 100"},
+		"large by links":    {archiveOf(file("a", 60), link(tar.TypeLink, "b", "a")), small, "more than 100"},
+		"too many":          {archiveOf(file("a", 0), file("b", 0), file("c", 0), file("d", 0), file("e", 0)), small, "more than 4 entries"},
+		"endless padding":   {io.MultiReader(archiveOf(), bytes.NewReader(make([]byte, 1<<20))), small, "more than 100"},
+		"cut short":         {bytes.NewReader(whole[:1030]), small, "damaged"},
+		"no archive":        {strings.NewReader(""), small, "empty"},
+		"its source failed": {io.MultiReader(bytes.NewReader(whole), iotest.ErrReader(fault.New(report.BackendUnavailable, report.Next{}, "tar died"))), small, "tar died"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := plant(t, map[string]string{"beside": "mine", "copy/old": "kept"})
+			before := tree(root)
+			if err := replaceContents(filepath.Join(root, "copy"), test.archive, test.rules); !strings.Contains(fmt.Sprint(err), test.words) {
+				t.Errorf("got %v", err)
+			}
+			wantTree(t, root, before)
+		})
+	}
+}
+
+func TestOnlyAWorkspaceKeepsExecutables(t *testing.T) {
+	for want, rules := range map[fs.FileMode]rules{0o600: artifactRules, 0o700: workspaceRules} {
+		root := t.TempDir()
+		if err := replaceContents(root, archiveOf(file("./a", 1)), rules); err != nil {
+			t.Fatal(err)
+		}
+		if info, err := os.Stat(filepath.Join(root, "a")); err != nil || info.Mode()&^0o055 != want {
+			t.Errorf("%s: got %v, %v", rules.what, info.Mode(), err)
+		}
+	}
+}
+
+func TestNoArchiveReachesOutsideItsFolder(t *testing.T) {
+	root := plant(t, map[string]string{"beside": "mine", "copy/old": "kept"})
+	name := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a", "b", ".", "..", "beside", ""}), 1, 3), func(parts []string) string { return strings.Join(parts, "/") })
+	entry := rapid.Custom(func(t *rapid.T) tar.Header {
+		kind := rapid.SampledFrom([]byte{tar.TypeReg, tar.TypeDir, tar.TypeSymlink, tar.TypeLink}).Draw(t, "kind")
+		return link(kind, name.Draw(t, "name"), rapid.SampledFrom([]string{"a", "../..", "../../beside", root}).Draw(t, "to"))
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		replaceContents(filepath.Join(root, "copy"), archiveOf(rapid.SliceOfN(entry, 1, 4).Draw(t, "entries")...), workspaceRules)
+		after := tree(root)
+		for name := range after {
+			if name != "beside" && !strings.HasPrefix(name, "copy") || after["beside"] != "mine" {
+				t.Fatal(after)
+			}
+		}
+	})
+}
