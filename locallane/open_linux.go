@@ -42,7 +42,7 @@ func (l localLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) 
 		return nil, err
 	}
 	if c.filter, err = seccompFilter(); err != nil {
-		return nil, sandbox.Missing(fault.Ours("set %s backend=docker image=alpine:3.21", c.target.Name), "%v", err)
+		return nil, sandbox.Missing(fault.Ours("set %s backend=docker", c.target.Name), "%v", err)
 	}
 	if c.label.Owner, err = l.env.Owner(); err != nil {
 		return nil, fault.From(err)

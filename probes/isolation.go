@@ -1,6 +1,7 @@
 package probes
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,7 +109,7 @@ func (v insideView) secrets() report.Check {
 	case allowed == capability.SecretsProvider || allowed == capability.SecretsHostEnv:
 		return passed("secrets", "the environment holds %s (value not collected), as the manifest allows", found)
 	case v.Target.Backend == targets.Docker:
-		return failed("secrets", fault.OnClient("docker history %s", v.Target.Image), "the image's environment holds %s (value not collected)", found)
+		return failed("secrets", fault.OnClient("docker history %s", cmp.Or(v.Target.Image, limits.DefaultImage)), "the image's environment holds %s (value not collected)", found)
 	}
 	return v.broken("secrets", "the environment holds %s (value not collected)", found)
 }

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/spark-remote/spark-remote/dockerlane"
 	"github.com/spark-remote/spark-remote/internal/cli"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/locallane"
@@ -25,6 +26,7 @@ func main() {
 			sshlane.New(),
 			locallane.New(),
 			modallane.New(),
+			dockerlane.New(),
 		},
 	}
 	os.Exit(program.Run(ctx, os.Args[1:]))

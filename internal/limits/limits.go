@@ -9,6 +9,9 @@ import (
 	"github.com/spark-remote/spark-remote/targets"
 )
 
+// DefaultImage is for a Docker target that names none.
+const DefaultImage = "alpine:3.21"
+
 // Limits are a target's caps, with the defaults filled in.
 type Limits struct {
 	CPU       float64 // cores

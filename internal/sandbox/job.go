@@ -36,8 +36,8 @@ const (
 	outDir       = "/out"
 )
 
-// ProxyVariables are set by the supervisor or not at all.
-var ProxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"}
+// proxyVariables are set by the supervisor or not at all.
+var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"}
 
 // A Mount puts a file or folder of this machine into the sandbox.
 type Mount struct {
@@ -70,6 +70,12 @@ func Prepare(label Label, target targets.Target, command lane.Command) (*Job, er
 	job := &Job{Label: label, Limits: limits.For(target), Dir: "/tmp", Env: []string{"HOME=/tmp", "TMPDIR=/tmp", "LANG=C.UTF-8"}, command: command}
 	if err := job.check(); err != nil {
 		return nil, err
+	}
+	// A backend does not share our working directory.
+	for _, path := range []*string{&command.Workspace, &command.Out, &command.Proxy} {
+		if absolute, err := filepath.Abs(*path); *path != "" && err == nil {
+			*path = absolute
+		}
 	}
 	var lent []string
 	if command.Workspace != "" {
@@ -132,7 +138,7 @@ func isFreeVariable(name string) bool {
 		}
 	}
 	return !slices.Contains([]string{"", "_", "PATH", "HOME", "TMPDIR", "OUT", "PWD", "IFS"}, name) &&
-		!slices.Contains(ProxyVariables, name) && !strings.HasPrefix(name, "sr_")
+		!slices.Contains(proxyVariables, name) && !strings.HasPrefix(name, "sr_")
 }
 
 // MaxTasks is the most processes and threads that may be seen inside: the

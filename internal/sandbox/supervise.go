@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -49,9 +48,6 @@ type Outcome struct {
 	// what the backend said.
 	Began     bool
 	Complaint string
-	// Orderly says that the supervisor saw the command end, and that Cmd then
-	// ended by itself with the same status.
-	Orderly bool
 }
 
 // Supervise runs the job to its end. Its error is ctx's, Ready's, or a failure to start Cmd.
@@ -86,7 +82,6 @@ func (j *Job) Supervise(ctx context.Context, boundary Boundary, streams lane.Str
 	s.marks.flush()
 	outcome.Complaint = strings.TrimSpace(string(s.marks.complaint))
 	outcome.Code = exitCode(boundary.Cmd.ProcessState)
-	outcome.Orderly = !stopped && s.endStatus == strconv.Itoa(outcome.Code)
 	if outcome.Cause == "" && len(s.causes) > 0 {
 		outcome.Cause = <-s.causes
 	}
@@ -101,9 +96,7 @@ type session struct {
 	stdin         *os.File
 	ready, exited chan struct{}
 	causes        chan string // keeps the first
-	// These two may be read once exited is closed.
-	marks     *markFilter
-	endStatus string
+	marks         *markFilter // may be read once exited is closed
 }
 
 func (j *Job) start(cmd *exec.Cmd, streams lane.Streams) (*session, error) {
@@ -118,8 +111,6 @@ func (j *Job) start(cmd *exec.Cmd, streams lane.Streams) (*session, error) {
 		switch {
 		case kind == "ready":
 			becomeReady()
-		case kind == "end":
-			s.endStatus = value
 		// The command can forge a mark, so none may carry words of its choosing.
 		case kind == "cause" && slices.Contains([]string{lane.CauseMemory, lane.CauseProcesses, lane.CauseDisk, lane.CauseTime}, value):
 			s.reached(value)

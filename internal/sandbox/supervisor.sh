@@ -86,5 +86,4 @@ read -r _ || exit 125
 )
 sr_status=$?
 at_a_cap
-mark "end $sr_status"
 exit "$sr_status"

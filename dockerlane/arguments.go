@@ -1,0 +1,67 @@
+//go:build unix
+
+package dockerlane
+
+import (
+	"encoding/csv"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/sandbox"
+)
+
+const ownerLabel, targetLabel, runLabel = "spark-remote.owner", "spark-remote.target", "spark-remote.run"
+
+// arguments is the whole boundary. Without a log driver, output takes no disk.
+// There is no --rm, which would take the daemon's record of the end with it.
+func (c *conn) arguments(job *sandbox.Job) []string {
+	caps := job.Limits
+	args := strings.Fields(`run --interactive --sig-proxy=false --pull never --log-driver none --no-healthcheck --init=false
+		--network none --ipc private --cgroupns private --hostname sandbox --read-only
+		--cap-drop ALL --security-opt no-new-privileges --oom-score-adj 1000 --ulimit core=0`)
+	args = append(args, "--name", c.name(), "--runtime", c.target.Runtime, "--user", c.user(), "--workdir", job.Dir,
+		"--label", ownerLabel+"="+c.label.Owner, "--label", targetLabel+"="+c.label.Target, "--label", runLabel+"="+c.label.RunID,
+		"--memory", fmt.Sprintf("%d", caps.Memory), "--memory-swap", fmt.Sprintf("%d", caps.Memory),
+		"--cpus", fmt.Sprintf("%.3f", min(caps.CPU, float64(c.info.NCPU))),
+		"--tmpfs", fmt.Sprintf("/tmp:exec,mode=1777,size=%d", caps.Scratch), "--shm-size", strconv.Itoa(sandbox.SharedMemory),
+		"--ulimit", fmt.Sprintf("fsize=%d", job.MaxFileSize()))
+	if tasks := caps.HardProcesses(); c.target.Runtime == gVisor {
+		// The control group counts gVisor's own threads, and gVisor dies without a
+		// word when one is refused. So it gets room, and counts the command's itself.
+		args = append(args, "--ulimit", fmt.Sprintf("nproc=%d", tasks), "--pids-limit", strconv.Itoa(16*tasks+512))
+	} else {
+		args = append(args, "--pids-limit", strconv.Itoa(tasks))
+	}
+	for _, variable := range job.Env {
+		args = append(args, "--env", variable)
+	}
+	for _, mount := range job.Mounts {
+		args = append(args, "--mount", mountOption(mount))
+	}
+	// The image goes by its id, so that it is the one that was examined.
+	supervisor := job.SupervisorArgv("")
+	return append(append(args, "--entrypoint", supervisor[0], c.image.ID), supervisor[1:]...)
+}
+
+// mountOption is one CSV record, so that a comma in a path adds no option.
+func mountOption(mount sandbox.Mount) string {
+	var record strings.Builder
+	csv.NewWriter(&record).WriteAll([][]string{{"type=bind", "source=" + mount.Source, "target=" + mount.Target, fmt.Sprintf("readonly=%t", !mount.Writable)}})
+	return strings.TrimSuffix(record.String(), "\n")
+}
+
+func (c *conn) name() string { return "spark-remote-" + c.label.RunID }
+
+// user is the account that owns the folders which are lent.
+func (c *conn) user() string {
+	uid, gid := os.Geteuid(), os.Getegid()
+	switch {
+	case uid == 0:
+		uid, gid = sandbox.Nobody, sandbox.Nobody
+	case c.info.rootless():
+		uid, gid = 0, 0 // the caller's own, outside
+	}
+	return fmt.Sprintf("%d:%d", uid, gid)
+}
