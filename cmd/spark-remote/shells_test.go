@@ -77,8 +77,9 @@ func TestAHostileHostNeitherHangsUsNorReachesTheTerminal(t *testing.T) {
 			server := w.lab.OpenSSH(sshtest.Options{})
 			w.register("box", w.lab.Add(sshtest.Account{Files: map[string]string{".bashrc": startup}}), server.Port, server.Keys[0])
 			running := w.Start("doctor", "--timeout", "3s")
+			peak := running.PeakMemory()
 			reply := running.Reply().Exits(1).Says("next").Omits("\x1b", "\a", "\r", "\u202e", "\nREADY", "k3Jd8")
-			if peak := running.PeakMemory(); len(reply.Stdout) > 16<<10 || peak > 100<<20 {
+			if len(reply.Stdout) > 16<<10 || peak > 100<<20 {
 				t.Errorf("printed %d bytes, and used %d MiB", len(reply.Stdout), peak>>20)
 			}
 		})

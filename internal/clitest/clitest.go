@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/testenv"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -129,13 +130,20 @@ func (r *Running) Reply() Reply {
 	return Reply{t: r.t, Args: r.Args[1:], Status: r.ProcessState.ExitCode(), Stdout: r.stdout.String(), Stderr: r.stderr.String()}
 }
 
-// PeakMemory is the most bytes that an ended run had resident.
-func (r *Running) PeakMemory() int64 {
-	peak := int64(r.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-	if runtime.GOOS == "darwin" {
-		return peak
+// PeakMemory watches a run to its end, and returns the most bytes that it had
+// resident. Call it before Reply. The rusage figure would count the test's own.
+func (r *Running) PeakMemory() (peak int64) {
+	if runtime.GOOS != "linux" {
+		testenv.Skip(r.t, "needs Linux's /proc")
 	}
-	return peak << 10
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.Process.Pid))
+		_, figure, running := strings.Cut(string(status), "VmHWM:")
+		if !running {
+			return peak << 10
+		}
+		fmt.Sscan(figure, &peak)
+	}
 }
 
 // Run runs the program to its end.
