@@ -101,7 +101,8 @@ func ahead(text string, i, n int) string  { return text[min(i, len(text)):min(i+
 func behind(text string, i, n int) string { return text[max(0, i-n):i] }
 
 func hasPrefixFold(text, prefix string) bool {
-	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
+	last := len(prefix) - 1 // most calls fail on this one comparison
+	return last < len(text) && text[last]|0x20 == prefix[last]|0x20 && strings.EqualFold(text[:len(prefix)], prefix)
 }
 
 // A wordList is a set of lower-case words, written as one string.

@@ -35,7 +35,7 @@ var commands = []command{
 	{"ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd", "", "-w", either},
 	{"sqlcmd bcp ipmitool mosquitto_ zip unzip", "", "-P", either},
 	{"ssh-keygen", "", "-N -P", either},
-	{"curl", "", "-u -U --user --proxy-user -su -sSu", login},
+	{"curl", "", "-u -U --user --proxy-user", login},
 	{"smbclient rpcclient", "", "-U --user", login},
 	{"openssl", "", "-pass -passin -passout -password", labelled},
 	{"openssl", "enc", "-k -K", either},
@@ -64,6 +64,9 @@ func (c command) find(s *scanner, at, after int) int {
 			last = word
 		}
 		armed = armed || text == c.verb
+		if c.style == login && len(text) > 2 && text[0] == '-' && text[len(text)-1] == 'u' && only(text[1:], letter) { // -fsSLu
+			text = "-u"
+		}
 		n := slices.IndexFunc(flags, func(flag string) bool {
 			return text == flag || len(flag) == 2 && strings.HasPrefix(text, flag) || strings.HasPrefix(text, flag+"=")
 		})
@@ -109,7 +112,8 @@ func (c command) hideArgument(s *scanner, word span) {
 			return
 		}
 	}
-	if !isStandIn(text) && (field{demand: wantAnything}).acceptsArgument(text) {
+	isPorts := c.style == glued && strings.Contains(text, ":") && strings.Trim(text, "0123456789.:") == "" // docker's -p
+	if !isStandIn(text) && !isPorts && (field{demand: wantAnything}).acceptsArgument(text) {
 		s.hide(word.end-len(text), word.end)
 	}
 }
@@ -193,6 +197,15 @@ func findSQLPassword(s *scanner, at, after int) int {
 	shouted := line[at+1] == 'D'
 	if quoted := word.start > after; !isStandIn(value) && (shouted && (quoted || isUnusual(value)) || line[word.start-1] == '\'' && isUnusual(value)) {
 		s.hide(word.start, word.start+len(value))
+	}
+	return end
+}
+
+// findArgument hides the word after its anchor, if it could be a secret.
+func findArgument(s *scanner, _, after int) int {
+	word, end := nextArgument(s.line, after)
+	if text := s.line[word.start:word.end]; isUnusual(text) && !isStandIn(text) && text[0] != '-' && !strings.Contains(text, "=") {
+		s.hide(word.start, word.end)
 	}
 	return end
 }

@@ -8,6 +8,7 @@ import (
 
 const (
 	escape = 0x1b
+	keycap = "\ufe0f\u20e3" // makes an emoji of a digit
 	// maxSequence bounds an escape sequence. Of a longer or unfinished one only the opening is removed,
 	// so that it cannot swallow the text after it.
 	maxSequence = 4 << 10
@@ -15,19 +16,21 @@ const (
 
 // isPrintableASCII is the test that most lines stop at, so it takes eight bytes at a time.
 func isPrintableASCII(text string) bool {
+	if len(text) < 8 {
+		return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+	}
+	found := unprintable(text[len(text)-8:])
+	for ; len(text) > 8; text = text[8:] {
+		found |= unprintable(text[:8])
+	}
+	return found == 0
+}
+
+// unprintable is not zero if any of eight bytes is below ' ' or above '~'.
+func unprintable(eight string) uint64 {
 	const ones = 0x0101010101010101
-	for ; len(text) >= 8; text = text[8:] {
-		word := binary.LittleEndian.Uint64([]byte(text[:8]))
-		if (word|(word-' '*ones)|(word+ones))&(0x80*ones) != 0 {
-			return false
-		}
-	}
-	for i := range len(text) {
-		if text[i] < ' ' || text[i] > '~' {
-			return false
-		}
-	}
-	return true
+	word := binary.LittleEndian.Uint64([]byte(eight))
+	return (word | (word - ' '*ones) | (word + ones)) & (0x80 * ones)
 }
 
 // stripControls removes whatever could repaint a terminal or sit unseen inside a secret.
@@ -59,7 +62,7 @@ func stripControls(raw string, ends bool) (text, rest string) {
 			case r == 0x9b: // the one-character form of ESC [
 				i += csiLen(raw[i:])
 			case size == 1 && c <= 0x9f, isInvisible(r):
-			case isJoiner(r) && (len(out) == 0 || out[len(out)-1] < utf8.RuneSelf):
+			case isJoiner(r) && (len(out) == 0 || out[len(out)-1] < utf8.RuneSelf) && !strings.HasPrefix(raw[i-size:], keycap):
 			default:
 				out = utf8.AppendRune(out, r)
 			}
@@ -77,6 +80,9 @@ func appendSeparator(out []byte, raw string, i int) []byte {
 	next := raw[i+1 : min(i+64, len(raw))]
 	if n := skip(next, 0, upper|digit|underscore); n >= 2 && byteAt(next, n) == '=' && is(next[0], upper) {
 		return append(out, '\n')
+	}
+	if is(out[len(out)-1], alnum) && is(byteAt(next, 0), alnum) && anchorIndex().startsAnchor(next) {
+		return append(out, ' ') // glued to the word before it, a token would not be known
 	}
 	if raw[i] == 0 && i >= 2 && raw[i-2] != 0 && byteAt(next, 1) != 0 { // not UTF-16
 		before := raw[max(0, i-64):i]
@@ -128,7 +134,7 @@ func csiLen(text string) int {
 // finalLen returns 1 if text starts with a byte that ends a sequence. A sequence that was cut short
 // must not eat the first letter of a token or a name, for then no rule would know the rest.
 func finalLen(text string) int {
-	if c := byteAt(text, 0); c < '0' || c > '~' || startsAnchor(text) {
+	if c := byteAt(text, 0); c < '0' || c > '~' || anchorIndex().startsAnchor(text) {
 		return 0
 	}
 	return 1
@@ -142,5 +148,5 @@ func isInvisible(r rune) bool {
 
 // isJoiner lists the invisible characters that emoji and some scripts need, but ASCII never does.
 func isJoiner(r rune) bool {
-	return 0x200c <= r && r <= 0x200f || r == 0x61c || r == 0x34f
+	return 0x200c <= r && r <= 0x200f || r == 0x61c || r == 0x34f || 0xfe00 <= r && r <= 0xfe0f || 0xe0100 <= r && r <= 0xe01ef
 }

@@ -56,7 +56,7 @@ func findAuthorization(s *scanner, at, after int) int {
 	stop := trimClosers(line, start, skipUntil(text, start, blank|quote|comma))
 	value := strings.TrimRight(line[start:stop], `\`)
 	if !isStandIn(value) && !isCode(value) && value[0] != '<' &&
-		(schemed && !proseWords.holds(value) && (!isWords(value) || stop == end && has(value, lower) && !typeNames.holds(value)) || isUnusual(value) && len(value) >= 8) {
+		(schemed && !proseWords.holds(value) && (!isWords(value) || stop == end && (has(value, lower) || looksRandom(value)) && !typeNames.holds(value)) || isUnusual(value) && len(value) >= 8) {
 		s.hide(start, start+len(value))
 	}
 	return max(stop, end-256)
@@ -98,7 +98,10 @@ func findCookies(s *scanner, at, after int) int {
 	onlyFirst := strings.EqualFold(behind(line, at, 4), "set-")
 	for i := start; i < end; i = skip(text, i+1, blank) {
 		eq := skip(text, i, dotted|percent|dollar)
-		if eq == i || byteAt(text, eq) != '=' {
+		if eq > i && byteAt(text, eq) == ';' { // a cookie with no value
+			i = eq
+			continue
+		} else if eq == i || byteAt(text, eq) != '=' {
 			break
 		}
 		for i = eq + 1; i < end && text[i] != ';' && !is(text[i], blank); {

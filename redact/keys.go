@@ -6,13 +6,9 @@ import (
 	"strings"
 )
 
-const (
-	// keyPatience is how many lines with no key material an open key outlasts: its headers,
-	// or another program's lines in between. Those lines are shown, so a key with no end swallows nothing.
-	keyPatience = 8
-	// maxSuspects bounds the bytes that wait to learn whether they end a private key.
-	maxSuspects = 32 << 10
-)
+// keyPatience is how many lines with no key material an open key outlasts: its headers,
+// or another program's lines in between. Those lines are shown, so a key with no end swallows nothing.
+const keyPatience = 8
 
 // armourLabel reads the label of a BEGIN or END line, and reports whether it is a private key's.
 func armourLabel(line string, start int) (end int, private bool) {
@@ -142,13 +138,22 @@ func (s *scanner) hideKeyMaterial(start, end int, afterBody bool) (found bool) {
 		}
 		from := i
 		i = skip(text, i, base64Text)
+		for strings.HasPrefix(text[i:], `\/`) { // as some JSON encoders write a slash
+			i = skip(text, i+1, base64Text)
+		}
 		run := text[from:i]
+		if run == "+" && (from == 0 || !is(byteAt(text, i+1), base64Text) && byteAt(text, from-2) == '"') { // a diff's, or one that joins strings
+			continue
+		}
 		follows := last >= 0 && isFoldedLineBreak(text[last:from])
-		closes := end-i <= 8 && isFoldedLineBreak(strings.TrimRight(text[i:], `"',;+`))
+		closes := end-i <= 8 && strings.Trim(text[i:], `\nr "',;+`) == ""
 		switch {
 		case follows && (isKeyBody(run) || isKeyTail(run) || closes && end < len(s.line)):
 			s.hide(last, i)
-		case isKeyBody(run), afterBody && closes && isKeyTail(run) && (from == skip(text, 0, blank|quote) || !only(run, hex) && isPaddedOrRandom(run)):
+		case isKeyBody(run),
+			last >= 0 && closes && end < len(s.line) && isKeyTail(run),
+			afterBody && closes && from == skip(text, 0, blank|quote) && isKeyTail(run),
+			(afterBody || len(run) >= 12) && closes && isKeyTail(run) && !only(run, hex) && isPaddedOrRandom(run):
 			s.hide(from, i)
 		default:
 			continue
@@ -164,7 +169,7 @@ func isFoldedLineBreak(gap string) bool {
 }
 
 func isKeyBody(run string) bool {
-	return len(run) >= 16 && has(run, upper) && has(run, lower) && (len(run) >= 60 || looksRandom(run))
+	return len(run) >= 16 && has(run, upper) && has(run, lower) && (len(run) >= 60 || oddness(run)*4 >= len(run))
 }
 
 // isKeyTail reports whether run could be a key's short last line, rather than a word.
@@ -178,46 +183,4 @@ func isKeyTail(run string) bool {
 
 func isPaddedOrRandom(run string) bool {
 	return strings.HasSuffix(run, "=") || len(run) >= 4 && has(run, upper) && has(run, lower) && !isWords(run)
-}
-
-// suspects holds lines that look like the body of a key although no BEGIN line came before, as when
-// tail has cut it off. Only the line after them tells a private key from any other base64.
-type suspects struct {
-	lines   []byte
-	short   int  // how many of them are less than full width
-	started bool // a line has gone by
-}
-
-// pass appends line to out, or holds it. text is the line without its line break.
-func (h *suspects) pass(out []byte, line, text string, endsKey bool) []byte {
-	first := !h.started
-	h.started = true
-	if endsKey {
-		for held := range strings.Lines(string(h.lines)) {
-			end := len(trimLineBreak(held))
-			out = appendMasked(out, held, []span{{skipBack(held, end, base64Text), end}}, 0, len(held))
-		}
-		h.lines = h.lines[:0]
-	}
-	start := skipBack(text, len(text), base64Text)
-	run := text[start:]
-	switch {
-	case endsKey, len(h.lines) == 0 && len(run) < 16, len(h.lines) > maxSuspects:
-	case (len(run) == 64 || len(run) == 70 || len(run) == 65 && run[0] == '+' || len(run) == 76) && isKeyBody(run),
-		first && start == 0 && len(run) < 76 && isKeyBody(run):
-		h.lines = append(h.lines, line...)
-		return out
-	case len(h.lines) > 0 && h.short < 2 && len(run) < 76 && isKeyTail(run): // the last line, and PGP's checksum
-		h.lines = append(h.lines, line...)
-		h.short++
-		return out
-	}
-	return append(h.release(out), line...)
-}
-
-// release appends the held lines to out as they came.
-func (h *suspects) release(out []byte) []byte {
-	out = append(out, h.lines...)
-	h.lines, h.short = h.lines[:0], 0
-	return out
 }

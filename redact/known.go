@@ -16,7 +16,7 @@ const (
 // A piece is part of a known value, at most one line of it.
 type piece struct {
 	text string
-	// short marks a line that is hidden only straight after the line before it.
+	// short marks a line that is hidden only alone on a line, or straight after the line before it.
 	short bool
 }
 
@@ -43,10 +43,9 @@ func splitKnown(values []string) []piece {
 }
 
 func appendLines(pieces []piece, value string) []piece {
-	first := len(pieces)
 	for line := range strings.Lines(value) {
 		line = strings.TrimSpace(line)
-		if len(line) >= minKnown || len(pieces) > first && has(line, alnum) {
+		if len(line) >= minKnown || has(line, alnum) && len(value) >= minKnown {
 			for len(line) > 2*maxPiece {
 				n := runeStart(line, maxPiece)
 				pieces, line = append(pieces, piece{text: line[:n]}), line[n:]
@@ -91,20 +90,26 @@ func appendJSONStrings(forms []string, document string) []string {
 
 func (s *scanner) findKnown() {
 	for i, p := range s.known {
-		if p.short && s.prev.knownNext != i {
+		if p.short && (i == 0 || s.prev.knownNext != i) && strings.TrimSpace(s.line) != p.text {
 			continue
 		}
-		// Step by half a match, so that overlapping matches are covered without being each visited.
-		for from := 0; ; {
-			n := strings.Index(s.line[from:], p.text)
-			if n < 0 {
-				break
-			}
-			s.hide(from+n, from+n+len(p.text))
-			if i+1 < len(s.known) && s.known[i+1].short {
-				s.next.knownNext = i + 1
-			}
-			from += n + (len(p.text)+1)/2
+		if s.hideAll(p.text) && i+1 < len(s.known) && s.known[i+1].short {
+			s.next.knownNext = i + 1
 		}
+	}
+}
+
+// hideAll hides every match of text in the line, overlapping ones too.
+func (s *scanner) hideAll(text string) (found bool) {
+	for from := 0; ; found = true {
+		n := strings.Index(s.line[from:], text)
+		if n < 0 {
+			return found
+		}
+		// Go straight to the last match that overlaps this one, so as not to visit each.
+		start := from + n
+		last := start + strings.LastIndex(ahead(s.line, start, 2*len(text)-1), text)
+		s.hide(start, last+len(text))
+		from = last + 1
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 // nameStems are the anchors of findNamed. Every name that secretname knows holds one of them.
 const nameStems = "pass pwd _pw .pw -pw dbpw rootpw bindpw secret token key auth cred _pat -pat .pat psk phrase " +
-	"mnemonic cookie dockerconfigjson sess _sid .sid"
+	"mnemonic cookie dockerconfigjson sess _sid .sid salt pepper seed jwt"
 
 // A demand is how much a value must look like a secret, given how surely its name says that it is one.
 type demand uint8
@@ -28,6 +28,7 @@ var (
 	passwordNames = words(`password passwd passphrase pass pwd pw passcode psk secret mnemonic phrase`)
 	keyNames      = words(`apikey secretkey accesskey privatekey privkey masterkey encryptionkey signingkey accountkey
 		authkey licensekey presharedkey sharedkey`)
+	ingredients  = words(`salt pepper seed jwt`)
 	sessionNames = words(`session sessionid sessid connectsid`)
 )
 
@@ -37,16 +38,25 @@ func demandOf(name string) demand {
 	switch joined {
 	case "key":
 		return wantOpaque
-	case "auth":
+	case "auth", "jwt":
 		return wantRandom
 	case "pwd", "pass", "passwd":
 		return wantUnusual
 	case "secret":
 		return wantLiteral
+	case "accesskey":
+		if !has(name, dash|underscore) && isPlainWord(name) { // HTML's keyboard shortcut
+			return wantUnusual
+		}
+	case "cookie", "setcookie": // findCookies deals with lists of them
+		return wantOpaque
 	case "masterauth":
 		return wantAnything
 	}
 	if !secretname.Matches(name) {
+		if ingredients.holdsSuffixOf(joined) {
+			return wantRandom
+		}
 		if sessionNames.holdsSuffixOf(joined) {
 			if strings.HasSuffix(joined, "sid") || strings.EqualFold(name, "sessionid") || strings.EqualFold(name, "jsessionid") {
 				return wantRandom
@@ -128,6 +138,7 @@ func findNamed(s *scanner, at, _ int) int {
 		return end
 	}
 	if isNameOfPair(line, start, end) {
+		s.hideEarlierValue(start, f.demand)
 		return max(end, s.hidePair(end, f.demand))
 	}
 	if !joined {
@@ -166,7 +177,9 @@ func (s *scanner) weigh(f *field, start, end int) {
 		if f.name == "PASS" || f.before == '/' {
 			f.demand = notSecret
 		}
-	case f.before == ':' && next == ':': // an ARN
+	case f.form == spaced && (strings.HasPrefix(f.name, "self.") || strings.HasPrefix(f.name, "this.")):
+		f.demand = min(f.demand, wantLiteral)
+	case f.before == ':' && next == ':' && byteAt(s.line, end+1) != ' ': // an ARN
 		f.demand = min(f.demand, wantOpaque)
 	case (f.before == '?' || f.before == '&') && f.form == tight:
 		f.demand = max(f.demand, wantRandom)
@@ -185,6 +198,11 @@ func isDirective(name string) bool {
 
 // separator reads what joins the name at line[start:end] to a value, and returns where the value starts.
 func separator(line string, start, end int) (value int, f form, ok bool) {
+	for _, link := range [...]string{"&quot;:", "&#34;:", "%22%3A", "%22:"} { // JSON inside HTML or a URL
+		if strings.HasPrefix(line[end:], link) {
+			return skip(line, end+len(link), blank), inCode, true
+		}
+	}
 	i := end
 	for i < end+8 && byteAt(line, i) == '\\' {
 		i++
@@ -236,6 +254,9 @@ func separator(line string, start, end int) (value int, f form, ok bool) {
 		return 0, 0, false
 	case isFlag && !quoted && op == i+1:
 		return op, flagged, true
+	}
+	if n := strings.Index(ahead(rest, 0, 64), ": "); n > 0 && (strings.HasPrefix(rest, "for ") || strings.HasPrefix(rest, "is generated for ")) {
+		return op + n + len(": "), loose, true // password for admin: …
 	}
 	for _, link := range [...]string{"is: ", "is ", "was ", "set to ", "to ", "| ", "-> "} {
 		if strings.HasPrefix(rest, link) {

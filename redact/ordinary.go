@@ -9,12 +9,14 @@ import (
 // This file tells the look-alikes from secrets: words, settings, references, paths and source code.
 
 var (
-	// settings are values that say something about a secret instead of being one.
+	// settings say something about a secret instead of being one. An architecture follows a package's name.
 	settings = words(`true false yes no on off none null nil undefined empty unset set enabled disabled required
 		optional redacted hidden masked filtered omitted removed missing present provided configured unknown n/a
-		auto always never prompt ask inherit read write include omit same-origin bearer ok string str`)
+		auto always never prompt ask inherit read write include omit same-origin bearer ok string str
+		amd64 arm64 armhf i386 ppc64el s390x riscv64 x86_64 aarch64`)
 	typeNames = words(`string str strings text bytes byte int integer bool boolean any object char value values
-		number float secretstr optional list array map dict token key secret password name path file arg`)
+		number float secretstr optional list array map dict token key secret password name path file arg
+		uint8 uint16 uint32 uint64 int32 int64`)
 	// proseWords are too common in messages and manuals to be taken for a password.
 	proseWords = words(`a an the is are was were be been has have had not no to of in on at for from with without by as
 		and or but if when that this it its you your must should can cannot could may will does do did use used uses
@@ -23,75 +25,11 @@ var (
 		denied missing empty too mismatch unable authentication successfully only specifies sets also so then which`)
 	complaints  = words(`error err fail failed failure cannot can could unable invalid bad wrong missing unknown unexpected`)
 	references  = words(`env: file: keyring: vault: op:// arn: ref+ secretref: projects/ sha256: sha512: md5: enc[ ssh- ecdsa-`)
-	templates   = words(`${ $( {{ #{ %( %{ <% <?`)
+	templates   = words(`${ $( {{ #{ %( %{ <% <? %s: \fi \fr \fb &lt; &#x3c;`)
 	standIns    = words(`your_ your- yourp yourt yours youra insert_ insert- replace_ replace-`)
 	directories = words(`/etc/ /home/ /root/ /run/ /var/ /tmp/ /usr/ /opt/ /srv/ /mnt/ /dev/ /proc/ /users/ ~/ ./ ../ c:\ .\`)
 	extensions  = words(`.pem .key .crt .pub .json .txt .yaml .yml .p12 .pfx .jks .gpg .asc .env .conf`)
 )
-
-// oddness counts what words seldom do: switch between letters and digits, change case, or run out of vowels.
-func oddness(text string) int {
-	n, consonants := 0, 0
-	for i := range len(text) {
-		c, before := text[i], byteAt(text, i-1)
-		switch {
-		case is(c, digit) && is(before, letter), is(c, letter) && is(before, digit),
-			is(c, upper) && is(before, lower), is(c, lower) && is(before, upper) && is(byteAt(text, i-2), upper):
-			n++
-		}
-		if !is(c, letter) || oneOf(c|0x20, "aeiouy") {
-			consonants = 0
-		} else if consonants++; consonants > 3 {
-			n++
-		}
-	}
-	return n
-}
-
-// looksRandom reports whether text was more likely drawn at random than written.
-func looksRandom(text string) bool {
-	text = ahead(text, 0, 256)
-	if len(text) >= 16 && only(text, hex|dash) && has(text, digit) && has(text, hexLetter) {
-		return true
-	}
-	for i := skipUntil(text, 0, alnum); i < len(text); {
-		end := skip(text, i, alnum)
-		if end-i >= 20 && oddness(text[i:end])*10 >= (end-i)*3 {
-			return true
-		}
-		i = skipUntil(text, end, alnum)
-	}
-	return text != "" && oddness(text)*10 >= len(text)*3
-}
-
-// isRandomToken reports whether text is long and random enough to be a machine-made secret.
-func isRandomToken(text string) bool {
-	return len(text) >= 16 && only(text, anyToken) && looksRandom(text)
-}
-
-// isOpaque is like isRandomToken, but spares hashes and UUIDs.
-func isOpaque(text string) bool {
-	return len(text) >= 20 && has(text, upper) && has(text, lower) && !strings.Contains(text, ".") && isRandomToken(text)
-}
-
-// isPlainWord accepts word, Word and WORD.
-func isPlainWord(text string) bool {
-	return text != "" && (only(text, upper) || is(text[0], letter) && only(text[1:], lower))
-}
-
-// isWords accepts a word, or words joined as in an identifier, a host name or a relative path.
-func isWords(text string) bool {
-	if isPlainWord(text) {
-		return len(text) < 16 || !looksRandom(text)
-	}
-	return has(text, letter) && only(text, letter|underscore|dash|dot|plusSlash) && oddness(text)*4 <= len(text)
-}
-
-// isUnusual accepts what people choose as passwords, and rejects words, numbers and versions.
-func isUnusual(text string) bool {
-	text = strings.TrimRight(text, ".,:;!?)")
-	return len(text) >= 6 && has(text, letter) && !isWords(text) && (has(text, digit) || only(text, letter) || strings.ContainsAny(text, "!@#$%^&*"))
-}
 
 // isStandIn reports whether value only says where a secret is, or that one goes here.
 func isStandIn(value string) bool {
@@ -109,12 +47,14 @@ func isStandIn(value string) bool {
 		return true
 	case first == '%' && len(value) <= 4, first == '\\' && len(value) <= 2: // %s, \n
 		return true
+	case first == '{' && last == '}' && (isCode(inner) || strings.HasSuffix(inner, "!r")): // an f-string's field
+		return true
 	case first == '<' && last == '>', first == '{' && last == '}', first == '[' && last == ']', first == '(' && last == ')':
 		return only(inner, dotted|blank|plusSlash) && (len(inner) < 8 || !looksRandom(inner)) || strings.HasPrefix(inner, "|")
 	case strings.Trim(value, "xX*.-_") == "", strings.HasSuffix(value, "...") && len(value) < 16, strings.HasSuffix(value, "…"):
 		return true
 	}
-	return settings.holds(strings.TrimRight(value, ".")) || references.holdsPrefixOf(value) || isPath(value) ||
+	return settings.holds(strings.TrimRight(value, ".,:;)")) || references.holdsPrefixOf(value) || isPath(value) || isVersion(value) ||
 		standIns.holdsPrefixOf(value) && isWords(value) ||
 		only(value, upper|digit|underscore) && strings.Contains(value, "_") && secretname.Matches(value)
 }
@@ -123,6 +63,9 @@ func isStandIn(value string) bool {
 func isVariable(text string) bool {
 	name := text[:skip(text, 0, identifier)]
 	if rest := text[len(name):]; rest != "" && !oneOf(rest[0], "/:.[-\\") {
+		return false
+	}
+	if strings.ContainsAny(text, "!^&*#+") {
 		return false
 	}
 	return name != "" && (only(name, upper|digit|underscore) || isWords(name))
@@ -145,17 +88,38 @@ func isCode(text string) bool {
 	text = strings.TrimLeft(ahead(text, 0, 256), "&*!@:([]")
 	end := skip(text, 0, identifier|dot)
 	name, rest := text[:end], text[end:]
-	if name == "" || is(name[0], digit) || len(name) >= 8 && oddness(name)*3 > len(name) {
+	if typeNames.holds(name) && has(name, digit) {
+		return true
+	}
+	if name == "" || is(name[0], digit) || len(name) >= 8 && oddness(name)*5 > len(name)*2 {
 		return false
 	}
 	switch byteAt(rest, 0) {
 	case '(', '[', '{', '<':
+		_, afterCall, _ := strings.Cut(rest, ")")
+		if is(byteAt(afterCall, 0), alnum) || strings.ContainsAny(rest[:skipUntil(rest, 0, blank|quote)], "@#^") {
+			return false
+		}
 		return len(rest) == 1 || strings.ContainsAny(rest, ")]}>") && (isWords(name) || strings.Contains(name, ".") || len(name) > 3 && is(rest[1], quote|lower))
 	case '-', ':', '?':
-		return strings.HasPrefix(rest, "->") || strings.HasPrefix(rest, "::") || strings.HasPrefix(rest, "?.")
+		return isWords(name) && (strings.HasPrefix(rest, "->") || strings.HasPrefix(rest, "::") || strings.HasPrefix(rest, "?."))
 	case 0, ' ', ',', ';', ')', '}':
 		owner, _, selects := strings.Cut(strings.TrimRight(name, "."), ".")
-		return selects && (isWords(name) || len(owner) <= 2 || isWords(owner) && !looksRandom(name) && !is(name[len(name)-1], digit))
+		return selects && (isWords(name) || len(owner) <= 2 && len(name) < 20 || isWords(owner) && !looksRandom(name) && !is(name[len(name)-1], digit))
 	}
 	return false
+}
+
+// isVersion accepts 1.2.3, ^4.0.0, ==0.7 and v2.1.0-rc1, which follow the names of packages such as jsonwebtoken.
+func isVersion(text string) bool {
+	text = strings.TrimLeft(text, "^~=<>v")
+	number := text[:skip(text, 0, digit|dot)]
+	return len(text) <= 24 && is(byteAt(number, 0), digit) && len(number) >= 3 && has(number, dot) &&
+		(number == text || strings.Count(number, ".") == 2 && only(text, lower|digit|dot|dash|plusSlash|tilde))
+}
+
+// isHexNumber accepts a constant such as 0x7f, but nothing as long as a key.
+func isHexNumber(text string) bool {
+	digits, ok := strings.CutPrefix(strings.TrimPrefix(text, "-"), "0x")
+	return ok && len(digits) <= 16 && only(digits, hex)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // A span is where a secret lies in a line.
@@ -27,6 +26,7 @@ type carry struct {
 
 // A scanner finds the secrets in one line at a time.
 type scanner struct {
+	index      *index
 	known      []piece
 	prev, next carry
 	line       string
@@ -42,16 +42,17 @@ func (s *scanner) scan(line string) []span {
 		s.continueValue()
 	}
 	s.findKnown()
-	if index := anchorIndex(); index.next(line, 0) < len(line) {
-		s.applyRules(index)
+	if at := s.index.next(line, 0); at < len(line) {
+		s.applyRules(at)
 	}
 	return s.mergeSpans()
 }
 
-func (s *scanner) applyRules(index *index) {
+// applyRules runs the rule of each anchor in the line, starting with the one at first.
+func (s *scanner) applyRules(first int) {
 	var resume [maxRules]int32
-	line := s.line
-	for at := index.next(line, 0); at < len(line); at = index.next(line, at+1) {
+	line, index := s.line, s.index
+	for at := first; at < len(line); at = index.next(line, at+1) {
 		for _, a := range index.candidates(line[at:]) {
 			if at >= int(resume[a.rule]) && a.starts(line[at:]) {
 				resume[a.rule] = int32(a.find(s, at, at+len(a.text)))
@@ -85,77 +86,4 @@ func (s *scanner) mergeSpans() []span {
 		}
 	}
 	return merged
-}
-
-// maxRules is the room in a scan for each rule's position.
-const maxRules = 192
-
-// An anchor is a piece of text that wakes a rule.
-type anchor struct {
-	text      string
-	exactCase bool
-	rule      int
-	find      finder
-}
-
-func (a *anchor) starts(text string) bool {
-	if a.exactCase {
-		return strings.HasPrefix(text, a.text)
-	}
-	return hasPrefixFold(text, a.text)
-}
-
-// An index finds anchors by a hash of their first three bytes, so the cost of a line with no secret
-// is one table look-up a byte, however many rules there are.
-type index struct {
-	slots   [1 << 16]uint16 // positions in buckets; 0 is the empty one
-	buckets [][]anchor
-}
-
-var anchorIndex = sync.OnceValue(func() *index {
-	x := &index{buckets: make([][]anchor, 1, 512)}
-	for i, r := range rules() {
-		for _, text := range r.anchors {
-			slot := &x.slots[slotOf(firstThree(text))]
-			if *slot == 0 {
-				*slot = uint16(len(x.buckets))
-				x.buckets = append(x.buckets, nil)
-			}
-			x.buckets[*slot] = append(x.buckets[*slot], anchor{text, r.exactCase, i, r.find})
-		}
-	}
-	return x
-})
-
-func firstThree(text string) uint32 {
-	return uint32(text[0])<<16 | uint32(text[1])<<8 | uint32(text[2])
-}
-
-// slotOf hashes the low three bytes of gram, ignoring case.
-func slotOf(gram uint32) uint16 { return uint16((gram | 0x202020) * 0x9e377900 >> 16) }
-
-// next returns the first position from i on where an anchor may start, or the end of text.
-func (x *index) next(text string, i int) int {
-	if i+3 > len(text) {
-		return len(text)
-	}
-	gram := uint32(text[i])<<8 | uint32(text[i+1])
-	for j, c := range []byte(text[i+2:]) {
-		gram = gram<<8 | uint32(c)
-		if x.slots[slotOf(gram)] != 0 {
-			return i + j
-		}
-	}
-	return len(text)
-}
-
-func (x *index) candidates(text string) []anchor {
-	if len(text) < 3 {
-		return nil
-	}
-	return x.buckets[x.slots[slotOf(firstThree(text))]]
-}
-
-func startsAnchor(text string) bool {
-	return slices.ContainsFunc(anchorIndex().candidates(text), func(a anchor) bool { return a.starts(text) })
 }

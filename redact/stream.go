@@ -26,11 +26,19 @@ type stream struct {
 }
 
 func newStream(known []string) *stream {
-	return &stream{scanner: scanner{known: splitKnown(known)}}
+	return &stream{scanner: scanner{index: anchorIndex(), known: splitKnown(known)}}
 }
 
 func (s *stream) write(text string) {
+	// Places are counted from the end of text, which stays put as its front is consumed.
+	afterAnchor := len(text) + 1
 	for text != "" {
+		if s.isIdle() {
+			if afterAnchor > len(text) {
+				afterAnchor = len(text) - s.index.next(text, 0)
+			}
+			text = text[s.copyQuietLines(text[:len(text)-afterAnchor]):]
+		}
 		piece := text[:min(len(text), window-len(s.raw))]
 		if i := strings.IndexByte(piece, '\n'); i >= 0 {
 			piece = piece[:i+1]
@@ -48,6 +56,29 @@ func (s *stream) write(text string) {
 		}
 		text = text[len(piece):]
 	}
+}
+
+// isIdle reports whether a new line starts here, in which only an anchor can lead to a secret.
+func (s *stream) isIdle() bool {
+	return len(s.raw)+len(s.long)+len(s.suspects.lines)+len(s.known) == 0 && s.prev == carry{}
+}
+
+// copyQuietLines is a short cut for most of a log. text has no anchor; its lines go out as they are,
+// up to the first that needs more thought. It returns how many bytes that was.
+func (s *stream) copyQuietLines(text string) (n int) {
+	for {
+		end := strings.IndexByte(text[n:], '\n')
+		if end < 0 || end >= window-1 {
+			break
+		}
+		line := strings.TrimSuffix(text[n:n+end], "\r")
+		if !isPrintableASCII(line) || mayBeKeyLine(line) {
+			break
+		}
+		n += end + 1
+	}
+	s.out = append(s.out, text[:n]...)
+	return n
 }
 
 func (s *stream) finish() {

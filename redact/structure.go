@@ -33,6 +33,16 @@ func (s *scanner) hideElement(start int, d demand) {
 	}
 }
 
+// hideElementText hides the text from start up to a closing tag, and reports whether there is one.
+func (s *scanner) hideElementText(start int, d demand) (end int, found bool) {
+	end = start + max(0, strings.IndexByte(ahead(s.line, start, margin), '<'))
+	found = strings.HasPrefix(s.line[end:], "</")
+	if found && (field{demand: d}).acceptsQuoted(s.line[start:end]) {
+		s.hide(start, end)
+	}
+	return end, found
+}
+
 // isNameOfPair reports whether line[start:end] is the value of a "name" field, as in Kubernetes' env lists.
 func isNameOfPair(line string, start, end int) bool {
 	if c := byteAt(line, end); c != 0 && !oneOf(c, `"'\,< `) {
@@ -48,11 +58,28 @@ func isNameOfPair(line string, start, end int) bool {
 
 // hidePair looks from i on for the "value" field that goes with a secret's name, here or on the next lines.
 func (s *scanner) hidePair(i int, d demand) int {
+	if strings.HasPrefix(s.line[i:], `">`) { // <entry key="password">…</entry>
+		if end, found := s.hideElementText(i+len(`">`), d); found {
+			return end
+		}
+	}
 	if end, done := s.hideValueField(i, d); done {
 		return end
 	}
 	s.next.pair, s.next.pairLines = d, pairReach
 	return i
+}
+
+// hideEarlierValue deals with {"value": "…", "name": "…"}, where the name at start comes second.
+func (s *scanner) hideEarlierValue(start int, d demand) {
+	const label = `{"value":`
+	before := behind(s.line, start, 512)
+	if n := strings.LastIndex(before, label); n >= 0 && !strings.Contains(before[n:], `"}`) && strings.Count(before[n:], `":`) == 2 {
+		value := skip(s.line, start-len(before)+n+len(label), blank)
+		if body, closer := openingQuote(s.line, value); closer != "" {
+			s.hideQuoted(field{name: "value", demand: d, form: spaced}, body, closer)
+		}
+	}
 }
 
 // hideValueField reports whether it found the field, or the end of the record that should hold it.
@@ -72,11 +99,8 @@ func (s *scanner) hideValueField(from int, d demand) (end int, done bool) {
 		switch {
 		case byteAt(line, start-1) == '/':
 		case byteAt(line, start-1) == '<' && byteAt(line, i) == '>' && (word == "value" || word == "string"):
-			end = i + 1 + strings.IndexByte(ahead(line, i+1, margin), '<')
-			if end > i && (field{demand: d}).acceptsQuoted(line[i+1:end]) {
-				s.hide(i+1, end)
-			}
-			return max(end, from), true
+			end, _ = s.hideElementText(i+1, d)
+			return end, true
 		case strings.EqualFold(word, "value"), word == "ParameterValue":
 			if value, form, ok := separator(line, start, i); ok && form <= spaced {
 				return s.hideValue(field{word, d, form, leadsLine(line, start), byteAt(line, start-1)}, value), true
@@ -138,7 +162,7 @@ func (s *scanner) hideAwaited(start int) {
 	start = skip(line, start, quote)
 	end := skipUntil(line, start, blank|quote)
 	value := line[start:end]
-	if rest := line[skip(line, end, quote):]; rest != "" && rest != "," && rest != ` \` && !strings.HasPrefix(rest, " -") {
+	if rest := line[skip(line, end, quote):]; strings.Trim(rest, ",}]") != "" && rest != ` \` && !strings.HasPrefix(rest, " -") {
 		return
 	}
 	d := s.prev.awaited

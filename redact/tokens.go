@@ -81,7 +81,8 @@ var tokens = []token{
 	{"OpenAI and Anthropic", "sk-proj- sk-svcacct- sk-admin- sk-ant- sk-or-v1-", urlSafe, 20, wordStart},
 	{"OpenAI, older, and its imitators", "sk-", urlSafe, 20, unwordy},
 	{"OpenAI's imitators, in one piece", "sk- sk_", alnum, 32, wordStart},
-	{"Hugging Face", "hf_ api_org_", alnum, 30, anywhere},
+	{"Hugging Face", "hf_", alnum, 30, anywhere},
+	{"Hugging Face, older", "i_org_", alnum, 30, within},
 	{"Hugging Face, cut short or OAuth", "hf_", dotted, 16, unwordy},
 	{"Groq, xAI, Perplexity, Cerebras, Replicate, RunPod", "gsk_ xai- pplx- csk- r8_ rpa_", alnum, 30, wordStart},
 	{"NVIDIA, Together, Tavily, Fireworks, E2B", "nvapi- tgp_v1_ tvly- fw_ e2b_", urlSafe, 24, unwordy},
@@ -186,6 +187,14 @@ func findTelegram(s *scanner, at, after int) int {
 	return end
 }
 
+func findTelegramPath(s *scanner, _, after int) int {
+	colon := skip(s.line, after, digit)
+	if byteAt(s.line, colon) != ':' {
+		return colon
+	}
+	return findTelegram(s, colon, colon+1)
+}
+
 // discordPrefixes returns how a token can start: its first part is the bot's decimal id in base64.
 func discordPrefixes() []string {
 	var prefixes []string
@@ -213,4 +222,13 @@ func findMailchimp(s *scanner, at, after int) int {
 		s.hide(start, end)
 	}
 	return end
+}
+
+func findAirtable(s *scanner, at, after int) int {
+	const idLen, secretLen = 14, 64
+	text := ahead(s.line, after, idLen+1+secretLen)
+	if len(text) == idLen+1+secretLen && text[idLen] == '.' && only(text[:idLen], alnum) && only(text[idLen+1:], hex) {
+		s.hide(at, after+len(text))
+	}
+	return after
 }

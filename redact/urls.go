@@ -4,9 +4,9 @@ import "strings"
 
 // webhookPaths are the starts of URLs whose remainder is all that a caller needs.
 const webhookPaths = `hooks.slack.com/services/ hooks.slack.com/workflows/ hooks.slack.com/triggers/ hooks.slack.com/commands/
-	discord.com/api/webhooks/ discordapp.com/api/webhooks/ webhook.office.com/webhookb2/ outlook.office.com/webhook/
+	discord.com/api/webhooks/ discord.com/api/v10/webhooks/ discordapp.com/api/webhooks/ webhook.office.com/webhookb2/ outlook.office.com/webhook/
 	hooks.zapier.com/hooks/catch/ maker.ifttt.com/use/ /with/key/ /open-apis/bot/v2/hook/ hc-ping.com/
-	events.pagerduty.com/integration/ api.netlify.com/build_hooks/ api.vercel.com/v1/integrations/deploy/
+	events.pagerduty.com/integration/ netlify.com/build_hooks/ vercel.com/v1/integrations/deploy/
 	/hooks/ /webhook/ /webhooks/ /services/T`
 
 var signatureNames = words(`sig signature code ticket hmac`)
@@ -24,13 +24,13 @@ func findWebhook(s *scanner, at, after int) int {
 		// With no known host, it must be a URL that ends in something random, and no object's id.
 		last := path[strings.LastIndexByte(path, '/')+1:]
 		url := behind(s.line, at, 128)
-		if !strings.Contains(url[strings.LastIndexByte(url, ' ')+1:], "://") || !isRandomToken(last) || only(last, hex|dash) || strings.Contains(last, ".") {
+		if !strings.Contains(url[strings.LastIndexByte(url, ' ')+1:], "://") || len(last) < 20 || isWords(last) || !looksRandom(last) && has(last, dash|underscore) || only(last, hex|dash) || strings.Contains(last, ".") {
 			return end
 		}
+	} else if len(path) < 16 || !looksRandom(path) {
+		return end
 	}
-	if len(path) >= 16 && looksRandom(path) {
-		s.hide(after, end)
-	}
+	s.hide(after, end)
 	return end
 }
 

@@ -32,9 +32,16 @@ func (s *scanner) hideValue(f field, start int) int {
 		return len(line)
 	case byteAt(rest, 0) == '[' && is(byteAt(line, skip(line, start+1, blank)), quote):
 		return s.hideList(f, start+1)
+	case strings.HasPrefix(rest, `{"value":`):
+		end, _ := s.hideValueField(start, f.demand)
+		return end
 	}
 	if body, closer := openingQuote(line, start); closer != "" {
-		return s.hideQuoted(f, body, closer)
+		end := s.hideQuoted(f, body, closer)
+		if next, again := openingQuote(line, min(end+len(`" -> `), len(line))); strings.HasPrefix(line[end:], `" -> `) && again != "" {
+			return s.hideQuoted(f, next, again) // the old value and the new, in a plan
+		}
+		return end
 	}
 	if f.form == inCode {
 		return start
@@ -42,6 +49,9 @@ func (s *scanner) hideValue(f field, start int) int {
 	end := bareEnd(f, line, start)
 	if f.leads && f.demand >= wantLiteral {
 		end = phraseEnd(f, line, start, end)
+	}
+	if f.form == tight && is(f.before, quote) && !has(f.name, lower) && f.demand == wantAnything {
+		end = quotedArgumentEnd(line, start, end, f.before)
 	}
 	if !f.acceptsBare(line, start, end) {
 		// The text may hold another name, as in key=a,token=b, but a long run must not be read again for each.
@@ -81,8 +91,10 @@ func openingQuote(line string, start int) (body int, closer string) {
 	switch rest := line[min(i, len(line)):]; {
 	case strings.HasPrefix(rest, `"""`), strings.HasPrefix(rest, "'''"):
 		i += 3
-	case strings.HasPrefix(rest, "&quot;"):
-		i += len("&quot;")
+	case strings.HasPrefix(rest, "&quot;"), strings.HasPrefix(rest, "&#34;"):
+		i += strings.IndexByte(rest, ';') + 1
+	case strings.HasPrefix(rest, "%22"):
+		i += len("%22")
 	case is(byteAt(rest, 0), quote):
 		i++
 	default:
@@ -129,7 +141,7 @@ func (s *scanner) hideQuoted(f field, start int, closer string) int {
 	if len(closer) == 1 && closesString(line, start-1) {
 		return start
 	}
-	if end == len(line) && f.demand >= wantLiteral && (len(closer) == 3 || value != "" && f.leads) {
+	if end == len(line) && f.demand >= wantLiteral && f.form <= spaced && f.leads && (len(closer) == 3 || value != "") {
 		s.next.openQuote, s.next.quoteLines = closer, maxQuoteLines
 	}
 	if !f.acceptsQuoted(value) || closer == "`" && f.form == tight && has(value, blank) {
@@ -234,6 +246,16 @@ func trimClosers(line string, start, end int) int {
 	return end
 }
 
+// quotedArgumentEnd extends a value over the spaces in 'NAME=two words', but not into a command line in quotes.
+func quotedArgumentEnd(line string, start, end int, closer byte) int {
+	rest, _, closed := strings.Cut(ahead(line, end, 128), string(closer))
+	if !closed || !is(byteAt(rest, 0), blank) || strings.ContainsAny(rest, "=/;|") || strings.Contains(rest, " -") ||
+		isStandIn(line[start:end]) || !isPlainWord(line[start:end]) && only(rest, lower|blank|dot|dash) && !looksRandom(rest) {
+		return end
+	}
+	return end + len(rest)
+}
+
 // phraseEnd extends a value that starts its line over further words, when they are a passphrase
 // rather than a command, a comment or the rest of a sentence.
 func phraseEnd(f field, line string, start, end int) int {
@@ -250,7 +272,7 @@ func phraseEnd(f field, line string, start, end int) int {
 		return end
 	}
 	for word := range strings.FieldsSeq(rest) {
-		if isUnusual(word) && (f.form == spaced || looksRandom(word)) && !proseWords.holdsWordOf(line[start:]) {
+		if isUnusual(word) && (f.form == spaced || looksRandom(word) || has(word, upper) && has(word, digit)) && !proseWords.holdsWordOf(line[start:]) {
 			return end + len(rest)
 		}
 	}
@@ -327,7 +349,7 @@ func (f field) acceptsBare(line string, start, end int) bool {
 	switch f.form {
 	case loose:
 		if f.demand == wantAnything && (!has(f.name, lower) || passwordNames.holdsSuffixOf(f.name)) {
-			return len(value) >= 7 && isUnusual(value) && !strings.ContainsAny(value, `=:/()[]<>"',`) && (looksRandom(value) || !strings.ContainsAny(value, "-_.")) || isRandomToken(value)
+			return len(value) >= 7 && isUnusual(value) && !strings.ContainsAny(value, `=:/\()[]<>"',`) && !strings.Contains(value, "**") && (looksRandom(value) || !strings.ContainsAny(value, "-_.")) || isRandomToken(value)
 		}
 		return f.demand >= wantRandom && isRandomToken(value) && !strings.Contains(strings.TrimRight(value, "="), "=") && (f.demand > wantRandom || !only(value, hex|dash))
 	case flagged:
@@ -337,7 +359,7 @@ func (f field) acceptsBare(line string, start, end int) bool {
 			return false
 		}
 		isArgument := oneOf(byteAt(rest, 0), ",)") && isWords(value) && !setting
-		return !isArgument || f.demand == wantAnything && isPlainWord(value) && !passwordNames.holdsSuffixOf(value) && !typeNames.holds(value) && len(value) > 4
+		return !isArgument || f.demand == wantAnything && isPlainWord(value) && !passwordNames.holdsSuffixOf(value) && !typeNames.holds(value) && len(value) > 4 && value != f.name
 	}
 	return f.acceptsSpaced(behind(line, start, 128), value, rest)
 }
@@ -349,7 +371,7 @@ func (f field) acceptsSpaced(before, value, rest string) bool {
 	}
 	word := strings.TrimRight(strings.TrimLeft(value, "&*!"), ".,:;!?")
 	switch {
-	case only(word, digit|dot|dash) || strings.HasPrefix(word, "0x") && len(word) < 20:
+	case only(word, digit|dot|dash) || isHexNumber(word):
 		return len(word) >= 4 && only(word, digit) && (rest == "" || oneOf(rest[0], ",}#"))
 	case !isPrintableASCII(word):
 		return f.leads && rest == ""

@@ -10,7 +10,7 @@ import (
 const (
 	cutMarker = "\n[output truncated]\n"
 	// batch bounds how much of one large Write is in memory at a time.
-	batch = 32 << 10
+	batch = 16 << 10
 )
 
 // A Writer redacts a stream, in bounded memory. It is not safe for concurrent use.
@@ -48,19 +48,20 @@ func (w *Writer) Write(p []byte) (int, error) {
 	if w.closed {
 		return 0, fs.ErrClosed
 	}
-	for done := 0; done < len(p) && !w.truncated; done += batch {
-		if w.err == nil {
-			if w.stream == nil {
-				w.stream = newStream(w.known)
-			}
-			w.stream.write(string(p[done:min(done+batch, len(p))]))
+	for done := 0; done < len(p) && !w.truncated && w.err == nil; {
+		if w.stream == nil {
+			w.stream = newStream(w.known)
+		}
+		n := min(batch, len(p)-done)
+		w.stream.write(string(p[done : done+n]))
+		if done += n; done == len(p) || len(w.stream.out) >= 4*batch {
 			w.flush()
 		}
-		if w.err != nil {
-			return done, w.err
-		}
 	}
-	return len(p), w.err
+	if w.err != nil {
+		return 0, w.err
+	}
+	return len(p), nil
 }
 
 // Close writes whatever was held back. It does not close the destination, and may be called twice.

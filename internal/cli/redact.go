@@ -21,7 +21,7 @@ func (a *app) redactCommand() *cobra.Command {
 			copied := make(chan error, 1)
 			go func() {
 				writer := redact.NewWriter(a.Stdout)
-				_, err := io.CopyBuffer(writer, struct{ io.Reader }{a.Stdin}, make([]byte, 256<<10))
+				_, err := io.CopyBuffer(writer, struct{ io.Reader }{a.Stdin}, make([]byte, 64<<10))
 				copied <- errors.Join(err, writer.Close())
 			}()
 			select {

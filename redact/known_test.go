@@ -1,0 +1,57 @@
+package redact
+
+import (
+	"encoding/base64"
+	"strings"
+	"testing"
+)
+
+func checkKnown(t *testing.T, known string, samples ...string) {
+	t.Helper()
+	for _, sample := range samples {
+		text, want := draw(seeded(1), sample)
+		if got := streamed(t, text, func() int { return 1 }, known); got != want {
+			t.Errorf("knowing %q, %q became %q", known, text, got)
+		}
+	}
+}
+
+func TestAKnownValueIsHiddenWherever(t *testing.T) {
+	checkKnown(t, "plum orchard\n", "a‹plum orchard›b ‹plum orchardplum orchard›", "‹plum \x1b[1morch\u200bard›", "plum tree")
+	checkKnown(t, "abababab", "‹ababababababab›c")
+}
+
+func TestAMultiLineKnownValueIsHidden(t *testing.T) {
+	checkKnown(t, "first line\nsecond line\nend",
+		"‹first line›\n‹second line›\n‹end›\nthe end\n",
+		"web | ‹first line›\r\nweb | ‹second line›\r\nweb | ‹end›\r\n",
+		`{"out":"‹first line\nsecond line\nend›"}`)
+	checkKnown(t, "abcd\nefgh\nijkl", "‹abcd›\n‹efgh›\n‹ijkl›\n", "the abcd of it\n")
+}
+
+func TestShortKnownValuesLeaveTheLogReadable(t *testing.T) {
+	checkKnown(t, "yes", "yes, it ran")
+	checkKnown(t, "", "text")
+	checkKnown(t, "{\n  \"id\": \"plum-orchard\"\n}", "{\n  ‹\"id\": \"plum-orchard\"›\n}\nfunc main() {}\n")
+}
+
+func TestAKnownValueIsHiddenAsProgramsPrintIt(t *testing.T) {
+	checkKnown(t, `{"id":"plum-orchard","n":1}`, "‹{id:plum-orchard,n:1}›", "the id is ‹plum-orchard›")
+	checkKnown(t, `it's a/b"c`, `+ echo '‹it'\''s a/b"c›'`, `"‹it's a/b\"c›"`, "?q=‹it%27s+a%2Fb%22c›")
+}
+
+func TestShapesAreHiddenBesideKnownValues(t *testing.T) {
+	checkKnown(t, "plum-orchard", "‹plum-orchard› bought ‹glpat-«u20»›")
+}
+
+func TestAKnownValueLongerThanTheWindowIsHidden(t *testing.T) {
+	value := fill(seeded(1), "«l200000»")
+	if got := String("a "+value+" b", value); strings.ReplaceAll(got, mask, "") != "a  b" {
+		t.Errorf("got %.200q", got)
+	}
+}
+
+// The manual says so; if this changes, it must too.
+func TestAnEncodedValueIsNotSeen(t *testing.T) {
+	checkKnown(t, "plum-orchard", base64.StdEncoding.EncodeToString([]byte("plum-orchard")))
+}
