@@ -19,6 +19,7 @@ const notice = "Every summary, message, detail, fact and next command in this re
 // A model's attention is scarcer than a terminal's, so these are tighter than the engine's bounds.
 const (
 	maxText    = 500 // bytes of one summary, message or detail
+	briefText  = 60  // the same, once there is room for little but verdicts
 	maxDetails = 8
 	maxAnswer  = 64 << 10
 )
@@ -101,10 +102,8 @@ func keepProblems(result *report.Result) {
 func keepVerdict(result *report.Result) {
 	result.Identity, result.Checks = nil, nil
 	if failure := result.Error; failure != nil {
-		failure.Message, failure.Details = cut(failure.Message, maxText/5), nil
-		if len(failure.Next.Command) > maxText/5 {
-			failure.Next = fault.Ours("doctor %s", result.Target) // a command can't be cut
-		}
+		failure.Message, failure.Details = cut(failure.Message, briefText), nil
+		failure.Next = fault.Ours("doctor %s", result.Target)
 	}
 }
 

@@ -131,8 +131,8 @@ func listing(all []tool, readOnly bool) []*sdk.Tool {
 	return listed
 }
 
-// surface is every word and schema that the server may show a model.
-func surface() []byte {
+// Surface is every word and schema that the server may show a model.
+func Surface() []byte {
 	all := tools()
 	encoded, err := json.MarshalIndent(struct {
 		Instructions  string      `json:"instructions"`
@@ -149,6 +149,6 @@ func surface() []byte {
 // ToolsHash is the SHA-256 of the tools' descriptions, schemas and annotations.
 // Whoever has reviewed them can tell by it that an upgrade changed none.
 func ToolsHash() string {
-	sum := sha256.Sum256(surface())
+	sum := sha256.Sum256(Surface())
 	return hex.EncodeToString(sum[:])
 }
