@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/mcp"
+	"github.com/spark-remote/spark-remote/report"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -31,7 +33,7 @@ host, a path or a command. Every call is audited with the client's name.`,
 		a.json = false // stdout is the protocol's
 		// An unset variable in a client's settings must not widen the scope.
 		if command.Flags().Changed("tag") && len(options.Scope) == 0 || slices.Contains(options.Scope, "") {
-			return errors.New("--tag needs a value")
+			return fault.New(report.Usage, fault.Ours("mcp --help"), "--tag needs a value")
 		}
 		if options.Home, err = a.home(); err != nil {
 			return err

@@ -59,11 +59,18 @@ func ExitStatus(r report.Report) int {
 	if r.Command == "run" {
 		return runExitStatus(r)
 	}
-	status := exitStatusOf(r.Error)
+	return exitStatusOf(Gravest(r))
+}
+
+// Gravest returns the first error with the highest exit status, or nil if there is none.
+func Gravest(r report.Report) *report.Error {
+	gravest := r.Error
 	for _, result := range r.Results {
-		status = max(status, exitStatusOf(result.Error))
+		if exitStatusOf(result.Error) > exitStatusOf(gravest) {
+			gravest = result.Error
+		}
 	}
-	return status
+	return gravest
 }
 
 func exitStatusOf(err *report.Error) int {
