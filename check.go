@@ -1,0 +1,54 @@
+package sparkremote
+
+import (
+	"context"
+	"time"
+
+	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// A Selection picks targets by one of Names, Tags and All. The zero value picks
+// the only target, if there is just one. A Selection that matches none is an error.
+type Selection struct {
+	Names []string // results keep this order
+	Tags  []string // a target needs any one of them
+	All   bool
+
+	Timeout  time.Duration // for each target; 0 is 30 seconds
+	Parallel int           // how many targets at once; 0 is the command's default
+}
+
+func (s Selection) internal() engine.Selection {
+	return engine.Selection{Names: s.Names, Tags: s.Tags, All: s.All, Timeout: s.Timeout, Parallel: s.Parallel}
+}
+
+// DoctorOptions tune [Client.Doctor].
+type DoctorOptions struct {
+	Strict bool          // warnings fail
+	Wait   time.Duration // how long to keep trying a machine that is still booting
+}
+
+// Doctor examines each target, and changes nothing on it.
+func (c *Client) Doctor(ctx context.Context, selection Selection, options DoctorOptions) (report.Report, error) {
+	return outcome(c.engine.Doctor(ctx, selection.internal(), engine.DoctorOptions{Strict: options.Strict, Wait: options.Wait}))
+}
+
+// SmokeOptions tune [Client.Smoke].
+type SmokeOptions struct {
+	Doctor bool // run a doctor first, on the same connection
+	DryRun bool // decide and show the plan, without connecting
+}
+
+// Smoke makes a small change on each target, and proves that it was undone.
+// Without a recent passing doctor it is refused, with [report.DoctorStale]. If
+// ctx ends, it still cleans up before it returns.
+func (c *Client) Smoke(ctx context.Context, selection Selection, options SmokeOptions) (report.Report, error) {
+	return outcome(c.engine.Smoke(ctx, selection.internal(), engine.SmokeOptions{Doctor: options.Doctor, DryRun: options.DryRun}))
+}
+
+// Probe runs one entry of the catalogue in package probes, under the rules of
+// the command that it belongs to. The id "cleanup" removes what dead runs left.
+func (c *Client) Probe(ctx context.Context, id string, selection Selection) (report.Report, error) {
+	return outcome(c.engine.Probe(ctx, id, selection.internal()))
+}
