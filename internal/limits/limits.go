@@ -1,5 +1,5 @@
-// Package limits holds the caps of a local or Docker sandbox. The lanes impose
-// them and the isolation probe measures them, so both read them here.
+// Package limits holds the caps of a sandbox. The lanes impose them and the
+// isolation probe measures them, so both read them here.
 package limits
 
 import (
@@ -22,7 +22,11 @@ type Limits struct {
 }
 
 // For returns a target's caps. The defaults fit the test suite of an ordinary project.
+// Modal's are small, since it bills by them; it has no cap on processes or disk.
 func For(t targets.Target) Limits {
+	if t.Backend == targets.Modal {
+		return Limits{CPU: cmp.Or(t.CPU, 0.25), Memory: cmp.Or(t.Memory, 256<<20), Lifetime: cmp.Or(time.Duration(t.Lifetime), 5*time.Minute)}
+	}
 	return Limits{
 		CPU:       cmp.Or(t.CPU, 4),
 		Memory:    cmp.Or(t.Memory, 4<<30),
