@@ -16,21 +16,40 @@ import (
 	"github.com/spark-remote/spark-remote/targets"
 )
 
-// rules say what may come back from a sandbox. The command was root there, so
-// the archive is its work, whatever program should have written it.
-type rules struct {
-	what    string
+// caps bound a folder that travels. The command was root in its sandbox, so an
+// archive from there is its work, whatever program should have written it.
+// Unpacking only keeps that inside a private folder: whether a link or an
+// executable may go further is not the lane's to say.
+type caps struct {
 	bytes   targets.Size
 	entries int
-	// A workspace keeps links and executables, or they would read as changed.
-	// Whether they may be applied is not the lane's to say.
-	asItIs bool
 }
 
-var (
-	workspaceRules = rules{what: "the workspace", bytes: 1 << 30, entries: 250_000, asItIs: true}
-	artifactRules  = rules{what: "$OUT", bytes: 1 << 30, entries: 10_000}
-)
+var folderCaps = caps{bytes: 1 << 30, entries: 250_000}
+
+func (c caps) check(bytes int64, entries int) error {
+	switch {
+	case bytes > int64(c.bytes):
+		return refused("it holds more than %v", c.bytes)
+	case entries > c.entries:
+		return refused("it holds more than %d entries", c.entries)
+	}
+	return nil
+}
+
+// checkFolder refuses to send what could never come back.
+func (c caps) checkFolder(folder string) error {
+	bytes, entries := int64(0), -1
+	return filepath.Walk(folder, func(_ string, info fs.FileInfo, err error) error {
+		if err != nil {
+			return err
+		}
+		if entries++; info.Mode().IsRegular() {
+			bytes += info.Size()
+		}
+		return c.check(bytes, entries)
+	})
+}
 
 const (
 	maxName  = 4096
@@ -39,7 +58,7 @@ const (
 	entryOverhead = 4 << 10
 )
 
-// A refusal says how an archive broke the rules.
+// A refusal says why a folder can't travel.
 type refusal string
 
 func (r refusal) Error() string { return string(r) }
@@ -87,7 +106,7 @@ func pack(to io.Writer, folder string) error {
 
 // replaceContents unpacks beside what a private folder holds, and removes that
 // only once the whole archive has been read and found good.
-func replaceContents(folder string, archive io.Reader, rules rules) error {
+func replaceContents(folder string, archive io.Reader, caps caps) error {
 	old, err := os.ReadDir(folder)
 	if err != nil {
 		return err
@@ -97,7 +116,7 @@ func replaceContents(folder string, archive io.Reader, rules rules) error {
 		return err
 	}
 	defer os.RemoveAll(stage)
-	if err := unpack(stage, archive, rules); err != nil {
+	if err := unpack(stage, archive, caps); err != nil {
 		return err
 	}
 	fresh, err := os.ReadDir(stage)
@@ -121,19 +140,19 @@ func replaceContents(folder string, archive io.Reader, rules rules) error {
 // So nothing is overwritten, and no name leads through a link.
 type unpacker struct {
 	root  *os.Root
-	rules rules
-	room  int64
+	caps  caps
+	bytes int64
 	kinds map[string]byte
 }
 
-func unpack(folder string, from io.Reader, rules rules) error {
+func unpack(folder string, from io.Reader, caps caps) error {
 	root, err := os.OpenRoot(folder)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	u := unpacker{root: root, rules: rules, room: int64(rules.bytes), kinds: map[string]byte{}}
-	stream := &io.LimitedReader{R: from, N: int64(rules.bytes) + int64(rules.entries+4)*entryOverhead}
+	u := unpacker{root: root, caps: caps, kinds: map[string]byte{}}
+	stream := &io.LimitedReader{R: from, N: int64(caps.bytes) + int64(caps.entries+4)*entryOverhead}
 	archive := tar.NewReader(stream)
 	for {
 		header, err := archive.Next()
@@ -147,7 +166,7 @@ func unpack(folder string, from io.Reader, rules rules) error {
 		}
 		switch {
 		case stream.N == 0:
-			return u.tooLarge()
+			return refused("it holds more than %v", caps.bytes)
 		case err == nil && len(u.kinds) == 0:
 			return refused("the archive is empty")
 		case err == nil, is[refusal](err), is[*report.Error](err), is[*fs.PathError](err), is[*os.LinkError](err):
@@ -156,8 +175,6 @@ func unpack(folder string, from io.Reader, rules rules) error {
 		return refused("the archive is damaged: %v", err)
 	}
 }
-
-func (u *unpacker) tooLarge() error { return refused("it holds more than %v", u.rules.bytes) }
 
 func (u *unpacker) take(header *tar.Header, content io.Reader) error {
 	name, kind := path.Clean(header.Name), header.Typeflag
@@ -169,26 +186,36 @@ func (u *unpacker) take(header *tar.Header, content io.Reader) error {
 		return refused("%.200q is not a name inside it", header.Name)
 	case u.kinds[name] != 0:
 		return refused("%.200q comes twice", name)
-	case len(u.kinds) > u.rules.entries:
-		return refused("it holds more than %d entries", u.rules.entries)
 	case name == "." && kind == tar.TypeDir:
 		u.kinds[name] = kind
 		return nil
 	case u.kinds[path.Dir(name)] != tar.TypeDir:
 		return refused("%.200q is not in a folder of the archive", name)
 	}
-	var err error
+	original := path.Clean(header.Linkname)
+	size := header.Size
+	if kind == tar.TypeLink {
+		info, err := u.root.Lstat(original)
+		if err != nil || u.kinds[original] != tar.TypeReg {
+			return refused("%.200q is a link to no file of the archive", name)
+		}
+		size = info.Size() // whoever reads the folder reads it again
+	}
+	// A size near the largest number must not wrap the sum around.
+	u.bytes += min(max(size, 0), int64(u.caps.bytes)+1)
+	err := u.caps.check(u.bytes, len(u.kinds))
 	switch {
+	case err != nil:
 	case kind == tar.TypeDir:
 		err = u.root.Mkdir(name, 0o755)
 	case kind == tar.TypeReg:
-		err = u.write(name, header.Mode, header.Size, content)
-	case kind == tar.TypeSymlink && u.rules.asItIs:
+		err = u.write(name, header.Mode, content)
+	case kind == tar.TypeSymlink:
 		err = u.root.Symlink(header.Linkname, name)
-	case kind == tar.TypeLink && u.rules.asItIs && u.kinds[path.Clean(header.Linkname)] == tar.TypeReg:
-		err = u.duplicate(path.Clean(header.Linkname), name, header.Mode)
+	case kind == tar.TypeLink:
+		err = u.root.Link(original, name)
 	default:
-		return refused("%.200q is a link, device or pipe", name)
+		err = refused("%.200q is a device or a pipe", name)
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return refused("this machine can't tell %.200q from another name", name)
@@ -204,33 +231,12 @@ func isLocal(name string) bool {
 	return len(name) <= maxName && len(parts) <= maxDepth && !slices.Contains(parts, "..") && !hidesSeparator && filepath.IsLocal(name)
 }
 
-func (u *unpacker) write(name string, mode, size int64, content io.Reader) error {
-	if u.room -= size; u.room < 0 {
-		return u.tooLarge()
-	}
-	perm := fs.FileMode(0o600)
-	if u.rules.asItIs {
-		perm |= fs.FileMode(mode & 0o755)
-	}
-	file, err := u.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+func (u *unpacker) write(name string, mode int64, content io.Reader) error {
+	file, err := u.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600|fs.FileMode(mode&0o755))
 	if err != nil {
 		return err
 	}
 	// Without the wrapper, a failure to read would come back as one to write.
 	_, err = io.Copy(struct{ io.Writer }{file}, content)
 	return errors.Join(err, file.Close())
-}
-
-// duplicate turns a hard link into a file of its own.
-func (u *unpacker) duplicate(original, name string, mode int64) error {
-	file, err := u.root.Open(original)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	return u.write(name, mode, info.Size(), file)
 }

@@ -89,35 +89,30 @@ func plant(t *testing.T, files map[string]string) string {
 }
 
 func TestABadArchiveChangesNothing(t *testing.T) {
-	small := rules{bytes: 100, entries: 4, asItIs: true}
-	plain := rules{bytes: 100, entries: 4}
 	whole := archiveOf(file("a", 10)).Bytes()
 	for name, test := range map[string]struct {
 		archive io.Reader
-		rules   rules
 		words   string
 	}{
-		"absolute":          {archiveOf(file("/a", 1)), small, "not a name inside"},
-		"parent":            {archiveOf(file("../beside", 1)), small, "not a name inside"},
-		"out and back":      {archiveOf(folder("a"), file("a/../b", 1)), small, "not a name inside"},
-		"through a link":    {archiveOf(link(tar.TypeSymlink, "a", "../.."), file("a/beside", 1)), small, "not in a folder"},
-		"over a link":       {archiveOf(link(tar.TypeSymlink, "a", "../../beside"), file("a", 1)), small, "twice"},
-		"hard link outside": {archiveOf(link(tar.TypeLink, "a", "../../beside")), small, "is a link"},
-		"symlink in $OUT":   {archiveOf(link(tar.TypeSymlink, "a", "b")), plain, "is a link"},
-		"hard link in $OUT": {archiveOf(file("a", 1), link(tar.TypeLink, "b", "a")), plain, "is a link"},
-		"device":            {archiveOf(link(tar.TypeChar, "a", "")), plain, "device"},
-		"too large":         {archiveOf(file("a", 60), file("b", 60)), small, "more than 100"},
-		"large by links":    {archiveOf(file("a", 60), link(tar.TypeLink, "b", "a")), small, "more than 100"},
-		"too many":          {archiveOf(file("a", 0), file("b", 0), file("c", 0), file("d", 0), file("e", 0)), small, "more than 4 entries"},
-		"endless padding":   {io.MultiReader(archiveOf(), bytes.NewReader(make([]byte, 1<<20))), small, "more than 100"},
-		"cut short":         {bytes.NewReader(whole[:1030]), small, "damaged"},
-		"no archive":        {strings.NewReader(""), small, "empty"},
-		"its source failed": {io.MultiReader(bytes.NewReader(whole), iotest.ErrReader(fault.New(report.BackendUnavailable, report.Next{}, "tar died"))), small, "tar died"},
+		"absolute":          {archiveOf(file("/a", 1)), "not a name inside"},
+		"parent":            {archiveOf(file("../beside", 1)), "not a name inside"},
+		"out and back":      {archiveOf(folder("a"), file("a/../b", 1)), "not a name inside"},
+		"through a link":    {archiveOf(link(tar.TypeSymlink, "a", "../.."), file("a/beside", 1)), "not in a folder"},
+		"over a link":       {archiveOf(link(tar.TypeSymlink, "a", "../../beside"), file("a", 1)), "twice"},
+		"hard link outside": {archiveOf(link(tar.TypeLink, "a", "../../beside")), "is a link"},
+		"device":            {archiveOf(link(tar.TypeChar, "a", "")), "device"},
+		"too large":         {archiveOf(file("a", 60), file("b", 60)), "more than 100"},
+		"large by links":    {archiveOf(file("a", 60), link(tar.TypeLink, "b", "a")), "more than 100"},
+		"too many":          {archiveOf(file("a", 0), file("b", 0), file("c", 0), file("d", 0), file("e", 0)), "more than 4 entries"},
+		"endless padding":   {io.MultiReader(archiveOf(), bytes.NewReader(make([]byte, 1<<20))), "more than 100"},
+		"cut short":         {bytes.NewReader(whole[:1030]), "damaged"},
+		"no archive":        {strings.NewReader(""), "empty"},
+		"its source failed": {io.MultiReader(bytes.NewReader(whole), iotest.ErrReader(fault.New(report.BackendUnavailable, report.Next{}, "tar died"))), "tar died"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := plant(t, map[string]string{"beside": "mine", "copy/old": "kept"})
 			before := tree(root)
-			if err := replaceContents(filepath.Join(root, "copy"), test.archive, test.rules); !strings.Contains(fmt.Sprint(err), test.words) {
+			if err := replaceContents(filepath.Join(root, "copy"), test.archive, caps{bytes: 100, entries: 4}); !strings.Contains(fmt.Sprint(err), test.words) {
 				t.Errorf("got %v", err)
 			}
 			wantTree(t, root, before)
@@ -125,15 +120,13 @@ func TestABadArchiveChangesNothing(t *testing.T) {
 	}
 }
 
-func TestOnlyAWorkspaceKeepsExecutables(t *testing.T) {
-	for want, rules := range map[fs.FileMode]rules{0o600: artifactRules, 0o700: workspaceRules} {
-		root := t.TempDir()
-		if err := replaceContents(root, archiveOf(file("./a", 1)), rules); err != nil {
-			t.Fatal(err)
-		}
-		if info, err := os.Stat(filepath.Join(root, "a")); err != nil || info.Mode()&^0o055 != want {
-			t.Errorf("%s: got %v, %v", rules.what, info.Mode(), err)
-		}
+func TestAFetchedFileIsNeverSetuidOrOpenToOthers(t *testing.T) {
+	root := t.TempDir()
+	if err := replaceContents(root, archiveOf(file("./a", 1)), folderCaps); err != nil {
+		t.Fatal(err)
+	}
+	if info, err := os.Stat(filepath.Join(root, "a")); err != nil || info.Mode()&^0o055 != 0o700 {
+		t.Errorf("got %v, %v", info, err)
 	}
 }
 
@@ -145,7 +138,7 @@ func TestNoArchiveReachesOutsideItsFolder(t *testing.T) {
 		return link(kind, name.Draw(t, "name"), rapid.SampledFrom([]string{"a", "../..", "../../beside", root}).Draw(t, "to"))
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		replaceContents(filepath.Join(root, "copy"), archiveOf(rapid.SliceOfN(entry, 1, 4).Draw(t, "entries")...), workspaceRules)
+		replaceContents(filepath.Join(root, "copy"), archiveOf(rapid.SliceOfN(entry, 1, 4).Draw(t, "entries")...), folderCaps)
 		after := tree(root)
 		for name := range after {
 			if name != "beside" && !strings.HasPrefix(name, "copy") || after["beside"] != "mine" {

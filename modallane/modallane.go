@@ -10,7 +10,6 @@
 package modallane
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"os"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/limits"
 	"github.com/spark-remote/spark-remote/targets"
 )
 
@@ -85,11 +85,8 @@ type size struct {
 }
 
 func sizeOf(target targets.Target) size {
-	return size{
-		cores:     cmp.Or(target.CPU, 0.25),
-		memoryMiB: int(cmp.Or(target.Memory, 256<<20) >> 20),
-		lifetime:  cmp.Or(time.Duration(target.Lifetime), 5*time.Minute),
-	}
+	caps := limits.For(target)
+	return size{cores: caps.CPU, memoryMiB: int(caps.Memory >> 20), lifetime: caps.Lifetime}
 }
 
 // maxCostUSD rounds up, to a hundredth of a cent.

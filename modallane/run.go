@@ -4,8 +4,8 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +13,7 @@ import (
 
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 
+	"github.com/spark-remote/spark-remote/internal/egress"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/redact"
@@ -43,7 +44,7 @@ func (c *conn) Run(ctx context.Context, command lane.Command, streams lane.Strea
 	if err != nil {
 		return lane.Exit{}, err
 	}
-	domains, err := c.domainsFor(command.AllowHosts)
+	domains, err := domainsFor(command.AllowHosts)
 	if err != nil {
 		return lane.Exit{}, err
 	}
@@ -51,11 +52,18 @@ func (c *conn) Run(ctx context.Context, command lane.Command, streams lane.Strea
 		return lane.Exit{}, fault.New(report.PolicyDenied, c.longerLifetime(command.Timeout+time.Minute),
 			"a timeout of %v is longer than the sandbox's lifetime, %v", targets.Duration(command.Timeout), targets.Duration(size.lifetime))
 	}
+	if command.Workspace != "" {
+		if err := folderCaps.checkFolder(command.Workspace); is[refusal](err) {
+			return lane.Exit{}, fault.New(report.PolicyDenied, fault.Ours("run --help"), "the workspace is too large for Modal: %v; give --workspace a smaller folder", err)
+		} else if err != nil {
+			return lane.Exit{}, fault.From(err)
+		}
+	}
 	// Should we die, a short command is not billed for the whole lifetime.
 	size.lifetime = min(size.lifetime, wholeSeconds(command.Timeout+3*c.lane.patience.transfer))
 
 	exit, err := c.run(ctx, command, work, size, domains, streams)
-	if (err != nil || exit.Cause != "") && c.sandbox != nil {
+	if c.sandbox != nil {
 		// Only this ends the whole process tree. Close confirms it.
 		stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 		defer cancel()
@@ -93,12 +101,17 @@ func (c *conn) run(ctx context.Context, command lane.Command, work process, size
 
 	defer lane.Pause(ctx)()
 	if command.Out != "" {
-		err = c.download(ctx, outDir, command.Out, artifactRules)
+		err = c.download(ctx, "$OUT", outDir, command.Out)
 	}
 	if err == nil && command.Workspace != "" {
-		err = c.download(ctx, workspaceDir, command.Workspace, workspaceRules)
+		err = c.download(ctx, "the workspace", workspaceDir, command.Workspace)
 	}
-	return exit, err
+	if err != nil {
+		failure := fault.From(err)
+		failure.Message = fmt.Sprintf("the command exited with status %d, but %s", exit.Code, failure.Message)
+		return exit, failure
+	}
+	return exit, nil
 }
 
 // processFor refuses what Modal's protocol can't carry, before anything is billed.
@@ -123,6 +136,8 @@ func (c *conn) processFor(command lane.Command, noInput bool) (process, error) {
 		return refuse("the command must start with a program's name, and that not with a dash")
 	case slices.ContainsFunc(command.Argv, notText):
 		return refuse("Modal takes only UTF-8 arguments")
+	case strings.Contains(strings.Join(command.Argv, " "), c.account.secret):
+		return refuse("the command holds Modal's own token, which never enters a sandbox")
 	case len(strings.Join(work.argv, "")) > maxArgvBytes:
 		return refuse("Modal takes at most %d KiB of arguments; put the rest in a file of the workspace", maxArgvBytes>>10)
 	}
@@ -142,16 +157,14 @@ func notText(value string) bool { return !utf8.ValidString(value) || strings.Con
 
 // domainsFor refuses what Modal's domain allowlist can't express: it matches the
 // name in a TLS handshake on port 443. Its address allowlist would open every port.
-func (c *conn) domainsFor(hosts []string) ([]string, error) {
+func domainsFor(hosts []string) ([]string, error) {
 	var domains []string
-	for _, host := range hosts {
-		domain := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(host), ":443"), ".")
-		name := strings.TrimPrefix(domain, "*.")
-		_, notAddress := netip.ParseAddr(name)
-		if notAddress == nil || !strings.Contains(name, ".") || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-_") != "" {
-			return nil, fault.New(report.PolicyDenied, fault.Ours("run --help"), "Modal can't limit a sandbox to %q: it allows only domain names, over TLS on port 443", host)
+	for _, text := range hosts {
+		host, err := egress.ParseHost(text)
+		if _, isAddress := host.Address(); err != nil || isAddress || strings.Contains(host.String(), ":") {
+			return nil, fault.New(report.PolicyDenied, fault.Ours("run --help"), "Modal can't limit a sandbox to %q: it allows only domain names, over TLS on port 443", text)
 		}
-		domains = append(domains, domain)
+		domains = append(domains, host.String())
 	}
 	return domains, nil
 }
@@ -178,24 +191,25 @@ func (c *conn) upload(ctx context.Context, local string) error {
 }
 
 // download replaces what a local folder holds, unless anything goes wrong.
-func (c *conn) download(ctx context.Context, remote, local string, rules rules) error {
-	c.lane.env.Progress(c.target.Name, "fetching "+rules.what)
+func (c *conn) download(ctx context.Context, what, remote, local string) error {
+	c.lane.env.Progress(c.target.Name, "fetching "+what)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	archive, sink := io.Pipe()
 	fetched := make(chan error, 1)
 	go func() {
 		// The archive ends well only if tar did, since one that is cut short can look whole.
-		err := c.transfer(ctx, "fetch "+rules.what, packScript, remote, nil, sink)
+		err := c.transfer(ctx, "fetch "+what, packScript, remote, nil, sink)
 		sink.CloseWithError(err)
 		fetched <- err
 	}()
-	err := replaceContents(local, archive, rules)
+	err := replaceContents(local, archive, folderCaps)
 	cancel()
 	archive.Close()
 	<-fetched
 	if refusal, ok := errors.AsType[refusal](err); ok {
-		return fault.New(report.PolicyDenied, fault.Ours("run --help"), "%s was not fetched: %v", rules.what, refusal)
+		// Not policy_denied, which would say that nothing ran.
+		return fault.New(report.CommandFailed, fault.Ours("run --help"), "%s can't be fetched: %v", what, refusal)
 	} else if err != nil {
 		return fault.From(err)
 	}
@@ -207,9 +221,13 @@ func (c *conn) transfer(ctx context.Context, step, script, folder string, stdin 
 	var complaint strings.Builder
 	stderr := redact.NewLimitedWriter(&complaint, 1<<10)
 	tar := process{argv: []string{"/bin/sh", "-c", script, folder}, limit: c.lane.patience.transfer, noInput: stdin == nil}
+	started := time.Now()
 	exit, err := c.exec(ctx, tar, lane.Streams{Stdin: stdin, Stdout: stdout, Stderr: stderr})
 	stderr.Close()
-	if err != nil {
+	if err != nil && time.Since(started) >= tar.limit {
+		return fault.New(report.BackendUnavailable, fault.Ours("smoke %s --doctor", c.target.Name),
+			"it took over %v to %s: the folder is too large for this connection, or the sandbox's worker is silent", targets.Duration(tar.limit), step)
+	} else if err != nil {
 		return c.explainWorker(ctx, step, err)
 	} else if exit.Code != 0 {
 		failure := fault.New(report.BackendUnavailable, fault.Ours("show %s", c.target.Name),

@@ -24,6 +24,7 @@ type Fault struct {
 	Throttle bool   // say "try again shortly"
 	Acts     bool   // do the work first, so that only the reply is lost
 	Hook     func() // runs when the call arrives, or after the work if Acts
+	After    int    // how many calls it spares first
 	Times    int    // how many calls it strikes; zero for all
 }
 
@@ -96,6 +97,9 @@ func (s *Server) record(call Call) Fault {
 	s.calls = append(s.calls, call)
 	fault := s.faults[call.Method]
 	if fault == nil {
+		return Fault{}
+	}
+	if fault.After--; fault.After >= 0 {
 		return Fault{}
 	}
 	if fault.Times--; fault.Times == 0 {
