@@ -101,10 +101,10 @@ func (c *conn) supervise(ctx context.Context, job *sandbox.Job, streams lane.Str
 			c.first, _ = os.FindProcess(started.PID)
 			// If this machine runs out of memory, the sandbox should be what goes.
 			os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", started.PID), []byte("1000"), 0)
-			if inside, err = os.OpenRoot(fmt.Sprintf("/proc/%d/root/proc", started.PID)); err != nil {
+			if inside, err = os.OpenRoot(fmt.Sprintf("/proc/%d/root", started.PID)); err != nil {
 				return nil, fmt.Errorf("its memory can't be watched: %w", err)
 			}
-			return watchUsage(inside.FS(), int64(job.Limits.Memory), job.MaxTasks()), nil
+			return watchUsage(inside, job)
 		},
 		Kill: func(context.Context) { c.first.Kill() },
 	}, streams)

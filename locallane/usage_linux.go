@@ -2,10 +2,14 @@ package locallane
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
+	"os"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/sandbox"
@@ -15,17 +19,31 @@ const usageTick = 20 * time.Millisecond
 
 // watchUsage adds up the processes in a sandbox's /proc. A plain user has no
 // control group to do that, and the kernel's limits are for one process each.
-func watchUsage(proc fs.FS, maxMemory int64, maxTasks int) sandbox.Watch {
+func watchUsage(inside *os.Root, job *sandbox.Job) (sandbox.Watch, error) {
+	proc, _ := fs.Sub(inside.FS(), "proc")
+	if _, err := fs.ReadFile(proc, "1/status"); err != nil {
+		return nil, fmt.Errorf("its memory can't be watched: %w", err)
+	}
 	return func(ctx context.Context) string {
 		for pause := usageTick; sandbox.Sleep(ctx, pause); {
 			began := time.Now()
-			if cause := overCap(proc, maxMemory, maxTasks); cause != "" {
+			if cause := overCap(proc, int64(job.Limits.Memory), job.MaxTasks()); cause != "" {
 				return cause
+			}
+			if (countFiles(inside, "tmp")+countFiles(inside, "dev/shm"))*sandbox.EntryCost > int64(job.Limits.Scratch) {
+				return lane.CauseDisk
 			}
 			pause = min(max(usageTick, 10*time.Since(began)), 10*usageTick)
 		}
 		return ""
-	}
+	}, nil
+}
+
+// countFiles is for a tmpfs, whose size leaves out the memory of its inodes.
+func countFiles(inside *os.Root, mount string) int64 {
+	var usage unix.Statfs_t
+	unix.Statfs(inside.Name()+"/"+mount, &usage)
+	return int64(usage.Files - usage.Ffree)
 }
 
 func overCap(proc fs.FS, maxMemory int64, maxTasks int) string {

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// Even an empty file takes an inode, so a flood of them must count.
-	entryCost = 4 << 10
+	// EntryCost is the least that a file counts for. Even an empty one takes an inode.
+	EntryCost = 4 << 10
 	// diskReserve is the free space at which a command that has taken its
 	// allowance is ended, even if its files can't be found.
 	diskReserve = 256 << 20
@@ -133,7 +133,7 @@ func walk(dir int, name string, visit visitor) (int64, error) {
 	if err := unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return 0, err
 	}
-	total := min(max(stat.Size, stat.Blocks*512, entryCost), 1<<44)
+	total := min(max(stat.Size, stat.Blocks*512, EntryCost), 1<<44)
 	if err := visit(dir, name, &stat); err != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		return total, err
 	}

@@ -31,7 +31,7 @@ at_a_cap() {
 	elif [ $# -gt "$sr_processes" ] || counted max pids.events pids/pids.events; then
 		mark 'cause processes'
 	else
-		case $(df -Pk /tmp /dev/shm) in *' 0 '*' 100% '*) mark 'cause disk' ;; *) return 1 ;; esac
+		case $(df -Pk /tmp /dev/shm) in *' 0 '*'100% '*) mark 'cause disk' ;; *) return 1 ;; esac
 	fi
 }
 
