@@ -96,7 +96,7 @@ func TestDoctorNamesTheTokensSource(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := test.rig(t)
-			r.wantCheck("credentials", report.Pass, "accepted the token from "+test.from)
+			r.wantCheck("token", report.Pass, "accepted the token from "+test.from)
 			r.wantCheck("account", report.Pass, "workspace "+modaltest.Workspace)
 		})
 	}
@@ -244,7 +244,7 @@ func TestProfilesAsPeopleSaveThem(t *testing.T) {
 	wide, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+text)))
 	for _, saved := range []string{"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, " ", "\t"), string(wide)} {
 		r.writeProfiles([]byte(saved))
-		r.wantCheck("credentials", report.Pass, `profile "a"`)
+		r.wantCheck("token", report.Pass, `profile "a"`)
 	}
 }
 

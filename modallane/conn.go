@@ -122,7 +122,7 @@ func (c *conn) Checks() []report.Check {
 		service = c.account.server
 	}
 	checks := append([]report.Check{
-		fault.Passed("credentials", "%s accepted the token from %s", service, c.account.place),
+		fault.Passed("token", "%s accepted the token from %s", service, c.account.place),
 		fault.Passed("account", "workspace %s, environment %s", cmp.Or(c.workspace, "(not reported)"), cmp.Or(c.account.environment, "(its default)")),
 	}, c.account.warnings...)
 	contradicted := func(axis, truth, declared, value string) {
