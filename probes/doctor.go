@@ -23,7 +23,7 @@ type check struct {
 func checks() []check {
 	return []check{
 		{id: "system", files: []string{"system.sh"}, judge: judgeSystem},
-		{id: "privilege", files: []string{"privilege.sh"}, judge: judgePrivilege},
+		{id: "privilege", files: []string{"sudo.sh", "privilege.sh"}, judge: judgePrivilege},
 		{id: "secrets", files: []string{"secrets.sh"}, judge: judgeSecrets},
 		{id: "shell", files: []string{"shell.sh"}, judge: judgeShell},
 		{id: "tmp", files: []string{"filesystem.sh", "tmp.sh"}, judge: judgeTmp},

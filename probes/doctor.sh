@@ -40,23 +40,23 @@ tell_list() {
 have() { command -v "$1" >/dev/null; }
 
 run_check() {
-	case ,$skip, in *,"$1",*) return ;; esac
 	"check_$1"
 	tell "done" "$1"
 }
 
+is_wanted() { case ,$skip, in *,"$1",*) return 1 ;; esac; }
+
 prepare() { :; }
 
+# The last of the checks that may hang has the worker to itself, which saves a fork.
 work() {
 	set -f
-	for id in $apart; do
-		case ,$skip, in *,"$id",*) continue ;; esac
-		{
-			run_check "$id"
-			flush
-		} &
+	for id in ${apart% *}; do
+		if is_wanted "$id"; then { run_check "$id"; flush; } & fi
 	done
-	for id in $inline; do run_check "$id"; done
+	for id in $inline; do is_wanted "$id" && run_check "$id"; done
+	flush
+	is_wanted "${apart##* }" && run_check "${apart##* }"
 	flush
 	wait
 }

@@ -2,6 +2,7 @@ package probes
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 // observed holds what this doctor learned in full; the rest is left empty.
 func (x exam) observed() evidence.Baseline {
 	facts := x.systemFacts()
-	now := evidence.Baseline{Time: x.Sent, Kernel: facts.Kernel, MachineID: facts.MachineID, Sudo: x.sudo().level}
+	now := evidence.Baseline{Time: x.Sent, Boot: brief(x.text("boot")), Kernel: facts.Kernel, MachineID: facts.MachineID, Sudo: x.sudo().level}
 	if groups, whole := x.groups(); whole {
 		for _, group := range groups {
 			now.Groups = append(now.Groups, brief(group.name))
@@ -40,7 +41,7 @@ func (x exam) nextBaseline() *evidence.Baseline {
 			now.Groups = last.Groups
 		}
 		if now.Listeners == nil {
-			now.Listeners = last.Listeners
+			now.Listeners, now.Boot = last.Listeners, last.Boot
 		}
 	}
 	return &now
@@ -86,6 +87,22 @@ func without(items, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(others, item) })
 }
 
+// withoutRenumbered leaves out the ports that the kernel picks anew at each boot,
+// as it does for NFS, unless there are now more of them.
+func withoutRenumbered(was, is []string) ([]string, []string) {
+	fixed := func(listeners []string) []string {
+		return slices.DeleteFunc(slices.Clone(listeners), func(text string) bool {
+			listener, _ := netip.ParseAddrPort(text)
+			return listener.Port() >= 32768
+		})
+	}
+	fixedWas, fixedIs := fixed(was), fixed(is)
+	if len(is)-len(fixedIs) > len(was)-len(fixedWas) {
+		return was, is
+	}
+	return fixedWas, fixedIs
+}
+
 func judgeDrift(x exam) report.Check {
 	if x.Baseline == nil {
 		return x.skip("no earlier passing doctor to compare with")
@@ -95,6 +112,9 @@ func judgeDrift(x exam) report.Check {
 	c.value("machine id", was.MachineID, is.MachineID, "hostnamectl")
 	c.set("joined group", "left group", was.Groups, is.Groups, "id")
 	c.value("sudo", was.Sudo, is.Sudo, "sudo -l")
+	if was.Boot != is.Boot {
+		was.Listeners, is.Listeners = withoutRenumbered(was.Listeners, is.Listeners)
+	}
 	c.set("new listener", "closed listener", was.Listeners, is.Listeners, "sudo ss -ltnp")
 	c.value("kernel", was.Kernel, is.Kernel, "uname -a")
 	c.value("GPUs", was.GPUs, is.GPUs, "nvidia-smi")

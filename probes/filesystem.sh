@@ -9,20 +9,26 @@ tell_folder() {
 	[ -d "$2" ] && access=${access}d
 	[ -r "$2" ] && access=${access}r
 	[ -w "$2" ] && access=${access}w
-	if cd -P "$2"; then
-		access=${access}x
-		while read -r _ point _ flags _; do
-			case $point in *\\*) point=$(printf %b "$point") ;; esac
-			case $PWD/ in "${point%/}"/*) [ ${#point} -lt ${#longest} ] || longest=$point options=$flags ;; esac
-		done </proc/self/mounts
-	fi
+	cd -P "$2" && access=${access}x && find_mount
 	tell "$1-access" "$access"
 	tell "$1-mount" "$options"
 }
 
+# read would take a byte a call, and a container host has thousands of mounts.
+find_mount() {
+	IFS=$newline
+	# shellcheck disable=SC2013
+	for line in $(cat /proc/self/mounts); do
+		IFS=' '
+		# shellcheck disable=SC2086
+		set -- $line
+		case $2 in *\\*) point=$(printf %b "$2") ;; *) point=$2 ;; esac
+		case $PWD/ in "${point%/}"/*) [ ${#point} -lt ${#longest} ] || longest=$point options=$4 ;; esac
+	done
+}
+
 # tell_space KEY PATH. GNU df gives blocks and inodes in one start; others need two.
 tell_space() {
-	flush
 	if ! table=$(df -k --output=size,avail,itotal,iavail "$2"); then
 		table=$(df -Pi "$2")
 		tell "$1-inodes" "${table##*"$newline"}"

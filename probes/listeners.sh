@@ -4,7 +4,7 @@ apart="$apart listeners"
 # ss asks the kernel for listeners alone; /proc/net/tcp grows with every socket.
 # All three sources are made to give the address as the fourth word.
 check_listeners() {
-	if table=$(ss -ltn); then
+	if table=$(ss -ltn) && [ "${table%% *}" = State ]; then
 		:
 	elif [ -r /proc/net/tcp ]; then
 		table=$(sed -n 's/^ *[0-9]*: \([^ ]*\) [^ ]* 0A .*/LISTEN - - x\1/p' /proc/net/tcp /proc/net/tcp6)
@@ -15,10 +15,10 @@ check_listeners() {
 	fi
 	IFS=$newline
 	for line in $table; do
+		case $line in *LISTEN*) ;; *) continue ;; esac
 		IFS=' '
 		# shellcheck disable=SC2086
 		set -- $line
-		case $line in *LISTEN*) ;; *) continue ;; esac
 		case $1/${4-} in */127.* | */\[::1\]:* | */x0100007F:*) ;; LISTEN/* | tcp*) collect "${4-}" ;; esac
 	done
 	tell_list listeners

@@ -84,7 +84,7 @@ func leastFor(roads []road) capability.Privilege {
 func (x exam) roads(uid string) []road {
 	// Inside a user namespace, root, its capabilities and its files end at the namespace's edge.
 	inner := capability.PrivilegeRoot
-	if mapping := strings.Fields(x.text("uid-map")); len(mapping) == 3 && mapping[1] != "0" {
+	if mapping := strings.Fields(x.text("uid-map")); len(mapping) == 3 && mapping[0] == "0" && mapping[1] != "0" {
 		inner = capability.PrivilegeRootlessContainer
 	}
 	if uid == "0" {

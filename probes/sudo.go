@@ -1,6 +1,8 @@
 package probes
 
 import (
+	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +11,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
 )
 
 // sudoRights is what "sudo -n -l" showed.
@@ -28,63 +31,65 @@ func (x exam) sudo() sudoRights {
 	mentions := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(said, phrase) })
 	}
-	stamp := x.text("sudo-stamp")
+	refusal := &evidence.SudoRefusal{Time: x.Sent, Mailer: x.text("mailer") != ""}
+	if _, ok := natural(x.text("sudo-stamp"), math.MaxInt64); ok {
+		refusal.Stamp = x.text("sudo-stamp")
+	}
 	switch {
 	case !x.done("privilege"):
 		return sudoRights{}
 	case !installed:
 		return sudoRights{level: "none"}
-	case status == "unchanged" && stamp != "" && stamp == x.SudoRefusal.StampAt(x.Sent):
-		rights := x.refusedSudo(x.SudoRefusal)
-		if age := x.Sent.Sub(x.SudoRefusal.Time); age >= time.Minute {
-			rights.age = " (sudo was last asked " + strings.TrimSuffix(age.Truncate(time.Minute).String(), "0s") + " ago; its files are unchanged)"
-		}
-		return rights
+	case status == "unchanged" && refusal.Stamp != "" && refusal.Stamp == x.SudoRefusal.StampAt(x.Sent):
+		refusal = x.SudoRefusal
 	case status == "unchanged":
-	case mentions("is not allowed to run sudo", "may not run sudo", "not in the sudoers"):
-		return sudoRights{level: "none", refusal: newRefusal(stamp, x.Sent, false)}
-	case status == "0" && len(lines) > 0:
+		// The refusal lapsed while the probe was on its way, or there never was one.
+		return sudoRights{roads: sudoRoad(rerun(x.Evidence), true, "can't tell what sudo allows: it was not asked")}
+	case status == "0" && slices.ContainsFunc(lines, isSudoRule):
 		return x.listedSudo(lines, whole)
+	case mentions("is not allowed to run sudo", "may not run sudo", "not in the sudoers"):
 	case mentions("password is required", "authentication is required"):
-		return x.refusedSudo(newRefusal(stamp, x.Sent, true))
+		refusal.WantsPassword = true
 	case mentions("no new privileges", "must be owned by uid 0", "effective uid is not 0", "you do not exist in the passwd"):
 		return sudoRights{level: "none"} // sudo can't work for this login
+	case status == "0" && len(lines) > 0:
+		return x.listedSudo(lines, whole)
+	default:
+		refusal.Unclear = fmt.Sprintf("exited %s and said %q", brief(status), strings.ReplaceAll(brief(said), ";", ":"))
 	}
-	unclear := sudoRoad(fault.OnTarget("sudo -l"), true, "can't tell what sudo allows: it said "+strings.ReplaceAll(`"`+brief(said)+`"`, ";", ":"))
-	return sudoRights{roads: unclear}
-}
-
-func newRefusal(stamp string, now time.Time, wantsPassword bool) *evidence.SudoRefusal {
-	if _, ok := natural(stamp, 1<<62); !ok {
-		stamp = ""
-	}
-	return &evidence.SudoRefusal{Stamp: stamp, Time: now, WantsPassword: wantsPassword}
+	return x.refusedSudo(refusal)
 }
 
 // refusedSudo goes by circumstance, since sudo asks for a password even of an
 // account that has no rights.
 func (x exam) refusedSudo(refusal *evidence.SudoRefusal) sudoRights {
 	rights := sudoRights{level: "none", refusal: refusal}
-	if !refusal.WantsPassword {
-		return rights
+	if age := x.Sent.Sub(refusal.Time); age >= time.Minute {
+		rights.age = fmt.Sprintf(" (sudo was last asked %v ago; no change seen in its files)", targets.Duration(age.Truncate(time.Minute)))
 	}
 	groups, _ := x.groups()
-	if i := slices.IndexFunc(groups, func(g member) bool { return slices.Contains(adminGroups, g.name) }); i >= 0 {
-		rights.roads = sudoRoad(x.leave(groups[i].name), true, x.user()+" is in group "+groups[i].name+", so sudo is likely open with a password")
-	} else if x.text("sudo-file") != "" {
-		rights.roads = sudoRoad(x.listRights(), true, x.user()+" has a file in /etc/sudoers.d, so sudo is likely open with a password")
-	}
-	if rights.roads != nil {
-		rights.level = "with a password"
+	admin := slices.IndexFunc(groups, func(g member) bool { return slices.Contains(adminGroups, g.name) })
+	const likely = ", so sudo is likely open with a password"
+	switch {
+	case refusal.Unclear != "":
+		rights.level, rights.roads = "", sudoRoad(fault.OnTarget("sudo -l"), true, "can't tell what sudo allows: it "+refusal.Unclear+rights.age)
+	case refusal.WantsPassword && admin >= 0:
+		rights.level, rights.roads = "with a password", sudoRoad(x.leave(groups[admin].name), true, x.user()+" is in group "+groups[admin].name+likely)
+	case refusal.WantsPassword && x.text("sudo-file") != "":
+		rights.level, rights.roads = "with a password", sudoRoad(x.listRights(), true, brief(x.text("sudo-file"))+" names "+x.user()+likely)
 	}
 	return rights
+}
+
+func isSudoRule(line string) bool {
+	return strings.HasPrefix(line, "(") || strings.Contains(line, "NOPASSWD")
 }
 
 func (x exam) listedSudo(lines []string, whole bool) sudoRights {
 	var open []string
 	rules := 0
 	for _, line := range lines {
-		if !strings.HasPrefix(line, "(") && !strings.Contains(line, "NOPASSWD") {
+		if !isSudoRule(line) {
 			continue
 		}
 		rules++

@@ -12,6 +12,7 @@ check_system() {
 	line=
 	read -r line </etc/machine-id || read -r line </var/lib/dbus/machine-id
 	tell machine "$line"
+	read -r line </proc/sys/kernel/random/boot_id && tell boot "$line"
 	uid=
 	while read -r key line effective _; do
 		case $key in

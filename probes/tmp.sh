@@ -3,5 +3,6 @@ apart="$apart tmp"
 
 check_tmp() {
 	tell_folder tmp "$tmp"
+	flush
 	tell_space tmp "$tmp"
 }

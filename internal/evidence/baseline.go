@@ -1,12 +1,16 @@
 package evidence
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // A Baseline is what drift is measured against. It is stored in receipts. An
 // empty string or a nil list was never learned; an empty list was.
 type Baseline struct {
 	Time      time.Time `json:"time"`
 	MachineID string    `json:"machine_id,omitempty"` // a digest
+	Boot      string    `json:"boot,omitempty"`       // changes with each reboot
 	Kernel    string    `json:"kernel,omitempty"`
 	Groups    []string  `json:"groups,omitzero"`
 	Sudo      string    `json:"sudo,omitempty"`
@@ -14,8 +18,11 @@ type Baseline struct {
 	GPUs      string    `json:"gpus,omitempty"`
 }
 
-// refusalLife bounds how long a rule that the stamp can't see may go unnoticed.
-const refusalLife = 24 * time.Hour
+// These bound how long a rule that the stamp can't see may go unnoticed.
+const (
+	refusalLife           = time.Hour
+	refusalLifeWithMailer = 24 * time.Hour
+)
 
 // A SudoRefusal records that sudo would not list an account's rights. Each such
 // call is logged and may mail root, so the doctor does not soon repeat it. It is
@@ -26,18 +33,24 @@ type SudoRefusal struct {
 	Stamp string `json:"stamp"`
 	// WantsPassword is false if sudo said outright that the account has no rights.
 	WantsPassword bool `json:"wants_password"`
+	// Unclear describes an answer that was not understood.
+	Unclear string `json:"unclear,omitempty"`
+	// Mailer is true if the target can send mail.
+	Mailer bool `json:"mailer"`
 }
 
 // StampAt returns the stamp if the refusal still stands in for asking, else "".
 // The receiver may be nil.
 func (r *SudoRefusal) StampAt(now time.Time) string {
-	if r == nil || now.Before(r.Time) || now.Sub(r.Time) >= refusalLife {
+	if r == nil {
 		return ""
 	}
-	for _, digit := range r.Stamp {
-		if digit < '0' || digit > '9' {
-			return ""
-		}
+	life := refusalLife
+	if r.Mailer {
+		life = refusalLifeWithMailer
+	}
+	if age := now.Sub(r.Time); age < 0 || age >= life || strings.Trim(r.Stamp, "0123456789") != "" {
+		return ""
 	}
 	return r.Stamp
 }

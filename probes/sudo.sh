@@ -1,0 +1,67 @@
+# shellcheck shell=sh disable=SC2034,SC2094,SC2154
+# A refused "sudo -n -l" is logged, and may mail root. So it is not repeated while
+# the stamp is the one that the client saw with the last refusal.
+ask_sudo() {
+	tell waiting sudo
+	flush
+	set +f
+	set -- /etc/sudoers /etc/sudoers.d /etc/sudoers.d/* /usr/local/etc/sudoers /usr/local/etc/sudoers.d /usr/local/etc/sudoers.d/*
+	set -f
+	seek_own_rule "$@"
+	make_stamp "$@" /etc/sudo.conf /usr/bin/sudo /usr/local/bin/sudo
+	tell sudo-stamp "$stamp"
+	[ -n "$stamp" ] && [ "$stamp" = "$known_stamp" ] && tell sudo unchanged && return
+	answer=$(sudo -n -l 2>&1)
+	tell sudo $?
+	case $answer in *!authenticate* | *exempt_group=*) tell sudo-open yes ;; esac
+	IFS=$newline
+	# Colons become semicolons, or "NOPASSWD: ALL" would be redacted as a password.
+	for line in ${answer#*may run the following}; do
+		IFS=:
+		# shellcheck disable=SC2086
+		set -- $line
+		IFS=\;
+		case $line in *NOPASSWD*) collect "$*" 1 ;; *) collect "$*" ;; esac
+	done
+	tell_list sudo-said
+}
+
+# sudo wants a password whether or not the account has rights, so its files are
+# searched for a sign of some: the account's name on one, or in one that is readable.
+seek_own_rule() {
+	user=${account#*\(}
+	user=${user%%\)*}
+	for file; do
+		[ "${file##*/}" = "$user" ] && tell sudo-file "$file" && return
+		[ -f "$file" ] && [ -r "$file" ] && while IFS=' 	' read -r who _; do
+			case $who in
+			"$user" | ALL) ;;
+			%?*) case ${account#* } in *"(${who#%})"*) ;; *) continue ;; esac ;;
+			*) continue ;;
+			esac
+			tell sudo-file "$file"
+			return
+		done <"$file"
+	done
+}
+
+# The stamp is a digest of the account's groups and the files' change times. Where
+# rules can change unseen and there is no mailer to flood, there is none, and sudo
+# is asked every time.
+make_stamp() {
+	stamp=
+	if [ -e /usr/sbin/sendmail ] || [ -e /usr/lib/sendmail ]; then
+		tell mailer yes
+	else
+		[ -e /etc/sudoers.d ] && [ ! -r /etc/sudoers.d ] && return
+		while read -r line; do
+			case $line in sudoers:*ldap* | sudoers:*sss*) return ;; esac
+		done </etc/nsswitch.conf
+	fi
+	times=$(stat -Lc %z "$@")
+	[ -n "$times" ] || times=$(stat -Lf %c "$@")
+	IFS=" $newline:.+-=,("
+	for number in ${times:+$times $account}; do
+		case $number in '' | *[!0-9]* | ???????????*) ;; *) stamp=$(((${stamp:-0} * 1009 + 1$number) % 1000000000000037)) ;; esac
+	done
+}
