@@ -78,7 +78,7 @@ func (j *job) examine(ctx context.Context, conn lane.Conn, id, input string) (la
 	if err != nil {
 		return seen, err
 	}
-	seen.Baseline, seen.SudoRefusal, seen.Live = last.Baseline, last.SudoRefusal, j.Home.Live
+	seen.Baseline, seen.SudoRefusal = last.Baseline, last.SudoRefusal
 	verdict := probe.Examiner().Judge(seen.Evidence)
 	for _, check := range verdict.Checks {
 		// Smoke may measure again what the doctor before it did.

@@ -21,8 +21,6 @@ type Evidence struct {
 	Baseline *Baseline
 	// SudoRefusal is from the last doctor, if sudo refused it.
 	SudoRefusal *SudoRefusal
-	// Live reports whether a run of ours with this id is still going.
-	Live func(id string) bool
 }
 
 // A Fact is one line of a probe's output, sanitised and bounded. It is the
