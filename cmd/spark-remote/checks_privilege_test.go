@@ -1,0 +1,136 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/spark-remote/spark-remote/internal/sshtest"
+	"github.com/spark-remote/spark-remote/internal/testenv"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// withSudoers is a Prepare script that gives the real sudo these rules and no
+// others. It returns the file that holds them, and sudo's log.
+func (w world) withSudoers(t *testing.T, rules string) (prepare, file, log string) {
+	testenv.Need(t, "sudo", "sudo")
+	file, log = w.lab.Path("sudoers"), w.lab.Path("sudo.log")
+	w.lab.Append(file, "Defaults !syslog, mail_badpass, loglinelen=0, logfile="+log+"\n"+rules+"\n")
+	w.lab.Run("chmod", "440", file)
+	return "mount --bind " + file + " /etc/sudoers; mount -t tmpfs -o mode=755 none /etc/sudoers.d\n", file, log
+}
+
+func TestDoctorJudgesARealSudo(t *testing.T) {
+	for _, c := range []struct {
+		name, rules, prepare string
+		want                 report.Status
+		says                 string
+	}{
+		{"no rights", "", "", report.Pass, "no road to root"},
+		{"no rights, said outright", "Defaults listpw=never", "", report.Pass, "no road to root"},
+		{"no password", "%staff ALL=(ALL:ALL) NOPASSWD: ALL", "", report.Fail, "no password for (ALL : ALL) ALL"},
+		{"one command", "%staff ALL=(ALL) ALL, NOPASSWD: /usr/bin/vi", "", report.Fail, "/usr/bin/vi"},
+		{"no authentication", "Defaults:%staff !authenticate\n%staff ALL=(ALL) ALL", "", report.Fail, "no password"},
+		{"exempt", "Defaults exempt_group=staff\n%staff ALL=(ALL) ALL", "", report.Fail, "no password"},
+		{"a password, listed", "Defaults listpw=never\n%staff ALL=(ALL) ALL", "", report.Warn, "open with a password"},
+		{"a password, in a readable file", "@includedir /etc/sudoers.d", "echo '%staff ALL=(ALL) ALL' >/etc/sudoers.d/a", report.Warn, "/etc/sudoers.d/a names"},
+		{"needs a terminal", "Defaults requiretty\n%staff ALL=(ALL) NOPASSWD: ALL", "", report.Warn, "must have a tty"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			w := newWorld(t)
+			account := w.lab.Add(sshtest.Account{Groups: []string{"staff"}})
+			prepare, _, log := w.withSudoers(t, c.rules)
+			reply := w.doctor(account, w.prepared(prepare+c.prepare))
+			if finds(t, reply, "privilege", c.want, c.says); c.want == report.Fail {
+				reply.Exits(1).Says("sudo grep", "manifest.privilege=sudo-gated")
+				w.Run("set", "box", "manifest.privilege=sudo-gated").Exits(0)
+				c.want = report.Pass
+			}
+			finds(t, w.doctorAgain().Exits(0), "privilege", c.want, c.says)
+			logged, _ := os.ReadFile(log)
+			for line := range strings.Lines(string(logged)) {
+				if !strings.HasSuffix(line, "list\n") {
+					t.Errorf("sudo was used for more than listing: %s", line)
+				}
+			}
+		})
+	}
+}
+
+func TestRepeatedDoctorsMailRootOnceYetSeeANewRule(t *testing.T) {
+	w := newWorld(t)
+	account, mails := w.lab.Add(sshtest.Account{}), w.lab.Path("mails")
+	prepare, sudoers, log := w.withSudoers(t, "Defaults mail_no_perms")
+	server := w.prepared(prepare + w.standIns("/usr/sbin", map[string]string{"sendmail": "cat >/dev/null; echo >>" + mails}))
+	lines := func(path string) int {
+		text, _ := os.ReadFile(path)
+		return strings.Count(string(text), "\n")
+	}
+	finds(t, w.doctor(account, server).Exits(0), "privilege", report.Pass)
+	testenv.Eventually(t, "sudo mails root", func() bool { return lines(mails) > 0 })
+	w.Run("set", "box", "expect.commands=missing").Exits(0) // failed doctors remember too
+	for range 4 {
+		finds(t, w.doctorAgain().Exits(1), "privilege", report.Pass)
+	}
+	if lines(mails) != 1 || lines(log) != 1 {
+		t.Errorf("five doctors made %d mails and %d lines of log", lines(mails), lines(log))
+	}
+	w.lab.Append(sudoers, account+" ALL=(ALL) NOPASSWD: ALL\n")
+	finds(t, w.doctorAgain(), "privilege", report.Fail, "no password")
+}
+
+func TestDoctorAgreesWithARealDoas(t *testing.T) {
+	testenv.Need(t, "doas", "doas")
+	for rules, want := range map[string]report.Status{
+		"permit setenv { A=b } \\\n nopass :staff as root # why\n": report.Fail,
+		"permit persist :staff\n":                                  report.Warn,
+		"permit nopass :staff\ndeny :staff\n":                      report.Pass,
+	} {
+		t.Run(string(want), func(t *testing.T) {
+			w := newWorld(t)
+			account := w.lab.Add(sshtest.Account{Groups: []string{"staff"}, Files: map[string]string{".bashrc": "doas -C /etc/doas.conf true"}})
+			w.lab.Append(w.lab.Etc+"/doas.conf", rules)
+			reply := w.doctor(account, w.prepared(overlay(w.lab.Etc, "/etc")))
+			finds(t, reply, "privilege", want)
+			// The start-up file prints doas's own verdict on the rules.
+			finds(t, reply, "shell", report.Warn, map[report.Status]string{report.Fail: `"permit nopass"`, report.Warn: `"permit"`, report.Pass: `"deny"`}[want])
+		})
+	}
+}
+
+func TestDoctorFindsTheOtherRoadsToRoot(t *testing.T) {
+	var crowd []string
+	for i := range 90 {
+		crowd = append(crowd, strings.Repeat("g", 30+i))
+	}
+	// A login shell that is handed a capability, as pam_cap would do.
+	const capable = `cp "$(command -v setpriv)" /run/setpriv; chmod 4755 /run/setpriv
+		printf '#!/bin/sh\nexec /run/setpriv --reuid $(id -u) --inh-caps +dac_read_search --ambient-caps +dac_read_search /bin/sh "$@"\n' >/run/shell; chmod 755 /run/shell`
+	for _, c := range []struct {
+		name          string
+		account       sshtest.Account
+		prepare, says string
+	}{
+		{"uid 0 under another name", sshtest.Account{Superuser: true}, "", "has uid 0"},
+		{"docker, last of many groups", sshtest.Account{Groups: append(crowd, "docker")}, "", "group docker"},
+		{"socket", sshtest.Account{}, "install -m 666 /dev/null /run/docker.sock", "/run/docker.sock is writable"},
+		{"capability", sshtest.Account{Shell: "/run/shell"}, capable, "CAP_DAC_READ_SEARCH"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			w := newWorld(t)
+			reply := w.doctor(w.lab.Add(c.account), w.prepared(c.prepare), "manifest.privilege=sudo-gated")
+			reply.Fails(1, report.CheckFailed)
+			finds(t, reply, "privilege", report.Fail, c.says)
+			w.Run("set", "box", "manifest.privilege=root").Exits(0)
+			finds(t, w.doctorAgain().Exits(0), "privilege", report.Pass, c.says)
+		})
+	}
+}
+
+func TestIdentityAndPrivilegeCannotBeIgnored(t *testing.T) {
+	w := newWorld(t)
+	w.register("box", "agent", sshtest.FreePort(t), w.lab.Key)
+	for _, id := range []string{"identity", "privilege"} {
+		w.Run("set", "box", "expect.ignore="+id).Exits(2).Says("can't be ignored")
+	}
+}
