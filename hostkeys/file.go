@@ -7,7 +7,6 @@
 package hostkeys
 
 import (
-	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -29,13 +28,16 @@ type File struct {
 	entries  []entry
 	byName   map[string][]int // entries that list only literal names
 	patterns []int            // entries with a wildcard, a negation or a hash
+	// revoked has the number of the line that revokes each key. A key that is
+	// revoked for one name is revoked for all.
+	revoked map[string]int
 }
 
 type entry struct {
 	line    int // index into lines
 	marker  string
 	names   []name
-	blob    []byte
+	key     ssh.PublicKey
 	comment string
 }
 
@@ -51,6 +53,8 @@ type Pin struct {
 	Authority bool
 	// Unverified says that a person accepted the key without comparing it.
 	Unverified bool
+	// Wildcard says that the line covers the host by a pattern, not by its name.
+	Wildcard bool
 	// Date is when it was pinned, if the line's comment says so.
 	Date time.Time
 }
@@ -61,7 +65,7 @@ func Parse(path string, data []byte) (*File, error) {
 	if err != nil {
 		return nil, fault.New(report.ConfigInvalid, fault.Edit(path), "%s: %v", fault.Tilde(path), err)
 	}
-	file := &File{byName: map[string][]int{}}
+	file := &File{byName: map[string][]int{}, revoked: map[string]int{}}
 	for line := range strings.Lines(string(text)) {
 		line = strings.TrimSuffix(line, "\n")
 		file.lines = append(file.lines, line)
@@ -75,6 +79,9 @@ func Parse(path string, data []byte) (*File, error) {
 		}
 		entry.line = len(file.lines) - 1
 		file.index(entry)
+		if entry.marker == markerRevoked {
+			file.revoked[string(entry.key.Marshal())] = len(file.lines)
+		}
 	}
 	return file, nil
 }
@@ -97,32 +104,46 @@ func parseLine(line string) (entry, error) {
 	if strings.HasPrefix(fields[0], "@") {
 		e.marker, fields = strings.ToLower(fields[0]), fields[1:]
 		if e.marker != markerAuthority && e.marker != markerRevoked {
-			return e, fmt.Errorf("%q is neither %s nor %s", e.marker, markerAuthority, markerRevoked)
+			return e, fmt.Errorf("%.80q is neither %s nor %s", e.marker, markerAuthority, markerRevoked)
 		}
 	}
-	if len(fields) < 3 {
+	if len(fields) > 1 && looksLikeKey(fields[1]) {
+		return e, errors.New("the host names or the key's type are missing; a line is NAMES TYPE KEY")
+	} else if len(fields) < 3 {
 		return e, errors.New("a line needs host names, a key type and a key")
 	}
-	var err error
-	if e.blob, err = base64.StdEncoding.DecodeString(fields[2]); err != nil {
+	blob, err := base64.StdEncoding.DecodeString(fields[2])
+	if err != nil {
 		return e, errors.New("the key is damaged: it is cut short, or runs into another line")
 	}
-	key, err := ssh.ParsePublicKey(e.blob)
+	key, err := ssh.ParsePublicKey(blob)
 	if err != nil {
 		return e, fmt.Errorf("the key is damaged (%v)", err)
 	}
 	if key.Type() != fields[1] {
-		return e, fmt.Errorf("the line says %q, but its key is %s", fields[1], key.Type())
+		return e, fmt.Errorf("the line says %.80q, but its key is %s", fields[1], key.Type())
 	}
+	// As in OpenSSH, revoking a certificate revokes its key.
+	e.key = plain(key)
 	// A lost newline after a comment would hide the next line, a revocation perhaps.
 	for i, word := range fields[3:] {
-		if strings.Contains(word, markerRevoked) || strings.Contains(word, markerAuthority) || i > 0 && strings.HasPrefix(word, "AAAA") && len(word) > 40 {
+		if strings.Contains(word, markerRevoked) || strings.Contains(word, markerAuthority) || i > 0 && looksLikeKey(word) {
 			return e, errors.New("two entries are joined; a newline is missing")
 		}
 	}
 	e.comment = strings.Join(fields[3:], " ")
 	e.names, err = parseNames(fields[0])
 	return e, err
+}
+
+func looksLikeKey(word string) bool { return strings.HasPrefix(word, "AAAA") && len(word) > 40 }
+
+// plain returns the key that a certificate is for, or else key itself.
+func plain(key ssh.PublicKey) ssh.PublicKey {
+	if certificate, ok := key.(*ssh.Certificate); ok {
+		return certificate.Key
+	}
+	return key
 }
 
 func (f *File) matching(host string, port int) []entry {
@@ -141,35 +162,35 @@ func (f *File) matching(host string, port int) []entry {
 
 // Pins returns what is trusted for a host, leaving out revoked keys.
 func (f *File) Pins(host string, port int) []Pin {
-	var pins []Pin
-	for _, e := range f.matching(host, port) {
-		if e.marker != markerRevoked && f.revokedAt(e.blob) == 0 {
-			pins = append(pins, e.pin())
-		}
-	}
-	return pins
+	trusted, _ := f.lookUp(host, port)
+	return trusted
 }
 
-func (e entry) pin() Pin {
-	key, _ := ssh.ParsePublicKey(e.blob) // parseLine has checked it
+func (f *File) lookUp(host string, port int) (trusted, revoked []Pin) {
+	for _, e := range f.matching(host, port) {
+		switch {
+		case e.marker == markerRevoked:
+		case f.revokedAt(e.key) > 0:
+			revoked = append(revoked, e.pin(addressOf(host, port)))
+		default:
+			trusted = append(trusted, e.pin(addressOf(host, port)))
+		}
+	}
+	return trusted, revoked
+}
+
+func (e entry) pin(address string) Pin {
 	words := strings.Fields(e.comment)
-	pin := Pin{Key: key, Authority: e.marker == markerAuthority, Unverified: slices.Contains(words, "unverified")}
+	pin := Pin{Key: e.key, Authority: e.marker == markerAuthority, Unverified: slices.Contains(words, "unverified")}
+	pin.Wildcard = !slices.ContainsFunc(e.names, func(n name) bool { return n.isExactly(address) })
 	if len(words) == 2 && (words[0] == "verified" || pin.Unverified) {
 		pin.Date, _ = time.Parse(time.DateOnly, words[1])
 	}
 	return pin
 }
 
-// revokedAt returns the number of the line that revokes a key, or 0. A key that
-// is revoked for one name is revoked for all.
-func (f *File) revokedAt(blob []byte) int {
-	for i := range f.entries {
-		if e := &f.entries[i]; e.marker == markerRevoked && bytes.Equal(e.blob, blob) {
-			return e.line + 1
-		}
-	}
-	return 0
-}
+// revokedAt returns the number of a line that revokes a key, or 0.
+func (f *File) revokedAt(key ssh.PublicKey) int { return f.revoked[string(key.Marshal())] }
 
 // Line is the line of known_hosts, with its newline, that trusts the pin for a host.
 func (p Pin) Line(host string, port int) string {
@@ -186,24 +207,27 @@ func (p Pin) Line(host string, port int) string {
 	return line + "\n"
 }
 
-// Without returns the file's contents less those of a host's own pins that drop
-// picks. Other hosts on the same lines, wildcards, authorities, revocations and
-// comments stay.
+// Without returns the file's contents less those of a host's pins that drop
+// picks. A wildcard that covers the host gains an exception for it. What the
+// file says of other hosts stays, as do authorities, revocations and comments.
 func (f *File) Without(host string, port int, drop func(Pin) bool) []byte {
 	address := addressOf(host, port)
 	lines, dropped := slices.Clone(f.lines), map[int]bool{}
 	for _, e := range f.matching(host, port) {
+		if e.marker != "" || !drop(e.pin(address)) {
+			continue
+		}
+		others := slices.DeleteFunc(slices.Clone(e.names), func(n name) bool { return n.isExactly(address) })
 		var kept []string
-		for _, n := range e.names {
-			if e.marker != "" || !n.isExactly(address) || !drop(e.pin()) {
-				kept = append(kept, n.written)
-			}
+		for _, n := range others {
+			kept = append(kept, n.written)
 		}
-		if len(kept) < len(e.names) {
-			line := f.lines[e.line]
-			lines[e.line] = strings.Replace(line, strings.Fields(line)[0], strings.Join(kept, ","), 1)
-			dropped[e.line] = len(kept) == 0
+		if matchesAny(others, address) {
+			kept = append(kept, "!"+address)
 		}
+		line := f.lines[e.line]
+		lines[e.line] = strings.Replace(line, strings.Fields(line)[0], strings.Join(kept, ","), 1)
+		dropped[e.line] = len(kept) == 0
 	}
 	var text []byte
 	for i, line := range lines {

@@ -3,6 +3,7 @@ package hostkeys
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,46 +24,42 @@ func Describe(key ssh.PublicKey) string {
 // without its prefix and padding, in a line of `ssh-keygen -l`, or as a public
 // key. It returns the form that ssh.FingerprintSHA256 does.
 func ParseFingerprint(pasted string) (string, error) {
-	var found []string
-	md5 := false
-	for _, word := range strings.Fields(pasted) {
-		word = strings.Trim(word, "\"'`.,;()\uFEFF")
-		md5 = md5 || strings.Count(word, ":") >= 15
-		if fingerprint, ok := fingerprintIn(word); ok && !slices.Contains(found, fingerprint) {
-			found = append(found, fingerprint)
-		}
-	}
+	found := fingerprintsIn(pasted)
 	next := fault.OnTarget("ssh-keygen -E sha256 -lf /etc/ssh/ssh_host_ed25519_key.pub")
+	// No message repeats what was pasted, which may be a secret.
 	switch {
+	case strings.Contains(pasted, "PRIVATE KEY"):
+		return "", fault.New(report.Usage, next, "that is a private key, which must stay on its host; give the fingerprint of the .pub file")
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
 		return "", fault.New(report.Usage, next, "that holds %d fingerprints; give one, of any key that the host has", len(found))
-	case md5:
+	case regexp.MustCompile(`(?i)\b([0-9a-f]{2}:?){16}\b`).MatchString(pasted):
 		return "", fault.New(report.Usage, next, "that is an MD5 fingerprint, which is too weak to pin; give the SHA256 one")
 	}
-	// What was pasted is not repeated, in case it was a private key.
 	return "", fault.New(report.Usage, next, "that is not a fingerprint: expected SHA256: and 43 characters, a line of ssh-keygen -l, or a public key")
 }
 
-func fingerprintIn(word string) (string, bool) {
+// fingerprintsIn takes a word without the prefix only if there is nothing
+// better, since a key's comment can look like one.
+func fingerprintsIn(pasted string) []string {
 	const prefix = "SHA256:"
-	if len(word) > len(prefix) && strings.EqualFold(word[:len(prefix)], prefix) {
-		word = word[len(prefix):]
+	var sure, bare []string
+	for _, match := range regexp.MustCompile(`((?i:sha256):)?([A-Za-z0-9+/]{43,})`).FindAllStringSubmatch(pasted, -1) {
+		raw, _ := base64.RawStdEncoding.DecodeString(match[2])
+		if key, err := ssh.ParsePublicKey(raw); err == nil {
+			sure = append(sure, ssh.FingerprintSHA256(plain(key)))
+		} else if len(match[2]) != base64.RawStdEncoding.EncodedLen(sha256.Size) {
+			continue
+		} else if match[1] != "" {
+			sure = append(sure, prefix+match[2])
+		} else {
+			bare = append(bare, prefix+match[2])
+		}
 	}
-	raw, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(word, "="))
-	if err != nil {
-		return "", false
+	if len(sure) == 0 {
+		sure = bare
 	}
-	if len(raw) == sha256.Size {
-		return prefix + strings.TrimRight(word, "="), true
-	}
-	key, err := ssh.ParsePublicKey(raw)
-	if err != nil {
-		return "", false
-	}
-	if certificate, ok := key.(*ssh.Certificate); ok {
-		key = certificate.Key
-	}
-	return ssh.FingerprintSHA256(key), true
+	slices.Sort(sure)
+	return slices.Compact(sure)
 }

@@ -62,7 +62,7 @@ func parseHashed(text string) (salt, hash []byte, ok bool) {
 }
 
 func canonicalName(text string) (string, bool) {
-	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"'@;`, r) }) {
+	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"'@;#`, r) }) {
 		return "", false
 	}
 	inner, bracketed := strings.CutPrefix(text, "[")
@@ -70,15 +70,17 @@ func canonicalName(text string) (string, bool) {
 		// With one colon it is host:port, which OpenSSH would silently never match.
 		return addressOf(text, 22), strings.Count(text, ":") != 1 || strings.ContainsAny(text, "*?")
 	}
+	// Without its brackets, [*]:22 would cover every port.
+	if strings.ContainsAny(text, "*?") {
+		return strings.ToLower(text), true
+	}
 	host, rest, closed := strings.Cut(inner, "]")
 	if closed && rest == "" {
 		return addressOf(host, 22), true
 	}
 	digits, colon := strings.CutPrefix(rest, ":")
-	if port, err := strconv.ParseUint(digits, 10, 16); err == nil && colon {
-		return addressOf(host, int(port)), true
-	}
-	return strings.ToLower(text), strings.ContainsAny(text, "*?")
+	port, err := strconv.ParseUint(digits, 10, 16)
+	return addressOf(host, int(port)), err == nil && colon
 }
 
 func (n name) isPattern() bool {
@@ -90,6 +92,10 @@ func (n name) isExactly(address string) bool {
 	if n.hash == nil {
 		return !n.negated && n.text == address
 	}
+	return !n.negated && n.hashes(address)
+}
+
+func (n name) hashes(address string) bool {
 	mac := hmac.New(sha1.New, n.salt)
 	mac.Write([]byte(address))
 	return hmac.Equal(mac.Sum(nil), n.hash)
@@ -98,7 +104,7 @@ func (n name) isExactly(address string) bool {
 func matchesAny(names []name, address string) bool {
 	matched := false
 	for _, n := range names {
-		if n.hash != nil && n.isExactly(address) || n.hash == nil && wildcard.Match(n.text, address) {
+		if n.hash != nil && n.hashes(address) || n.hash == nil && wildcard.Match(n.text, address) {
 			if n.negated {
 				return false
 			}

@@ -19,7 +19,7 @@ func (f *File) Revocations() []ssh.PublicKey {
 	var keys []ssh.PublicKey
 	for _, e := range f.entries {
 		if e.marker == markerRevoked {
-			keys = append(keys, e.pin().Key)
+			keys = append(keys, e.key)
 		}
 	}
 	return keys
@@ -40,23 +40,13 @@ func (f *File) Survey(ctx context.Context, hosts []targets.Target) (trusted, rev
 	if workers.Wait(); ctx.Err() != nil {
 		return nil, nil, ctx.Err()
 	}
-	plain, isRevoked := &File{byName: map[string][]int{}}, map[string]bool{}
+	unhashed := &File{byName: map[string][]int{}, revoked: f.revoked}
 	for _, e := range entries {
-		if e.marker == markerRevoked {
-			isRevoked[string(e.blob)] = true
-		} else {
-			plain.index(e)
-		}
+		unhashed.index(e)
 	}
 	trusted, revoked = make([][]Pin, len(hosts)), make([][]Pin, len(hosts))
 	for i, host := range hosts {
-		for _, e := range plain.matching(host.Host, host.Port) {
-			if isRevoked[string(e.blob)] {
-				revoked[i] = append(revoked[i], e.pin())
-			} else {
-				trusted[i] = append(trusted[i], e.pin())
-			}
-		}
+		trusted[i], revoked[i] = unhashed.lookUp(host.Host, host.Port)
 	}
 	return trusted, revoked, nil
 }

@@ -2,6 +2,7 @@ package hostkeys
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/wildcard"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -25,14 +27,15 @@ func (f *File) Verify(target targets.Target, offered ssh.PublicKey) (Pin, error)
 		}
 		return Pin{}, nil
 	}
-	key, involved := offered, []ssh.PublicKey{offered}
+	key := plain(offered)
+	involved := []ssh.PublicKey{key}
 	certificate, certified := offered.(*ssh.Certificate)
 	if certified {
-		key, involved = certificate.Key, append(involved, certificate.Key, certificate.SignatureKey)
+		involved = append(involved, certificate.SignatureKey)
 	}
 	replace := fault.Ours("trust %s --replace", target.Name)
 	for _, candidate := range involved {
-		if line := f.revokedAt(candidate.Marshal()); line > 0 {
+		if line := f.revokedAt(candidate); line > 0 {
 			return Pin{}, fault.New(report.HostKeyRevoked, replace,
 				"the host relies on %s, which line %d of known_hosts revokes; no login was tried. It needs a new host key", Describe(candidate), line)
 		}
@@ -53,7 +56,7 @@ func (f *File) Verify(target targets.Target, offered ssh.PublicKey) (Pin, error)
 		case rejection == nil && certified:
 			rejection = fmt.Errorf("its certificate is from another authority, %s", Describe(certificate.SignatureKey))
 		case rejection == nil:
-			rejection = fmt.Errorf("it has no certificate, and no pin")
+			rejection = errors.New("it has no certificate, and no pin")
 		}
 	}
 	switch {
@@ -67,10 +70,21 @@ func (f *File) Verify(target targets.Target, offered ssh.PublicKey) (Pin, error)
 }
 
 func checkCertificate(host string, certificate *ssh.Certificate) error {
-	if certificate.CertType != ssh.HostCert {
-		return fmt.Errorf("its certificate is a user's")
+	switch {
+	case certificate.CertType != ssh.HostCert:
+		return errors.New("its certificate is a user's")
+	case certificate.Signature.Format == ssh.KeyAlgoRSA:
+		// Unlike a handshake's signature, this one can be attacked at leisure.
+		return errors.New("its certificate is signed with SHA-1")
 	}
-	return new(ssh.CertChecker).CheckCert(host, certificate)
+	// OpenSSH lets a host's principals be patterns; the library does not.
+	principal := host
+	for _, pattern := range certificate.ValidPrincipals {
+		if wildcard.Match(pattern, host) {
+			principal = pattern
+		}
+	}
+	return new(ssh.CertChecker).CheckCert(principal, certificate)
 }
 
 func changed(target targets.Target, pins []Pin, offered ssh.PublicKey) error {
@@ -92,25 +106,34 @@ func (p Pin) Is(key ssh.PublicKey) bool { return bytes.Equal(p.Key.Marshal(), ke
 
 // Algorithms lists the host key algorithms to offer a host, those of its pins
 // first. In the library's own order, a host with several keys shows one that is
-// not pinned. The rest follow so that a host that has lost its pinned type of
-// key is seen to have changed.
+// not pinned. The rest follow, so that a host is seen to rely on a revoked key,
+// or to have lost its pinned type of key.
 func (f *File) Algorithms(host string, port int) []string {
-	var pinned, certified, others []string
-	pins := f.Pins(host, port)
-	for _, keyType := range []string{ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521, ssh.KeyAlgoRSA} {
-		algorithms := []string{keyType}
-		if keyType == ssh.KeyAlgoRSA {
-			algorithms = []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA}
-		}
-		if slices.ContainsFunc(pins, func(pin Pin) bool { return !pin.Authority && pin.Key.Type() == keyType }) {
-			pinned = append(pinned, algorithms...)
-		} else {
-			others = append(others, algorithms...)
+	keys := []string{ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}
+	certificates := []string{ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01,
+		ssh.CertAlgoECDSA521v01, ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01}
+	var ordered []string
+	offer := func(wanted bool, algorithms ...string) {
+		for _, algorithm := range algorithms {
+			if wanted && !slices.Contains(ordered, algorithm) {
+				ordered = append(ordered, algorithm)
+			}
 		}
 	}
-	if slices.ContainsFunc(pins, func(pin Pin) bool { return pin.Authority }) {
-		certified = []string{ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01,
-			ssh.CertAlgoECDSA521v01, ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01}
+	trusted, revoked := f.lookUp(host, port)
+	for _, pins := range [][]Pin{trusted, revoked} {
+		types, certified := map[string]bool{}, false
+		for _, pin := range pins {
+			if certified = certified || pin.Authority; !pin.Authority {
+				types[pin.Key.Type()] = true
+			}
+		}
+		for _, algorithm := range keys {
+			offer(types[algorithm] || types[ssh.KeyAlgoRSA] && strings.HasPrefix(algorithm, "rsa-"), algorithm)
+		}
+		offer(certified, certificates...)
+		offer(types[ssh.KeyAlgoRSA], ssh.KeyAlgoRSA)
 	}
-	return slices.Concat(pinned, certified, others)
+	offer(true, slices.Concat(keys, certificates, []string{ssh.KeyAlgoRSA})...)
+	return ordered
 }

@@ -1,6 +1,7 @@
 package sshlane
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,8 @@ func (a *attempt) explain(ctx context.Context, cause error) error {
 	defer a.mu.Unlock()
 	var err *report.Error
 	switch version, opening := a.wire.heard(); {
+	case a.unsigned != nil && a.signedBy == nil:
+		err = fault.From(a.unsigned) // the server would have taken that key
 	case version == "":
 		err = a.explainOpening(opening, a.silent || ctx.Err() != nil)
 	case a.hostKey == nil:
@@ -82,52 +85,74 @@ func (a *attempt) explainKeyExchange(version string, cause error, timedOut bool)
 	return fault.New(report.ConnectionClosed, sshdLog, "%s (%s) broke off the key exchange: %s", where, version, brief(cause))
 }
 
+// explainLogin reads a banner as a verdict only if it came in answer to a
+// signature. An ordinary one may say anything.
 func (a *attempt) explainLogin(cause error, timedOut bool) *report.Error {
-	user, banner, text := a.target.User, strings.ToLower(a.banner), cause.Error()
+	user, verdict, text := a.target.User, strings.ToLower(a.verdict), strings.ToLower(cause.Error())
 	rejected := strings.Contains(text, "unable to authenticate")
+	// Some servers hang up without a word once they have refused enough keys.
+	tooMany := strings.Contains(text, "too many authentication failures") || !rejected && a.signedBy == nil && a.reached > 1
 	switch {
-	case timedOut && strings.Contains(banner, "https://"):
+	case timedOut && (a.methods == nil && strings.Contains(a.banner, "https://") || strings.Contains(verdict, "https://")):
 		err := fault.New(report.HandshakeTimeout, fault.Ours("doctor %s --timeout 2m", a.target.Name), "the login stalled; the server seems to wait for a person's approval (see its banner)")
 		err.NeedsHuman = true
 		return err
 	case timedOut:
 		return fault.New(report.HandshakeTimeout, sshdLog, "the host key is right, but the login of %s stalled: the server may be waiting for a directory service or DNS", user)
-	case strings.Contains(banner, "account has expired"), strings.Contains(banner, "account expired"):
+	case strings.Contains(verdict, "account has expired"), strings.Contains(verdict, "account expired"):
 		return fault.New(report.AccountUnavailable, fault.OnTarget("sudo chage -E -1 %s", user), "the account %s has expired", user)
-	case a.partial:
+	case a.accepted > 0:
 		return fault.New(report.AuthRejected, fault.OnTarget("sudo sshd -T -C %s | grep -i authenticationmethods", "user="+user),
 			"the key was accepted, but the server also wants %s; give this account a Match block with AuthenticationMethods publickey", strings.Join(a.methods, " or "))
-	case a.signedBy != nil && !rejected && a.banner != "":
+	case rejected && !a.offered:
+		return fault.New(report.AuthRejected, fault.OnTarget("sudo sshd -T -C %s | grep -iE 'pubkeyauth|authenticationmethods'", "user="+user),
+			"the server takes no keys for %s, only: %s. Set PubkeyAuthentication yes there", user, cmp.Or(strings.Join(a.methods, ", "), "nothing at all"))
+	case tooMany && a.reached < len(a.choice.Keys):
+		return a.withKeysTried(fault.New(report.AuthRejected, fault.OnClient("ssh-add -L"),
+			"the server stopped looking after %d of %d keys. Save the right one as a .pub file, and set identity_file to that", a.reached, len(a.choice.Keys)))
+	case rejected || tooMany:
+		return a.withKeysTried(a.explainRejection())
+	case a.signedBy != nil && verdict != "":
 		// PAM sends the text of a nologin file as a banner, and hangs up.
 		err := fault.New(report.AccountUnavailable, fault.OnTarget("ls -l /run/nologin /etc/nologin; sudo journalctl -u ssh -u sshd -n 20"),
 			"the key was accepted, but the server lets %s no further; it may still be booting (see its banner)", user)
 		err.Retriable, err.NeedsHuman = true, false
 		return err
-	case rejected && !a.offered:
-		return fault.New(report.AuthRejected, fault.OnTarget("sudo sshd -T -C %s | grep -iE 'pubkeyauth|authenticationmethods'", "user="+user),
-			"the server takes no keys for %s, only: %s. Set PubkeyAuthentication yes there", user, strings.Join(a.methods, ", "))
-	case rejected && a.choice.Lapsed != nil:
-		return fault.From(a.choice.Lapsed)
-	case rejected:
-		return a.withKeysTried(fault.New(report.AuthRejected, a.installKey(),
-			"the server rejected the login of %s. It does not say why: the key is not in that account's authorized_keys, the user name is wrong, or the account is locked", user))
-	case strings.Contains(strings.ToLower(text), "too many authentication failures"):
-		return a.withKeysTried(fault.New(report.AuthRejected, fault.OnClient("ssh-add -L"),
-			"the server stopped looking before it had seen all %d keys. Save the right one as a .pub file, and set identity_file to that", len(a.choice.Keys)))
+	case a.signedBy != nil:
+		return fault.New(report.AccountUnavailable, sshdLog, "the server accepted the key and then hung up: a rule such as pam_access keeps %s out, or the connection was lost", user)
 	}
 	return fault.New(report.ConnectionClosed, sshdLog, "the server broke off the login of %s: %s", user, brief(cause))
 }
 
-func (a *attempt) withKeysTried(err *report.Error) *report.Error {
-	for _, key := range a.choice.Keys[:min(len(a.choice.Keys), 12)] {
-		err.Details = append(err.Details, fmt.Sprintf("tried %s as %s, from %s", hostkeys.Describe(sshkey.Plain(key.PublicKey())), a.target.User, key.Origin))
+func (a *attempt) explainRejection() *report.Error {
+	user, first := a.target.User, a.choice.Keys[0].PublicKey()
+	if a.choice.Lapsed != nil {
+		return fault.From(a.choice.Lapsed)
 	}
-	return err
+	if a.signedBy != nil {
+		return fault.New(report.AuthRejected, sshdLog,
+			"the server knows the key, but rejected the login of %s: a rule such as PermitRootLogin forbids it, or the account is locked", user)
+	}
+	if certificate, ok := first.(*ssh.Certificate); ok {
+		return fault.New(report.AuthRejected, fault.OnTarget("sudo sshd -T -C %s | grep -iE 'trustedusercakeys|principals'", "user="+user),
+			"the server rejected the certificate, which is for [%s], as a login of %s. It does not say why: it does not trust %s, the principals do not fit, or the user name is wrong",
+			strings.Join(certificate.ValidPrincipals, ", "), user, hostkeys.Describe(certificate.SignatureKey))
+	}
+	// The first echo ends a last line that has no newline.
+	install := fault.OnTarget(`echo %s | sudo -H -u %s sh -c 'umask 077; mkdir -p ~/.ssh; { echo; cat; } >> ~/.ssh/authorized_keys'`,
+		strings.TrimSpace(string(ssh.MarshalAuthorizedKey(first))), user)
+	return fault.New(report.AuthRejected, install,
+		"the server rejected the login of %s. It does not say why: the key is not in that account's authorized_keys, the user name is wrong, or the account is locked", user)
 }
 
-func (a *attempt) installKey() report.Next {
-	line := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(sshkey.Plain(a.choice.Keys[0].PublicKey()))))
-	return fault.OnTarget(`echo %s | sudo -H -u %s sh -c 'umask 077; mkdir -p ~/.ssh; cat >> ~/.ssh/authorized_keys'`, line, a.target.User)
+func (a *attempt) withKeysTried(err *report.Error) *report.Error {
+	for _, key := range a.choice.Keys[:min(a.reached, 12)] {
+		err.Details = append(err.Details, fmt.Sprintf("tried %s as %s, from %s", hostkeys.Describe(sshkey.Plain(key.PublicKey())), a.target.User, key.Origin))
+	}
+	if skipped := fault.From(a.choice.PassedOver); skipped != nil {
+		err.Details = append(err.Details, "not tried: "+skipped.Message+"; to use it: "+skipped.Next.Command)
+	}
+	return err
 }
 
 func brief(cause error) string {

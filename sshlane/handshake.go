@@ -1,6 +1,7 @@
 package sshlane
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net"
@@ -28,10 +29,14 @@ type attempt struct {
 	hostKey  ssh.PublicKey
 	pin      hostkeys.Pin
 	banner   string
+	verdict  string   // the part of the banner that came after a signature
 	methods  []string // that the server would go on with
-	partial  bool     // the key was accepted, and is not enough
+	accepted int      // how many keys the server took, and found not enough
 	offered  bool
-	signedBy *sshkey.Key
+	reached  int         // how many of the keys the server has been shown
+	signedBy *sshkey.Key // the last key whose signature was sent
+	unsigned error       // why a key that the server wanted could not sign
+	resume   bool        // the library has stopped short of the other keys
 }
 
 func (a *attempt) note(change func()) {
@@ -56,13 +61,19 @@ func (l *sshLane) login(ctx context.Context, target targets.Target, jumps []targ
 	if a.choice, err = l.ring.Choose(ctx, target.IdentityFile, target.Name); err != nil {
 		return nil, err
 	}
-	client, err := l.handshake(ctx, a, jumps, known.Algorithms(target.Host, target.Port), func(key ssh.PublicKey) error {
+	verify := func(key ssh.PublicKey) error {
 		pin, err := known.Verify(target, key)
 		if err == nil {
 			a.note(func() { a.hostKey, a.pin = key, pin })
 		}
 		return err
-	})
+	}
+	algorithms := known.Algorithms(target.Host, target.Port)
+	client, err := l.handshake(ctx, a, jumps, algorithms, verify)
+	if a.lacksRSA(algorithms, err) {
+		a = &attempt{target: target, choice: a.choice}
+		client, err = l.handshake(ctx, a, jumps, without(algorithms, ssh.KeyAlgoRSA), verify)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -113,35 +124,57 @@ func (l *sshLane) handshake(ctx context.Context, a *attempt, jumps []targets.Tar
 }
 
 func (a *attempt) keepBanner(text string) error {
-	a.note(func() { a.banner += text[:min(len(text), 16<<10-len(a.banner))] })
+	a.note(func() {
+		text = text[:min(len(text), 16<<10-len(a.banner))]
+		if a.banner += text; a.signedBy != nil {
+			a.verdict += text
+		}
+	})
 	return nil
 }
 
-// offerKeys offers every key once, and nothing else ever.
+// offerKeys offers every key at most once, and nothing else ever. It goes on
+// after a key that could not sign, or that the server wants a second one beside.
 func (a *attempt) offerKeys(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.methods, a.partial = state.AllowedMethods, len(state.PartialSuccessMethods) > 0
-	if a.offered || !slices.Contains(a.methods, "publickey") {
+	goOn := !a.offered || a.resume || len(state.PartialSuccessMethods) > a.accepted
+	a.methods, a.accepted, a.resume = state.AllowedMethods, len(state.PartialSuccessMethods), false
+	if !goOn || a.reached == len(a.choice.Keys) || !slices.Contains(a.methods, "publickey") {
 		return nil, nil
 	}
 	a.offered = true
-	signers := make([]ssh.Signer, len(a.choice.Keys))
-	for i := range a.choice.Keys {
-		signers[i] = notingSigner{a.choice.Keys[i].Signer.(ssh.AlgorithmSigner), func() { a.note(func() { a.signedBy = &a.choice.Keys[i] }) }}
+	var signers []ssh.Signer
+	for i := a.reached; i < len(a.choice.Keys); i++ {
+		signers = append(signers, notingSigner{a.choice.Keys[i].Signer.(ssh.AlgorithmSigner), a, i})
 	}
 	return ssh.PublicKeys(signers...), nil
 }
 
-// A notingSigner tells which key the server wanted a signature from.
+// A notingSigner tells how far the library got with one of the keys.
 type notingSigner struct {
 	ssh.AlgorithmSigner
-	used func()
+	attempt *attempt
+	index   int
+}
+
+// PublicKey is first called when the key's turn has come.
+func (s notingSigner) PublicKey() ssh.PublicKey {
+	s.attempt.note(func() { s.attempt.reached = max(s.attempt.reached, s.index+1) })
+	return s.AlgorithmSigner.PublicKey()
 }
 
 func (s notingSigner) SignWithAlgorithm(random io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
-	s.used()
-	return s.AlgorithmSigner.SignWithAlgorithm(random, data, algorithm)
+	signature, err := s.AlgorithmSigner.SignWithAlgorithm(random, data, algorithm)
+	a := s.attempt
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err == nil {
+		a.signedBy = &a.choice.Keys[s.index]
+	} else {
+		a.unsigned, a.resume = cmp.Or(a.unsigned, err), true
+	}
+	return signature, err
 }
 
 func interrupted(target targets.Target) error {

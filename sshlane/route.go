@@ -183,6 +183,10 @@ func (c *conn) tunnel(ctx context.Context, next targets.Target) (net.Conn, error
 			"the jump host does not let %s open a connection to %s: it needs AllowTcpForwarding local, a PermitOpen that fits, and a key without restrict", c.target.User, endpoint(next)))
 	case refused && strings.Contains(strings.ToLower(refusal.Message), "name"):
 		return nil, atHop(c.target, fault.New(report.DNSFailed, fault.OnTarget("getent hosts %s", next.Host), "the jump host can't resolve %s: %s", next.Host, refusal.Message))
+	case refused && refusal.Message == "":
+		// Dropbear gives no reason.
+		return nil, fault.New(report.ConnectionRefused, startSSHD,
+			"%s could not connect to %s, and does not say why: sshd is stopped there, or the address is wrong", c.target.Name, endpoint(next))
 	case !refused && ctx.Err() == nil:
 		return nil, atHop(c.target, fault.New(report.ConnectionClosed, sshdLog, "the connection to the jump host was lost"))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/sshkey"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -23,29 +24,47 @@ func (l *sshLane) HostKeys(ctx context.Context, spec lane.Spec, enough func(ssh.
 	if err != nil {
 		return nil, err
 	}
-	remaining := slices.DeleteFunc(known.Algorithms(target.Host, target.Port), isCertificateAlgorithm)
+	remaining := known.Algorithms(target.Host, target.Port)
 	var keys []ssh.PublicKey
 	for len(remaining) > 0 {
 		a := &attempt{target: target}
 		_, err := l.handshake(ctx, a, spec.Jumps, remaining, func(key ssh.PublicKey) error {
-			a.note(func() { a.hostKey = key })
+			a.note(func() { a.hostKey = sshkey.Plain(key) })
 			return fault.New(report.HostKeyUntrusted, fault.Ours("trust %s", target.Name), "only looking")
 		})
-		if a.hostKey == nil {
-			// Dropbear offers types that it has no key for, and hangs up when one is chosen.
-			if len(keys) > 0 && (fault.Is(err, report.NoCommonAlgorithm) || fault.Is(err, report.ConnectionClosed)) {
-				break
+		switch {
+		case a.lacksRSA(remaining, err):
+			remaining = without(remaining, ssh.KeyAlgoRSA)
+		case a.hostKey != nil:
+			if keys = append(keys, a.hostKey); enough(a.hostKey) || len(keys) == keyTypes {
+				return keys, nil
 			}
+			remaining = without(remaining, a.hostKey.Type())
+		case len(keys) > 0 && (fault.Is(err, report.NoCommonAlgorithm) || fault.Is(err, report.ConnectionClosed)):
+			return keys, nil
+		default:
 			return nil, err
 		}
-		if keys = append(keys, a.hostKey); enough(a.hostKey) || len(keys) == 5 {
-			break
-		}
-		remaining = slices.DeleteFunc(remaining, func(algorithm string) bool {
-			return algorithm == a.hostKey.Type() || a.hostKey.Type() == ssh.KeyAlgoRSA && (algorithm == ssh.KeyAlgoRSASHA256 || algorithm == ssh.KeyAlgoRSASHA512)
-		})
 	}
 	return keys, nil
 }
 
-func isCertificateAlgorithm(algorithm string) bool { return strings.Contains(algorithm, "-cert-") }
+// keyTypes counts Ed25519, three sizes of ECDSA, and RSA.
+const keyTypes = 5
+
+// lacksRSA knows Dropbear 2022.83, which offers RSA without having such a key,
+// and hangs up when that is chosen. No login has been tried by then.
+func (a *attempt) lacksRSA(algorithms []string, err error) bool {
+	if a.wire == nil || !fault.Is(err, report.ConnectionClosed) {
+		return false
+	}
+	version, _ := a.wire.heard()
+	return a.hostKey == nil && strings.Contains(version, "dropbear") && strings.HasPrefix(algorithms[0], "rsa-")
+}
+
+// without drops the algorithms of a type of key, and of its certificates.
+func without(algorithms []string, keyType string) []string {
+	return slices.DeleteFunc(slices.Clone(algorithms), func(algorithm string) bool {
+		return strings.HasPrefix(algorithm, keyType) || keyType == ssh.KeyAlgoRSA && strings.HasPrefix(algorithm, "rsa-")
+	})
+}

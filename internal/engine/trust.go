@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -27,6 +28,8 @@ type TrustOptions struct {
 
 // Unverified is the answer of a person who can't compare the key.
 const Unverified = "unverified"
+
+const newHostKey = "sudo ssh-keygen -t ed25519 -N '' -f /etc/ssh/ssh_host_ed25519_key && (sudo systemctl restart sshd || sudo systemctl restart ssh)"
 
 var errDeclined = errors.New("no fingerprint was given")
 
@@ -77,8 +80,32 @@ func (e *Engine) trustReport(command string, before *snapshot, target targets.Ta
 		return e.List(command, Selection{Names: []string{target.Name}})
 	}
 	e.auditRefusal(command, target.Name, err)
+	if file, _ := e.readTargetFile(target.Name); file == nil {
+		err = before.forUnsaved(target, err)
+	}
 	jumps, _ := before.jumpsTo(target)
 	return NewReport(command, report.ReadOnly, finished(describe(target, jumps), err))
+}
+
+// forUnsaved mends a next command that names a target which add did not save.
+func (s *snapshot) forUnsaved(target targets.Target, cause error) error {
+	err := fault.From(cause)
+	if words := strings.Fields(err.Next.Command); len(words) < 3 || words[0] != "spark-remote" || words[2] != target.Name {
+		return err
+	}
+	err.Next = fault.Ours("add --help")
+	if err.Code == report.HostKeyChanged {
+		err.Next = fault.Edit(s.knownHostsPath())
+		names, _ := s.Names()
+		for _, name := range names {
+			if other, broken := s.target(name); broken == nil && other.Host == target.Host && other.Port == target.Port {
+				err.Message += "; " + name + " has the same address, and so the same pin"
+				err.Next = fault.Ours("trust %s --replace", name)
+				break
+			}
+		}
+	}
+	return err
 }
 
 // A proof is a key that a host has shown it holds and a person has vouched for.
@@ -195,7 +222,10 @@ func (s *snapshot) pinning(target targets.Target, found *proof, replace bool) ([
 	pins := ownPins(known, target)
 	switch {
 	case fault.Is(err, report.HostKeyRevoked):
-		return nil, err
+		// Trusting again can't help while the host has this key.
+		revoked := fault.From(err)
+		revoked.Next = fault.OnTarget(newHostKey)
+		return nil, revoked
 	case replace:
 	case err == nil && (!existing.Unverified || found.pin.Unverified):
 		return nil, nil
@@ -220,7 +250,7 @@ func (s *snapshot) unpinning(target targets.Target) ([]rewrite, error) {
 	}
 	before, err := s.readKnownHostsFile()
 	without := func(all bool) []byte {
-		return known.Without(target.Host, target.Port, func(hostkeys.Pin) bool { return all })
+		return known.Without(target.Host, target.Port, func(pin hostkeys.Pin) bool { return all && !pin.Wildcard })
 	}
 	if after := without(true); !bytes.Equal(after, without(false)) {
 		return []rewrite{{s.knownHostsPath(), before, append([]byte{}, after...)}}, err

@@ -60,7 +60,7 @@ func (s *Source) parseSpark(text []byte) error {
 	switch {
 	case malformed:
 		return textfile.Place{Path: s.Path, Line: textfile.LineAt(text, max(int(syntax.Offset)-1, 0))}.Errorf("not valid JSON: %v", err)
-	case file.Version != "" && file.Version != "1":
+	case file.Version != "" && file.Version != "1" && file.Version != "1.0":
 		return whole.Errorf("its schema_version is %s, but only 1 can be imported", file.Version)
 	case err != nil || file.Version == "" || file.Targets == nil:
 		return whole.Errorf(`this is not Spark's %s, which is {"schema_version": 1, "targets": {NAME: {…}}}`, sparkTargets)

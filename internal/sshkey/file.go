@@ -32,6 +32,8 @@ func readKeyFile(path string) (*keyFile, error) {
 	shown := fault.Tilde(path)
 	data, err := readText(path)
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && strings.HasSuffix(path, ".pub"):
+		return nil, fault.New(report.KeyMissing, fault.OnClient("ssh-add -L"), "the public key %s does not exist; save the right one of the agent's keys there", shown)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fault.New(report.KeyMissing, fault.OnClient("ssh-keygen -t ed25519 -f %s", shown),
 			"the key file %s does not exist; make it, or set identity_file to another", shown)
@@ -72,8 +74,12 @@ func publicOnly(path string, public ssh.PublicKey) (*keyFile, error) {
 	private := strings.TrimSuffix(strings.TrimSuffix(path, ".pub"), "-cert")
 	if certificate, ok := public.(*ssh.Certificate); ok {
 		if private != path {
-			if beside, err := readKeyFile(private); !fault.Is(err, report.KeyMissing) {
-				return beside, err
+			beside, err := readKeyFile(private)
+			if err == nil && beside.public != nil && same(beside.public, certificate.Key) {
+				beside.certificate, beside.certificatePath = certificate, path
+				return beside, nil
+			} else if err != nil && !fault.Is(err, report.KeyMissing) {
+				return nil, err
 			}
 		}
 		file.public, file.certificate, file.certificatePath = certificate.Key, certificate, path
@@ -118,15 +124,16 @@ func diagnose(shown string, data []byte, err error) error {
 	invalid := func(fix, problem string) error {
 		return fault.New(report.KeyInvalid, fault.OnClient(fix, shown), "%s %s", shown, problem)
 	}
+	const convert = "cp -p %[1]s %[1]s.orig && puttygen %[1]s.orig -O private-openssh-new -o %[1]s"
 	const inspect = "ssh-keygen -y -f %s"
 	block, _ := pem.Decode(data)
 	switch {
 	case len(bytes.TrimSpace(data)) == 0:
 		return invalid("ls -l %s", "is empty; in CI, the secret that fills it may be unset")
 	case has("PuTTY-User-Key-File"):
-		return invalid("puttygen %[1]s -O private-openssh-new -o %[1]s", "is in PuTTY's PPK format; convert it to OpenSSH's")
+		return invalid(convert, "is in PuTTY's PPK format; convert it to OpenSSH's")
 	case has("BEGIN SSH2 ENCRYPTED PRIVATE"):
-		return invalid("puttygen %[1]s -O private-openssh-new -o %[1]s", "is in ssh.com's format; convert it to OpenSSH's")
+		return invalid(convert, "is in ssh.com's format; convert it to OpenSSH's")
 	case has("PUBLIC KEY"), has("BEGIN CERTIFICATE"), has("BEGIN PGP"):
 		return invalid("head -n 1 %s", "is a public key, an X.509 certificate or a PGP key, not an SSH private key")
 	case has("BEGIN ENCRYPTED PRIVATE KEY"):

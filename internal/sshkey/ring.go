@@ -3,10 +3,12 @@
 package sshkey
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,13 +28,14 @@ type Ring struct {
 
 	unlocking  sync.Mutex // guards the rest, and lets one prompt show at a time
 	unlocked   map[string]ssh.Signer
-	asked      map[string]string // path → why asking did not help
+	refused    map[guess]bool   // since each try takes a noticeable time
+	asked      map[string]error // path → why asking did not help
 	keyringErr error
 }
 
 // NewRing uses env's Secret and AskSecret, and only for an encrypted key.
 func NewRing(env lane.Env) *Ring {
-	return &Ring{env: env, agent: sync.OnceValues(listAgent), unlocked: map[string]ssh.Signer{}, asked: map[string]string{}}
+	return &Ring{env: env, agent: sync.OnceValues(listAgent), unlocked: map[string]ssh.Signer{}, refused: map[guess]bool{}, asked: map[string]error{}}
 }
 
 // A Key can sign, and says where it is from.
@@ -47,6 +50,8 @@ type Choice struct {
 	// Lapsed, if not nil, is the error for a certificate that was left out. It is
 	// the likely cause if the other keys are rejected.
 	Lapsed error
+	// PassedOver, if not nil, says why one of the usual files could not be used.
+	PassedOver error
 }
 
 // Choose returns the key of identityFile, and no other. If that is empty, it
@@ -65,7 +70,7 @@ func (r *Ring) Choose(ctx context.Context, identityFile, target string) (Choice,
 		return choice, nil
 	}
 	if file.unusable != nil {
-		return Choice{}, file.unusable
+		return Choice{}, cmp.Or(choice.Lapsed, r.withAgentStarted(file.unusable))
 	}
 	signer, err := r.unlock(ctx, file, target)
 	if err == nil {
@@ -74,8 +79,8 @@ func (r *Ring) Choose(ctx context.Context, identityFile, target string) (Choice,
 	return choice, err
 }
 
-// Public returns the plain public key that Choose would offer first, without
-// unlocking it if that can be helped.
+// Public returns the one key that a target logs in with, without unlocking it
+// if that can be helped. It does not guess between several.
 func (r *Ring) Public(ctx context.Context, identityFile, target string) (ssh.PublicKey, error) {
 	if identityFile != "" {
 		if file, err := r.file(identityFile); err == nil && file.public != nil {
@@ -86,7 +91,23 @@ func (r *Ring) Public(ctx context.Context, identityFile, target string) (ssh.Pub
 	if err != nil {
 		return nil, err
 	}
-	return Plain(choice.Keys[0].PublicKey()), nil
+	first := Plain(choice.Keys[0].PublicKey())
+	if slices.ContainsFunc(choice.Keys, func(key Key) bool { return !same(Plain(key.PublicKey()), first) }) {
+		own := "~/.ssh/spark-remote-" + target
+		return nil, fault.New(report.Usage, fault.OnClient("ssh-keygen -t ed25519 -f %s", own),
+			"%s has no identity_file, and could log in with any of several keys; give it one of its own, and set identity_file to that", target)
+	}
+	return first, nil
+}
+
+// withAgentStarted makes a next command that needs an agent start one, if none answers.
+func (r *Ring) withAgentStarted(cause error) error {
+	err := fault.From(cause)
+	if _, silent := r.agent(); silent != nil && strings.HasPrefix(err.Next.Command, "ssh-add ") {
+		err.Next.Command = `eval "$(ssh-agent)" && ` + err.Next.Command
+		err.Details = append(slices.Clip(err.Details), "ssh-agent: "+silent.Error())
+	}
+	return err
 }
 
 // Plain returns the key that a certificate is for, or else key itself.
@@ -111,27 +132,32 @@ const serverPatience = 6
 
 func (r *Ring) usual(ctx context.Context, target string) (Choice, error) {
 	var files, choice Choice
-	var problem error
+	var locked []*keyFile
 	for _, name := range []string{"~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"} {
 		file, err := r.file(name)
 		switch {
 		case err != nil:
 		case files.addFile(ctx, r, file):
-		case file.unusable != nil || file.public == nil:
-			err = file.unusable
+		case file.unusable != nil:
+			err = r.withAgentStarted(file.unusable)
+		case file.public == nil:
+			err = fault.New(report.KeyEncrypted, rewriteKey(file), "%s is encrypted in the old PEM format, and has no .pub file to offer in its place", name)
 		default:
-			// Nobody is asked for the passphrase of a key that the server won't take.
-			files.addCertified(deferredSigner{file.public, func(data []byte, algorithm string) (*ssh.Signature, error) {
-				signer, err := r.unlock(ctx, file, target)
-				if err != nil {
-					return nil, err
-				}
-				return signer.(ssh.AlgorithmSigner).SignWithAlgorithm(rand.Reader, data, algorithm)
-			}}, file)
+			locked = append(locked, file)
 		}
-		if problem == nil && !fault.Is(err, report.KeyMissing) {
-			problem = err
+		if choice.PassedOver == nil && !fault.Is(err, report.KeyMissing) {
+			choice.PassedOver = err
 		}
+	}
+	// Nobody is asked for a passphrase while another key will do, or for a key that the server won't take.
+	for _, file := range locked {
+		files.addCertified(deferredSigner{file.public, func(data []byte, algorithm string) (*ssh.Signature, error) {
+			signer, err := r.unlock(ctx, file, target)
+			if err != nil {
+				return nil, err
+			}
+			return signer.(ssh.AlgorithmSigner).SignWithAlgorithm(rand.Reader, data, algorithm)
+		}}, file)
 	}
 	// The agent's keys go first, but never so many that the files' are not reached.
 	held, agentErr := r.agent()
@@ -149,8 +175,8 @@ func (r *Ring) usual(ctx context.Context, target string) (Choice, error) {
 		return choice, nil
 	case choice.Lapsed != nil:
 		return choice, choice.Lapsed
-	case problem != nil:
-		return choice, problem
+	case choice.PassedOver != nil:
+		return choice, choice.PassedOver
 	}
 	err := fault.New(report.KeyMissing, fault.OnClient("ssh-keygen -t ed25519"),
 		"there is no key to log in with: identity_file is not set, ssh-agent holds none, and ~/.ssh has no usable id_ed25519, id_ecdsa or id_rsa")
