@@ -184,7 +184,7 @@ func (j *Job) Finish(exit lane.Exit, failure error) (lane.Exit, error) {
 	if failure != nil {
 		return lane.Exit{}, failure
 	}
-	if exit.Cause == "" && (overfull || exit.Code == exitFileTooLarge || exit.Code != 0 && j.folders.diskIsFull()) {
+	if exit.Cause == "" && (overfull || exit.Code != 0 && j.folders.diskIsFull()) {
 		exit.Cause = lane.CauseDisk
 	}
 	if exit.Cause != "" && exit.Code == 0 {

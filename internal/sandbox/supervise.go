@@ -19,8 +19,7 @@ import (
 
 const (
 	// ExitKilled is the status of a command that was ended from outside.
-	ExitKilled       = 128 + int(syscall.SIGKILL)
-	exitFileTooLarge = 128 + int(syscall.SIGXFSZ)
+	ExitKilled = 128 + int(syscall.SIGKILL)
 
 	startPatience = time.Minute
 	stopPatience  = 5 * time.Second
