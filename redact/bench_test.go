@@ -51,7 +51,7 @@ func BenchmarkLog(b *testing.B) {
 // worstUnits returns texts to repeat into one line: every anchor, alone and with what keeps its rule reading.
 func worstUnits() []string {
 	units := []string{"\x1b]", "\x1b[", "\x1bP", "\x00", "\r", "\xff", `\`, `token="\`, `password='\''`, `"name":"token",`, "</token>", ":token>",
-		"token=a,", "key=(", "Cookie: a=b; ", "Authorization: a ", "://a:", "://a@", "curl -u ", "mysql -p", "echo |chpasswd", `token=["a",`,
+		"token=a,", "key=(", "Cookie: a=b; ", "Authorization: a ", "cookie%22:<", "Authorization%22: ", `API_KEY ="`, "Password: ", "://a:", "://a@", "curl -u ", "mysql -p", "echo |chpasswd", `token=["a",`,
 		`{"value":"a","name":"token"`, fill(seeded(1), "«BEGIN RSA»"), fill(seeded(1), "«END RSA»")}
 	for _, r := range rules() {
 		for _, text := range r.anchors[:min(len(r.anchors), 3)] {

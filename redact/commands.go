@@ -63,6 +63,9 @@ func (c command) find(s *scanner, at, after int) int {
 		if text != "" {
 			last = word
 		}
+		if byteAt(line, word.end) == '"' && !is(line[word.start-1], quote) { // the JSON string around the command has ended
+			limit = i
+		}
 		armed = armed || text == c.verb
 		if c.style == login && len(text) > 2 && text[0] == '-' && text[len(text)-1] == 'u' && only(text[1:], letter) { // -fsSLu
 			text = "-u"

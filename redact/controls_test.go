@@ -7,13 +7,13 @@ import (
 
 func TestControlsAreStripped(t *testing.T) {
 	for text, want := range map[string]string{
-		"\x1b[2J\x1b[1;1Hclear\x1b[?25l":                                  "clear",
-		"\x1b]0;title\aa\x1b]52;c;aGk=\x1b\\b":                            "ab",
-		"\x1b]8;;https://example.com\x1b\\link\x1b]8;;\x1b\\":             "link",
-		"\x1bPq#0\x1b\\a\x1b(Bb\x1bcc\u009b31md":                          "abcd",
-		"a\bb\ac\x7fd\x0ce":                                               "abcde",
-		"step 1\rsk-" + fill(seeded(1), "«a48»"): "step 1 " + mask,
-		"FAIL\rok":                                                        "FAILok",
+		"\x1b[2J\x1b[1;1Hclear\x1b[?25l":                      "clear",
+		"\x1b]0;title\aa\x1b]52;c;aGk=\x1b\\b":                "ab",
+		"\x1b]8;;https://example.com\x1b\\link\x1b]8;;\x1b\\": "link",
+		"\x1bPq#0\x1b\\a\x1b(Bb\x1bcc\u009b31md":              "abcd",
+		"a\bb\ac\x7fd\x0ce":                                   "abcde",
+		"step 1\rsk-" + fill(seeded(1), "«a48»"):              "step 1 " + mask,
+		"FAIL\rok": "FAILok",
 		"a\u202eb\u2066c\u2069d\ufeffe\U000e0041":                         "abcde",
 		"tab\tand\r\nbreaks\n":                                            "tab\tand\r\nbreaks\n",
 		"caf\xe9":                                                         "caf\ufffd",

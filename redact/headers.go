@@ -23,6 +23,9 @@ func headerValue(line string, at, after int) (start, end int, ok bool) {
 	if body, closer := openingQuote(line, start); closer != "" {
 		return body, closingQuote(line, body, closer), !closesString(line, body-1)
 	}
+	if form == inCode {
+		return 0, 0, false
+	}
 	name := at - len(behind(line, at, 32)) + skipBack(behind(line, at, 32), min(at, 32), urlSafe)
 	opener := byteAt(line, name-1)
 	for end = start; end < len(line); end++ {
@@ -33,7 +36,7 @@ func headerValue(line string, at, after int) (start, end int, ok bool) {
 			break
 		}
 	}
-	return start, end, form != inCode
+	return start, end, true
 }
 
 func findAuthorization(s *scanner, at, after int) int {

@@ -23,8 +23,8 @@ const (
 )
 
 var (
-	// carriers say how a secret is written, and so change nothing at the end of its name.
-	carriers      = words(`value string data b64 base64 hex hash plain plaintext raw confirmation`)
+	// carriers say how a secret is written, and so change nothing at the end of its name. The 64 of base64 is gone by then.
+	carriers      = words(`value string data b base hex hash plain plaintext raw confirmation`)
 	passwordNames = words(`password passwd passphrase pass pwd pw passcode psk secret mnemonic phrase`)
 	keyNames      = words(`apikey secretkey accesskey privatekey privkey masterkey encryptionkey signingkey accountkey
 		authkey licensekey presharedkey sharedkey`)
@@ -34,7 +34,7 @@ var (
 
 // demandOf grades a name.
 func demandOf(name string) demand {
-	joined := strings.TrimRight(strings.Map(dropSeparator, name), "0123456789")
+	joined := strings.Map(lowerLetter, name)
 	switch joined {
 	case "key":
 		return wantOpaque
@@ -66,7 +66,7 @@ func demandOf(name string) demand {
 		return notSecret
 	}
 	for _, carrier := range carriers() {
-		joined = strings.TrimSuffix(joined, strings.TrimRight(carrier, "0123456789"))
+		joined = strings.TrimSuffix(joined, carrier)
 	}
 	switch {
 	case passwordNames.holdsSuffixOf(joined), keyNames.holdsSuffixOf(joined):
@@ -79,12 +79,10 @@ func demandOf(name string) demand {
 	return wantRandom
 }
 
-func dropSeparator(r rune) rune {
+// lowerLetter drops all but letters.
+func lowerLetter(r rune) rune {
 	if is(byte(r), letter) {
 		return r | 0x20
-	}
-	if is(byte(r), digit) {
-		return r
 	}
 	return -1
 }
@@ -95,6 +93,7 @@ type field struct {
 	demand demand
 	form   form
 	leads  bool // the name starts its line, as in a file of settings
+	column int  // where the name starts
 	before byte // the character before the name
 }
 
@@ -121,7 +120,7 @@ func findNamed(s *scanner, at, _ int) int {
 		start += 5
 	}
 	start = max(start, end-96)
-	f := field{name: line[start:end], before: byteAt(line, start-1)}
+	f := field{name: line[start:end], column: start, before: byteAt(line, start-1)}
 	if f.before == '/' && byteAt(line, end) == '>' || f.before == ':' && byteAt(line, end) == '>' {
 		s.hideElement(start, demandOf(f.name))
 		return end
@@ -143,7 +142,7 @@ func findNamed(s *scanner, at, _ int) int {
 	}
 	if !joined {
 		if f.before == '<' && line[end:] == ">" {
-			s.next.awaited = f.demand
+			s.await(f)
 		}
 		return end
 	}

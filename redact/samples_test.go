@@ -96,3 +96,44 @@ func checkSamples(t *testing.T, name string) {
 
 func TestSecretsAreHiddenWholeAndNothingElse(t *testing.T) { checkSamples(t, "secrets") }
 func TestOrdinaryTextIsUnchanged(t *testing.T)             { checkSamples(t, "ordinary") }
+
+// wrappings are what happens to text on its way into a log.
+var wrappings = map[string]func(string) string{
+	"with CRLF":     func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
+	"indented":      func(text string) string { return eachLine("\t", text) },
+	"with a prefix": func(text string) string { return eachLine("2030-01-02T03:04:05Z web[71]: ", text) },
+	"in JSON": func(text string) string {
+		return `{"level":"info","msg":` + strconv.Quote(text) + `,"n":1}` + "\n"
+	},
+}
+
+func eachLine(before, text string) string {
+	return before + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+before) + "\n"
+}
+
+func TestWrappedSecretsAreHidden(t *testing.T) {
+	random := regexp.MustCompile(`[A-Za-z0-9]{8,}`)
+	for _, sample := range loadSamples(t, "secrets") {
+		marked := fill(seeded(1), strings.NewReplacer("‹", "⟦", "›", "⟧").Replace(sample))
+		text := strings.NewReplacer("⟦", "", "⟧", "").Replace(marked)
+		for how, wrap := range wrappings {
+			got := String(wrap(text))
+			for _, secret := range regexp.MustCompile(`⟦[^⟧]*⟧`).FindAllString(marked, -1) {
+				if part := random.FindString(secret); part != "" && strings.Contains(got, part) {
+					t.Errorf("%s: %q", how, got)
+					break
+				}
+			}
+		}
+	}
+}
+
+func TestWrappedOrdinaryTextIsUnchanged(t *testing.T) {
+	for _, sample := range loadSamples(t, "ordinary") {
+		for how, wrap := range wrappings {
+			if text := wrap(fill(seeded(1), sample)); String(text) != text {
+				t.Errorf("%s: %q", how, String(text))
+			}
+		}
+	}
+}

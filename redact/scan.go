@@ -14,6 +14,7 @@ type carry struct {
 	keyPatience  int    // lines without key material that an open private key still outlasts
 	afterKeyBody bool   // the line held key material
 	keyEnded     bool   // the line closed a private key
+	prefix       string // what came before the secret's name, which a logger may repeat on each line
 	blockIndent  int    // lines indented this far belong to a secret YAML block
 	openQuote    string // what will close a secret's quotes
 	quoteLines   int    // lines that those quotes may still span
@@ -32,6 +33,8 @@ type scanner struct {
 	line       string
 	spans      []span
 	keyScanned int // how far the line has been searched for key material
+	nesting    int // how many strings the line is inside
+	inner      *unwrapper
 }
 
 // scan returns the secrets in line, in order and apart. The result lasts until the next call.
@@ -44,6 +47,7 @@ func (s *scanner) scan(line string) []span {
 	s.findKnown()
 	if at := s.index.next(line, 0); at < len(line) {
 		s.applyRules(at)
+		s.scanEscaped()
 	}
 	return s.mergeSpans()
 }

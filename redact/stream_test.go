@@ -114,7 +114,8 @@ func TestASecretSplitAtAnyByteIsHidden(t *testing.T) {
 		"got ‹ghp_«a36»›", // no line break: only Close can flush it
 		"é \x1b[1mpassword\x1b[0m: ‹«a16»›\r\nnext\r\n",
 		"«BEGIN EC»\n‹«b64»›\n‹«b10»==›\n«END EC»\n",
-		"‹«b64»›\n‹«b10»==›\n«END EC»\n",
+		"‹«b21»›\n‹«b64»›\n‹«b10»==›\n«END EC»\n",
+		"start\n‹«b40»›\n«END EC»\n",
 	} {
 		text, want := draw(rng, sample)
 		want = strings.NewReplacer("\x1b[1m", "", "\x1b[0m", "").Replace(want)

@@ -103,7 +103,7 @@ func (s *scanner) hideValueField(from int, d demand) (end int, done bool) {
 			return end, true
 		case strings.EqualFold(word, "value"), word == "ParameterValue":
 			if value, form, ok := separator(line, start, i); ok && form <= spaced {
-				return s.hideValue(field{word, d, form, leadsLine(line, start), byteAt(line, start-1)}, value), true
+				return s.hideValue(field{word, d, form, leadsLine(line, start), start, byteAt(line, start-1)}, value), true
 			}
 		case nameLabels.holds(word), word == "valueFrom":
 			return from, true
@@ -113,10 +113,25 @@ func (s *scanner) hideValueField(from int, d demand) (end int, done bool) {
 	return from, limit < len(line)
 }
 
+// await notes that the value of f is due on the next line.
+func (s *scanner) await(f field) {
+	s.next.awaited, s.next.prefix = f.demand, s.line[:f.column]
+}
+
+// sharedPrefix returns the length of the whole words that two lines start with, taking any digit for any other.
+func sharedPrefix(a, b string) (n int) {
+	for i := 0; i < min(len(a), len(b)) && (a[i] == b[i] || is(a[i], digit) && is(b[i], digit)); i++ {
+		if is(a[i], blank) {
+			n = i + 1
+		}
+	}
+	return n
+}
+
 // continueValue deals with a line that an earlier line's secret may reach into.
 func (s *scanner) continueValue() {
 	line, prev := s.line, &s.prev
-	indent := skip(line, 0, blank)
+	indent := skip(line, sharedPrefix(prev.prefix, line), blank)
 	s.next.netrcLines = max(s.next.netrcLines, prev.netrcLines-1)
 	if prev.blockIndent > 0 && (indent >= prev.blockIndent || indent == len(line)) {
 		s.hide(indent, len(line))
@@ -127,6 +142,9 @@ func (s *scanner) continueValue() {
 	}
 	if prev.awaited != notSecret {
 		s.hideAwaited(indent)
+	}
+	if s.next.blockIndent+s.next.quoteLines > 0 || s.next.awaited != notSecret {
+		s.next.prefix = prev.prefix
 	}
 	if prev.pairLines > 0 {
 		if _, done := s.hideValueField(0, prev.pair); !done && s.next.pairLines == 0 {
@@ -139,8 +157,8 @@ func (s *scanner) continueValue() {
 // its partner, a line must close it or be one odd word; any other line shows that the log has moved on.
 func (s *scanner) continueQuote(indent int) {
 	line, closer := s.line, s.prev.openQuote
-	end := closingQuote(line, 0, closer)
-	text := line[min(indent, end):end]
+	end := closingQuote(line, indent, closer)
+	text := line[indent:end]
 	switch closed := end < len(line); {
 	case closed && (len(closer) == 3 || len(line)-end <= len(closer)+1):
 		s.hide(indent, end)

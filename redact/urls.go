@@ -128,11 +128,13 @@ func findOracleLogin(s *scanner, _, after int) int {
 // findPgpass hides the last field of host:port:database:user:password.
 func findPgpass(s *scanner, at, _ int) int {
 	line := s.line
-	if len(line) > 512 || at != strings.IndexByte(line, ':') || has(strings.TrimSpace(line), blank) {
-		return len(line)
+	end := skipUntil(line, at, blank)
+	entry := line[strings.LastIndexAny(line[:at], " \t")+1:]
+	if end < len(line) || len(entry) > 512 || strings.Index(entry, ":") != len(entry)-len(line[at:]) {
+		return end
 	}
 	// In /etc/shadow and /etc/passwd the same place holds a number, or nothing.
-	if f := strings.SplitN(line, ":", 5); len(f) == 5 && !only(f[2], digit) && !only(f[3], digit) && len(f[4]) >= 4 && !only(f[2]+f[3], hex) && !isStandIn(f[4]) {
+	if f := strings.SplitN(entry, ":", 5); len(f) == 5 && !only(f[2], digit) && !only(f[3], digit) && len(f[4]) >= 4 && !only(f[2]+f[3], hex) && !isStandIn(f[4]) {
 		s.hide(len(line)-len(f[4]), len(line))
 	}
 	return len(line)

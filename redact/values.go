@@ -21,13 +21,11 @@ func (s *scanner) hideValue(f field, start int) int {
 	rest := line[start:]
 	switch {
 	case rest == "" && f.form == spaced, rest == `\`, rest == "[", rest == "(":
-		s.next.awaited = f.demand
+		s.await(f)
 		return len(line)
 	case f.form == spaced && isBlockHeader(rest):
-		if f.leads && f.demand >= wantUnusual {
-			s.next.blockIndent = skip(line, 0, blank|dash) + 1
-		} else {
-			s.next.awaited = f.demand
+		if s.await(f); f.demand >= wantUnusual {
+			s.next.blockIndent = f.column + 1
 		}
 		return len(line)
 	case byteAt(rest, 0) == '[' && is(byteAt(line, skip(line, start+1, blank)), quote):
@@ -61,9 +59,12 @@ func (s *scanner) hideValue(f field, start int) int {
 	return end
 }
 
-// skipTypeName steps over the type in `token: str = "…"` and `var token string = "…"`.
+// skipTypeName steps over the type in `token: str = "…"` and `var token string = "…"`, or a YAML tag or anchor.
 func skipTypeName(line string, start int, f *field) int {
 	text := ahead(line, start, 32)
+	if tag, _, found := strings.Cut(text, " "); found && (tag == "!!str" || tag == "!!binary" || len(tag) > 1 && tag[0] == '&' && only(tag[1:], lower|underscore|dash)) {
+		return start + len(tag) + 1
+	}
 	name, _, found := strings.Cut(text, " = ")
 	if !found || !typeNames.holds(strings.TrimPrefix(name, "&")) {
 		return start
@@ -141,8 +142,9 @@ func (s *scanner) hideQuoted(f field, start int, closer string) int {
 	if len(closer) == 1 && closesString(line, start-1) {
 		return start
 	}
-	if end == len(line) && f.demand >= wantLiteral && f.form <= spaced && f.leads && (len(closer) == 3 || value != "") {
-		s.next.openQuote, s.next.quoteLines = closer, maxQuoteLines
+	if end == len(line) && f.demand >= wantLiteral && f.form <= spaced && (len(closer) == 3 || value != "") &&
+		(f.leads || f.before == ' ' && (!has(f.name, lower) || len(closer) == 3 && strings.HasSuffix(line, "= "+closer))) {
+		s.next.openQuote, s.next.quoteLines, s.next.prefix = closer, maxQuoteLines, line[:f.column]
 	}
 	if !f.acceptsQuoted(value) || closer == "`" && f.form == tight && has(value, blank) {
 		return max(start, end-64)
