@@ -212,3 +212,15 @@ func findArgument(s *scanner, _, after int) int {
 	}
 	return end
 }
+
+// findLoginPair hides the second string of auth=("user", "SECRET").
+func findLoginPair(s *scanner, _, after int) int {
+	if !is(byteAt(s.line, after), quote) {
+		return after
+	}
+	_, end := nextArgument(s.line, after)
+	if byteAt(s.line, end) != ',' || !is(byteAt(s.line, skip(s.line, end+1, blank)), quote) {
+		return end
+	}
+	return findArgument(s, end, end)
+}

@@ -8,7 +8,7 @@ import (
 
 // nameStems are the anchors of findNamed. Every name that secretname knows holds one of them.
 const nameStems = "pass pwd _pw .pw -pw dbpw rootpw bindpw secret token key auth cred _pat -pat .pat psk phrase " +
-	"mnemonic cookie dockerconfigjson sess _sid .sid salt pepper seed jwt"
+	"mnemonic cookie dockerconfigjson sess _sid .sid salt pepper seed jwt assertion"
 
 // A demand is how much a value must look like a secret, given how surely its name says that it is one.
 type demand uint8
@@ -28,7 +28,8 @@ var (
 	passwordNames = words(`password passwd passphrase pass pwd pw passcode psk secret mnemonic phrase`)
 	keyNames      = words(`apikey secretkey accesskey privatekey privkey masterkey encryptionkey signingkey accountkey
 		authkey licensekey presharedkey sharedkey`)
-	ingredients  = words(`salt pepper seed jwt`)
+	ingredients  = words(`salt pepper seed jwt assertion`)
+	principals   = words(`user account role`)
 	sessionNames = words(`session sessionid sessid connectsid`)
 )
 
@@ -180,6 +181,8 @@ func (s *scanner) weigh(f *field, start, end int) {
 		f.demand = min(f.demand, wantLiteral)
 	case f.before == ':' && next == ':' && byteAt(s.line, end+1) != ' ': // an ARN
 		f.demand = min(f.demand, wantOpaque)
+	case f.name == "--auth" && strings.Contains(ahead(s.line, end+1, skipUntil(ahead(s.line, end+1, 64), 0, blank)), ":"):
+		f.demand = wantUnusual
 	case (f.before == '?' || f.before == '&') && f.form == tight:
 		f.demand = max(f.demand, wantRandom)
 	case f.before == ';' && f.form == tight && strings.EqualFold(f.name, "pwd"):
@@ -240,6 +243,8 @@ func separator(line string, start, end int) (value int, f form, ok bool) {
 		return op + 1, tight, true
 	case strings.HasPrefix(rest, "="), strings.HasPrefix(rest, ":"):
 		return skip(line, op+1, blank), spaced, true
+	case strings.HasPrefix(rest, "："):
+		return skip(line, op+len("："), blank), spaced, true
 	case hasPrefixFold(rest, "%3D"):
 		return op + 3, tight, true
 	case quoted && strings.HasPrefix(rest, ","):
@@ -254,7 +259,8 @@ func separator(line string, start, end int) (value int, f form, ok bool) {
 	case isFlag && !quoted && op == i+1:
 		return op, flagged, true
 	}
-	if n := strings.Index(ahead(rest, 0, 64), ": "); n > 0 && (strings.HasPrefix(rest, "for ") || strings.HasPrefix(rest, "is generated for ")) {
+	if n := strings.Index(ahead(rest, 0, 64), ": "); n > 0 && !principals.holdsSuffixOf(rest[:n]) &&
+		(strings.HasPrefix(rest, "for ") || strings.HasPrefix(rest, "is generated for ")) {
 		return op + n + len(": "), loose, true // password for admin: …
 	}
 	for _, link := range [...]string{"is: ", "is ", "was ", "set to ", "to ", "| ", "-> "} {

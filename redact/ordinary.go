@@ -23,12 +23,13 @@ var (
 		using option options flag flags argument parameter instead here below above please enter new old current
 		required invalid incorrect wrong bad failed failure error expired changed unchanged updated reset
 		denied missing empty too mismatch unable authentication successfully only specifies sets also so then which`)
-	complaints  = words(`error err fail failed failure cannot can could unable invalid bad wrong missing unknown unexpected`)
-	references  = words(`env: file: keyring: vault: op:// arn: ref+ secretref: projects/ sha256: sha512: md5: enc[ ssh- ecdsa-`)
-	templates   = words(`${ $( {{ #{ %( %{ <% <? %s: \fi \fr \fb &lt; &#x3c;`)
-	standIns    = words(`your_ your- yourp yourt yours youra insert_ insert- replace_ replace-`)
-	directories = words(`/etc/ /home/ /root/ /run/ /var/ /tmp/ /usr/ /opt/ /srv/ /mnt/ /dev/ /proc/ /users/ ~/ ./ ../ c:\ .\`)
-	extensions  = words(`.pem .key .crt .pub .json .txt .yaml .yml .p12 .pfx .jks .gpg .asc .env .conf`)
+	complaints    = words(`error err fail failed failure cannot can could unable invalid bad wrong missing unknown unexpected`)
+	references    = words(`env: file: keyring: vault: op:// arn: ref+ secretref: projects/ sha256: sha512: md5: enc[ ssh- ecdsa-`)
+	templates     = words(`${ $( {{ #{ %( %{ <% <? %s: \fi \fr \fb &lt; &#x3c;`)
+	standIns      = words(`your_ your- yourp yourt yours youra insert_ insert- replace_ replace-`)
+	directories   = words(`/etc/ /home/ /root/ /run/ /var/ /tmp/ /usr/ /opt/ /srv/ /mnt/ /dev/ /proc/ /users/ ~/ ./ ../ c:\ .\`)
+	durationUnits = words(`ms s m h d`)
+	extensions    = words(`.pem .key .crt .pub .json .txt .yaml .yml .p12 .pfx .jks .gpg .asc .env .conf`)
 )
 
 // isStandIn reports whether value only says where a secret is, or that one goes here.
@@ -54,7 +55,7 @@ func isStandIn(value string) bool {
 	case strings.Trim(value, "xX*.-_") == "", strings.HasSuffix(value, "...") && len(value) < 16, strings.HasSuffix(value, "…"):
 		return true
 	}
-	return settings.holds(strings.TrimRight(value, ".,:;)")) || references.holdsPrefixOf(value) || isPath(value) || isVersion(value) ||
+	return settings.holds(strings.TrimRight(value, ".,:;)")) || references.holdsPrefixOf(value) || isPath(value) || isVersion(value) || isDuration(value) ||
 		standIns.holdsPrefixOf(value) && isWords(value) ||
 		only(value, upper|digit|underscore) && strings.Contains(value, "_") && secretname.Matches(value)
 }
@@ -122,4 +123,9 @@ func isVersion(text string) bool {
 func isHexNumber(text string) bool {
 	digits, ok := strings.CutPrefix(strings.TrimPrefix(text, "-"), "0x")
 	return ok && len(digits) <= 16 && only(digits, hex)
+}
+
+func isDuration(text string) bool {
+	n := skip(text, 0, digit|dot)
+	return 0 < n && n <= 6 && durationUnits.holds(text[n:])
 }

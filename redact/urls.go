@@ -34,6 +34,22 @@ func findWebhook(s *scanner, at, after int) int {
 	return end
 }
 
+// findNamedWebhook hides the path of a URL that is called a webhook, if it ends in something random.
+func findNamedWebhook(s *scanner, at, _ int) int {
+	line := s.line
+	nameEnd := skip(line, at, urlSafe)
+	start, _, joined := separator(line, at, nameEnd)
+	if start = skip(line, start, quote); !joined || !strings.HasPrefix(line[start:], "https://") {
+		return nameEnd
+	}
+	host := skip(line, start+len("https://"), dotted)
+	end := skipToken(line, host, dotted|plusSlash)
+	if path := line[host:end]; path != "" && isRandomToken(path[strings.LastIndexByte(path, '/')+1:]) {
+		s.hide(host+1, end)
+	}
+	return end
+}
+
 // findUserinfo hides the password in scheme://user:password@host, and a user name that is a token.
 // People paste passwords unescaped, so one may hold @, / or # too.
 func findUserinfo(s *scanner, _, after int) int {
@@ -46,7 +62,7 @@ func findUserinfo(s *scanner, _, after int) int {
 			colon = i
 		} else if c == '@' {
 			sign = i
-		} else if oneOf(c, "/?#,'") && (sign > colon || colon < 0 || only(line[colon+1:i], digit)) && (path < 0 || sign >= 0) {
+		} else if oneOf(c, "/?#,'") && (sign > colon || colon < 0 || c != '#' && isPort(line[colon+1:i])) && (path < 0 || sign >= 0) {
 			break // past the host, or past a port
 		} else if c == '/' && path < 0 {
 			path = i
@@ -69,6 +85,10 @@ func findUserinfo(s *scanner, _, after int) int {
 		s.hide(after, after+len(user))
 	}
 	return i
+}
+
+func isPort(text string) bool {
+	return text != "" && len(text) <= 5 && only(text, digit)
 }
 
 // isPasswordLabel spares the user:PASSWORD of a manual, and GitHub's stand-in beside a token.

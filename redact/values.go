@@ -203,7 +203,8 @@ scan:
 		case c == '=' && oneOf(next, `"'`) && is(byteAt(line, i+2), alnum) && !inString:
 			i = closingQuote(line, i+2, line[i+1:i+2]) - 1
 		case whole:
-		case inQuery && oneOf(c, `&#"'<>`),
+		case c == '?' && f.demand == wantRandom,
+			inQuery && oneOf(c, `&#"'<>`),
 			oneOf(c, ",;&") && startsField(line, i+1),
 			inString && is(c, quote) && !is(next, alnum),
 			inString && c == '\\' && (oneOf(next, `"nr`) || strings.HasPrefix(line[i:], `\u0026`)),
