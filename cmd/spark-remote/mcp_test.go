@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -290,7 +291,11 @@ func TestMCPCleansUpHoweverACallEnds(t *testing.T) {
 			case "cancelled":
 				fmt.Fprintln(stdin, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":2}}`)
 				testenv.Eventually(t, "the smoke has ended", func() bool { return len(agentsTrail(t, w.User)) == 2 })
+				fmt.Fprintln(stdin, `{"jsonrpc":"2.0","id":3,"method":"ping"}`)
 				stdin.Close()
+				if replies, _ := io.ReadAll(stdout); strings.Contains(string(replies), `"id":2`) || !strings.Contains(string(replies), `"id":3`) {
+					t.Errorf("want a reply to the ping, and none to the cancelled call: %s", replies)
+				}
 			case "stdin closed":
 				stdin.Close()
 			case "stdout closed":

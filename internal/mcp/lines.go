@@ -36,7 +36,7 @@ type lines struct {
 	once     sync.Once
 
 	mu       sync.Mutex
-	pending  map[jsonrpc.ID]bool
+	pending  map[jsonrpc.ID]bool // whether the client still wants the reply
 	answered sync.WaitGroup // counts pending, until each reply is written
 }
 
@@ -68,11 +68,16 @@ func (l *lines) Read(context.Context) (jsonrpc.Message, error) {
 func (l *lines) Write(_ context.Context, message jsonrpc.Message) error {
 	if reply, ok := message.(*jsonrpc.Response); ok {
 		l.mu.Lock()
-		if l.pending[reply.ID] {
-			delete(l.pending, reply.ID)
+		wanted, pending := l.pending[reply.ID]
+		delete(l.pending, reply.ID)
+		l.mu.Unlock()
+		if pending {
 			defer l.answered.Done()
 		}
-		l.mu.Unlock()
+		// The SDK replies to a cancelled request, which clients take for a fault.
+		if !wanted {
+			return nil
+		}
 		// The SDK gives a request that comes out of turn the code 0.
 		if _, coded := errors.AsType[*jsonrpc.Error](reply.Error); reply.Error != nil && !coded {
 			message = refusal(reply.ID, jsonrpc.CodeInvalidRequest, "%v", reply.Error)
@@ -162,12 +167,15 @@ func (l *lines) admit(line []byte, size int) (jsonrpc.Message, *jsonrpc.Response
 	} else if err != nil || !isRequest {
 		return nil, refusal(idAtEitherEnd(line), jsonrpc.CodeInvalidRequest, `a request needs "jsonrpc": "2.0", a string "method", and a string or number "id"`)
 	}
-	if !request.IsCall() {
-		return request, nil
-	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.pending[request.ID] {
+	if !request.IsCall() {
+		if id := cancelledBy(request); l.pending[id] {
+			l.pending[id] = false
+		}
+		return request, nil
+	}
+	if _, running := l.pending[request.ID]; running {
 		// With that id, the error would pass for the first request's reply.
 		return nil, refusal(jsonrpc.ID{}, jsonrpc.CodeInvalidRequest, "the id %.100v belongs to a request that is still running", fmt.Sprint(request.ID.Raw()))
 	} else if len(l.pending) >= maxPending {
@@ -176,6 +184,15 @@ func (l *lines) admit(line []byte, size int) (jsonrpc.Message, *jsonrpc.Response
 	l.pending[request.ID] = true
 	l.answered.Add(1)
 	return request, nil
+}
+
+func cancelledBy(notification *jsonrpc.Request) jsonrpc.ID {
+	var params sdk.CancelledParams
+	if notification.Method == "notifications/cancelled" {
+		json.Unmarshal(notification.Params, &params)
+	}
+	id, _ := jsonrpc.MakeID(params.RequestID)
+	return id
 }
 
 // outerID matches an id that comes before any nested value, or last of all.
