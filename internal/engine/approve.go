@@ -46,6 +46,9 @@ func (e *Engine) Approve(ctx context.Context, id, identityFile string, confirm C
 			result.Checks = append(result.Checks, fault.Passed("approval", "signed by %s; it works once, until %s", approver, expires.Format(time.RFC3339)))
 		}
 	}
+	if failure := fault.From(err); failure != nil && failure.Code == report.KeyEncrypted {
+		failure.Details, err = nil, failure // they offer the keyring
+	}
 	if err != nil && ctx.Err() != nil {
 		err = fault.New(report.Interrupted, fault.Ours("approve %s", id), "interrupted; nothing was signed")
 	}
@@ -85,9 +88,8 @@ func (e *Engine) approverKey(ctx context.Context, approvers []approval.Approver,
 	// The keyring is not asked: with a stored passphrase, we would hold the signing key.
 	noKeyring := func(context.Context, string) (string, bool, error) { return "", false, nil }
 	choice, err := sshkey.NewRing(lane.Env{Secret: noKeyring, AskSecret: e.AskSecret}).Choose(ctx, identityFile, "")
-	if failure := fault.From(err); failure != nil && (identityFile != "" || failure.Code != report.KeyMissing) {
-		failure.Details = nil // they offer the keyring
-		return sshkey.Key{}, approval.Approver{}, failure
+	if err != nil && (identityFile != "" || !fault.Is(err, report.KeyMissing)) {
+		return sshkey.Key{}, approval.Approver{}, err
 	}
 	missing := fault.New(report.KeyMissing, fault.OnClient("ssh-add -l"), "no key at hand is among run.approvers in policy.toml; add an approver's key to ssh-agent, or name its file with -i")
 	for _, key := range choice.Keys {

@@ -159,6 +159,9 @@ func (r *guardedRun) explainLimit(cause string) error {
 		r.outcome.TimedOut, r.outcome.ExitCode = true, report.ExitTimedOut
 		return fault.New(report.CommandTimeout, r.longerTimeout(), "the command and all that it started were ended after %v%s", targets.Duration(r.Timeout), r.untouched())
 	case lane.CauseMemory:
+		if target.Backend == targets.Modal && target.Memory == 0 {
+			return ended("memory=1GiB", "memory") // it is billed, and starts far below a local cap
+		}
 		return ended("memory="+double(caps.Memory), "memory")
 	case lane.CauseProcesses:
 		return ended("processes="+strconv.Itoa(min(2*caps.Processes, 1<<16)), "processes")

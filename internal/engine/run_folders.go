@@ -114,7 +114,7 @@ func (s *withRunFolders) Leftovers(ctx context.Context) ([]lane.Leftover, error)
 		}
 		leftover := lane.Leftover{ID: "the folder of run " + folder.id, RunID: folder.id, Created: info.ModTime()}
 		if workspace, _ := changes.Pending(folder.dir); workspace != "" {
-			leftover.ID = "an unfinished apply in " + fault.Tilde(workspace)
+			leftover.ID = "the remains of an apply in " + fault.Tilde(workspace)
 		}
 		found, s.folders[leftover] = append(found, leftover), folder
 	}
