@@ -3,11 +3,42 @@
 package main
 
 import (
+	"strings"
 	"testing"
 
+	"github.com/spark-remote/spark-remote/internal/dockertest"
 	"github.com/spark-remote/spark-remote/internal/modaltest"
 	"github.com/spark-remote/spark-remote/report"
 )
+
+func TestRunOnDocker(t *testing.T) {
+	t.Parallel()
+	daemon := dockertest.Start(t)
+	for _, runtime := range []string{"runc", "runsc"} {
+		t.Run(runtime, func(t *testing.T) {
+			p := projectOn(t, "docker", []string{"DOCKER_HOST=" + daemon.Host}, "image="+dockertest.Image, "runtime="+runtime, "manifest.network=allowlist", "manifest.secrets=named-env")
+			p.script("echo after >data.txt; sleep 60", "--apply", "--timeout", "1s").Fails(124, report.CommandTimeout)
+			p.untouched()
+
+			p.keep(map[string]string{"WANTED": "plain words"})
+			dead := p.startPaused(`[ "$WANTED" ] || exit`+pause, "--secret", "WANTED")
+			if described := daemon.Docker("inspect", daemon.Docker("ps", "--quiet")); strings.Contains(described, "plain words") {
+				t.Error("the daemon knows the secret")
+			}
+			dead.Process.Kill()
+			dead.Wait()
+			p.Run("cleanup", "box").Exits(0).Says("removed", "the folder of run "+dead.id)
+			p.leftNothing()
+
+			changesLand(p)
+			artifactsComeBack(p)
+			onlyTheGrantedHost(p)
+			if left := daemon.Docker("ps", "--all", "--quiet"); left != "" {
+				t.Errorf("containers are left: %s", left)
+			}
+		})
+	}
+}
 
 func TestRunOnTheModalStandIn(t *testing.T) {
 	t.Parallel()

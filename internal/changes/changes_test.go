@@ -5,7 +5,6 @@ package changes
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -247,30 +246,4 @@ func TestEndlessNestingIsAnErrorAndIsRemoved(t *testing.T) {
 	}
 	must(t, os.Chmod(filepath.Join(copied.Dir, "d/d"), 0))
 	must(t, RemoveAll(copied.Dir))
-}
-
-// BenchmarkPrepare reports our time over that of cp -a, which should be at most
-// 1.5, and the time for each file, which should not grow with their number.
-func BenchmarkPrepare(b *testing.B) {
-	for _, count := range []int{1000, 10_000, 100_000} {
-		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			source, files := b.TempDir(), tree{}
-			for i := range count {
-				files[fmt.Sprintf("p%d/q%d/f%d.go", i/500, i/25, i)] = strings.Repeat("text\n", 50+i%1500)
-			}
-			files.write(b, source)
-			var ours, theirs time.Duration
-			for b.Loop() {
-				dir, start := b.TempDir(), time.Now()
-				must(b, exec.Command("cp", "-a", source, filepath.Join(dir, "theirs")).Run())
-				theirs += time.Since(start)
-				start = time.Now()
-				_, err := Prepare(b.Context(), source, filepath.Join(dir, "ours"), isSecret)
-				must(b, err)
-				ours += time.Since(start)
-			}
-			b.ReportMetric(float64(ours)/float64(theirs), "x-cp")
-			b.ReportMetric(float64(ours.Microseconds())/float64(b.N*count), "µs/file")
-		})
-	}
 }
