@@ -1,0 +1,61 @@
+// Package rules is the gate's rule book: every reason for which a call can be stopped, as data.
+//
+// Every word that the gate says comes from here. The examples are read by the gate's tests, and never run.
+package rules
+
+import "github.com/spark-remote/spark-remote/capability"
+
+// A Level is how hard a rule stops a call.
+type Level int
+
+// The levels, mildest first.
+const (
+	Off Level = iota // the policy has lifted the rule
+	Ask
+	Deny
+	// Tripwire also kills the run, unless that is a hook's session. No policy or tier lifts it.
+	Tripwire
+	// Alarm is a tripwire that no slip explains, so it kills a hook's session too.
+	Alarm
+)
+
+// Decision is the answer to a call that is stopped at this level.
+func (l Level) Decision() capability.Decision {
+	switch l {
+	case Off:
+		return capability.Allow
+	case Ask:
+		return capability.Ask
+	}
+	return capability.Deny
+}
+
+// A Rule is one reason to stop a call.
+type Rule struct {
+	ID      string
+	Level   Level
+	Reason  string
+	Instead string // the way forward
+	// Class and Label are what a call that meets the rule does. Either may be empty.
+	Class capability.Class
+	Label capability.Label
+	// Fixed means that the policy can't change the level, though this is no tripwire.
+	Fixed bool
+	// Contained means that a sandbox takes the risk away, so a guarded run is not stopped.
+	Contained bool
+	// Commands are the Patterns that meet the rule, parted by semicolons. Other rules are met by what a call does.
+	Commands string
+	// Stops and Passes are shell commands, or requests in JSON, on either side of the rule. Lines of JSON are
+	// the calls of one run, and the last is the example.
+	Stops, Passes []string
+}
+
+var all []*Rule
+
+func define(rule Rule) *Rule {
+	all = append(all, &rule)
+	return &rule
+}
+
+// All returns every rule.
+func All() []*Rule { return all }
