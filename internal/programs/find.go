@@ -53,7 +53,9 @@ func (c call) find() word {
 
 func (c call) readSearch(args []word) search {
 	var s search
-	next := func(i int) word { return append(args[min(i+1, len(args)):min(i+2, len(args)):min(i+2, len(args))], word{})[0] }
+	next := func(i int) word {
+		return append(args[min(i+1, len(args)):min(i+2, len(args)):min(i+2, len(args))], word{})[0]
+	}
 	for i := 0; i < len(args); i++ {
 		negated := i > 0 && listed("! -not", args[i-1].Text)
 		switch text := args[i].Text; {

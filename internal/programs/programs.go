@@ -18,9 +18,9 @@ type Access int
 
 // The kinds of access.
 const (
-	Look    Access = iota + 1 // its name and size, not its content
+	Look Access = iota + 1 // its name and size, not its content
 	Read
-	Mention                   // handed to a program that may read or write it
+	Mention // handed to a program that may read or write it
 	Execute
 	Write
 	Download // written with bytes from the network

@@ -1,0 +1,141 @@
+package codescan
+
+import (
+	"slices"
+	"strings"
+)
+
+var javascript = language{
+	spawns:    "child_process cluster worker_threads execa shelljs zx cross-spawn node-pty Bun.spawn* Bun.$ Deno.run Deno.Command process.kill Worker",
+	evaluates: "eval Function vm module.constructor module._* createRequire module.createRequire repl inspector WebAssembly process.dlopen importScripts",
+	reflects:  "Reflect process.binding process._linkedBinding process.mainModule process.getBuiltinModule process.report require.main require.cache module.require",
+	anywhere:  "constructor __proto__ __defineGetter__ __lookupGetter__",
+	sockets:   "net dgram tls Deno.connect* Deno.listen* Bun.connect Bun.listen",
+	connects:  "http https http2 dns fetch XMLHttpRequest WebSocket EventSource axios node-fetch undici got ws request superagent ssh2 Deno.serve Bun.serve",
+
+	environment: "process.env Deno.env Bun.env import.meta.env", home: "os.homedir", bare: "process globalThis require fs Deno Bun",
+	pathBuilders: "path.join path.resolve",
+	files: map[Use]string{
+		Looks: "fs.exists* fs.stat* fs.lstat* fs.readdir* fs.access* process.chdir",
+		Reads: "fs.readFile* fs.createReadStream Deno.read* Bun.file process.loadEnvFile",
+		Writes: `fs.writeFile* fs.appendFile* fs.createWriteStream fs.open* fs.unlink* fs.mkdir* fs.rename* fs.copyFile* fs.cp* fs.chmod* fs.chown* fs.truncate*
+			fs.symlink* fs.link* Deno.write* Deno.open* Bun.write`,
+		Removes: "fs.rm* Deno.remove*",
+	},
+}
+
+// node -e has its own modules in scope with no import.
+const javascriptGlobals = `eval Function Reflect WebAssembly Worker fetch XMLHttpRequest WebSocket EventSource importScripts process require module globalThis Deno Bun import
+	child_process cluster worker_threads vm repl inspector net dgram tls http https http2 dns fs os`
+
+// JavaScript scans a JavaScript or TypeScript program.
+func JavaScript(source string) Findings {
+	tokens, readable := tokenize(source, false)
+	// A line may break anywhere in a chain of members.
+	tokens = slices.DeleteFunc(tokens, func(t token) bool { return t == token{symbol, "\n"} })
+	s := newScan(&javascript, tokens, readable)
+	bindings := map[int]bool{}
+	for i := range tokens {
+		s.javascriptImport(i, bindings)
+	}
+	for i, t := range tokens {
+		if t.kind == literal && s.is(i-1, "[") && isOneOf(s.anywhere, t.text) || t.kind == name && s.is(i-1, ".") && isOneOf(s.anywhere, t.text) {
+			s.Reflects = true
+		}
+		isKey := s.is(i+1, ":") && (s.is(i-1, "{") || s.is(i-1, ","))
+		if t.kind == name && !s.is(i-1, ".") && !bindings[i] && !isKey {
+			s.javascriptName(i)
+		}
+	}
+	return s.Findings
+}
+
+func (s *scan) javascriptName(i int) {
+	full, next := s.dotted(i)
+	_, known := s.aliases[s.at(i).text]
+	for _, global := range []string{"globalThis", "global", "window", "self"} {
+		if rest, ok := strings.CutPrefix(full, global); ok && (strings.HasPrefix(rest, ".") || s.is(next, "[") || global == "global" && rest == "") {
+			full, known = strings.TrimPrefix(rest, "."), true
+			s.Reflects = s.Reflects || rest == ""
+		}
+	}
+	switch {
+	case !known && !isOneOf(javascriptGlobals, s.at(i).text), full == "require.main" && s.is(next, "==="):
+	case (full == "require" || full == "import") && s.is(next, "("):
+		if s.at(next+1).kind != literal || !s.is(next+2, ")") {
+			s.Evaluates = true
+			return
+		}
+		module := s.module(s.at(next + 1).text)
+		if full, after := s.members(module, next+3); after > next+3 || !s.is(i-1, "=") && !s.is(i-2, "=") {
+			s.used(promised(full), after)
+		}
+	default:
+		s.used(promised(full), next)
+	}
+}
+
+func promised(full string) string { return strings.Replace(full, "fs.promises", "fs", 1) }
+
+// module notes an import, and returns the module's plain name.
+func (s *scan) module(spelled string) string {
+	plain := strings.TrimSuffix(strings.TrimPrefix(spelled, "node:"), "/promises")
+	switch {
+	case strings.Contains(plain, ":"):
+		s.Evaluates = true // data: or a URL
+	case strings.HasPrefix(plain, ".") || strings.HasPrefix(plain, "/"):
+		s.file(plain, Reads, true)
+	case plain == "fs-extra":
+		return "fs"
+	}
+	s.named(plain)
+	return plain
+}
+
+// javascriptImport records the names that an import or a require at i binds, and marks their tokens.
+func (s *scan) javascriptImport(i int, bindings map[int]bool) {
+	var source string
+	last := i - 1
+	switch {
+	case (s.is(i, "from") || s.is(i, "import")) && s.at(i+1).kind == literal:
+		source = s.module(s.at(i + 1).text)
+	case (s.is(i, "require") || s.is(i, "import")) && s.is(i+1, "(") && s.at(i+2).kind == literal:
+		if s.is(last, "await") {
+			last--
+		}
+		if !s.is(last, "=") {
+			return
+		}
+		source, _ = s.members(s.module(s.at(i+2).text), i+4)
+		last--
+	case s.is(i, "process") && s.is(i-1, "=") && s.is(i-2, "}"):
+		source, _ = s.members("process", i+1)
+		bindings[i], last = true, i-2
+	default:
+		return
+	}
+	inBraces := false
+	for j := last; j >= 0 && j > last-256 && !isOneOf("import export const let var ; ) (", s.at(j).text); j-- {
+		switch t := s.at(j); {
+		case t.kind != name:
+			inBraces = t.text == "}" || inBraces && t.text != "{"
+			s.Reflects = s.Reflects || isOneOf("... [ .", t.text) && covers(s.bare, source)
+		case s.is(j-1, "as") && s.is(j-2, "*"), !inBraces:
+			s.aliases[t.text], bindings[j] = promised(source), true
+			if !s.is(j-1, "import") && s.is(last+1, "=") || s.is(j-1, "as") {
+				return
+			}
+		case s.is(j-1, "as") || s.is(j-1, ":"):
+			s.bind(t.text, source+"."+s.at(j-2).text)
+			bindings[j], bindings[j-2], j = true, true, j-2
+		default:
+			s.bind(t.text, source+"."+t.text)
+			bindings[j] = true
+		}
+	}
+}
+
+func (s *scan) bind(local, full string) {
+	s.aliases[local] = promised(full)
+	s.named(full)
+}
