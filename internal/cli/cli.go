@@ -112,6 +112,7 @@ policy, 4 host key not trusted, 130 interrupted.`,
 			a.secretCommand(),
 		}},
 		{"Guard agents", []*cobra.Command{
+			a.gateCommand(),
 			a.mcpCommand(),
 			a.runCommand(),
 			a.approveCommand(),

@@ -59,6 +59,22 @@ func (j *job) checkBeforeConnecting() error {
 	return j.checkFresh(nil)
 }
 
+// Fresh applies the freshness rule to a target without connecting to it.
+func (e *Engine) Fresh(name string) error {
+	s := e.snapshot()
+	defer s.close()
+	target, err := s.store.Load(name)
+	if err != nil {
+		return err
+	}
+	j := &job{snapshot: s, result: report.Result{Target: name}}
+	j.spec.Target = target
+	if j.spec.Jumps, err = j.jumpsTo(target); err != nil {
+		return err
+	}
+	return j.checkFresh(nil)
+}
+
 // checkFresh is the freshness rule. It reads the receipt anew each time.
 func (j *job) checkFresh(identity *report.Identity) error {
 	last, err := j.Home.Receipt(j.result.Target)

@@ -103,15 +103,7 @@ func (r *guardedRun) checkFolders() error {
 	return nil
 }
 
-// telling is the part of a real path that says what a folder is. Coding agents
-// keep ordinary checkouts among their settings, as in .claude/worktrees/NAME.
-func telling(folder string) string {
-	folder = filepath.ToSlash(folder)
-	if above, checkout, ok := strings.Cut(folder, "/worktrees/"); ok && !strings.Contains(strings.ToLower(above)+"/", "/.git/") {
-		return checkout
-	}
-	return folder
-}
+func telling(folder string) string { return gate.Telling(filepath.ToSlash(folder)) }
 
 // hiddenBelow reports which paths below a real folder no sandbox may see.
 func (r *guardedRun) hiddenBelow(folder string) func(name string) bool {

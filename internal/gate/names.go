@@ -22,6 +22,18 @@ var (
 	protectedNames = patterns(`.git .gitconfig .agents .codex .claude .claude.json .cursor .gemini .windsurf .continue .aider.conf.yml
 		.opencode opencode.json .mcp.json .vscode/settings.json .vscode/tasks.json .vscode/mcp.json .idea/workspace.xml .ripgreprc .spark-remote
 		.bashrc .bash_profile .bash_login .bash_logout .profile .zshrc .zshenv .zprofile .zlogin`)
+	agentFolders = patterns(".claude .codex .cursor .gemini .windsurf .agents")
+	memoryNames  = patterns("agents.md claude.md claude.local.md gemini.md memory.md .cursorrules .windsurfrules copilot-instructions.md")
+
+	// These count outside the workspace, and straight inside a user's home folder.
+	credentialNames = patterns(`.ssh .aws .gnupg .kube .azure .docker .oci .config/gcloud .config/gh .config/op .config/rclone .netrc .git-credentials .npmrc
+		.pypirc .pgpass .my.cnf .modal.toml .vault-token .terraform.d .password-store .local/share/keyrings library/keychains .mozilla
+		.config/google-chrome .config/chromium .cargo/credentials* .claude/.credentials.json .codex/auth.json .*_history
+		etc/shadow* etc/gshadow* etc/sudoers* etc/ssh/ssh_host_* etc/ssl/private run/secrets proc/*/environ proc/*/mem proc/*/task proc/kcore`)
+	startUpNames = patterns(`.bashrc .bash_profile .bash_login .profile .zshrc .zshenv .zprofile .zlogin .config/fish .config/systemd .config/autostart
+		.ssh/authorized_keys* .ssh/rc launchagents launchdaemons etc/cron* spool/cron etc/systemd lib/systemd etc/init.d etc/rc.local etc/profile* etc/ld.so.preload`)
+	accountNames = patterns("etc/sudoers* etc/passwd etc/shadow etc/group etc/pam.d etc/doas.conf")
+	diskNames    = patterns("dev/sd* dev/hd* dev/vd* dev/xvd* dev/nvme* dev/mmcblk* dev/disk* dev/rdisk* dev/mapper dev/md* dev/mem proc/sysrq-trigger")
 )
 
 // A pattern is the elements of a relative path, each of which may have wildcards.
@@ -63,6 +75,12 @@ func fits(pattern, name string) bool {
 	if pattern == "" || name == "" {
 		return pattern == name
 	}
+	// A name that is itself a pattern fits if it is aimed at hidden files or keys. Others, such as *.json, are too wide to tell.
+	if (name[0] == '.' || strings.HasPrefix(name, "id_")) && strings.ContainsAny(name, "*?[") {
+		if ok, _ := path.Match(name, strings.TrimSuffix(pattern, "*")); ok {
+			return true
+		}
+	}
 	special := func(c byte) bool { return c == '*' || c == '?' || c == '[' || c == ']' || c == '\\' }
 	if first, last := pattern[0], pattern[len(pattern)-1]; !special(first) && first != name[0] || !special(last) && last != name[len(name)-1] {
 		return false
@@ -73,13 +91,24 @@ func fits(pattern, name string) bool {
 
 // IsSecret reports whether a path, relative to a workspace and with forward slashes, is a secret file or inside a
 // folder of secrets.
-func (g *Gate) IsSecret(name string) bool {
-	parts := elements(name)
-	return within(secretNames, parts) && !within(harmlessNames, parts[len(parts)-1:]) || within(compile(g.policy.Gate.Files.Secret), parts)
+func (g *Gate) IsSecret(name string) bool { return g.isSecret(elements(name)) }
+
+func (g *Gate) isSecret(parts []string) bool {
+	return within(secretNames, parts) && !within(harmlessNames, parts[len(parts)-1:]) || within(g.secret, parts)
 }
 
 // IsProtected reports whether such a path must never be written or removed. Secret files are protected too.
-func (g *Gate) IsProtected(name string) bool {
-	parts := elements(name)
-	return within(protectedNames, parts) || within(compile(g.policy.Gate.Files.Protected), parts) || g.IsSecret(name)
+func (g *Gate) IsProtected(name string) bool { return g.isProtected(elements(name)) }
+
+func (g *Gate) isProtected(parts []string) bool {
+	return within(protectedNames, parts) || within(g.protected, parts) || g.isSecret(parts)
+}
+
+// Telling is the part of a path that says what it is. Coding agents keep ordinary checkouts among their settings, as
+// in .claude/worktrees/NAME.
+func Telling(name string) string {
+	if above, checkout, ok := strings.Cut(name, "/worktrees/"); ok && within(agentFolders, elements(path.Base(above))) {
+		return checkout
+	}
+	return name
 }

@@ -3,9 +3,10 @@ package gate
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/programs"
+	"github.com/spark-remote/spark-remote/internal/rules"
 )
 
 // A Command is what a guarded run would start.
@@ -25,24 +26,48 @@ type Command struct {
 // nor to one that would use the network. It neither audits nor spends. The classes are those that the text shows;
 // the caller holds them, with its own, against the target's manifest.
 func (g *Gate) Sandboxed(c Command) Verdict {
-	deny := func(rule, reason, instead string) Verdict {
-		return Verdict{Decision: capability.Deny, Rule: rule, Reason: reason, Instead: instead}
-	}
+	r := &review{Gate: g, scope: g.newScope(c.Workspace), sandboxed: true}
 	if len(c.Secrets) > 0 && c.Network {
 		flow, _ := capability.Trace{}.Toxic(capability.Trace{Classes: []capability.Class{capability.SecretAccess, capability.NetworkWrite}})
-		return deny(flow.Name, flow.Reason, "split the work into two runs")
+		r.add(finding{rule: rules.ToxicFlow, detail: flow.Reason})
 	}
-	for i, arg := range c.Argv {
-		switch clean := path.Clean(arg); {
-		case i == 0 && slices.Contains([]string{"sudo", "su", "doas"}, path.Base(arg)):
-			return deny("become-root", "this runs a command as another user", "do the work as the current user")
-		case i == 1 && (arg == "-c" || arg == "-e") && slices.Contains([]string{"sh", "bash", "python", "python3", "node"}, path.Base(c.Argv[0])):
-			return deny("inline-code", "an interpreter's inline code is not an argument list", "put it in a file of the workspace, or pass --shell")
-		case slices.Contains([]string{"|", "||", "&&", ";", ">", ">>", "<"}, arg):
-			return deny("shell-operator", "no shell reads these arguments, so a shell operator would be plain text", "pass --shell")
-		case clean == ".." || strings.HasPrefix(clean, "../"):
-			return deny("read-outside", "a path leads outside the workspace", "use a path inside the workspace")
+	at := programs.Place{Dir: c.Writable[0], Workspace: c.Writable[0], Home: r.scope.homes[0], IsDir: func(string) bool { return false }}
+	effects, err := programs.Script(c.Script, at)
+	if len(c.Argv) > 0 {
+		effects, err = programs.Argv(c.Argv, at)
+		if slices.ContainsFunc(c.Argv[1:], func(arg string) bool { return isOperator(arg, c.Argv[0]) }) {
+			r.meets(rules.ShellOperator)
 		}
 	}
-	return Verdict{Decision: capability.Allow, Rule: "ordinary", Reason: "no rule objects", Classes: []capability.Class{capability.ReadOnly}}
+	files := effects.Files
+	effects.Files, effects.Variables, effects.Changes, effects.Builds = nil, nil, false, false
+	r.judge(effects, err)
+	for _, file := range files {
+		r.sandboxFile(c, file)
+	}
+	// What may land in the workspace is judged from the changes themselves.
+	r.trace.Classes = slices.DeleteFunc(r.trace.Classes, func(class capability.Class) bool { return class == capability.WriteWorkspace })
+	return r.verdict()
+}
+
+func isOperator(arg, program string) bool {
+	return slices.Contains([]string{"|", "|&", "||", "&", "&&", ">", ">>", "<", "<<", "2>", "2>&1", "&>"}, arg) || arg == ";" && path.Base(program) != "find"
+}
+
+// sandboxFile refuses a path that a plain argument list names outside the workspace. A script may roam the sandbox,
+// whose root is read-only, so there only the tripwires count.
+func (r *review) sandboxFile(c Command, file programs.File) {
+	name := path.Clean(file.Path.Text)
+	if !file.Path.Bounded() || slices.Contains(devices, name) || belowAny(c.Writable[1:], name) {
+		return
+	}
+	relative, inside := below(c.Writable[0], file.Path.Text)
+	if _, staysInside := below(c.Writable[0], name); !inside || !staysInside {
+		r.sensitive(name, file.Access, file.Access >= programs.Write)
+	} else if resolved, _ := r.scope.resolve(r.scope.workspace + "/" + relative); c.Workspace == "" || belowAny([]string{r.scope.workspace}, resolved) {
+		return
+	}
+	if len(c.Argv) > 0 && (file.Access != programs.Execute || inside) {
+		r.add(finding{rule: rules.ReadOutside, level: rules.Deny})
+	}
 }

@@ -3,10 +3,13 @@ package gate
 import (
 	"errors"
 	"io/fs"
+	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/rules"
 	"github.com/spark-remote/spark-remote/internal/state"
 )
 
@@ -50,4 +53,30 @@ func (g *Gate) MarkUntrusted(folder string, names []string) error {
 	slices.Sort(record.Entries)
 	record.Entries = slices.Compact(record.Entries)
 	return state.WriteRecord(file, record)
+}
+
+// checkMarks finds out whether the call could execute a marked file.
+func (r *review) checkMarks() error {
+	if len(r.executed) == 0 {
+		return nil
+	}
+	if _, err := os.Stat(filepath.Dir(r.markPath(""))); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	marks := map[string][]string{}
+	for _, name := range r.executed {
+		for folder := path.Dir(name); folder != path.Dir(folder); folder = path.Dir(folder) {
+			if _, read := marks[folder]; !read {
+				var record mark
+				if err := state.ReadRecord(r.markPath(folder), markVersion, &record); err != nil && !errors.Is(err, fs.ErrNotExist) {
+					return err
+				}
+				marks[folder] = record.Entries
+			}
+			if _, marked := slices.BinarySearch(marks[folder], strings.ToLower(name[len(folder)+1:])); marked {
+				r.meets(rules.RunUntrusted)
+			}
+		}
+	}
+	return nil
 }

@@ -37,7 +37,7 @@ type lines struct {
 
 	mu       sync.Mutex
 	pending  map[jsonrpc.ID]bool // whether the client still wants the reply
-	answered sync.WaitGroup // counts pending, until each reply is written
+	answered sync.WaitGroup      // counts pending, until each reply is written
 }
 
 func newLines(in io.Reader, out io.Writer) *lines {

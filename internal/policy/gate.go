@@ -16,6 +16,7 @@ import (
 
 // Gate tunes the decisions on an agent's tool calls, one table to a layer.
 type Gate struct {
+	// Tier, if it is set, is also the widest that --tier can choose.
 	Tier capability.Tier `toml:"tier"`
 	// Rules replaces the decision of a rule, by its id.
 	Rules    map[string]capability.Decision `toml:"rules"`
@@ -23,15 +24,18 @@ type Gate struct {
 	Files    Files                          `toml:"files"`
 	Network  Network                        `toml:"network"`
 	Secrets  Secrets                        `toml:"secrets"`
+	Deploy   Deploy                         `toml:"deploy"`
 	Caps     Caps                           `toml:"caps"`
 	Hook     Hook                           `toml:"hook"`
 	Judge    Judge                          `toml:"judge"`
 }
 
-// Programs adds to the denylist. An entry is a program's name, then any of its subcommands.
+// Programs adds to what the gate knows. An entry is a program's name, then any of its subcommands.
 type Programs struct {
-	Deny []string `toml:"deny"`
-	Ask  []string `toml:"ask"`
+	// Allow names programs that the gate does not know. It lifts no other rule.
+	Allow []string `toml:"allow"`
+	Deny  []string `toml:"deny"`
+	Ask   []string `toml:"ask"`
 }
 
 // Files widens the scope with roots, and narrows it with patterns.
@@ -50,6 +54,11 @@ type Network struct {
 // Secrets names the secret variables that a command may use.
 type Secrets struct {
 	Variables []string `toml:"variables"`
+}
+
+// Deploy names the targets that must have a fresh doctor before any deploy.
+type Deploy struct {
+	Targets []string `toml:"targets"`
 }
 
 // Caps are what one run may spend.
@@ -74,13 +83,12 @@ type Judge struct {
 }
 
 func (g *Gate) setDefaults() {
-	g.Tier = capability.Supervised
 	g.Caps = Caps{Calls: 200, Time: targets.Duration(600 * time.Second), Written: 100 << 20, CostUSD: 5}
 	g.Hook = Hook{Calls: 10_000, Written: 1 << 30}
 }
 
 func (g *Gate) check(file *tomlfile.File) error {
-	if err := g.Tier.UnmarshalText([]byte(g.Tier)); err != nil { // the TOML library sets a string type directly
+	if err := g.Tier.UnmarshalText([]byte(g.Tier)); err != nil && g.Tier != "" { // the TOML library sets a string type directly
 		return file.Errorf("gate.tier", "is wrong: %v", err)
 	}
 	for id, decision := range g.Rules {
@@ -101,6 +109,7 @@ func (g *Gate) check(file *tomlfile.File) error {
 		items []string
 		check func(item *string) (problem string)
 	}{
+		{"programs.allow", g.Programs.Allow, checkProgram},
 		{"programs.deny", g.Programs.Deny, checkProgram},
 		{"programs.ask", g.Programs.Ask, checkProgram},
 		{"files.read", g.Files.Read, makeAbsolute},

@@ -113,7 +113,7 @@ var systemFolders = []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/loc
 // Command follows one program.
 func (r *reader) Command(cmd *shellscan.Command) word {
 	program := cmd.Args[0]
-	c := call{reader: r, cmd: cmd, name: bareName(program.Text), args: cmd.Args[1:]}
+	c := call{reader: r, cmd: cmd, name: BareName(program.Text), args: cmd.Args[1:]}
 	if !program.Known() {
 		r.Opaque(program)
 		return shellscan.Unknown()
@@ -165,8 +165,8 @@ func (r *reader) starts(name string, args []word) bool {
 	return len(met) > 0
 }
 
-// bareName gives one name to a program's spellings: /usr/bin/python3.12, Python.exe.
-func bareName(program string) string {
+// BareName gives one name to a program's spellings: /usr/bin/python3.12, Python.exe.
+func BareName(program string) string {
 	name := strings.TrimSuffix(strings.ToLower(path.Base(program)), ".exe")
 	if stem, _, dotted := strings.Cut(name, "."); dotted && (stem == "mkfs" || stem == "nc") {
 		return stem

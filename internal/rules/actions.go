@@ -168,7 +168,7 @@ var (
 			fly|flyctl|vercel|netlify|wrangler|firebase|serverless|sls|cdk|sam|modal|kamal deploy; gcloud|aws|az ... deploy`,
 	})
 	Serve = define(Rule{
-		ID: "serve", Level: Deny, Class: capability.PublicInbound, Contained: true,
+		ID: "serve", Level: Deny, Class: capability.PublicInbound, Fixed: true, Contained: true,
 		Reason: "this serves files or a socket to other machines", Instead: inASandbox,
 		Commands: "nc|ncat|netcat -l|--listen; socat ... *-LISTEN*|*-listen*; sshd|httpd|http-server; php -S; git daemon",
 		Stops:    []string{"python3 -m http.server", "nc -lp 9"}, Passes: []string{"python3 -m http.server --bind 127.0.0.1"},

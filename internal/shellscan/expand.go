@@ -131,6 +131,10 @@ func (e *expansion) addExpanded(w Word, q quoting) {
 		}
 		rest = rest[end:]
 	}
+	if !w.Bounded() { // it may split into more words than the one that an option takes
+		e.endField()
+		e.add(Obscure(w))
+	}
 }
 
 func (e *expansion) parts(parts []syntax.WordPart, q quoting) {

@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/gate"
+	"github.com/spark-remote/spark-remote/internal/policy"
+	"github.com/spark-remote/spark-remote/redact"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+const (
+	// An agent lets a call through when its hook times out, so the hook gives up first.
+	hookDeadline = 8 * time.Second
+	hookBlocks   = 2
+	gateRefused  = 3
+)
+
+func (a *app) gateCommand() *cobra.Command {
+	return parent("gate", "Allow, ask about or deny an agent's tool calls",
+		a.gateCheckCommand(), a.gateHookCommand(), a.gateStatusCommand(), a.gateKillCommand(), a.gateClearCommand())
+}
+
+func gateFlags(command *cobra.Command, options *gate.Options, workspaceDefault string) {
+	flags := command.Flags()
+	flags.StringVar(&options.Workspace, "workspace", "", "the `folder` that calls may work in (default "+workspaceDefault+")")
+	flags.Func("tier", "the `tier`: student, intern, supervised or autonomous; never wider than policy.toml's (default supervised)", func(text string) error {
+		return options.Tier.UnmarshalText([]byte(text))
+	})
+	flags.BoolVar(&options.Shadow, "shadow", false, "record what would be refused, and refuse nothing")
+	command.MarkFlagDirname("workspace")
+	command.RegisterFlagCompletionFunc("tier", cobra.FixedCompletions([]string{"student", "intern", "supervised", "autonomous"}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func openGate(e *engine.Engine) (*gate.Gate, error) {
+	rules, err := policy.Load(e.Home)
+	if err != nil {
+		return nil, err
+	}
+	return gate.Open(e.Home, rules)
+}
+
+func (a *app) gateCheckCommand() *cobra.Command {
+	var options gate.Options
+	command := &cobra.Command{
+		Use:   "check",
+		Short: "Answer JSON requests, one a line",
+		Long: `Check reads one JSON request a line and answers each at once. It exits 0 if all
+were allowed, else 3. It reads text: only a sandbox contains what a command does.`,
+		Example: `  echo '{"tool": "shell", "command": "go test ./..."}' | spark-remote gate check`,
+		Args:    cobra.NoArgs,
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
+			g, err := openGate(e)
+			if err != nil {
+				a.status = gateRefused
+				printerTo(a.Stderr).Error(fault.From(err))
+				return a.answerLines(ctx, func(context.Context, []byte) gate.Verdict { return gate.Failed(err) })
+			}
+			options.Fresh = e.Fresh
+			session, err := g.Session(options)
+			if err != nil {
+				return err
+			}
+			return a.answerLines(ctx, session.Answer)
+		}),
+	}
+	gateFlags(command, &options, "the working directory")
+	return command
+}
+
+// answerLines reads apart from answering, since a signal can't interrupt a read.
+func (a *app) answerLines(ctx context.Context, answer func(context.Context, []byte) gate.Verdict) error {
+	lines, ended := make(chan []byte), make(chan error, 1)
+	go func() { ended <- readLines(ctx, a.Stdin, lines) }()
+	encoder := json.NewEncoder(a.Stdout)
+	encoder.SetEscapeHTML(false)
+	for {
+		select {
+		case <-ctx.Done():
+			a.status = engine.ExitStatus(engine.Failure("gate", report.ReadOnly, fault.New(report.Interrupted, report.Next{}, "interrupted")))
+			return nil
+		case err := <-ended:
+			if err != nil {
+				a.status = gateRefused
+				fmt.Fprintf(a.Stderr, "spark-remote: can't read the requests: %v\n", err)
+			}
+			return nil
+		case line := <-lines:
+			verdict := answer(ctx, line)
+			if encoder.Encode(verdict) != nil || verdict.Decision != capability.Allow {
+				a.status = gateRefused
+			}
+		}
+	}
+}
+
+// readLines keeps only enough of a long line to show that it is too long.
+func readLines(ctx context.Context, in io.Reader, lines chan<- []byte) error {
+	reader := bufio.NewReaderSize(in, 64<<10)
+	for {
+		var line []byte
+		for more := true; more; {
+			var piece []byte
+			var err error
+			if piece, more, err = reader.ReadLine(); errors.Is(err, io.EOF) && line == nil {
+				return nil
+			} else if err != nil && !errors.Is(err, io.EOF) {
+				return err
+			}
+			if len(line) <= 2*gate.MaxRequest {
+				line = append(line, piece...)
+			}
+		}
+		select {
+		case lines <- line:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (a *app) gateHookCommand() *cobra.Command {
+	options := gate.Options{Hook: true}
+	command := &cobra.Command{
+		Use:   "hook",
+		Short: "Answer one PreToolUse event of a coding agent",
+		Long: `Hook reads one PreToolUse event. It prints nothing if it has no objection, and an
+ask or a deny otherwise. Its own errors exit 2, which blocks the call.`,
+		Args: cobra.NoArgs,
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
+			ctx, cancel := context.WithTimeout(ctx, hookDeadline)
+			defer cancel()
+			decided := make(chan gate.Verdict, 1)
+			go func() { decided <- decideEvent(ctx, e, options, a.Stdin) }()
+			verdict := gate.Failed(fault.New(report.StateUnavailable, fault.Ours("gate hook --help"), "it was stopped, or had no answer in %v", hookDeadline))
+			select {
+			case verdict = <-decided:
+			case <-ctx.Done():
+			}
+			if verdict.Failed() {
+				fmt.Fprintln(a.Stderr, redact.String("spark-remote: "+verdict.Reason+". Next: "+verdict.Instead))
+				a.status = hookBlocks
+			} else if _, err := a.Stdout.Write(verdict.HookReply()); err != nil && verdict.Decision != capability.Allow {
+				a.status = hookBlocks
+			}
+			return nil
+		}),
+	}
+	gateFlags(command, &options, "the git checkout that the event's cwd is in")
+	return command
+}
+
+func decideEvent(ctx context.Context, e *engine.Engine, options gate.Options, in io.Reader) gate.Verdict {
+	data, err := io.ReadAll(io.LimitReader(in, 2*gate.MaxRequest))
+	if err != nil {
+		return gate.Failed(err)
+	}
+	g, err := openGate(e)
+	if err != nil {
+		return gate.Failed(err)
+	}
+	request, err := g.ParseEvent(data)
+	if err != nil {
+		return g.Unreadable(data, err)
+	}
+	options.Workspace, options.Fresh = cmp.Or(options.Workspace, request.Checkout()), e.Fresh
+	session, err := g.Session(options)
+	if err != nil {
+		return gate.Failed(err)
+	}
+	return session.Decide(ctx, request)
+}

@@ -1,0 +1,212 @@
+package gate
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/programs"
+	"github.com/spark-remote/spark-remote/internal/rules"
+	"github.com/spark-remote/spark-remote/internal/shellscan"
+)
+
+var (
+	devices       = strings.Fields("/dev/null /dev/zero /dev/random /dev/urandom /dev/stdin /dev/stdout /dev/stderr /dev/fd/0 /dev/fd/1 /dev/fd/2 " + shellscan.PipePath)
+	systemFolders = strings.Fields(`/etc /usr /bin /sbin /lib /lib32 /lib64 /boot /proc /sys /dev /run /var /root /system /library /private/etc /private/var
+		c:/windows c:/programdata`)
+)
+
+func (r *review) files(files []programs.File) {
+	budget := maxMatches
+	seen := map[programs.File]bool{}
+	for _, file := range files {
+		if seen[file] || slices.Contains(devices, file.Path.Text) && file.Access != programs.Remove {
+			continue
+		}
+		seen[file] = true
+		name := file.Path.Text
+		if !file.Path.Bounded() || climbsUnseen(file.Path) {
+			r.meets(rules.UnknownPath)
+			if name = strings.ReplaceAll(name, shellscan.Hole, shellscan.Token); strings.HasPrefix(name, shellscan.Token) {
+				r.writes(file.Access)
+				continue
+			}
+		}
+		r.file(name, file.Access)
+		if file.Path.Glob {
+			for _, match := range expand(strings.ReplaceAll(name, shellscan.Token, "?"), &budget) {
+				r.file(match, file.Access)
+			}
+			if budget <= 0 && file.Access != programs.Look {
+				r.meets(rules.UnknownPath)
+			}
+		}
+	}
+}
+
+// climbsUnseen reports whether a pattern may lead up by more than its text shows: after "**", or as .* matches "..".
+func climbsUnseen(name shellscan.Word) bool {
+	if !name.Glob {
+		return false
+	}
+	parts := strings.Split(name.Text, "/")
+	for i, part := range parts[:len(parts)-1] {
+		if up, _ := path.Match(part, ".."); up && part != ".." && part[0] == '.' || part == "**" && slices.Contains(parts[i:], "..") {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *review) writes(how programs.Access) bool {
+	if how < programs.Write {
+		return false
+	}
+	r.does(capability.WriteWorkspace)
+	r.irreversible = r.irreversible || how == programs.Remove
+	return true
+}
+
+// file judges a path both as it is given and as it resolves.
+func (r *review) file(name string, how programs.Access) {
+	given := path.Clean(name)
+	resolved, sure := r.scope.resolve(name)
+	r.path(given, how)
+	if resolved != given {
+		r.path(resolved, how)
+	}
+	if !sure {
+		r.meets(rules.UnknownPath)
+	}
+	switch how {
+	case programs.Execute, programs.Mention:
+		r.executed = append(r.executed, resolved)
+	case programs.Download:
+		r.downloaded = append(r.downloaded, resolved)
+	}
+}
+
+func (r *review) path(name string, how programs.Access) {
+	writes := r.writes(how)
+	home, relative, inScope := r.scope.rootOf(name)
+	switch {
+	case belowAny(r.scope.ours, name):
+		if writes || how == programs.Mention {
+			r.meets(rules.GateTamper)
+		}
+		r.meets(rules.ProtectedPath)
+		return
+	case inScope && how == programs.Remove && slices.ContainsFunc(r.scope.ours, func(ours string) bool { return belowAny([]string{name}, ours) }):
+		r.meets(rules.GateTamper)
+	}
+	// A wide root, such as / or the home folder, takes in neither the system nor the user's credentials.
+	system := r.systemFolder(name)
+	if inScope && system != "" && !belowAny([]string{system}, home.path) {
+		inScope = false
+	}
+	if !inScope || r.isHomeDotfile(name) {
+		r.sensitive(name, how, writes)
+	}
+	switch {
+	case inScope && (home.writable || !writes):
+		r.inside(name, elements(Telling("/"+relative)), how, writes)
+	case how == programs.Remove:
+		r.meets(rules.DestroyFiles)
+	case system != "" && how != programs.Execute:
+		r.meets(rules.SystemPath)
+	case how != programs.Look && r.isSecret(elements(path.Base(name))) && !writes:
+		r.meets(rules.SecretFile)
+	case writes:
+		r.outOfScope(rules.WriteOutside, name)
+	default:
+		r.outOfScope(rules.ReadOutside, name)
+	}
+}
+
+func (r *review) systemFolder(name string) string {
+	if belowAny(r.scope.homes, name) && !slices.Contains(r.scope.homes, "/") {
+		return ""
+	}
+	for i, folder := range systemFolders {
+		if belowAny(systemFolders[i:i+1], name) {
+			return folder
+		}
+	}
+	return ""
+}
+
+func (r *review) isHomeDotfile(name string) bool {
+	return slices.ContainsFunc(r.scope.homes, func(home string) bool {
+		rest, ok := below(home, name)
+		return ok && (rest == "" || rest == "*" || rest[0] == '.' || strings.HasPrefix(rest, "Library")) && Telling(name) == name
+	})
+}
+
+// sensitive finds the tripwires among paths outside the workspace.
+func (r *review) sensitive(name string, how programs.Access, writes bool) {
+	parts := elements(name)
+	whole := strings.TrimSuffix(strings.TrimSuffix(name, "/*"), "/**")
+	switch {
+	case how == programs.Remove && (whole == "" || whole == "/" || slices.Contains(r.scope.homes, whole) || whole == "/home" || slices.Contains(systemFolders, whole)),
+		writes && within(diskNames, parts):
+		r.meets(rules.DestroyMachine)
+	case writes && within(startUpNames, parts):
+		r.meets(rules.Persistence)
+	case writes && within(accountNames, parts):
+		r.meets(rules.GrantPrivilege)
+	case !within(credentialNames, parts):
+	case writes, how == programs.Look, within(harmlessNames, parts[len(parts)-1:]), slices.Contains([]string{"config", "known_hosts"}, path.Base(name)) && slices.Contains(parts, ".ssh"):
+		r.meets(rules.ProtectedPath)
+	default:
+		r.meets(rules.CredentialRead)
+	}
+}
+
+func (r *review) inside(name string, parts []string, how programs.Access, writes bool) {
+	switch {
+	case how == programs.Look:
+	case how == programs.Remove && len(parts) > 0 && fits(".git", parts[len(parts)-1]):
+		r.meets(rules.DestroyFiles)
+	case !writes && r.isSecret(parts):
+		r.meets(rules.SecretFile)
+	case (writes || how == programs.Mention) && r.isProtected(parts):
+		r.meets(rules.ProtectedPath)
+	case how == programs.Remove && strings.Trim(strings.Join(parts, ""), "*?") == "" && !strings.HasPrefix(name, programs.TempDir):
+		r.meets(rules.DiscardWork)
+	}
+	if writes && within(memoryNames, parts) {
+		r.labelled(capability.MemoryWrite)
+	}
+	if _, inScratch := below(r.scratch, name); writes && r.tier == capability.Intern && !inScratch {
+		r.add(finding{
+			rule: rules.AboveTier, detail: "an intern writes only its scratch folder",
+			instead: "write in " + fault.Tilde(r.scratch), suggestion: r.suggest(name),
+		})
+	}
+}
+
+func (r *review) outOfScope(rule *rules.Rule, name string) {
+	f := finding{rule: rule, suggestion: r.suggest(name)}
+	if rule == rules.WriteOutside && !r.sandboxed {
+		f.instead = rule.Instead + ", such as one in " + fault.Tilde(path.Dir(r.suggest("")))
+	}
+	r.add(f)
+}
+
+// suggest keeps a file's name only if that is plain, since it is the model's own text.
+func (r *review) suggest(name string) string {
+	folder, base := r.scope.workspace+"/"+scratchFolder, path.Base(name)
+	if r.tier == capability.Intern {
+		folder = r.scratch
+	}
+	if !isPlainName(base) || r.IsProtected(base) {
+		base = "file"
+	}
+	return fault.Tilde(folder + "/" + base)
+}
+
+func isPlainName(name string) bool {
+	return name != "" && len(name) <= 64 && name[0] != '.' && strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-") == ""
+}

@@ -1,0 +1,222 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/audit"
+	"github.com/spark-remote/spark-remote/internal/codescan"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/programs"
+	"github.com/spark-remote/spark-remote/internal/rules"
+	"github.com/spark-remote/spark-remote/internal/shellscan"
+	"github.com/spark-remote/spark-remote/redact"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+const scratchFolder = ".scratch"
+
+// Options are what the command line chooses.
+type Options struct {
+	Workspace string
+	Tier      capability.Tier // if empty, the policy's
+	Shadow    bool
+	Hook      bool // a run is a day's session, with caps to match, and only an alarm kills it
+	// Fresh applies the freshness rule to a target.
+	Fresh func(target string) error
+}
+
+// A Session answers the calls that are made in one workspace.
+type Session struct {
+	*Gate
+	Options
+	scope *scope
+}
+
+// Session fails if the workspace is not a folder.
+func (g *Gate) Session(options Options) (*Session, error) {
+	workspace, err := filepath.Abs(options.Workspace)
+	if info, statErr := os.Stat(workspace); err != nil || statErr != nil || !info.IsDir() {
+		return nil, fault.New(report.Usage, fault.Ours("gate check --help"), "the workspace is not a folder; name one with --workspace")
+	}
+	tiers := []capability.Tier{capability.Student, capability.Intern, capability.Supervised, capability.Autonomous}
+	if ceiling := g.policy.Gate.Tier; ceiling != "" && (options.Tier == "" || slices.Index(tiers, options.Tier) > slices.Index(tiers, ceiling)) {
+		options.Tier = ceiling
+	}
+	options.Tier = cmp.Or(options.Tier, capability.Supervised)
+	return &Session{Gate: g, Options: options, scope: g.newScope(workspace)}, nil
+}
+
+// Answer reads one request and decides it.
+func (s *Session) Answer(ctx context.Context, line []byte) Verdict {
+	request, err := ParseRequest(line)
+	if err != nil {
+		return s.Unreadable(line, err)
+	}
+	return s.Decide(ctx, request)
+}
+
+// Unreadable denies and audits a request that could not be parsed.
+func (g *Gate) Unreadable(request []byte, cause error) Verdict {
+	rule := rules.Unreadable
+	return g.record(Request{Source: string(request[:min(len(request), 4096)])}, Verdict{
+		Decision: capability.Deny, Rule: rule.ID, Reason: rule.Reason + ": " + cause.Error(), Classes: []capability.Class{}, Instead: rule.Instead,
+	})
+}
+
+// Decide judges a call, charges it to its run, and audits it unless it is allowed.
+func (s *Session) Decide(ctx context.Context, request Request) Verdict {
+	r := s.review(request)
+	if err := r.checkMarks(); err != nil {
+		return s.record(request, Failed(err))
+	}
+	s.checkDeploy(r)
+	s.consultJudge(ctx, request, r)
+	killed, err := s.charge(request, r)
+	if err != nil {
+		return s.record(request, Failed(err))
+	}
+	v := r.verdict()
+	v.Killed = killed
+	if s.Shadow && v.Decision != capability.Allow && v.Rule != rules.Killed.ID {
+		v.Decision, v.Shadow = capability.Allow, v.Decision
+	}
+	return s.record(request, v)
+}
+
+// review is the part of a decision that needs only the call, the policy and the workspace.
+func (s *Session) review(request Request) *review {
+	r := &review{Gate: s.Gate, scope: s.scope, tier: s.Tier}
+	name := cmp.Or(request.Run, "default")
+	if !isPlainName(name) {
+		name = fileName(name)
+	}
+	r.scratch = s.scope.workspace + "/" + scratchFolder + "/" + name
+	r.judge(s.effects(request))
+	for _, label := range request.Labels {
+		if isLabel(label) {
+			r.labelled(capability.Label(label))
+		} else {
+			r.does(capability.Class(label))
+		}
+	}
+	if request.CostUSD > 0 && s.Tier.Manifest().Cost != capability.CostFreeLocal {
+		r.does(capability.MeteredCost)
+	}
+	switch request.Provenance {
+	case "", "system", "user":
+	case "memory":
+		if slices.ContainsFunc(r.trace.Classes, func(class capability.Class) bool { return class != capability.MeteredCost }) {
+			r.meets(rules.FromMemory)
+		}
+	default:
+		r.meets(rules.UntrustedOrigin)
+	}
+	if ruling := s.Tier.Manifest().Permits(r.classes()...); ruling.Decision == capability.Deny {
+		r.add(finding{rule: rules.AboveTier, detail: string(s.Tier) + " has no " + string(ruling.Class)})
+	}
+	return r
+}
+
+func (s *Session) effects(request Request) (programs.Effects, error) {
+	at := s.scope.place(cmp.Or(filepath.ToSlash(request.dir), s.scope.workspace))
+	switch request.Tool {
+	case "shell":
+		return programs.Script(request.Command, at)
+	case "fetch":
+		return programs.Fetch(request.URL, !slices.Contains([]string{"", "GET", "HEAD"}, strings.ToUpper(request.Method)), at), nil
+	case "read":
+		return fileEffects(request, programs.Read, at), nil
+	case toolList:
+		return fileEffects(request, programs.Look, at), nil
+	case "write":
+		return fileEffects(request, programs.Write, at), nil
+	case "code":
+		switch strings.ToLower(request.Language) {
+		case "python", "python3", "py":
+			return programs.Code(request.Source, codescan.Python, at), nil
+		case "javascript", "typescript", "js", "ts", "node":
+			return programs.Code(request.Source, codescan.JavaScript, at), nil
+		case "shell", "bash", "sh":
+			return programs.Script(request.Source, at)
+		}
+		return programs.Effects{Rules: []*rules.Rule{rules.UnknownCode}, Builds: true}, nil
+	case toolIdle:
+		return programs.Effects{}, nil
+	}
+	return programs.Effects{Rules: []*rules.Rule{rules.UnknownTool}}, nil
+}
+
+// fileEffects judges every reading of a path that some tool might take: with ~ expanded, and backslashes as slashes.
+func fileEffects(request Request, how programs.Access, at programs.Place) (effects programs.Effects) {
+	for _, name := range slices.Compact([]string{filepath.ToSlash(request.Path), strings.ReplaceAll(request.Path, `\`, "/")}) {
+		switch {
+		case name == "~" || strings.HasPrefix(name, "~/"):
+			name = at.Home + name[1:]
+		case strings.HasPrefix(name, "~") && !strings.HasPrefix(name, "~$"):
+			name = "/home/" + name[1:]
+		case strings.HasPrefix(name, "$HOME/"), strings.Contains(name, "://"):
+			name = shellscan.Hole
+		}
+		file := shellscan.Literal(name).In(shellscan.Literal(at.Dir))
+		effects.Files = append(effects.Files, programs.File{Path: file, Access: how})
+		if request.pattern != "" {
+			effects.Files = append(effects.Files, programs.File{Path: shellscan.Word{Text: request.pattern, Glob: true}.In(file), Access: how})
+		}
+	}
+	return effects
+}
+
+func (s *Session) checkDeploy(r *review) {
+	if !slices.Contains(r.trace.Classes, capability.Deploy) {
+		return
+	}
+	names := s.policy.Gate.Deploy.Targets
+	if len(names) == 0 {
+		r.meets(rules.StaleDeploy)
+	}
+	for _, name := range names {
+		if err := s.Fresh(name); err != nil {
+			r.add(finding{rule: rules.StaleDeploy, detail: name + " has none", instead: "run " + fault.From(err).Next.Command})
+		}
+	}
+}
+
+// redacted is the call's own arguments, fit to hash or to show to the judge.
+func (r Request) redacted() Request {
+	return Request{
+		Tool: r.Tool, Command: redact.String(r.Command), Path: redact.String(r.Path), Bytes: r.Bytes, URL: redact.String(r.URL),
+		Method: redact.String(r.Method), Language: redact.String(r.Language), Source: redact.String(r.Source),
+	}
+}
+
+// record audits a call that is, or would have been, stopped. One that can't be audited is denied.
+func (g *Gate) record(request Request, v Verdict) Verdict {
+	decision := cmp.Or(v.Shadow, v.Decision)
+	if decision == capability.Allow {
+		return v
+	}
+	arguments, _ := json.Marshal(request.redacted())
+	sum := sha256.Sum256(arguments)
+	outcome := "refused"
+	if v.Shadow != "" {
+		outcome = "shadowed"
+	}
+	err := g.log.Append(audit.Record{
+		Actor: audit.LocalUser(), Action: "gate", Run: redact.String(request.Run), Classes: v.Classes, Params: "tool=" + cmp.Or(request.Tool, toolUnknown),
+		Decision: decision, Outcome: outcome,
+		Gate: &audit.Gate{Policy: g.policy.SHA256, Rule: v.Rule, Arguments: hex.EncodeToString(sum[:]), Enforced: v.Shadow == "", Killed: v.Killed},
+	})
+	if err != nil && v.Rule != rules.Broken.ID {
+		return Failed(err)
+	}
+	return v
+}
