@@ -63,7 +63,7 @@ func (j *job) checkBeforeConnecting() error {
 func (e *Engine) Fresh(name string) error {
 	s := e.snapshot()
 	defer s.close()
-	target, err := s.store.Load(name)
+	target, err := s.target(name)
 	if err != nil {
 		return err
 	}

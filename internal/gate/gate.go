@@ -41,7 +41,8 @@ func Open(home state.Home, p policy.Policy) (*Gate, error) {
 			}
 		}
 		if !slices.Contains(ids, id) {
-			return nil, p.Errorf("gate.rules."+id, "is not a rule; the nearest is %s", nearest.Word(id, ids))
+			best, _ := nearest.To(id, ids)
+			return nil, p.Errorf("gate.rules."+id, "is not a rule; the nearest is %s", best)
 		}
 	}
 	return &Gate{home: home, policy: p, log: audit.Open(home), secret: compile(p.Gate.Files.Secret), protected: compile(p.Gate.Files.Protected)}, nil
