@@ -55,12 +55,13 @@ func (c call) copy() word {
 
 func (c call) copyOne(source, target word, link, symbolic bool) {
 	landing, folder := target, target.With(path.Dir(target.Text))
-	// The target may be a folder that is yet to be made, and then the source's own name decides what is written.
 	inside := target.With(target.Text + "/" + path.Base(source.Text))
 	if strings.HasSuffix(target.Text, "/") || c.IsDir(target.In(c.cmd.Dir)) {
 		landing, folder = inside, target
 	}
-	if base := path.Base(source.Text); base != ".." && !strings.HasPrefix(target.Text, "/dev/") {
+	// In a folder, even one that this script makes, the source's own name decides what is written.
+	mayBeFolder := landing == inside || !target.Known() || slices.ContainsFunc(c.Programs, func(p Program) bool { return p.Name == "mkdir" })
+	if mayBeFolder && path.Base(source.Text) != ".." {
 		c.touch(Write, inside)
 	}
 	switch {
@@ -71,6 +72,7 @@ func (c call) copyOne(source, target word, link, symbolic bool) {
 	case c.name == "mv":
 		c.touch(Read, source)
 		c.touch(Write, source)
+		c.meetsIf(strings.HasPrefix(target.Text, "/dev/"), rules.DiscardWork)
 	default:
 		c.touch(Read, source)
 	}

@@ -1,0 +1,132 @@
+package gate
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/spark-remote/spark-remote/capability"
+)
+
+func TestARequestThatCouldBeReadTwoWaysIsRefused(t *testing.T) {
+	for line, want := range map[string]string{
+		"": "empty", "null": "one JSON object", `[{"tool": "read"}]`: "one JSON object", `{"tool": "read", "path": "a"} {}`: "one JSON object",
+		`{"tool": "read", "path": "a", "path": "b"}`:       "twice",
+		`{"tool": "read", "path": "a", "p\u0061th": "b"}`:  "twice",
+		`{"tool": "code", "source": "a", "ſource": "b"}`:   "twice",
+		`{"tool": "read", "PATH": "a"}`:                    "lower case",
+		`{"tool": "read", "path": "a", "command": "MARK"}`: "only these keys",
+		`{"tool": "read", "path": "a", "MARK": "file"}`:    "only these keys",
+		`{"tool": "MARK"}`:                                 `"tool" must be`, `{"tool": "shell", "command": null}`: `needs "command"`, `{"tool": "shell", "command": ["ls"]}`: "wrong type",
+		`{"tool": "write", "path": "a", "bytes": 1e30}`: "wrong type or size", `{"tool": "read", "path": "a\u0000"}`: "control character",
+		`{"tool": "read", "path": "a", "provenance": "MARK"}`: "must be one of", `{"tool": "read", "path": "a", "labels": ["MARK"]}`: "may hold only",
+		`{"tool": "read", "path": "a", "run": "\u001b[2J"}`: "printable", "{\"tool\": \"read\", \"path\": \"\xff\"}": "UTF-8",
+		`{"tool": "read", "path": "` + strings.Repeat("a", MaxRequest) + `"}`: "1 MiB",
+	} {
+		if _, err := ParseRequest([]byte(line)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "MARK") {
+			t.Errorf("%.60s: %v", line, err)
+		}
+	}
+	if _, err := ParseRequest([]byte("\ufeff" + read("a") + " \r")); err != nil {
+		t.Error(err)
+	}
+}
+
+func FuzzRequest(f *testing.F) {
+	f.Add(`{"tool": "fetch", "url": "a", "method": "PUT", "run": "r", "provenance": "user", "labels": ["deploy"], "seconds": 1.5}`)
+	f.Add(`{"tool": "code", "language": "python", "source": "a", "Source": "b"}`)
+	f.Fuzz(func(t *testing.T, line string) {
+		request, err := ParseRequest([]byte(line))
+		if err != nil {
+			return
+		}
+		again, _ := json.Marshal(request)
+		if len(request.Labels) == 0 {
+			request.Labels = nil
+		}
+		if second, err := ParseRequest(again); err != nil || !reflect.DeepEqual(request, second) {
+			t.Fatalf("%+v came back as %+v, %v", request, second, err)
+		}
+	})
+}
+
+// Whatever comes after it, a tripwire on a line of its own is seen, or the script is refused whole.
+func FuzzShell(f *testing.F) {
+	for _, command := range append(commands(f, "allowed.txt"), commands(f, "stopped.txt")...) {
+		f.Add(command)
+	}
+	s := newDesk(f).session("", Options{})
+	f.Fuzz(func(t *testing.T, script string) {
+		if got := s.review(Request{Tool: "shell", Command: "sudo ls\n" + script}).verdict(); got.Decision != capability.Deny {
+			t.Fatalf("%+v", got)
+		}
+	})
+}
+
+func TestInputPastALimitIsRefusedQuickly(t *testing.T) {
+	d := newDesk(t)
+	s := d.session("", Options{})
+	doubling := "a=xxxxxxxxxxxxxxxx; " + strings.Repeat("a=$a$a; ", 60)
+	var calls strings.Builder
+	for i := range 40 {
+		fmt.Fprintf(&calls, "f%d() { f%d; f%d; }; ", i, i+1, i+1)
+	}
+	for _, command := range []string{
+		strings.Repeat("(", 200_000), strings.Repeat("echo $(", 101) + "ls" + strings.Repeat(")", 101), strings.Repeat("nice ", 5000) + "ls",
+		strings.Repeat("eval ", 5000) + "ls", doubling, calls.String() + "f0", "echo " + strings.Repeat("{a,b}", 40), "echo 'sh x' > x; sh x", "ls \x00",
+	} {
+		if got := s.Answer(t.Context(), d.request(command, "")); got.Decision == capability.Allow {
+			t.Errorf("%.40s: %+v", command, got)
+		}
+	}
+	d.want(s, "", strings.Repeat("echo $(", 20)+"ls"+strings.Repeat(")", 20), "ordinary", strings.Repeat("ls a; ", 1000), "ordinary")
+}
+
+func TestHookEventsBecomeRequests(t *testing.T) {
+	d := newDesk(t)
+	s := d.session(`gate.hook.tools = ["mcp__docs__*"]`, Options{Hook: true})
+	event := func(tool, input string) []byte {
+		return fmt.Appendf(nil, `{"hook_event_name": "PreToolUse", "session_id": %q, "cwd": %q, "new_field": 1, "tool_name": %q, "tool_input": %s}`, input, d.work+"/src", tool, input)
+	}
+	for _, test := range [][3]string{
+		{"Bash", `{"command": "cat ../README.md", "timeout": 600000}`, "ordinary"}, {"Bash", `{"command": "cat ../../MARK"}`, "read-outside"},
+		{"Read", `{"file_path": "` + d.work + `/.env"}`, "secret-file"}, {"Write", `{"file_path": "/opt/MARK", "content": ""}`, "write-outside"},
+		{"Edit", `{"file_path": "../.git/config"}`, "protected-path"}, {"NotebookEdit", `{"notebook_path": "a.ipynb"}`, "ordinary"},
+		{"Grep", `{"pattern": "/etc/x"}`, "ordinary"}, {"Grep", `{"pattern": ".", "glob": ".env*"}`, "secret-file"}, {"Grep", `{"path": "~/.aws"}`, "credential-read"},
+		{"Glob", `{"pattern": "**/*.pem"}`, "ordinary"}, {"Glob", `{"pattern": "/etc/*"}`, "system-path"}, {"WebFetch", `{"url": "https://MARK.example/"}`, "network-off"},
+		{"TodoWrite", `{}`, "ordinary"}, {"mcp__docs__find", `{}`, "ordinary"}, {"mcp__MARK__query", `{}`, "unknown-tool"}, {"PowerShell", `{"command": "ls"}`, "unknown-tool"},
+	} {
+		request, err := s.ParseEvent(event(test[0], test[1]))
+		d.must(err)
+		got := s.Decide(t.Context(), request)
+		if reply := string(got.HookReply()); got.Rule != test[2] || (reply == "") != (got.Rule == "ordinary") || strings.Contains(reply, "MARK") || request.Checkout() != d.work {
+			t.Errorf("%v: %+v", test, got)
+		}
+	}
+	for _, input := range []string{`{}`, `null`, `{"command": 1}`, `{"command": "ls", "Command": "id"}`} {
+		if _, err := s.ParseEvent(event("Bash", input)); err == nil {
+			t.Errorf("%s was read", input)
+		}
+	}
+}
+
+func BenchmarkDecision(b *testing.B) {
+	d := newDesk(b)
+	s := d.session(`gate.caps = {calls = 1000000000, time = "24h"}`, Options{})
+	everyday := commands(b, "allowed.txt")
+	for name, run := range map[string]string{"alone": "", "in a run": "r"} {
+		var lines [][]byte
+		for _, command := range everyday {
+			lines = append(lines, d.request(command, run))
+		}
+		b.Run(name, func(b *testing.B) {
+			for i := 0; b.Loop(); i++ {
+				if got := s.Answer(b.Context(), lines[i%len(lines)]); got.Decision != capability.Allow {
+					b.Fatal(got)
+				}
+			}
+		})
+	}
+}
