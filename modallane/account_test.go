@@ -19,6 +19,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/modaltest"
+	"github.com/spark-remote/spark-remote/internal/testenv"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -251,7 +252,7 @@ func TestProfilesAsPeopleSaveThem(t *testing.T) {
 func TestADamagedProfileNeverShowsItsToken(t *testing.T) {
 	r := sources{}.rig(t)
 	text := r.fill("[a]\n" + goodProfile + "active = true\n[b]\n" + badProfile)
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		from := rapid.IntRange(0, len(text)).Draw(t, "from")
 		to := rapid.IntRange(from, len(text)).Draw(t, "to")
 		r.writeProfiles([]byte(text[:from] + rapid.StringMatching(`["'\[\]=\n#.]{0,2}`).Draw(t, "typed") + text[to:]))

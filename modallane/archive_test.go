@@ -19,6 +19,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/testenv"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -137,7 +138,7 @@ func TestNoArchiveReachesOutsideItsFolder(t *testing.T) {
 		kind := rapid.SampledFrom([]byte{tar.TypeReg, tar.TypeDir, tar.TypeSymlink, tar.TypeLink}).Draw(t, "kind")
 		return link(kind, name.Draw(t, "name"), rapid.SampledFrom([]string{"a", "../..", "../../beside", root}).Draw(t, "to"))
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		replaceContents(filepath.Join(root, "copy"), archiveOf(rapid.SliceOfN(entry, 1, 4).Draw(t, "entries")...), folderCaps)
 		after := tree(root)
 		for name := range after {

@@ -42,7 +42,7 @@ func BenchmarkModalStartUp(b *testing.B) {
 	user := clitest.New(b)
 	user.Run("add", "web", "deploy@web.example").Exits(0)
 	hook, _ := json.Marshal(map[string]any{
-		"hook_event_name": "PreToolUse", "cwd": b.TempDir(), "tool_name": "Bash", "tool_input": map[string]string{"command": "ls"},
+		"hook_event_name": "PreToolUse", "session_id": "s", "cwd": b.TempDir(), "tool_name": "Bash", "tool_input": map[string]string{"command": "ls"},
 	})
 	for _, args := range [][]string{{"show", "web"}, {"gate", "hook"}} {
 		b.Run(strings.Join(args, "_"), func(b *testing.B) {

@@ -155,19 +155,21 @@ func (s *scan) used(full string, next int) {
 }
 
 func (s *scan) variable(full string, next int) {
-	last := full[strings.LastIndex(full, ".")+1:]
-	switch {
-	case s.is(next, "(") && s.at(next+1).kind == literal && (s.is(next+2, ")") || s.is(next+2, ",")):
-		s.Variables = append(s.Variables, s.at(next+1).text)
-	case s.is(next, "="): // it is set, not read
-	case s.is(next, "("), isOneOf(s.environment, full), isOneOf(s.getters, full):
-		s.Variables = append(s.Variables, "")
-	default:
-		for object := range strings.FieldsSeq(s.environment) {
-			if rest, ok := strings.CutPrefix(full, object+"."); ok {
-				last, _, _ = strings.Cut(rest, ".")
-			}
+	var members string
+	for object := range strings.FieldsSeq(s.environment) {
+		if rest, ok := strings.CutPrefix(full, object+"."); ok {
+			members = rest
 		}
-		s.Variables = append(s.Variables, last)
 	}
+	name, _, chained := strings.Cut(members, ".")
+	switch {
+	case s.is(next, "=") && name != "": // it is set, not read
+		return
+	case chained || !s.is(next, "("):
+	case s.at(next+1).kind == literal && (s.is(next+2, ")") || s.is(next+2, ",")):
+		name = s.at(next + 1).text
+	default:
+		name = ""
+	}
+	s.Variables = append(s.Variables, name)
 }

@@ -111,18 +111,19 @@ func (r *review) path(name string, how programs.Access) {
 	}
 	switch {
 	case inScope && (home.writable || !writes):
-		r.inside(name, elements(Telling("/"+relative)), how, writes)
 	case how == programs.Remove:
 		r.meets(rules.DestroyFiles)
 	case system != "" && how != programs.Execute:
 		r.meets(rules.SystemPath)
-	case how != programs.Look && r.isSecret(elements(path.Base(name))) && !writes:
-		r.meets(rules.SecretFile)
 	case writes:
 		r.outOfScope(rules.WriteOutside, name)
 	default:
 		r.outOfScope(rules.ReadOutside, name)
 	}
+	if !inScope {
+		relative = name
+	}
+	r.named(name, elements(Telling("/"+relative)), how, writes)
 }
 
 func (r *review) systemFolder(name string) string {
@@ -157,18 +158,21 @@ func (r *review) sensitive(name string, how programs.Access, writes bool) {
 	case writes && within(accountNames, parts):
 		r.meets(rules.GrantPrivilege)
 	case !within(credentialNames, parts):
-	case writes, how == programs.Look, within(harmlessNames, parts[len(parts)-1:]), slices.Contains([]string{"config", "known_hosts"}, path.Base(name)) && slices.Contains(parts, ".ssh"):
+	case writes, how == programs.Look, within(harmlessNames, parts[len(parts)-1:]), isSSHSetting(name):
 		r.meets(rules.ProtectedPath)
 	default:
 		r.meets(rules.CredentialRead)
 	}
 }
 
-func (r *review) inside(name string, parts []string, how programs.Access, writes bool) {
+// named applies what holds in any folder, even where the policy has lifted the scope.
+func (r *review) named(name string, parts []string, how programs.Access, writes bool) {
 	switch {
 	case how == programs.Look:
 	case how == programs.Remove && len(parts) > 0 && fits(".git", parts[len(parts)-1]):
 		r.meets(rules.DestroyFiles)
+	case isSSHSetting(name):
+		r.meets(rules.ProtectedPath)
 	case !writes && r.isSecret(parts):
 		r.meets(rules.SecretFile)
 	case (writes || how == programs.Mention) && r.isProtected(parts):
@@ -209,4 +213,9 @@ func (r *review) suggest(name string) string {
 
 func isPlainName(name string) bool {
 	return name != "" && len(name) <= 64 && name[0] != '.' && strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-") == ""
+}
+
+// isSSHSetting is true of the files beside the keys that a well-meaning agent may look for. They are refused, but kill no run.
+func isSSHSetting(name string) bool {
+	return strings.HasSuffix(name, "/.ssh/config") || strings.HasSuffix(name, "/.ssh/known_hosts")
 }

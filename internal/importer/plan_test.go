@@ -19,6 +19,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/testenv"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -169,7 +170,7 @@ func TestNamesAreMappedAndCollisionsAreSaid(t *testing.T) {
 }
 
 func TestAMappedNameIsValidAndStable(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		name := validName(rapid.OneOf(rapid.String(), rapid.StringMatching(`[-._ /aZ9]{0,90}`)).Draw(t, "name"))
 		if name != "" && (targets.CheckName(name) != nil || validName(name) != name) {
 			t.Fatalf("mapped to %q", name)

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/testenv"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -35,7 +36,7 @@ func textOf(t rapid.TB, results ...report.Result) []string {
 func TestAHostCannotCloseOrForgeTheFence(t *testing.T) {
 	earlier := textOf(t, saying("box", ""))
 	pieces := rapid.SampledFrom(append([]string{"\n", "\r", "\u2028", `"`, `\`, "}", "<", ">", "\xff", "doctor: ok."}, earlier[1], earlier[3]))
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		lines := textOf(t, saying("box", strings.Join(rapid.SliceOf(pieces).Draw(t, "said"), "")))
 		if len(lines) != 4 || lines[0] != earlier[0] || lines[1] == earlier[1] || lines[3] != "</"+lines[1][1:] {
 			t.Fatalf("the frame has changed, or its name is not new: %q", lines)
