@@ -1,5 +1,3 @@
-//go:build unix
-
 package main
 
 import (
@@ -108,7 +106,7 @@ func TestTheHookIsSilentOnAllowAndBlocksOnItsOwnErrors(t *testing.T) {
 
 func TestTheGateLetsADeployAskOnlyAfterAFreshDoctor(t *testing.T) {
 	w := newWorld(t)
-	w.add("web", account, w.lab.OpenSSH(sshtest.Options{}))
+	w.add("web", w.lab.Anyone(), w.lab.OpenSSH(sshtest.Options{}))
 	w.Write("policy.toml", `gate.deploy.targets = ["web"]`)
 	w.Stdin = shellCall("terraform apply", "")
 	w.Run("gate", "check").Exits(3).Says("deploy-stale-doctor", "spark-remote doctor web")
