@@ -202,6 +202,9 @@ func (r Reply) Report() report.Report {
 	if err := json.Unmarshal([]byte(r.Stdout), &document); err != nil || document.Schema != report.Schema || document.Results == nil {
 		r.t.Fatalf("no report (%v) from %v", err, r)
 	}
+	if err := Validate(document.Command, r.Stdout); err != nil {
+		r.t.Errorf("%v: against its schema: %v", r, err)
+	}
 	return document
 }
 

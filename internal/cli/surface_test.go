@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/spark-remote/spark-remote/internal/gate"
+	"github.com/spark-remote/spark-remote/internal/schema"
+	"github.com/spark-remote/spark-remote/internal/testenv"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+func TestNoCommandOrFlagIsLost(t *testing.T) {
+	var lines []string
+	var visit func(*cobra.Command)
+	visit = func(command *cobra.Command) {
+		lines = append(lines, command.CommandPath())
+		command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+			lines = append(lines, fmt.Sprintf("%s --%s %s", command.CommandPath(), flag.Name, flag.Value.Type()))
+			if flag.Shorthand != "" {
+				lines = append(lines, fmt.Sprintf("%s -%s is --%s", command.CommandPath(), flag.Shorthand, flag.Name))
+			}
+		})
+		for _, child := range command.Commands() {
+			visit(child)
+		}
+	}
+	root := Commands()
+	root.InitDefaultCompletionCmd()
+	visit(root)
+	testenv.Frozen(t, "../../testdata/commands.txt", lines)
+}
+
+func TestTheSchemasAreCurrentAndNoFieldIsLost(t *testing.T) {
+	var lines []string
+	var visit func(path string, s *jsonschema.Schema)
+	visit = func(path string, s *jsonschema.Schema) {
+		if s == nil {
+			return
+		}
+		lines = append(lines, path+" "+s.Type)
+		visit(path+"[]", s.Items)
+		for name, property := range s.Properties {
+			visit(path+"."+name, property)
+		}
+	}
+	plain := schema.For[report.Report]()
+	for name, described := range map[string]*jsonschema.Schema{
+		"report": plain, "gate-verdict": schema.For[gate.Verdict](),
+		"audit": schema.For[auditDocument](), "authorize": schema.For[authorizeDocument](), "demo": schema.For[demoDocument](),
+		"gate": schema.For[gateDocument](), "import": schema.For[importDocument](), "probe": schema.For[catalogueDocument](),
+		"secret": schema.For[secretDocument](), "show": schema.For[showDocument](), "version": schema.For[versionDocument](),
+	} {
+		file := *described
+		file.Schema, file.Title = "https://json-schema.org/draft/2020-12/schema", "spark-remote "+name
+		if name != "report" && described.Properties["results"] != nil {
+			// Its own fields are absent when the command fails, and the report's are described once.
+			file.AllOf, file.Required, file.PropertyOrder = []*jsonschema.Schema{{Ref: "report.json"}}, nil, nil
+			for field := range plain.Properties {
+				delete(file.Properties, field)
+			}
+		}
+		visit(name, &file)
+		text, err := json.MarshalIndent(&file, "", "  ")
+		if err != nil {
+			t.Fatal(err)
+		}
+		testenv.Golden(t, "../../schemas/"+name+".json", append(text, '\n'))
+	}
+	testenv.Frozen(t, "../../testdata/fields.txt", lines)
+}
