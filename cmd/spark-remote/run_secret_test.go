@@ -42,12 +42,13 @@ func TestRunSecretIsPassedAndMaskedAndInNoArgvOrFile(t *testing.T) {
 
 func TestRunSecretIsRefused(t *testing.T) {
 	p := newProject(t, "manifest.secrets=named-env", "manifest.network=allowlist")
-	p.keep(map[string]string{"WANTED": "long enough", "PIN": "1234"})
+	p.keep(map[string]string{"WANTED": "long enough", "PIN": "1234", "MODAL_TOKEN_SECRET": "long enough"})
 	host, _ := greeter(t)
 	p.runPolicy("tool_hosts", []string{host})
 	p.script("", "--secret", "WANTED").Exits(0)
 	p.script("", "--allow-host", host).Exits(0)
-	p.script("", "--secret", "WANTED", "--allow-host", host).Says("secret-to-network").Fails(126, report.PolicyDenied)
+	p.script("", "--secret", "WANTED", "--allow-host", host).Says("rule toxic-flow", "carry the secret out").Fails(126, report.PolicyDenied)
+	p.script("", "--secret", "MODAL_TOKEN_SECRET").Says("never enters a sandbox").Fails(126, report.PolicyDenied)
 	p.script("", "--secret", "ABSENT").Fails(125, report.CredentialsMissing)
 	p.script("", "--secret", "PIN").Says("too short").Fails(126, report.PolicyDenied)
 	p.Run("set", "box", "manifest.secrets=none").Exits(0)

@@ -76,6 +76,7 @@ func TestRunRefusesBeforeAnythingStarts(t *testing.T) {
 		}
 	}
 	p.follow(refusal.Next.Command).Exits(0).Says("\n2\n")
+	p.follow(p.Run("run", "box", "--json", "--", "echo a b c | wc -w").Fails(126, report.PolicyDenied).Next.Command).Exits(0).Says("\n3\n")
 
 	p.Run("run", "box", "--json", "--timeout", "2h", "--dry-run", "--", "true").Fails(126, report.PolicyDenied)
 	p.Run("set", "box", "manifest.filesystem=temp").Exits(0)

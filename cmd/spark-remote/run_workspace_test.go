@@ -56,6 +56,25 @@ func TestRunLeavesOutSecretFilesAndOurHome(t *testing.T) {
 	}
 }
 
+func TestRunLeavesOutGitSettingsThatHoldAToken(t *testing.T) {
+	git := testenv.Need(t, "git", "git")
+	p := newProject(t)
+	const canary = "Y2FuYXJ5OmNhbmFyeTEyMzQ1Ng"
+	for repository, setting := range map[string][2]string{
+		".":     {"http.https://git.test/.extraheader", "AUTHORIZATION: basic " + canary},
+		"url":   {"remote.origin.url", "https://ci:" + canary + "@git.test/a.git"},
+		"plain": {"remote.origin.url", "git@git.test:team/a.git"},
+	} {
+		dir := filepath.Join(p.dir, repository)
+		p.must(exec.Command(git, "init", dir).Run())
+		p.must(exec.Command(git, "-C", dir, "config", setting[0], setting[1]).Run())
+	}
+	run := p.script("grep -rl Y2FuYXJ5 --exclude=job.sh .; git status -s data.txt", "--apply").Exits(0).Result().Run
+	if run.Stdout != "?? data.txt\n" || !slices.Equal(run.LeftOut, []string{".git/config", "url/.git/config"}) || len(run.Changes) > 0 {
+		t.Errorf("%+v", run)
+	}
+}
+
 func TestRunRefusesProtectedFolders(t *testing.T) {
 	p := newProject(t)
 	for _, name := range []string{".ssh/config", ".git/hooks/none", ".claude/worktrees/topic/file"} {
@@ -65,6 +84,7 @@ func TestRunRefusesProtectedFolders(t *testing.T) {
 	for _, flags := range []string{
 		"--workspace work/.ssh", "--workspace home", "--workspace home/state", "--workspace work/.git --apply", "--workspace work/innocent --apply",
 		"--out work/innocent/new", "--out home/targets", "--out work/.claude", "--workspace /", "--workspace /etc", "--out /etc/cron.d", "--out .config/autostart",
+		"--workspace .", "--out .",
 	} {
 		p.Run(strings.Fields("run box --json --dry-run "+flags+" -- true")...).Fails(126, report.PolicyDenied)
 	}

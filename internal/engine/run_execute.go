@@ -75,7 +75,7 @@ func (r *guardedRun) fetchSecrets(ctx context.Context) error {
 			return err
 		case !found:
 			return fault.New(report.CredentialsMissing, fault.Ours("secret set %s", name), "the keyring holds no secret named %s", name)
-		case !strings.Contains(redact.String(value, value), "[REDACTED]"):
+		case !strings.Contains(redact.String(value, value), redacted):
 			return fault.New(report.PolicyDenied, fault.Ours("secret set %s", name), "the secret %s is too short to be masked in the output; it needs a line of 6 characters or more", name)
 		}
 		r.secrets = append(r.secrets, lane.Secret{Name: name, Value: value})

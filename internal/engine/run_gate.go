@@ -12,10 +12,16 @@ import (
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/gate"
 	"github.com/spark-remote/spark-remote/internal/state"
+	"github.com/spark-remote/spark-remote/internal/textfile"
+	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 )
 
-const killPoll = 100 * time.Millisecond
+const (
+	killPoll     = 100 * time.Millisecond
+	maxGitConfig = 1 << 20
+	redacted     = "[REDACTED]"
+)
 
 func (r *guardedRun) consultGate() (err error) {
 	if r.gate, err = gate.Open(r.Home, r.rules); err != nil {
@@ -77,6 +83,9 @@ func riskiest(classes []capability.Class) string {
 // asScript is what a caller who put shell operators in an argv seems to have
 // meant. It is only ever suggested.
 func asScript(argv []string) string {
+	if len(argv) == 1 {
+		return argv[0] // a whole command line
+	}
 	var words []string
 	for _, word := range argv {
 		if strings.Trim(word, "|&;<>12") != "" || word == "" {
@@ -100,6 +109,17 @@ func (r *guardedRun) checkFolders() error {
 	case r.Out != "" && (within(r.Out, r.realHome) || r.gate.IsProtected(telling(r.Out))):
 		return refuse("--out", r.Out, "is a protected path")
 	}
+	for _, use := range []struct {
+		flag, folder string
+		writes       bool
+	}{{"--workspace", r.Workspace, r.Apply}, {"--out", r.Out, true}} {
+		if use.folder == "" {
+			continue
+		}
+		if why := r.gate.OffLimits(filepath.ToSlash(use.folder), use.writes); why != "" {
+			return refuse(use.flag, use.folder, why)
+		}
+	}
 	return nil
 }
 
@@ -107,7 +127,21 @@ func telling(folder string) string { return gate.Telling(filepath.ToSlash(folder
 
 // hiddenBelow reports which paths below a real folder no sandbox may see.
 func (r *guardedRun) hiddenBelow(folder string) func(name string) bool {
-	return r.below(folder, r.gate.IsSecret)
+	named := r.below(folder, r.gate.IsSecret)
+	return func(name string) bool { return named(name) || isGitConfigWithSecret(folder, name) }
+}
+
+// isGitConfigWithSecret finds the token that CI's checkout, or a clone by URL, leaves in a repository's settings.
+func isGitConfigWithSecret(folder, name string) bool {
+	if base := path.Base(name); base != "config" && base != "config.worktree" || !strings.Contains("/"+name, "/.git/") {
+		return false
+	}
+	file := filepath.Join(folder, filepath.FromSlash(name))
+	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	text, err := textfile.Read(file, maxGitConfig)
+	return err != nil || strings.Contains(redact.String(string(text)), redacted)
 }
 
 // protectedBelow reports which paths below a real folder no run may write.

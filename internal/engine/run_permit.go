@@ -56,7 +56,7 @@ func (r *guardedRun) amendPlan(plan *report.Plan) {
 
 // permit tries every ground for a denial before it troubles a person.
 func (r *guardedRun) permit(ctx context.Context, _ *job) error {
-	for _, check := range []func() error{r.checkGate, r.checkFolders, r.checkManifest, r.checkEnforceable, r.checkHosts} {
+	for _, check := range []func() error{r.checkGate, r.checkFolders, r.checkSecrets, r.checkManifest, r.checkEnforceable, r.checkHosts} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -69,6 +69,16 @@ func (r *guardedRun) permit(ctx context.Context, _ *job) error {
 
 func (r *guardedRun) cross(name, format string, args ...any) {
 	r.crossings = append(r.crossings, approval.Crossing{Capability: name, Reason: fmt.Sprintf(format, args...)})
+}
+
+// checkSecrets keeps our own credentials, which share the keyring, out of every lane.
+func (r *guardedRun) checkSecrets() error {
+	for _, name := range r.Secrets {
+		if strings.HasPrefix(strings.ToUpper(name), "MODAL_TOKEN_") {
+			return fault.New(report.PolicyDenied, r.again(func(o *RunOptions) { o.Secrets = nil }), "the secret %s is Modal's own token, which never enters a sandbox", name)
+		}
+	}
+	return nil
 }
 
 func (r *guardedRun) checkManifest() error {

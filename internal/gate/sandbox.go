@@ -3,6 +3,7 @@ package gate
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/programs"
@@ -35,7 +36,7 @@ func (g *Gate) Sandboxed(c Command) Verdict {
 	effects, err := programs.Script(c.Script, at)
 	if len(c.Argv) > 0 {
 		effects, err = programs.Argv(c.Argv, at)
-		if slices.ContainsFunc(c.Argv[1:], func(arg string) bool { return isOperator(arg, c.Argv[0]) }) {
+		if hasOperator(c.Argv) {
 			r.meets(rules.ShellOperator)
 		}
 	}
@@ -50,24 +51,74 @@ func (g *Gate) Sandboxed(c Command) Verdict {
 	return r.verdict()
 }
 
-func isOperator(arg, program string) bool {
-	return slices.Contains([]string{"|", "|&", "||", "&", "&&", ">", ">>", "<", "<<", "2>", "2>&1", "&>"}, arg) || arg == ";" && path.Base(program) != "find"
+// hasOperator finds an argument that is a shell's operator, or a whole command line in the program's place.
+func hasOperator(argv []string) bool {
+	afterFind := false
+	for _, arg := range argv {
+		if slices.Contains([]string{"|", "|&", "||", "&", "&&", ">", ">>", "<", "<<", "2>", "2>&1", "&>"}, arg) || arg == ";" && !afterFind {
+			return true
+		}
+		afterFind = afterFind || path.Base(arg) == "find"
+	}
+	return strings.ContainsAny(argv[0], "|&;<>`\n") || strings.Contains(argv[0], "$(")
+}
+
+// inAny is belowAny for what widens the scope, where case counts.
+func inAny(folders []string, name string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		_, ok := below(folder, name)
+		return ok
+	})
 }
 
 // sandboxFile refuses a path that a plain argument list names outside the workspace. A script may roam the sandbox,
 // whose root is read-only, so there only the tripwires count.
 func (r *review) sandboxFile(c Command, file programs.File) {
 	name := path.Clean(file.Path.Text)
-	if !file.Path.Bounded() || slices.Contains(devices, name) || belowAny(c.Writable[1:], name) {
+	if !file.Path.Bounded() || slices.Contains(devices, name) || inAny(c.Writable[1:], name) {
 		return
 	}
 	relative, inside := below(c.Writable[0], file.Path.Text)
 	if _, staysInside := below(c.Writable[0], name); !inside || !staysInside {
 		r.sensitive(name, file.Access, file.Access >= programs.Write)
-	} else if resolved, _ := r.scope.resolve(r.scope.workspace + "/" + relative); c.Workspace == "" || belowAny([]string{r.scope.workspace}, resolved) {
+	} else if resolved, _ := r.scope.resolve(r.scope.workspace + "/" + relative); c.Workspace == "" || inAny([]string{r.scope.workspace}, resolved) {
 		return
 	}
 	if len(c.Argv) > 0 && (file.Access != programs.Execute || inside) {
 		r.add(finding{rule: rules.ReadOutside, level: rules.Deny})
 	}
+}
+
+// workFolders lie among the system's, but are where people keep work.
+var workFolders = strings.Fields("/usr/src /usr/local/src /var/tmp /var/www /var/mnt /private/var/tmp /private/var/folders /dev/shm /run/media")
+
+// OffLimits says why a run may not copy a real folder or, if it writes, land files there; it is empty if a run may.
+// Such a folder's secrets and start-up files can't all be told by their names. A root in gate.files lifts that only
+// for the system's folders, and only for one that it names or lies in.
+func (g *Gate) OffLimits(folder string, writes bool) (why string) {
+	r := &review{Gate: g, scope: g.newScope("")}
+	for _, home := range r.scope.homes {
+		rest, _ := below(home, folder)
+		switch parts := elements(rest); {
+		case belowAny([]string{folder}, home):
+			return "is or holds your home folder"
+		case r.isHomeDotfile(folder) && (meetsAny(credentialNames, parts) || meetsAny(startUpNames, parts)):
+			return "is where your credentials or start-up files are kept"
+		}
+	}
+	system := r.systemFolder(folder)
+	listed := slices.ContainsFunc(r.scope.roots, func(listed root) bool {
+		return (listed.writable || !writes) && inAny([]string{system}, listed.path) && inAny([]string{listed.path}, folder)
+	})
+	if system != "" && !listed && !inAny(workFolders, folder) {
+		return "belongs to the system, and gate.files in policy.toml does not list it"
+	}
+	return ""
+}
+
+// meetsAny reports whether a folder is in one that a pattern names, or could hold it.
+func meetsAny(list []pattern, folder []string) bool {
+	return within(list, folder) || slices.ContainsFunc(list, func(p pattern) bool {
+		return len(folder) < len(p) && slices.EqualFunc(p[:len(folder)], folder, fits)
+	})
 }
