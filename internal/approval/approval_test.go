@@ -90,6 +90,15 @@ func TestApprovalIsBoundToEveryField(t *testing.T) {
 	}
 }
 
+func TestAnApprovalThatLapsesAfterItWasFoundIsNotSpent(t *testing.T) {
+	store, request := approved(t)
+	grant, _, _ := store.Find(action)
+	store.Now = func() time.Time { return request.Expires }
+	if must(store.Use(grant)) {
+		t.Error("it was spent at its expiry")
+	}
+}
+
 func TestApprovalWorksOnce(t *testing.T) {
 	store, request := approved(t)
 	grant, _, _ := store.Find(action)

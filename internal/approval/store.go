@@ -108,6 +108,7 @@ func (s Store) Sign(request Request, signer ssh.Signer) (expires time.Time, err 
 type Grant struct {
 	Request  string
 	Approver Approver
+	expires  time.Time
 }
 
 // Find returns a good approval of the action, or nil and why any that there are
@@ -131,15 +132,19 @@ func (s Store) Find(action Action) (grant *Grant, flaws []string, err error) {
 		case left > s.Lifetime:
 			err = errors.New("it would last longer than the policy allows")
 		default:
-			return &Grant{request.ID, approver}, nil, nil
+			return &Grant{request.ID, approver, time.Unix(request.Expires.Unix(), 0)}, nil, nil
 		}
 		flaws = append(flaws, fmt.Sprintf("the approval %s does not count: %v", request.ID, err))
 	}
 	return nil, flaws, nil
 }
 
-// Use spends a grant. Of any number of processes that try, it is true for one.
+// Use spends a grant. Of any number of processes that try, it is true for one,
+// and for none once the grant has lapsed: a large workspace is copied in between.
 func (s Store) Use(grant *Grant) (bool, error) {
+	if !s.Now().Before(grant.expires) {
+		return false, nil
+	}
 	path := s.path(grant.Request, ".used")
 	mark, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {

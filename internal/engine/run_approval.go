@@ -87,7 +87,7 @@ func (r *guardedRun) spendApproval() error {
 	spent, err := r.approvals(r.rules).Use(r.grant)
 	if err == nil && !spent {
 		r.allowed = false
-		return fault.New(report.ApprovalRequired, r.again(nil), "another run has just used the approval %s, which works once", r.grant.Request)
+		return fault.New(report.ApprovalRequired, r.again(nil), "the approval %s has just expired, or another run has just used it", r.grant.Request)
 	}
 	return err
 }
