@@ -1,0 +1,122 @@
+//go:build linux
+
+package main
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"path"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/tools/txtar"
+
+	"github.com/spark-remote/spark-remote/internal/approval"
+	"github.com/spark-remote/spark-remote/internal/clitest"
+	"github.com/spark-remote/spark-remote/internal/policy"
+	"github.com/spark-remote/spark-remote/internal/state"
+	"github.com/spark-remote/spark-remote/internal/testenv"
+)
+
+// frozenHome unpacks the stored home, and returns its files by their names in it. Only the place of the workspace
+// is changed.
+func frozenHome(t *testing.T) (project, map[string]string) {
+	archive, err := txtar.ParseFile("../../testdata/home-1.txtar")
+	p := project{User: clitest.New(t), t: t}
+	p.must(err)
+	p.dir = p.UserHome + "/work"
+	encode, files := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }, map[string]string{}
+	for _, file := range archive.Files {
+		text := strings.Replace(string(file.Data), encode("/srv/ops/work"), encode(p.dir), 1)
+		p.put("../"+file.Name, text)
+		if name, ok := strings.CutPrefix(file.Name, "home/"); ok {
+			files[name] = text
+		}
+	}
+	return p, files
+}
+
+func only(t *testing.T, files map[string]string, pattern string) string {
+	for name := range files {
+		if ok, _ := path.Match(pattern, name); ok {
+			return name
+		}
+	}
+	t.Fatalf("the home has no %s", pattern)
+	return ""
+}
+
+func TestTheFirstReleasesHomeOpensWhole(t *testing.T) {
+	p, files := frozenHome(t)
+	home := state.Home{Dir: p.Home}
+	if results := p.Run("list", "--json").Exits(0).Report().Results; len(results) != 5 {
+		t.Errorf("%d targets", len(results))
+	}
+	p.Run("show", "web").Exits(0).Says("bastion", "SHA256:", "min_disk_free")
+	p.Run("audit", "verify").Exits(0).Says(fmt.Sprint(strings.Count(files["state/audit.jsonl"], "\n"), " records"))
+	p.Run("gate", "status", "busy").Exits(0).Says("3 of 200", "$0.25", "memory_write")
+	p.Stdin = shellCall("ls", "killed") + shellCall("/srv/ops/out/tool", "") + shellCall("frobnicate", "")
+	p.Run("gate", "check", "--workspace", "/").Exits(3).Says("run-killed", "run-untrusted", "ordinary")
+	if !home.Failed("cloud") || home.Failed("web") {
+		t.Error("--failed would select others")
+	}
+	if others := home.NoteHostKey(strings.TrimSuffix(path.Base(only(t, files, "state/hostkeys/*")), ".json"), "elsewhere", "twin"); len(others) != 1 {
+		t.Errorf("the host key was seen at %v", others)
+	}
+
+	for _, target := range []string{"web", "box", "cloud"} {
+		receipt, err := home.Receipt(target)
+		p.must(err)
+		again, _ := json.Marshal(receipt)
+		var stored, read any
+		p.must(json.Unmarshal([]byte(files["state/receipts/"+target+".json"]), &stored))
+		p.must(json.Unmarshal(again, &read))
+		if diff := cmp.Diff(stored, read); diff != "" {
+			t.Errorf("the receipt of %s (-stored +read):\n%s", target, diff)
+		}
+	}
+
+	var request approval.Request
+	p.must(json.Unmarshal([]byte(files[only(t, files, "state/approvals/*.json")]), &request))
+	rules, err := policy.Load(home)
+	p.must(err)
+	store := approval.Store{Home: home, Approvers: rules.Run.Approvers, Lifetime: time.Hour, Now: func() time.Time { return request.Created.Add(time.Minute) }}
+	if grant, flaws, err := store.Find(request.Action); grant == nil {
+		t.Errorf("the approval does not count: %v, %v", flaws, err)
+	}
+
+	testenv.Need(t, "bwrap", "bubblewrap")
+	p.Run("cleanup", "box").Exits(0).Says("rolled back")
+	if restored := p.files(p.dir + "/many"); len(restored) != 24 || restored["23"] != "kept\n" || len(home.DeadLeases()) > 0 {
+		t.Errorf("after cleanup: %v, leases %v", restored, home.DeadLeases())
+	}
+	p.Run("audit", "verify").Exits(0)
+}
+
+func TestAFileFromANewerReleaseIsRefusedAndLeftAsItIs(t *testing.T) {
+	newer := strings.NewReplacer("version = 1", "version = 2", `"version":1`, `"version":2`)
+	for pattern, commands := range map[string][]string{
+		"targets/box.toml":                {"set box tags=a", "doctor box", "remove box"},
+		"policy.toml":                     {"smoke box --doctor", "gate check"},
+		"state/receipts/box.json":         {"smoke box", "doctor box"},
+		"state/audit.jsonl":               {"smoke box --doctor", "audit verify"},
+		"state/gate/runs/d5*":             {"gate check", "gate status killed", "gate kill killed"},
+		"state/gate/untrusted/*":          {"gate check"},
+		"state/runs/box/*/stage.json":     {"cleanup box"},
+		"state/runs/box/*/journal-0.json": {"cleanup box"},
+	} {
+		p, files := frozenHome(t)
+		name := only(t, files, pattern)
+		text := newer.Replace(files[name])
+		p.Write(name, text)
+		p.Stdin = shellCall("/srv/ops/out/tool", "killed")
+		for _, command := range commands {
+			if reply := p.Run(strings.Fields(command)...); reply.Status == 0 || !strings.Contains(reply.Stdout+reply.Stderr, "upgrade spark-remote") || p.Read(name) != text {
+				t.Errorf("%s: %v", name, reply)
+			}
+		}
+	}
+}
