@@ -1,11 +1,14 @@
 # shellcheck shell=sh disable=SC2034
 # Every probe starts with this file. The loader has checked the hash, and left
 # the script in $p, the nonce in $n, the rest of the header line in $t and the
-# login PATH in $P. A probe adds three functions, and ends by calling supervise:
+# login PATH in $P, with globbing off. A probe adds three functions, and ends by
+# calling supervise:
 #   prepare   runs first, in the supervisor
 #   work      runs in the background, and may be stopped at any point
 #   tidy      runs last, however the probe ends
 # Whoever holds the key chooses $n and $t, so they are only ever data.
+
+set +f
 
 # Start again as the leader of a process group, which can then be ended whole.
 # shellcheck disable=SC2154

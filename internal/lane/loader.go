@@ -19,12 +19,16 @@ const readyLine = "SR1-READY"
 // loader reads a probe from stdin, and runs it only if its SHA-256 is one of the
 // loader's arguments. It passes through any login shell in single quotes, so it
 // holds no quote of that kind, backslash, newline or "!", which csh and fish alter.
+// Nor does it hold a double quote, which Dropbear's authorized_keys can't escape:
+// "set -f" and an empty IFS keep each expansion whole instead. Lines with control
+// bytes are dropped, since a shell may expand those one way to hash and another to run.
 const loader = `P=$PATH;PATH=/usr/bin:/bin:/usr/sbin:/sbin:$PATH;LC_ALL=C;export PATH LC_ALL;` +
 	`echo;echo ` + readyLine + `;` +
-	`m=;until [ "$m" = "#SR1" ];do read -r m n t||exit 97;done;` +
-	`p=$(sed -n -e "/^#SR1-END/q" -e "s/^#//p")||exit 98;` +
-	`h=$(printf %s%.1s "$p" "${IFS#??}"|{ sha256sum||shasum -a 256||openssl dgst -sha256 -r||busybox sha256sum;} 2>/dev/null)||exit 98;` +
-	`for a in "$@";do if [ "${h%% *}" = "$a" ];then eval "$p";exit;fi;done;exit 99`
+	`while read -r m n t||exit 97;do case x$m in x#SR1)break;;esac;done;` +
+	`I=$IFS;IFS=;set -f;` +
+	`p=$(sed -n -e /^#SR1-END/q -e /[^[:print:][:blank:]]/d -e s/^#//p)||exit 98;` +
+	`h=$(printf %s%.1s $p ${I#??}|{ sha256sum||shasum -a 256||openssl dgst -sha256 -r||busybox sha256sum;} 2>/dev/null)||exit 98;` +
+	`for a do if [ x${h%% *} = x$a ];then IFS=$I eval $p;exit;fi;done;exit 99`
 
 // LoaderArgv is what a sandbox starts to run a probe.
 func LoaderArgv(probe probes.Probe) []string {
