@@ -15,6 +15,8 @@ import (
 
 // HostKeys needs a handshake a key, since a server shows one at a time. Each
 // asks only for types that have not been seen, and is broken off before login.
+// Revoked keys come last and are never enough, so that nobody is asked to vouch
+// for one while the host has another.
 func (l *sshLane) HostKeys(ctx context.Context, spec lane.Spec, enough func(ssh.PublicKey) bool) ([]ssh.PublicKey, error) {
 	target := spec.Target
 	if err := checkHost(target); err != nil {
@@ -25,8 +27,8 @@ func (l *sshLane) HostKeys(ctx context.Context, spec lane.Spec, enough func(ssh.
 		return nil, err
 	}
 	remaining := known.Algorithms(target.Host, target.Port)
-	var keys []ssh.PublicKey
-	for len(remaining) > 0 {
+	var keys, revoked []ssh.PublicKey
+	for len(remaining) > 0 && len(keys)+len(revoked) < keyTypes {
 		a := &attempt{target: target}
 		_, err := l.handshake(ctx, a, spec.Jumps, remaining, func(key ssh.PublicKey) error {
 			a.note(func() { a.hostKey = sshkey.Plain(key) })
@@ -36,17 +38,19 @@ func (l *sshLane) HostKeys(ctx context.Context, spec lane.Spec, enough func(ssh.
 		case a.lacksRSA(remaining, err):
 			remaining = without(remaining, ssh.KeyAlgoRSA)
 		case a.hostKey != nil:
-			if keys = append(keys, a.hostKey); enough(a.hostKey) || len(keys) == keyTypes {
-				return keys, nil
-			}
 			remaining = without(remaining, a.hostKey.Type())
-		case len(keys) > 0 && (fault.Is(err, report.NoCommonAlgorithm) || fault.Is(err, report.ConnectionClosed)):
-			return keys, nil
+			if _, err := known.Verify(target, a.hostKey); fault.Is(err, report.HostKeyRevoked) {
+				revoked = append(revoked, a.hostKey)
+			} else if keys = append(keys, a.hostKey); enough(a.hostKey) {
+				remaining = nil
+			}
+		case len(keys)+len(revoked) > 0 && (fault.Is(err, report.NoCommonAlgorithm) || fault.Is(err, report.ConnectionClosed)):
+			remaining = nil
 		default:
 			return nil, err
 		}
 	}
-	return keys, nil
+	return append(keys, revoked...), nil
 }
 
 // keyTypes counts Ed25519, three sizes of ECDSA, and RSA.
