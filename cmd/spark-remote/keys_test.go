@@ -142,6 +142,7 @@ func TestMangledKeysAreRepairedByTheirNextCommand(t *testing.T) {
 		"one line":       strings.ReplaceAll(clean, "\n", " "),
 		"indented":       "    " + strings.ReplaceAll(clean, "\n", "\n    "),
 		"quoted":         `"` + strings.TrimSpace(clean) + `"`,
+		"onto one":       `  '` + strings.ReplaceAll(clean, "\n", " ") + `'`,
 		"characters":     `"` + strings.ReplaceAll(clean, "\n", `\n`) + `"`,
 	} {
 		w.userFile("my key's file", text)

@@ -126,6 +126,8 @@ func diagnose(shown string, data []byte, err error) error {
 	}
 	const convert = "cp -p %[1]s %[1]s.orig && puttygen %[1]s.orig -O private-openssh-new -o %[1]s"
 	const inspect = "ssh-keygen -y -f %s"
+	// One command undoes all three ways of pasting, which often come together.
+	const unpaste = `perl -0777 -pi -e 's/(\\r)?\\n/\n/g; tr/\x22\x27//d; s/(KEY-----) +/$1\n/g; s/ +(-----END)/\n$1/; s/(\S{40,}) /$1\n/g; s/^\s+//mg' %s`
 	block, _ := pem.Decode(data)
 	switch {
 	case len(bytes.TrimSpace(data)) == 0:
@@ -143,15 +145,15 @@ func diagnose(shown string, data []byte, err error) error {
 	case block != nil:
 		return invalid(inspect, "is damaged: "+strings.TrimPrefix(err.Error(), "ssh: "))
 	case has(`-----\n`), has(`-----\r\n`):
-		return invalid(`perl -pi -e 's/(\\r)?\\n/\n/g' %s`, `has the two characters \n where its line breaks should be`)
+		return invalid(unpaste, `has the two characters \n where its line breaks should be`)
 	case !has("-----BEGIN"):
 		return invalid(inspect, "has no BEGIN line: it is not a private key, is still base64-encoded, or was pasted in part")
 	case !has("-----END"):
 		return invalid(inspect, "has no END line, so it was cut short; copy it again")
 	case bytes.Count(bytes.TrimSpace(data), []byte("\n")) == 0:
-		return invalid(`perl -pi -e 's/(KEY-----) */$1\n/; s/ *(-----END)/\n$1/; s/(\S{40,}) /$1\n/g' %s`, "was pasted onto one line, and needs its line breaks")
+		return invalid(unpaste, "was pasted onto one line, and needs its line breaks")
 	case has(" -----BEGIN"), has("\t-----BEGIN"), has(" -----END"), has("\t-----END"), has(`"-----BEGIN`), has(`'-----BEGIN`):
-		return invalid(`perl -pi -e 's/^[ \t]+//; tr/\x22\x27//d' %s`, "is indented or quoted, as when it is pasted from YAML")
+		return invalid(unpaste, "is indented or quoted, as when it is pasted from YAML")
 	}
 	return invalid(inspect, "is damaged between its BEGIN and END lines; copy it again")
 }
