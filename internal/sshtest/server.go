@@ -41,7 +41,11 @@ func (l *Lab) OpenSSH(options Options) *Server {
 			lines = append(lines, "HostKey "+string(key))
 		}
 		lines = append(append(lines, options.Config...), "PidFile none", "UsePAM no", "StrictModes no", "PasswordAuthentication no",
-			"KbdInteractiveAuthentication no", "MaxStartups 1000", "AuthorizedKeysFile "+l.AuthorizedKeys)
+			"KbdInteractiveAuthentication no", "AuthorizedKeysFile "+l.AuthorizedKeys)
+		// Of most keywords sshd takes the first, but some versions take the last of this one.
+		if !strings.Contains(strings.Join(options.Config, "\n"), "MaxStartups") {
+			lines = append(lines, "MaxStartups 1000")
+		}
 		if os.Geteuid() != 0 {
 			lines = append(lines, "SetEnv TMPDIR="+l.Tmp)
 		}
