@@ -27,8 +27,12 @@ read_doas() {
 	set +f
 	for file in /etc/doas.conf /usr/local/etc/doas.conf /etc/doas.d/*.conf; do
 		[ -e "$file" ] && [ ! -r "$file" ] && collect unreadable
-		# shellcheck disable=SC2162
-		while IFS=' 	' read line || [ -n "$line" ]; do
+		rule=
+		while IFS=' 	' read -r line || [ -n "$line" ]; do
+			# A comment may hold a brace or end in a backslash, so it goes first.
+			case ${line%%#*} in *\"*) ;; *) line=${line%%#*} ;; esac
+			case $line in *\\) rule="$rule${line%?} " && continue ;; esac
+			line=$rule$line rule=
 			case $line in *\{*) line="${line%%\{*} ${line##*\}}" ;; esac
 			case $line in permit* | deny*) collect "${line%%[#|]*}" ;; esac
 		done <"$file"

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2034,SC2094,SC2154
-# A refused "sudo -n -l" is logged, and may mail root. So it is not repeated while
+# A refused "sudo -n -l" may be logged, and may mail root. So it is not repeated while
 # the stamp is the one that the client saw with the last refusal.
 ask_sudo() {
 	tell waiting sudo

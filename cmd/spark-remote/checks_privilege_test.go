@@ -60,7 +60,8 @@ func TestDoctorJudgesARealSudo(t *testing.T) {
 func TestRepeatedDoctorsMailRootOnceYetSeeANewRule(t *testing.T) {
 	w := newWorld(t)
 	account, mails := w.lab.Add(sshtest.Account{}), w.lab.Path("mails")
-	prepare, sudoers, log := w.withSudoers(t, "Defaults mail_no_perms")
+	w.lab.Run("install", "-m", "666", "/dev/null", mails) // Debian's sudo runs the mailer as the caller
+	prepare, sudoers, _ := w.withSudoers(t, "")
 	server := w.prepared(prepare + w.standIns("/usr/sbin", map[string]string{"sendmail": "cat >/dev/null; echo >>" + mails}))
 	lines := func(path string) int {
 		text, _ := os.ReadFile(path)
@@ -72,8 +73,8 @@ func TestRepeatedDoctorsMailRootOnceYetSeeANewRule(t *testing.T) {
 	for range 4 {
 		finds(t, w.doctorAgain().Exits(1), "privilege", report.Pass)
 	}
-	if lines(mails) != 1 || lines(log) != 1 {
-		t.Errorf("five doctors made %d mails and %d lines of log", lines(mails), lines(log))
+	if lines(mails) != 1 {
+		t.Errorf("five doctors made %d mails", lines(mails))
 	}
 	w.lab.Append(sudoers, account+" ALL=(ALL) NOPASSWD: ALL\n")
 	finds(t, w.doctorAgain(), "privilege", report.Fail, "no password")
@@ -82,7 +83,8 @@ func TestRepeatedDoctorsMailRootOnceYetSeeANewRule(t *testing.T) {
 func TestDoctorAgreesWithARealDoas(t *testing.T) {
 	testenv.Need(t, "doas", "doas")
 	for rules, want := range map[string]report.Status{
-		"permit setenv { A=b } \\\n nopass :staff as root # why\n": report.Fail,
+		"permit setenv { A=b } nopass \\\n :staff as root # why\n": report.Fail,
+		"# old \\\npermit setenv { A=b } nopass :staff # {why}\n":  report.Fail,
 		"permit persist :staff\n":                                  report.Warn,
 		"permit nopass :staff\ndeny :staff\n":                      report.Pass,
 	} {

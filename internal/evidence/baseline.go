@@ -25,7 +25,7 @@ const (
 )
 
 // A SudoRefusal records that sudo would not list an account's rights. Each such
-// call is logged and may mail root, so the doctor does not soon repeat it. It is
+// call may be logged and mail root, so the doctor does not soon repeat it. It is
 // stored in receipts, of failed doctors too.
 type SudoRefusal struct {
 	Time time.Time `json:"time"`
