@@ -7,6 +7,7 @@
 package hostkeys
 
 import (
+	"crypto/ed25519"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -24,13 +25,16 @@ import (
 
 // A File is a parsed known_hosts. It never changes, so it is safe to share.
 type File struct {
-	lines    []string
-	entries  []entry
-	byName   map[string][]int // entries that list only literal names
-	patterns []int            // entries with a wildcard, a negation or a hash
+	lines []string
+	// byName indexes the ordinary lines, which list a few literal names. Parse checks
+	// them, but each is built only when looked up: most commands want one of thousands.
+	byName   map[string][]int
+	built    map[string][]entry // the other entries that list only literal names
+	patterns []entry            // those with a wildcard, a negation or a hash
 	// revoked has the number of the line that revokes each key. A key that is
 	// revoked for one name is revoked for all.
-	revoked map[string]int
+	revoked     map[string]int
+	revocations []ssh.PublicKey
 }
 
 type entry struct {
@@ -65,75 +69,127 @@ func Parse(path string, data []byte) (*File, error) {
 	if err != nil {
 		return nil, fault.New(report.ConfigInvalid, fault.Edit(path), "%s: %v", fault.Tilde(path), err)
 	}
-	file := &File{byName: map[string][]int{}, revoked: map[string]int{}}
-	for line := range strings.Lines(string(text)) {
-		line = strings.TrimSuffix(line, "\n")
-		file.lines = append(file.lines, line)
+	file := &File{lines: strings.Split(string(text), "\n"), built: map[string][]entry{}, revoked: map[string]int{}}
+	if last := len(file.lines) - 1; file.lines[last] == "" {
+		file.lines = file.lines[:last]
+	}
+	const shortestPin = 80 // so that blank lines reserve no room
+	file.byName = make(map[string][]int, min(len(file.lines), len(text)/shortestPin))
+	var reader lineReader
+	for at, line := range file.lines {
 		if bare := strings.TrimSpace(line); bare == "" || bare[0] == '#' {
 			continue
 		}
-		entry, err := parseLine(line)
-		if err != nil {
+		if err := reader.check(line); err != nil {
 			return nil, fault.New(report.ConfigInvalid, fault.Edit(path),
-				"%s:%d: %v. No host is trusted until the line is repaired or removed", fault.Tilde(path), len(file.lines), err)
+				"%s:%d: %v. No host is trusted until the line is repaired or removed", fault.Tilde(path), at+1, err)
 		}
-		entry.line = len(file.lines) - 1
-		file.index(entry)
-		if entry.marker == markerRevoked {
-			file.revoked[string(entry.key.Marshal())] = len(file.lines)
+		if reader.marker == markerRevoked {
+			key := file.entryAt(at).key
+			file.revoked[string(key.Marshal())], file.revocations = at+1, append(file.revocations, key)
+		}
+		// A line of many names would be built again for each of them.
+		if len(reader.names) > 8 || slices.ContainsFunc(reader.names, name.isPattern) {
+			file.keep(file.entryAt(at))
+			continue
+		}
+		for _, n := range reader.names {
+			file.byName[n.text] = append(file.byName[n.text], at)
 		}
 	}
 	return file, nil
 }
 
-func (f *File) index(e entry) {
-	at := len(f.entries)
-	f.entries = append(f.entries, e)
+func (f *File) keep(e entry) {
 	if slices.ContainsFunc(e.names, name.isPattern) {
-		f.patterns = append(f.patterns, at)
+		f.patterns = append(f.patterns, e)
 		return
 	}
 	for _, n := range e.names {
-		f.byName[n.text] = append(f.byName[n.text], at)
+		f.built[n.text] = append(f.built[n.text], e)
 	}
 }
 
-func parseLine(line string) (entry, error) {
-	var e entry
-	fields := strings.Fields(line)
+// entryAt builds the entry of a line that Parse has checked.
+func (f *File) entryAt(at int) entry {
+	var reader lineReader
+	checkErr := reader.check(f.lines[at])
+	key, keyErr := ssh.ParsePublicKey(reader.blob)
+	if err := errors.Join(checkErr, keyErr); err != nil {
+		panic(err) // the line has passed the same check
+	}
+	// As in OpenSSH, revoking a certificate revokes its key.
+	return entry{line: at, marker: reader.marker, names: reader.names, key: plain(key), comment: strings.Join(reader.comment, " ")}
+}
+
+// A lineReader holds the parts of one line, in buffers that the next one reuses.
+type lineReader struct {
+	marker  string
+	names   []name
+	blob    []byte
+	comment []string
+	words   []string
+}
+
+func (r *lineReader) check(line string) (err error) {
+	r.marker, r.words = "", appendWords(r.words[:0], line)
+	fields := r.words
 	if strings.HasPrefix(fields[0], "@") {
-		e.marker, fields = strings.ToLower(fields[0]), fields[1:]
-		if e.marker != markerAuthority && e.marker != markerRevoked {
-			return e, fmt.Errorf("%.80q is neither %s nor %s", e.marker, markerAuthority, markerRevoked)
+		r.marker, fields = strings.ToLower(fields[0]), fields[1:]
+		if r.marker != markerAuthority && r.marker != markerRevoked {
+			return fmt.Errorf("%.80q is neither %s nor %s", r.marker, markerAuthority, markerRevoked)
 		}
 	}
 	if len(fields) > 1 && looksLikeKey(fields[1]) {
-		return e, errors.New("the host names or the key's type are missing; a line is NAMES TYPE KEY")
+		return errors.New("the host names or the key's type are missing; a line is NAMES TYPE KEY")
 	} else if len(fields) < 3 {
-		return e, errors.New("a line needs host names, a key type and a key")
+		return errors.New("a line needs host names, a key type and a key")
 	}
-	blob, err := base64.StdEncoding.DecodeString(fields[2])
-	if err != nil {
-		return e, errors.New("the key is damaged: it is cut short, or runs into another line")
+	if r.blob, err = base64.StdEncoding.AppendDecode(r.blob[:0], []byte(fields[2])); err != nil {
+		return errors.New("the key is damaged: it is cut short, or runs into another line")
+	}
+	if keyType, err := typeOfKey(r.blob); err != nil {
+		return fmt.Errorf("the key is damaged (%v)", err)
+	} else if keyType != fields[1] {
+		return fmt.Errorf("the line says %.80q, but its key is %s", fields[1], keyType)
+	}
+	// A lost newline after a comment would hide the next line, a revocation perhaps.
+	r.comment = fields[3:]
+	for i, word := range r.comment {
+		if strings.Contains(word, markerRevoked) || strings.Contains(word, markerAuthority) || i > 0 && looksLikeKey(word) {
+			return errors.New("two entries are joined; a newline is missing")
+		}
+	}
+	r.names, err = appendNames(r.names[:0], fields[0])
+	return err
+}
+
+// appendWords is strings.Fields, without its allocation where the line is printable ASCII.
+func appendWords(words []string, line string) []string {
+	for i := range len(line) {
+		if line[i]-' ' > '~'-' ' {
+			return append(words, strings.Fields(line)...)
+		}
+	}
+	for word := range strings.SplitSeq(line, " ") {
+		if word != "" {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// typeOfKey spares the usual key the library's parser, which takes any 32 bytes for one.
+func typeOfKey(blob []byte) (string, error) {
+	const header = "\x00\x00\x00\x0b" + ssh.KeyAlgoED25519 + "\x00\x00\x00\x20"
+	if len(blob) == len(header)+ed25519.PublicKeySize && string(blob[:len(header)]) == header {
+		return ssh.KeyAlgoED25519, nil
 	}
 	key, err := ssh.ParsePublicKey(blob)
 	if err != nil {
-		return e, fmt.Errorf("the key is damaged (%v)", err)
+		return "", err
 	}
-	if key.Type() != fields[1] {
-		return e, fmt.Errorf("the line says %.80q, but its key is %s", fields[1], key.Type())
-	}
-	// As in OpenSSH, revoking a certificate revokes its key.
-	e.key = plain(key)
-	// A lost newline after a comment would hide the next line, a revocation perhaps.
-	for i, word := range fields[3:] {
-		if strings.Contains(word, markerRevoked) || strings.Contains(word, markerAuthority) || i > 0 && looksLikeKey(word) {
-			return e, errors.New("two entries are joined; a newline is missing")
-		}
-	}
-	e.comment = strings.Join(fields[3:], " ")
-	e.names, err = parseNames(fields[0])
-	return e, err
+	return key.Type(), nil
 }
 
 func looksLikeKey(word string) bool { return strings.HasPrefix(word, "AAAA") && len(word) > 40 }
@@ -148,13 +204,13 @@ func plain(key ssh.PublicKey) ssh.PublicKey {
 
 func (f *File) matching(host string, port int) []entry {
 	address := addressOf(host, port)
-	var found []entry
+	found := slices.Clone(f.built[address])
 	for _, at := range f.byName[address] {
-		found = append(found, f.entries[at])
+		found = append(found, f.entryAt(at))
 	}
-	for _, at := range f.patterns {
-		if matchesAny(f.entries[at].names, address) {
-			found = append(found, f.entries[at])
+	for _, e := range f.patterns {
+		if matchesAny(e.names, address) {
+			found = append(found, e)
 		}
 	}
 	return found

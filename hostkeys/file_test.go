@@ -115,6 +115,18 @@ func TestADamagedLineFailsClosedWithItsNumber(t *testing.T) {
 	}
 }
 
+// Allocation is what made one doctor slow in a home of 10,000, and unlike time it can be counted.
+func TestOrdinaryPinsAreParsedWithOneAllocationEach(t *testing.T) {
+	const pins = 1000
+	var text []byte
+	for i := range pins {
+		text = append(text, Pin{Key: key(fmt.Sprint(i)), Date: time.Now()}.Line(fmt.Sprint("web", i), 22)...)
+	}
+	if allocations := testing.AllocsPerRun(3, func() { Parse("", text) }); allocations > 1.1*pins {
+		t.Errorf("%v allocations for %d pins", allocations, pins)
+	}
+}
+
 // Only the loss of the marker itself can go unnoticed.
 func TestCuttingARevocationNeverRestoresTrust(t *testing.T) {
 	pin, revocation := line("web", key("a")), strings.TrimSpace(line("@revoked *", key("a")))
@@ -141,6 +153,9 @@ func randomFile(random *rand.Rand) string {
 	var text strings.Builder
 	for i := range 1 + random.IntN(8) {
 		var names []string
+		if random.IntN(4) == 0 {
+			names = strings.Fields("c d e f g h i j")
+		}
 		for range 1 + random.IntN(3) {
 			names = append(names, []string{"", "", "", "!"}[random.IntN(4)]+pool[random.IntN(len(pool))])
 		}
@@ -218,6 +233,11 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if file, err := Parse("known_hosts", data); err == nil {
+			for _, lines := range file.byName {
+				for _, at := range lines {
+					file.entryAt(at) // panics if Parse let a bad line through
+				}
+			}
 			checkEdits(t, file, randomHosts[len(data)%len(randomHosts)])
 		} else if !fault.Is(err, report.ConfigInvalid) {
 			t.Fatal(err)

@@ -23,8 +23,11 @@ type name struct {
 // addressOf spells a host as OpenSSH does: bare on port 22, else [host]:port.
 func addressOf(host string, port int) string {
 	host = strings.ToLower(host)
-	if address, err := netip.ParseAddr(host); err == nil {
-		host = address.Unmap().String()
+	// Only an IPv6 address has more than one spelling.
+	if strings.Contains(host, ":") {
+		if address, err := netip.ParseAddr(host); err == nil {
+			host = address.Unmap().String()
+		}
 	}
 	if port == 22 {
 		return host
@@ -32,8 +35,7 @@ func addressOf(host string, port int) string {
 	return "[" + host + "]:" + strconv.Itoa(port)
 }
 
-func parseNames(list string) ([]name, error) {
-	var names []name
+func appendNames(names []name, list string) ([]name, error) {
 	for written := range strings.SplitSeq(list, ",") {
 		n := name{written: written}
 		n.text, n.negated = strings.CutPrefix(written, "!")
@@ -61,17 +63,23 @@ func parseHashed(text string) (salt, hash []byte, ok bool) {
 	return salt, hash, saltErr == nil && hashErr == nil && len(hash) == sha1.Size
 }
 
+func isNeverInName(r rune) bool {
+	return r <= ' ' || r > '~' || r == '"' || r == '\'' || r == '@' || r == ';' || r == '#'
+}
+
+func hasWildcard(text string) bool { return strings.Contains(text, "*") || strings.Contains(text, "?") }
+
 func canonicalName(text string) (string, bool) {
-	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"'@;#`, r) }) {
+	if text == "" || strings.ContainsFunc(text, isNeverInName) {
 		return "", false
 	}
 	inner, bracketed := strings.CutPrefix(text, "[")
 	if !bracketed {
 		// With one colon it is host:port, which OpenSSH would silently never match.
-		return addressOf(text, 22), strings.Count(text, ":") != 1 || strings.ContainsAny(text, "*?")
+		return addressOf(text, 22), strings.Count(text, ":") != 1 || hasWildcard(text)
 	}
 	// Without its brackets, [*]:22 would cover every port.
-	if strings.ContainsAny(text, "*?") {
+	if hasWildcard(text) {
 		return strings.ToLower(text), true
 	}
 	host, rest, closed := strings.Cut(inner, "]")
@@ -84,7 +92,7 @@ func canonicalName(text string) (string, bool) {
 }
 
 func (n name) isPattern() bool {
-	return n.negated || n.hash != nil || strings.ContainsAny(n.text, "*?")
+	return n.negated || n.hash != nil || hasWildcard(n.text)
 }
 
 // isExactly reports whether the name stands for this address and no other.

@@ -15,15 +15,7 @@ import (
 )
 
 // Revocations returns every key that the file revokes, for whatever host.
-func (f *File) Revocations() []ssh.PublicKey {
-	var keys []ssh.PublicKey
-	for _, e := range f.entries {
-		if e.marker == markerRevoked {
-			keys = append(keys, e.key)
-		}
-	}
-	return keys
-}
+func (f *File) Revocations() []ssh.PublicKey { return slices.Clone(f.revocations) }
 
 // Survey is Pins for many hosts at once, and far quicker where names are hashed.
 // Both results have an item for each host; revoked holds what Pins leaves out.
@@ -32,7 +24,7 @@ func (f *File) Survey(ctx context.Context, hosts []targets.Target) (trusted, rev
 	for i, host := range hosts {
 		addresses[i] = []byte(addressOf(host.Host, host.Port))
 	}
-	entries := slices.Clone(f.entries)
+	entries := slices.Clone(f.patterns)
 	var workers sync.WaitGroup
 	for share := range slices.Chunk(entries, len(entries)/runtime.GOMAXPROCS(0)+1) {
 		workers.Go(func() { unhash(ctx, share, addresses) })
@@ -40,9 +32,12 @@ func (f *File) Survey(ctx context.Context, hosts []targets.Target) (trusted, rev
 	if workers.Wait(); ctx.Err() != nil {
 		return nil, nil, ctx.Err()
 	}
-	unhashed := &File{byName: map[string][]int{}, revoked: f.revoked}
+	unhashed := &File{lines: f.lines, byName: f.byName, built: map[string][]entry{}, revoked: f.revoked}
+	for address, built := range f.built {
+		unhashed.built[address] = slices.Clone(built)
+	}
 	for _, e := range entries {
-		unhashed.index(e)
+		unhashed.keep(e)
 	}
 	trusted, revoked = make([][]Pin, len(hosts)), make([][]Pin, len(hosts))
 	for i, host := range hosts {
