@@ -20,6 +20,9 @@ func isPrintableASCII(text string) bool {
 		return !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
 	}
 	found := unprintable(text[len(text)-8:])
+	for ; len(text) > 32; text = text[32:] {
+		found |= unprintable(text[:8]) | unprintable(text[8:16]) | unprintable(text[16:24]) | unprintable(text[24:32])
+	}
 	for ; len(text) > 8; text = text[8:] {
 		found |= unprintable(text[:8])
 	}

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"encoding/binary"
+	"math"
 	"strings"
 	"sync"
 )
@@ -29,6 +30,8 @@ func (a *anchor) starts(text string) bool {
 type index struct {
 	slots   [1 << 16]uint16 // positions in buckets; 0 is the empty one
 	buckets [][]anchor
+	// fourths has a bit for each byte that may come next, which settles most near misses, such as INFO for nfo_.
+	fourths [1 << 16]uint16
 }
 
 // anchorIndex is built on first use, so a command that redacts nothing pays nothing.
@@ -36,7 +39,13 @@ var anchorIndex = sync.OnceValue(func() *index {
 	x := &index{buckets: make([][]anchor, 1, 512)}
 	for i, r := range rules() {
 		for _, text := range r.anchors {
-			slot := &x.slots[slotOf(firstThree(text))]
+			hash := slotOf(firstThree(text))
+			if len(text) > 3 {
+				x.fourths[hash] |= bitOf(text[3])
+			} else {
+				x.fourths[hash] = math.MaxUint16
+			}
+			slot := &x.slots[hash]
 			if *slot == 0 {
 				*slot = uint16(len(x.buckets))
 				x.buckets = append(x.buckets, nil)
@@ -47,35 +56,43 @@ var anchorIndex = sync.OnceValue(func() *index {
 	return x
 })
 
-// foldCase makes eight letters lower case. What it does to other bytes does not matter to a hash.
-const foldCase = 0x2020202020202020
+// foldCase makes four letters lower case. What it does to other bytes does not matter to a hash.
+const foldCase = 0x20202020
 
-func firstThree(text string) uint64 {
-	return uint64(text[0]) | uint64(text[1])<<8 | uint64(text[2])<<16 | foldCase
+func firstThree(text string) uint32 {
+	return uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16 | foldCase
 }
 
 // slotOf hashes the low three bytes of word; the multiplier's zero byte shifts the fourth out.
-func slotOf(word uint64) uint32 { return uint32(word) * 0x9e377900 >> 16 }
+func slotOf(word uint32) uint32 { return word * 0x9e377900 >> 16 }
+
+// bitOf is the same for both cases of a letter.
+func bitOf(c byte) uint16 { return 1 << (c & 15) }
 
 // next returns the position of the first anchor from i on, or the end of text.
 func (x *index) next(text string, i int) int {
-	for i+3 <= len(text) {
-		i = x.skipEmptySlots(text, i)
-		for end := min(i+6, len(text)-2); i < end; i++ {
-			if x.slots[slotOf(firstThree(text[i:]))] != 0 && x.startsAnchor(text[i:]) {
-				return i
-			}
+	for ; ; i++ {
+		if i = x.skipQuiet(text, i); i+3 > len(text) {
+			return len(text)
+		} else if x.startsAnchor(text[i:]) {
+			return i
 		}
 	}
-	return len(text)
 }
 
-// skipEmptySlots is where the time goes, so it tries six positions with one load and one branch.
-func (x *index) skipEmptySlots(text string, i int) int {
-	for slots := &x.slots; i+8 <= len(text); i += 6 {
-		w := binary.LittleEndian.Uint64([]byte(text[i:i+8])) | foldCase
-		if slots[slotOf(w)]|slots[slotOf(w>>8)]|slots[slotOf(w>>16)]|slots[slotOf(w>>24)]|slots[slotOf(w>>32)]|slots[slotOf(w>>40)] != 0 {
-			break
+// skipQuiet returns the first position that may start an anchor, or one near the end of text. It is where
+// the time goes, so it tries eight positions with one branch.
+func (x *index) skipQuiet(text string, i int) int {
+	for fourths := &x.fourths; i+11 <= len(text); i += 8 {
+		block := []byte(text[i : i+11])
+		at := func(n int) uint16 { return fourths[slotOf(binary.LittleEndian.Uint32(block[n:])|foldCase)] }
+		if at(0)|at(1)|at(2)|at(3)|at(4)|at(5)|at(6)|at(7) == 0 {
+			continue
+		}
+		for n := range 8 {
+			if at(n)&bitOf(block[n+3]) != 0 {
+				return i + n
+			}
 		}
 	}
 	return i

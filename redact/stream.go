@@ -29,6 +29,7 @@ func newStream(known []string) *stream {
 	return &stream{scanner: scanner{index: anchorIndex(), known: splitKnown(known)}}
 }
 
+// write keeps no part of text, which may be a view of a buffer that the caller uses again.
 func (s *stream) write(text string) {
 	// Places are counted from the end of text, which stays put as its front is consumed.
 	afterAnchor := len(text) + 1
@@ -42,17 +43,11 @@ func (s *stream) write(text string) {
 		piece := text[:min(len(text), window-len(s.raw))]
 		if i := strings.IndexByte(piece, '\n'); i >= 0 {
 			piece = piece[:i+1]
-			line := piece
-			if len(s.raw) > 0 {
-				line = string(s.raw) + piece
-				s.raw = s.raw[:0]
-			}
-			s.addLines(line, true)
-		} else if len(s.raw)+len(piece) == window {
-			rest := s.addLines(string(s.raw)+piece, false)
-			s.raw = append(s.raw[:0], rest...)
-		} else {
 			s.raw = append(s.raw, piece...)
+			s.addLines(string(s.raw), true)
+			s.raw = s.raw[:0]
+		} else if s.raw = append(s.raw, piece...); len(s.raw) == window {
+			s.raw = append(s.raw[:0], s.addLines(string(s.raw), false)...)
 		}
 		text = text[len(piece):]
 	}
@@ -71,7 +66,10 @@ func (s *stream) copyQuietLines(text string) (n int) {
 		if end < 0 || end >= window-1 {
 			break
 		}
-		line := strings.TrimSuffix(text[n:n+end], "\r")
+		line := text[n : n+end]
+		if byteAt(line, end-1) == '\r' {
+			line = line[:end-1]
+		}
 		if !isPrintableASCII(line) || mayBeKeyLine(line) {
 			break
 		}

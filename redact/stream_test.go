@@ -17,9 +17,11 @@ func streamed(t testing.TB, text string, size func() int, known ...string) strin
 	w := NewWriter(&out, known...)
 	for text != "" {
 		n := min(size(), len(text))
-		if _, err := io.WriteString(w, text[:n]); err != nil {
+		piece := []byte(text[:n])
+		if _, err := w.Write(piece); err != nil {
 			t.Fatal(err)
 		}
+		clear(piece) // as a caller's next read would
 		text = text[n:]
 	}
 	if err := w.Close(); err != nil {

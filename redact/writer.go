@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"slices"
 	"unicode/utf8"
+	"unsafe"
 )
 
 const (
@@ -53,7 +54,8 @@ func (w *Writer) Write(p []byte) (int, error) {
 			w.stream = newStream(w.known)
 		}
 		n := min(batch, len(p)-done)
-		w.stream.write(string(p[done : done+n]))
+		// A copy of every byte would keep the collector about as busy as we are.
+		w.stream.write(unsafe.String(&p[done], n))
 		if done += n; done == len(p) || len(w.stream.out) >= 4*batch {
 			w.flush()
 		}
