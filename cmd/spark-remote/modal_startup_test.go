@@ -60,10 +60,13 @@ func BenchmarkModalStartUp(b *testing.B) {
 				}
 			}
 			b.ReportMetric(0, "ns/op")
+			medians := map[string]float64{}
 			for unit, samples := range times {
 				slices.Sort(samples)
-				b.ReportMetric(samples[len(samples)/2].Seconds()*1e3, unit)
+				medians[unit] = samples[len(samples)/2].Seconds() * 1e3
+				b.ReportMetric(medians[unit], unit)
 			}
+			b.ReportMetric(medians["wall-ms-with"]-medians["wall-ms-without"], "ms-added")
 		})
 	}
 }

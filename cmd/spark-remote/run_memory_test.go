@@ -3,12 +3,16 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/spark-remote/spark-remote/internal/clitest"
 )
 
 // floods are the worst that a command can print: each %d is a number of bytes.
@@ -71,6 +75,28 @@ func BenchmarkRunFlood(b *testing.B) {
 				peak = max(peak, peakMB(p, flood, 1e9))
 			}
 			b.ReportMetric(peak, "peak-MB")
+		})
+	}
+}
+
+// BenchmarkRedactFlood reports the peak memory of redact while 1 GB passes through it.
+func BenchmarkRedactFlood(b *testing.B) {
+	for name, flood := range floods {
+		b.Run(name, func(b *testing.B) {
+			var peak int64
+			for b.Loop() {
+				source := exec.Command("sh", "-c", fmt.Sprintf(flood, int(1e9)))
+				filter := clitest.Running{Cmd: clitest.New(b).Command("redact")}
+				filter.Stdin, _ = source.StdoutPipe()
+				if err := errors.Join(source.Start(), filter.Start()); err != nil {
+					b.Fatal(err)
+				}
+				peak = max(peak, filter.PeakMemory())
+				if err := errors.Join(filter.Wait(), source.Wait()); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(peak)/1e6, "peak-MB")
 		})
 	}
 }
