@@ -22,7 +22,11 @@ func (f *File) Verify(target targets.Target, offered ssh.PublicKey) (Pin, error)
 	trust := fault.Ours("trust %s", target.Name)
 	unpinned := fault.New(report.HostKeyUntrusted, trust, "no host key is pinned for %s, so no login was tried", addressOf(target.Host, target.Port))
 	if offered == nil {
-		if len(f.matching(target.Host, target.Port)) == 0 {
+		// "@revoked *" matches every host, and says nothing about this one.
+		concerns := func(e entry) bool {
+			return e.marker != markerRevoked || !e.pin(addressOf(target.Host, target.Port)).Wildcard
+		}
+		if !slices.ContainsFunc(f.matching(target.Host, target.Port), concerns) {
 			return Pin{}, unpinned
 		}
 		return Pin{}, nil

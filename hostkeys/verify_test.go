@@ -77,6 +77,7 @@ func TestVerify(t *testing.T) {
 		"expired certificate":            {covered, certify(t, ca, func(c *ssh.Certificate) { c.ValidBefore = 1000 }), report.HostKeyUntrusted},
 		"certificate signed with SHA-1":  {line("@cert-authority *", old.PublicKey()), certify(t, old, nil), report.HostKeyUntrusted},
 		"certificate signed with SHA-2":  {line("@cert-authority *", old.PublicKey()), certify(t, rsaSigner(ssh.KeyAlgoRSASHA512), nil), trusted},
+		"only @revoked *, before a dial": {line("@revoked *", host), nil, report.HostKeyUntrusted},
 		"nothing on file, before a dial": {line("db.example.com", host), nil, report.HostKeyUntrusted},
 	} {
 		pin, err := parse(t, c.file).Verify(targets.Target{Name: "web", Host: web, Port: 22}, c.offered)
