@@ -95,6 +95,8 @@ func (inv *Inventory) readFile(path, text string) error {
 		return dynamic(path)
 	case strings.HasPrefix(text, vaultHeader):
 		return convertFirst(path, "is encrypted with ansible-vault")
+	case strings.HasPrefix(text, "```"):
+		return textfile.Place{Path: path, Line: 1}.Errorf("this is a Markdown code fence; remove it, and the closing one")
 	case isYAML(text):
 		return document{inv, path}.readInventory(text)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -126,6 +127,11 @@ func (d document) pairs(node *yaml.Node, what string, depth int) ([]pair, error)
 }
 
 func (d document) readInventory(text string) error {
+	// YAML takes a non-breaking space for a letter, so one in the layout silently changes the structure.
+	if at := regexp.MustCompile(`(?m)^ *([\w.-]+:)?\x{A0}`).FindStringIndex(text); at != nil {
+		place := textfile.Place{Path: d.path, Line: 1 + strings.Count(text[:at[0]], "\n")}
+		return place.Errorf("this line has a non-breaking space where a plain one belongs; type it again")
+	}
 	root, err := d.decode(text)
 	if err != nil {
 		return err
