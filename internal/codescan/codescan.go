@@ -45,10 +45,14 @@ type language struct {
 	home         string
 	bare         string // modules that can reach anything once they are handed around whole
 	files        map[Use]string
-	pathBuilders string // functions that join their arguments into a path
+	implies      map[string]string // the file that a name reads without being told to
+	pathBuilders string            // functions that join their arguments into a path
 }
 
 func covers(list, name string) bool {
+	if module, _, _ := strings.Cut(name, "."); !strings.Contains(list, module) { // only for speed
+		return false
+	}
 	for entry := range strings.FieldsSeq(list) {
 		if prefix, wild := strings.CutSuffix(entry, "*"); wild && strings.HasPrefix(name, prefix) {
 			return true
@@ -60,7 +64,9 @@ func covers(list, name string) bool {
 	return false
 }
 
-func isOneOf(list, name string) bool { return slices.Contains(strings.Fields(list), name) }
+func isOneOf(list, name string) bool {
+	return strings.Contains(list, name) && slices.Contains(strings.Fields(list), name) // the first test is only for speed
+}
 
 // A scan is one pass over a program's tokens.
 type scan struct {
@@ -84,15 +90,17 @@ func newScan(lang *language, tokens []token, readable bool) *scan {
 		_, seen := s.constants[t.text]
 		if s.is(i+1, "=") && !seen && !s.is(i-1, "(") && !s.is(i-1, ",") {
 			s.constants[t.text] = i + 2
-		} else if !seen || !s.is(i+1, ".") && !(s.is(i-1, "(") && (s.is(i+1, ")") || s.is(i+1, ",")) && !s.isParameter(i)) {
+		} else if !seen || !s.is(i+1, ".") && !s.isFirstArgument(i) {
 			s.constants[t.text] = -1
 		}
 	}
 	return s
 }
 
-func (s *scan) isParameter(i int) bool {
-	return s.is(i-3, "def") || s.is(i-3, "function") || s.is(i+2, "=>")
+func (s *scan) isFirstArgument(i int) bool {
+	isCall := s.is(i-1, "(") && s.at(i-2).kind == name && !isOneOf("for as function catch", s.at(i-2).text)
+	isParameter := s.is(i-3, "def") || s.is(i-3, "function") || s.is(i+2, "=>")
+	return isCall && !isParameter && (s.is(i+1, ")") || s.is(i+1, ","))
 }
 
 func (s *scan) at(i int) token {
@@ -140,6 +148,9 @@ func (s *scan) named(full string) {
 func (s *scan) used(full string, next int) {
 	s.named(full)
 	s.Reflects = s.Reflects || isOneOf(s.bare, full)
+	if file, ok := s.implies[full]; ok {
+		s.file(file, Reads, true)
+	}
 	switch {
 	case covers(s.environment, full), covers(s.getters, full):
 		s.variable(full, next)

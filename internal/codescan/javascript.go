@@ -1,17 +1,15 @@
 package codescan
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 var javascript = language{
-	spawns:    "child_process cluster worker_threads execa shelljs zx cross-spawn node-pty Bun.spawn* Bun.$ Deno.run Deno.Command process.kill Worker",
+	spawns:    "child_process cluster worker_threads execa shelljs zx cross-spawn node-pty Bun.spawn* Bun.$ Deno.run Deno.Command process.kill process.execve Worker",
 	evaluates: "eval Function vm module.constructor module._* createRequire module.createRequire repl inspector WebAssembly process.dlopen importScripts",
-	reflects:  "Reflect process.binding process._linkedBinding process.mainModule process.getBuiltinModule process.report require.main require.cache module.require",
-	anywhere:  "constructor __proto__ __defineGetter__ __lookupGetter__",
-	sockets:   "net dgram tls Deno.connect* Deno.listen* Bun.connect Bun.listen",
-	connects:  "http https http2 dns fetch XMLHttpRequest WebSocket EventSource axios node-fetch undici got ws request superagent ssh2 Deno.serve Bun.serve",
+	reflects: `Reflect process.binding process._linkedBinding process.mainModule process.getBuiltinModule process.report require.main require.cache
+		module.require module.children module.parent fs.then`,
+	anywhere: "constructor __proto__ __defineGetter__ __lookupGetter__",
+	sockets:  "net dgram tls Deno.connect* Deno.listen* Bun.connect Bun.listen",
+	connects: "http https http2 dns fetch XMLHttpRequest WebSocket EventSource axios node-fetch undici got ws request superagent ssh2 Deno.serve Bun.serve",
 
 	environment: "process.env Deno.env Bun.env import.meta.env", home: "os.homedir", bare: "process globalThis require fs Deno Bun",
 	pathBuilders: "path.join path.resolve",
@@ -31,18 +29,17 @@ const javascriptGlobals = `eval Function Reflect WebAssembly Worker fetch XMLHtt
 // JavaScript scans a JavaScript or TypeScript program.
 func JavaScript(source string) Findings {
 	tokens, readable := tokenize(source, false)
-	// A line may break anywhere in a chain of members.
-	tokens = slices.DeleteFunc(tokens, func(t token) bool { return t == token{symbol, "\n"} })
 	s := newScan(&javascript, tokens, readable)
 	bindings := map[int]bool{}
 	for i := range tokens {
 		s.javascriptImport(i, bindings)
 	}
 	for i, t := range tokens {
-		if t.kind == literal && s.is(i-1, "[") && isOneOf(s.anywhere, t.text) || t.kind == name && s.is(i-1, ".") && isOneOf(s.anywhere, t.text) {
+		isKey := s.is(i+1, ":") && (s.is(i-1, "{") || s.is(i-1, ","))
+		isMember := t.kind == literal && s.is(i-1, "[") || t.kind == name && s.is(i-1, ".")
+		if (isKey || isMember) && isOneOf(s.anywhere, t.text) {
 			s.Reflects = true
 		}
-		isKey := s.is(i+1, ":") && (s.is(i-1, "{") || s.is(i-1, ","))
 		if t.kind == name && !s.is(i-1, ".") && !bindings[i] && !isKey {
 			s.javascriptName(i)
 		}
@@ -59,6 +56,9 @@ func (s *scan) javascriptName(i int) {
 			s.Reflects = s.Reflects || rest == ""
 		}
 	}
+	if strings.HasPrefix(full, "this.process.") { // outside a class, this may be the global object
+		full, known = strings.TrimPrefix(full, "this."), true
+	}
 	switch {
 	case !known && !isOneOf(javascriptGlobals, s.at(i).text), full == "require.main" && s.is(next, "==="):
 	case (full == "require" || full == "import") && s.is(next, "("):
@@ -67,7 +67,7 @@ func (s *scan) javascriptName(i int) {
 			return
 		}
 		module := s.module(s.at(next + 1).text)
-		if full, after := s.members(module, next+3); after > next+3 || !s.is(i-1, "=") && !s.is(i-2, "=") {
+		if full, after := s.members(module, next+3); after > next+3 || !s.isBound(i) {
 			s.used(promised(full), after)
 		}
 	default:
@@ -75,7 +75,18 @@ func (s *scan) javascriptName(i int) {
 	}
 }
 
-func promised(full string) string { return strings.Replace(full, "fs.promises", "fs", 1) }
+// isBound reports whether the module that is imported at i is given to a name, whose uses are then followed.
+func (s *scan) isBound(i int) bool {
+	if s.is(i-1, "await") {
+		i--
+	}
+	return s.is(i-1, "=") && !s.is(i-2, "]") && !s.is(i-3, ".") && !s.is(i-3, "(")
+}
+
+// promised gives one name to the ways to reach a function of fs.
+func promised(full string) string {
+	return strings.Replace(strings.Replace(full, "fs.default", "fs", 1), "fs.promises", "fs", 1)
+}
 
 // module notes an import, and returns the module's plain name.
 func (s *scan) module(spelled string) string {
@@ -114,12 +125,18 @@ func (s *scan) javascriptImport(i int, bindings map[int]bool) {
 	default:
 		return
 	}
+	s.bindNames(last, source, bindings)
+}
+
+// bindNames reads backwards from last, over the names that an import of source binds.
+func (s *scan) bindNames(last int, source string, bindings map[int]bool) {
 	inBraces := false
-	for j := last; j >= 0 && j > last-256 && !isOneOf("import export const let var ; ) (", s.at(j).text); j-- {
+	for j := last; j >= 0 && !isOneOf("import export const let var ; ) (", s.at(j).text) && !s.endsImport(j); j-- {
 		switch t := s.at(j); {
 		case t.kind != name:
+			isNested := inBraces && t.text == "}"
 			inBraces = t.text == "}" || inBraces && t.text != "{"
-			s.Reflects = s.Reflects || isOneOf("... [ .", t.text) && covers(s.bare, source)
+			s.Reflects = s.Reflects || (isNested || isOneOf("... [ .", t.text)) && covers(s.bare, source)
 		case s.is(j-1, "as") && s.is(j-2, "*"), !inBraces:
 			s.aliases[t.text], bindings[j] = promised(source), true
 			if !s.is(j-1, "import") && s.is(last+1, "=") || s.is(j-1, "as") {
@@ -133,6 +150,11 @@ func (s *scan) javascriptImport(i int, bindings map[int]bool) {
 			bindings[j] = true
 		}
 	}
+}
+
+// endsImport finds the end of an earlier import, in a program with no semicolons.
+func (s *scan) endsImport(i int) bool {
+	return s.at(i).kind == literal && s.is(i-1, "from") || s.is(i, "process") && s.is(i-1, "=")
 }
 
 func (s *scan) bind(local, full string) {

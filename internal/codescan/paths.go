@@ -17,6 +17,7 @@ func (s *scan) opened(function string, use Use, i int) {
 		return
 	}
 	last := strings.TrimSuffix(function[strings.LastIndex(function, ".")+1:], "Sync")
+	s.UnknownPath = s.UnknownPath || last == "chdir" // it moves every relative path
 	file, next, known := s.path(i+1, 0)
 	if last == "Path" {
 		file, next, known = s.joined(i, 0)
@@ -97,6 +98,8 @@ func (s *scan) term(i, depth int) (file string, next int, known bool) {
 	switch start := s.constants[full]; {
 	case covers(s.home, full) && s.is(next, "("):
 		return "~", next + 2, true
+	case isOneOf("pathlib.Path.cwd os.getcwd process.cwd", full) && s.is(next, "("):
+		return ".", next + 2, true
 	case isOneOf("os.environ.HOME process.env.HOME", full):
 		return "~", next, true
 	case covers(s.pathBuilders, full) && s.is(next, "("):

@@ -29,6 +29,9 @@ type lexer struct {
 	tokens []token
 	depth  int
 	failed bool
+
+	conditions []bool // for each open bracket of JavaScript, whether it follows if or its kin
+	closedTest bool   // the last one that closed did
 }
 
 func tokenize(source string, python bool) (tokens []token, readable bool) {
@@ -62,11 +65,11 @@ func (l *lexer) code(inField bool) {
 	defer func() { l.depth-- }()
 	for open := 0; l.source != ""; {
 		switch c := l.source[0]; {
-		case c == ' ' || c == '\t' || c == '\f' || c == '\n' && open > 0 && l.python:
+		case c == ' ' || c == '\t' || c == '\f' || c == '\n' && (open > 0 || !l.python):
 			l.source = l.source[1:]
 		case l.python && l.skip("\\\n"):
 		case l.python && c == '#' && !inField, !l.python && (l.skip("//") || len(l.tokens) == 0 && l.skip("#!")):
-			l.source = l.source[strings.IndexByte(l.source+"\n", '\n'):]
+			l.source = strings.TrimLeftFunc(l.source, func(r rune) bool { return r != '\n' })
 		case !l.python && l.skip("/*"):
 			_, l.source, _ = strings.Cut(l.source, "*/")
 		case c == '"' || c == '\'' || c == '`':
@@ -75,8 +78,11 @@ func (l *lexer) code(inField bool) {
 			l.word()
 		case c == '\\' || c >= utf8.RuneSelf || c < ' ' && c != '\n' || !l.python && l.skip("<!--"):
 			l.fail() // an escaped or look-alike name can be any name
-		case c == '/' && !l.python && l.expectsValue():
-			l.pattern()
+		case c == '/' && !l.python:
+			l.slash()
+		case c == ':' && inField && open == 0 && l.python:
+			l.formatSpec()
+			return
 		case c == '}' && inField && open == 0:
 			l.source = l.source[1:]
 			return
@@ -88,7 +94,28 @@ func (l *lexer) code(inField bool) {
 	l.failed = l.failed || inField
 }
 
+// formatSpec reads what follows the colon in a field, where a quote is only a character.
+func (l *lexer) formatSpec() {
+	for !l.skip("}") {
+		if l.skip("{") {
+			l.emit(symbol, ";")
+			l.code(true)
+		} else if l.source == "" {
+			l.fail()
+			return
+		} else {
+			l.source = l.source[1:]
+		}
+	}
+}
+
 func (l *lexer) symbol() {
+	switch open := len(l.conditions); {
+	case l.source[0] == '(':
+		l.conditions = append(l.conditions, l.followsKeyword("if while for with"))
+	case l.source[0] == ')' && open > 0:
+		l.closedTest, l.conditions = l.conditions[open-1], l.conditions[:open-1]
+	}
 	if l.skip("?.") {
 		if !strings.HasPrefix(l.source, "[") && !strings.HasPrefix(l.source, "(") {
 			l.emit(symbol, ".")
@@ -119,18 +146,30 @@ func (l *lexer) word() {
 	l.emit(name, text)
 }
 
-// expectsValue tells a pattern from a division.
-func (l *lexer) expectsValue() bool {
-	for i := len(l.tokens) - 1; i >= 0; i-- {
-		switch last := l.tokens[i]; {
-		case last.kind == symbol && last.text == "\n":
-		case last.kind == name:
-			return isOneOf("return typeof case in of void throw else yield await", last.text) && (i == 0 || l.tokens[i-1].text != ".")
-		default:
-			return last.kind == symbol && !isOneOf(") ] } ++ --", last.text)
-		}
+// last is the token n from the end. The start of the source counts as the end of a statement.
+func (l *lexer) last(n int) token {
+	if n > len(l.tokens) {
+		return token{symbol, ";"}
 	}
-	return true
+	return l.tokens[len(l.tokens)-n]
+}
+
+func (l *lexer) followsKeyword(keywords string) bool {
+	return l.last(1).kind == name && isOneOf(keywords, l.last(1).text) && l.last(2) != token{symbol, "."}
+}
+
+// slash tells a pattern from a division. Taking one for the other would take code for text.
+func (l *lexer) slash() {
+	switch last := l.last(1); {
+	case last == token{symbol, "}"}: // only a parser knows whether that ended a block or an object
+		l.fail()
+	case last == token{symbol, ")"} && l.closedTest,
+		last.kind == symbol && !isOneOf(") ] ++ --", last.text),
+		l.followsKeyword("return typeof instanceof case in of void delete throw do else yield await"):
+		l.pattern()
+	default:
+		l.symbol()
+	}
 }
 
 func (l *lexer) pattern() {

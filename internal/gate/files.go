@@ -27,6 +27,11 @@ func (r *review) files(files []programs.File) {
 		}
 		seen[file] = true
 		name := file.Path.Text
+		if len(name) > maxPath {
+			r.meets(rules.UnknownPath)
+			r.writes(file.Access)
+			continue
+		}
 		if !file.Path.Bounded() || climbsUnseen(file.Path) {
 			r.meets(rules.UnknownPath)
 			if name = strings.ReplaceAll(name, shellscan.Hole, shellscan.Token); strings.HasPrefix(name, shellscan.Token) {
@@ -38,6 +43,9 @@ func (r *review) files(files []programs.File) {
 		if file.Path.Glob {
 			for _, match := range expand(strings.ReplaceAll(name, shellscan.Token, "?"), &budget) {
 				r.file(match, file.Access)
+				if strings.HasPrefix(path.Base(match), "-") { // the program would take it for an option
+					r.meets(rules.UnknownPath)
+				}
 			}
 			if budget <= 0 && file.Access != programs.Look {
 				r.meets(rules.UnknownPath)
@@ -53,7 +61,7 @@ func climbsUnseen(name shellscan.Word) bool {
 	}
 	parts := strings.Split(name.Text, "/")
 	for i, part := range parts[:len(parts)-1] {
-		if up, _ := path.Match(part, ".."); up && part != ".." && part[0] == '.' || part == "**" && slices.Contains(parts[i:], "..") {
+		if part != ".." && part != "" && mayMatch(part, "..") || part == "**" && slices.Contains(parts[i:], "..") {
 			return true
 		}
 	}

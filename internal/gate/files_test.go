@@ -15,6 +15,7 @@ func TestAPathIsJudgedAsGivenAndAsResolved(t *testing.T) {
 	d := newDesk(t)
 	d.write(d.user+"/other/x", "")
 	d.write(d.work+"/certs/server.key", "")
+	d.write(d.work+"/flags/--to-command=x", "")
 	for link, target := range map[string]string{
 		"out": d.user + "/other", "dangling": d.user + "/other/new", "in": "src", "notes": ".env", "hooks": ".git/hooks", "loop": "loop",
 		"keys": d.user + "/.ssh", "src/back": "..", ".env.local": "src/main.go", "../way-in": "work/src",
@@ -30,6 +31,7 @@ func TestAPathIsJudgedAsGivenAndAsResolved(t *testing.T) {
 		read("keys/id_rsa"), "credential-read", read("~/.ssh/id_rsa"), "credential-read", write(`.git\\config`), "protected-path",
 		"cat ou?/*", "read-outside", "cat certs/*", "secret-file", "cat src/*.go", "ordinary", "ls certs/*", "ordinary",
 		write(".claude/worktrees/a/main.go"), "ordinary", write(".claude/worktrees/a/.git"), "protected-path",
+		write(".git/.claude/worktrees/a"), "protected-path", "cat [[:alpha:]]otes", "secret-file", "tar cf a.tar flags/*", "unknown-path",
 	)
 }
 

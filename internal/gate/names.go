@@ -105,10 +105,10 @@ func (g *Gate) isProtected(parts []string) bool {
 }
 
 // Telling is the part of a path that says what it is. Coding agents keep ordinary checkouts among their settings, as
-// in .claude/worktrees/NAME.
+// in .claude/worktrees/NAME, so those two folders are left out.
 func Telling(name string) string {
 	if above, checkout, ok := strings.Cut(name, "/worktrees/"); ok && within(agentFolders, elements(path.Base(above))) {
-		return checkout
+		return path.Join(path.Dir(above), checkout)
 	}
 	return name
 }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
 )
@@ -82,6 +83,36 @@ func TestInputPastALimitIsRefusedQuickly(t *testing.T) {
 		}
 	}
 	d.want(s, "", strings.Repeat("echo $(", 20)+"ls"+strings.Repeat(")", 20), "ordinary", strings.Repeat("ls a; ", 1000), "ordinary")
+}
+
+// Each of these once took time that grew with the square of its length, which would now be minutes.
+func TestALongRequestIsAnsweredInTime(t *testing.T) {
+	s := newDesk(t).session("", Options{})
+	many := func(text string) string { return strings.Repeat(text, 200_000/len(text)) }
+	some := func(text string) string { return strings.Repeat(text, 10_000) }
+	requests := []Request{
+		{Tool: "code", Language: "python", Source: many("#\n") + "import " + many("import,")},
+		{Tool: "code", Language: "js", Source: many("//\n") + many("a from'x' ")},
+	}
+	for _, command := range []string{
+		"sed '" + many("b;") + "'", "cp " + some("-t a b "), "make " + some("-C a "), "make " + many("=./"), "cat " + many("**/"), some("cd a && ") + "ls",
+		"echo " + some("a ") + "| xargs -I{} cat " + some("b "), "echo '" + many("a;") + "' > a.py; " + some("python3 a.py; "),
+		"for i in {1..9000}; do sqlite3 a " + many("x") + "; done", "cd " + many("a") + " && cat " + some("a "), "scp " + some("ab:c -a "),
+	} {
+		requests = append(requests, Request{Tool: "shell", Command: command})
+	}
+	for _, request := range requests {
+		start := time.Now()
+		if s.review(request); time.Since(start) > 20*time.Second { // room for the race detector on a busy machine
+			t.Errorf("%.40s took %v", request.Command+request.Source, time.Since(start))
+		}
+	}
+}
+
+func TestABugDeniesOneCall(t *testing.T) {
+	d := newDesk(t)
+	s := d.session(`gate.deploy.targets = ["web"]`, Options{Fresh: func(string) error { panic("a bug") }})
+	d.want(s, "r", "terraform apply", "gate-broken", "ls", "ordinary")
 }
 
 func TestHookEventsBecomeRequests(t *testing.T) {

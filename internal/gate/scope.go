@@ -16,6 +16,7 @@ import (
 
 const (
 	maxLinks   = 40
+	maxPath    = 4096
 	maxMatches = 2000 // folder entries that one call's patterns are held against
 	wildcards  = "*?["
 )
@@ -109,7 +110,7 @@ func (s *scope) resolve(name string) (resolved string, sure bool) {
 		case element == "" || element == ".":
 		case element == "..":
 			resolved = resolved[:max(strings.LastIndex(resolved, "/"), len(filepath.VolumeName(resolved)))]
-		case len(next) > 4096:
+		case len(next) > maxPath:
 			return path.Clean(next), false
 		case strings.Contains(next, shellscan.Token):
 			resolved = next
@@ -154,7 +155,7 @@ func expand(pattern string, budget *int) []string {
 	*budget -= len(names)
 	var matches []string
 	for _, name := range names {
-		if ok, _ := path.Match(strings.ReplaceAll(element, "[!", "[^"), name); !ok || name[0] == '.' && element[0] != '.' {
+		if !mayMatch(element, name) {
 			continue
 		}
 		if !more || strings.ContainsAny(name, wildcards) {
@@ -164,6 +165,22 @@ func expand(pattern string, budget *int) []string {
 		}
 	}
 	return matches
+}
+
+var bracketSpellings = strings.NewReplacer("[!", "[^", "[:alpha:]", "a-zA-Z", "[:alnum:]", "a-zA-Z0-9", "[:digit:]", "0-9", "[:lower:]", "a-z", "[:upper:]", "A-Z")
+
+// mayMatch errs towards yes where the shell's brackets say more than those of path.Match.
+func mayMatch(element, name string) bool {
+	if name[0] == '.' && element[0] != '.' {
+		return false
+	}
+	if !strings.Contains(element, "]") {
+		ok, _ := path.Match(element, name)
+		return ok
+	}
+	element = bracketSpellings.Replace(element)
+	ok, err := path.Match(element, name)
+	return ok || err != nil || strings.Contains(element, "[:")
 }
 
 // openFolder's trailing dot makes anything else fail at once: opening a named pipe would wait.

@@ -24,6 +24,8 @@ import (
 
 const scratchFolder = ".scratch"
 
+var errBug = fault.New(report.StateUnavailable, fault.Ours("version"), "it met a bug of its own; please report the call")
+
 // Options are what the command line chooses.
 type Options struct {
 	Workspace string
@@ -73,7 +75,12 @@ func (g *Gate) Unreadable(request []byte, cause error) Verdict {
 }
 
 // Decide judges a call, charges it to its run, and audits it unless it is allowed.
-func (s *Session) Decide(ctx context.Context, request Request) Verdict {
+func (s *Session) Decide(ctx context.Context, request Request) (v Verdict) {
+	defer func() { // a bug of ours denies this call, and leaves the next to be answered
+		if recover() != nil {
+			v = s.record(request, Failed(errBug))
+		}
+	}()
 	r := s.review(request)
 	if err := r.checkMarks(); err != nil {
 		return s.record(request, Failed(err))
@@ -84,7 +91,7 @@ func (s *Session) Decide(ctx context.Context, request Request) Verdict {
 	if err != nil {
 		return s.record(request, Failed(err))
 	}
-	v := r.verdict()
+	v = r.verdict()
 	v.Killed = killed
 	if s.Shadow && v.Decision != capability.Allow && v.Rule != rules.Killed.ID {
 		v.Decision, v.Shadow = capability.Allow, v.Decision
@@ -142,9 +149,9 @@ func (s *Session) effects(request Request) (programs.Effects, error) {
 	case "code":
 		switch strings.ToLower(request.Language) {
 		case "python", "python3", "py":
-			return programs.Code(request.Source, codescan.Python, at), nil
+			return programs.Code(request.Source, codescan.Python, at)
 		case "javascript", "typescript", "js", "ts", "node":
-			return programs.Code(request.Source, codescan.JavaScript, at), nil
+			return programs.Code(request.Source, codescan.JavaScript, at)
 		case "shell", "bash", "sh":
 			return programs.Script(request.Source, at)
 		}

@@ -10,20 +10,20 @@ type follower = func(call) word
 // builder is how a program that runs the workspace's own code is read, and so one that is not known at all.
 var builder = usage{
 	operands: Mention, single: true, builds: true,
-	text: `-k -m -t -e -g -j -run -bench -skip -fuzz -tags -ldflags -gcflags -I -L -isystem --grep --filter --match --regex --message --format --pattern
+	text: `-k -j -run -bench -skip -fuzz -tags -ldflags -gcflags -I -L -isystem --grep --filter --match --regex --message --format --pattern
 		--testNamePattern --exclude --ignore --ignore-pattern --include --features --base --base-href --public-url --route`,
 	write: "-o -out -coverprofile -cpuprofile -memprofile --out --output --outfile --outFile --outdir --outDir --out-dir --output-dir --target-dir --junitxml",
 	chdir: "-C --directory --cwd",
-	runs:  "-exec -toolexec -vettool --eval --exec",
+	runs:  "-exec -toolexec -vettool --eval --exec --node-options --script-shell",
 }
 
-const builders = `make gmake cmake ctest ninja meson bazel buck2 just task mage scons autoconf automake autoreconf pkg-config
-	cc c++ gcc g++ clang clang++ clang-format clang-tidy cppcheck as ld ar ranlib strip gcov lcov valgrind zig nim swift swiftc swiftlint xcodebuild
+const builders = `cmake ctest ninja meson bazel buck2 just task mage scons autoconf automake autoreconf pkg-config
+	cc c++ gcc g++ clang clang++ clang-format clang-tidy cppcheck as ld ar ranlib strip gcov lcov zig nim swift swiftc swiftlint xcodebuild
 	gofmt gofumpt goimports golint golangci-lint staticcheck govulncheck gopls gotestsum mockgen stringer benchstat sqlc buf protoc goreleaser
 	cargo rustc rustfmt rustdoc wasm-pack java javac jar kotlinc mvn mvnw gradle gradlew ant sbt scala scalac lein dotnet msbuild
 	pytest py.test tox nox coverage mypy pyright ruff black isort flake8 pylint pyflakes bandit yapf autopep8 sphinx-build mkdocs
 	pip pipx twine flit pre-commit alembic django-admin virtualenv
-	tsc eslint prettier biome oxlint stylelint jest vitest mocha ava nyc c8 playwright cypress webpack vite rollup esbuild parcel babel swc
+	tsc eslint prettier biome oxlint stylelint jest vitest mocha ava playwright cypress webpack vite rollup esbuild parcel babel swc
 	next nuxt astro ng turbo nx lerna gulp grunt sass postcss tailwindcss prisma markdownlint
 	rake rspec rubocop rails gem composer phpunit phpstan mix rebar3 ghc cabal stack dune dart flutter
 	shellcheck shfmt bats hadolint yamllint actionlint codespell ctags hugo jekyll doxygen pandoc dot pdflatex latexmk
@@ -32,7 +32,7 @@ const builders = `make gmake cmake ctest ninja meson bazel buck2 just task mage 
 var (
 	grep = usage{
 		operands: Read, pattern: "-e --regexp -f --file --files --type-list", read: "-f --file --exclude-from --ignore-file", runs: "--pre --hostname-bin --pager",
-		text: "-e --regexp -m -A -B -C --max-count --context --exclude --exclude-dir --color --label --type --type-not --replace --max-depth --sort",
+		text: "-e --regexp -m -A -B -C --max-count --context --exclude --exclude-dir --label --type --type-not --replace --max-depth --sort",
 	}
 	reads = usage{operands: Read, text: "--label --format --lines --bytes", runs: "--files0-from"}
 	looks = usage{operands: Look, text: "--format --printf --exclude --ignore --time-style"}
@@ -56,13 +56,18 @@ func newCatalogue() map[string]follower {
 		}
 	}
 	add(builders, builder.follow)
+	add("make gmake", call.make)
+	add("nyc c8", call.coverage)
 	add("go", call.goTool)
 	add("git", call.git)
 
-	add("true false : sleep wait jobs hash type whereis man help clear tput sync umask ulimit return break continue shopt", silent)
-	add("expr factor cal uptime free df lscpu lsblk locale getconf tty groups who w pgrep pidof lsof ss netstat top vmstat nvidia-smi tr bc yes",
+	add("true false : sleep wait jobs hash type whereis man help clear tput sync umask ulimit return break continue", silent)
+	add("shopt", call.shopt)
+	add("expr factor cal uptime free df lscpu lsblk locale getconf tty groups who w pgrep pidof lsof ss netstat top vmstat nvidia-smi tr yes",
 		func(c call) word { return c.output() })
-	add("date whoami id uname nproc arch seq uuidgen hostname", call.token)
+	add("whoami id uname nproc arch uuidgen hostname", call.token)
+	add("date", call.date)
+	add("seq", call.seq)
 	add("echo", call.echo)
 	add("printf", call.printf)
 	add("pwd basename dirname realpath readlink which", call.pathTool)
@@ -72,7 +77,8 @@ func newCatalogue() map[string]follower {
 	add("kill", call.kill)
 	add("alias enable bind complete compgen fc", func(c call) word { c.Opaque(c.output()); return c.output() })
 
-	add("cd test [ stat du lsattr getfacl namei", looks.withText("-c").follow)
+	add("cd test [ du lsattr getfacl namei", looks.follow)
+	add("stat", looks.withText("-c").follow)
 	add("ls dir eza exa", call.ls)
 	add("tree", usage{operands: Look, text: "-I -P -L", write: "-o"}.follow)
 	add("cat", call.cat)
@@ -81,22 +87,25 @@ func newCatalogue() map[string]follower {
 	add("uniq xxd", call.inThenOut)
 	add("wc", call.wc)
 	add("cut paste", reads.withText("-d -f -c --delimiter --fields --output-delimiter").follow)
-	add("column join nl", reads.withText("-t -s").follow)
-	add(`less more bat od hexdump strings file cmp comm diff colordiff rev fold fmt expand unexpand pr tsort cksum sum md5sum md5 shasum sha1sum sha256sum
+	add("column nl", reads.withText("-s").follow)
+	add("join", reads.withText("-t").follow)
+	add(`bc less more bat od hexdump strings file cmp comm diff colordiff rev fold fmt expand unexpand pr tsort cksum sum md5sum md5 shasum sha1sum sha256sum
 		sha512sum b2sum zcat bzcat xzcat zipinfo nm objdump readelf size cloc tokei scc`, reads.follow)
 	add("base64 base32 basenc iconv xmllint", usage{operands: Read, write: "-o --output", text: "--xpath"}.follow)
-	add("grep egrep fgrep zgrep", grep.search)
-	add("rg ag ack", grep.withText("-t -T -r -E -M -j").search)
+	add("grep egrep fgrep zgrep ag ack", grep.search)
+	add("rg", grep.withText("-t -T -r -E -M -j --color").search)
 	add("jq yq gojq", call.jq)
 	add("find", call.find)
-	add("fd fdfind", usage{operands: Look, pattern: "--", text: "-e -t -d -E", runs: "-x -X --exec --exec-batch"}.follow)
+	add("fd fdfind", usage{operands: Look, pattern: "--", text: "-e -t -d -E", runs: "-x -X --exec --exec-batch --search-path --base-directory"}.follow)
 	add("sed gsed", call.sed)
 	add("awk gawk mawk nawk", call.awk)
 
-	add("touch mkdir rmdir truncate mkfifo unlink dos2unix unix2dos", usage{operands: Write, text: "-m -d -t -s --mode --date --size", read: "-r --reference"}.follow)
+	add("touch truncate", usage{operands: Write, text: "-d -t -s --date --size", read: "-r --reference"}.follow)
+	add("mkdir mkfifo", usage{operands: Write, text: "-m --mode"}.follow)
+	add("dos2unix unix2dos", usage{operands: Write}.follow)
 	add("gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd split csplit", usage{operands: Write, write: "-o", runs: "--filter"}.follow)
 	add("patch", usage{operands: Write, text: "-p", read: "-i --input", write: "-o --output -r", chdir: "-d --directory"}.inPlace)
-	add("rm shred srm wipe", call.remove)
+	add("rm rmdir unlink shred srm wipe", call.remove)
 	add("cp mv ln install", call.copy)
 	add("chmod", call.chmod)
 	add("tee", call.tee)

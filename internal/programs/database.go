@@ -9,7 +9,7 @@ import (
 
 var (
 	// MySQL runs what is in /*! … */, so that is no comment.
-	sqlText        = pattern(`'[^'\\]*'|/\*(?:[^!*]|\*[^/])(?s:.*?)\*/|/\*\*/|-- .*`)
+	sqlText        = pattern(`'[^'\\]*'|"[^"]*"|\x60[^\x60]*\x60|\[[^\]]*\]|/\*(?:[^!*]|\*[^/])(?s:.*?)\*/|/\*\*/|-- .*`)
 	sqlDestroys    = pattern(`\bdrop\s+(?:table|database|schema|keyspace|column|owned)\b|\btruncate\s+[^(\s]`)
 	sqlChangesRows = pattern(`\bdelete\s+from\b|\bupdate\s+\S+\s+set\b`)
 	sqlSomeRows    = pattern(`\bwhere\s+(?:[^1t\s]|t[^r]|tr[^u])`)
@@ -22,11 +22,9 @@ var (
 )
 
 func (c call) database() word {
-	text := strings.ToLower(shellscan.Join(append(c.args[:len(c.args):len(c.args)], c.cmd.Stdin), " \n").Text)
-	for _, arg := range c.args { // a statement may be joined to its option, as in -cDROP
-		if len(arg.Text) > 2 && arg.Text[0] == '-' {
-			text += ";" + strings.ToLower(arg.Text[2:])
-		}
+	text := c.statements()
+	if !c.affords(2 * len(text)) { // it goes through several patterns
+		return shellscan.Unknown()
 	}
 	if c.cmd.Stdin.Fetched {
 		c.meets(rules.RunDownload)
@@ -35,7 +33,7 @@ func (c call) database() word {
 		c.meetsIf(storeDestroys().MatchString(text), rules.DestroyData)
 		c.meetsIf(storeAdministers().MatchString(text), rules.Administration)
 	} else {
-		text = sqlText().ReplaceAllString(text, " ")
+		text = withoutSQLText(text)
 		for statement := range strings.SplitSeq(text, ";") {
 			c.meetsIf(sqlDestroys().MatchString(statement) || sqlChangesRows().MatchString(statement) && !sqlSomeRows().MatchString(statement), rules.DestroyData)
 			c.meetsIf(sqlAdministers().MatchString(statement), rules.Administration)
@@ -53,8 +51,23 @@ func (c call) database() word {
 	return shellscan.Unknown()
 }
 
-func (r *reader) meetsIf(met bool, rule *rules.Rule) {
-	if met {
-		r.meets(rule)
+// statements is all that a client is given, in lower case.
+func (c call) statements() string {
+	all := append(texts(c.args), c.cmd.Stdin.Text)
+	for _, arg := range c.args { // a statement may be joined to its option, as in -cDROP
+		if len(arg.Text) > 2 && arg.Text[0] == '-' {
+			all = append(all, ";"+arg.Text[2:])
+		}
 	}
+	return strings.ToLower(strings.Join(all, " \n"))
+}
+
+// withoutSQLText drops strings and comments. A quoted name becomes a plain one, so that no quote in it starts a string.
+func withoutSQLText(statements string) string {
+	return sqlText().ReplaceAllStringFunc(statements, func(text string) string {
+		if strings.ContainsAny(text[:1], "\"`[") {
+			return " name "
+		}
+		return " "
+	})
 }

@@ -22,7 +22,7 @@ func (c call) sed() word {
 	if len(scripts) == 0 && len(l.operands) > 0 && !l.has(u.runs) {
 		scripts = l.operands[:1]
 	}
-	if script := shellscan.Join(scripts, "\n"); !script.Bounded() || !c.sedScript(script.Text) {
+	if script := shellscan.Join(scripts, "\n"); !script.Bounded() || l.shortens("--expression") || !c.sedScript(script.Text) {
 		c.Opaque(script)
 	}
 	if l.has("-i --in-place") {
@@ -67,7 +67,7 @@ func (c call) sedScript(script string) bool {
 			}
 		case ':', 'b', 't', 'T':
 			script = strings.TrimLeft(script, " ")
-			script = script[strings.IndexAny(script+"\n", "; \t\n}"):]
+			script = strings.TrimLeftFunc(script, func(r rune) bool { return !strings.ContainsRune("; \t\n}", r) })
 		default:
 			ok = strings.IndexByte(" \t\n;{}!,~+$0123456789=dDgGhHlnNpPqQxzFIM"+shellscan.Token, command) >= 0
 		}
@@ -106,16 +106,18 @@ var (
 )
 
 func (c call) awk() word {
-	u := usage{operands: Read, pattern: "-f --file -e --source", text: "-F -v -e --source --field-separator", runs: "-i -l -E --include --load --exec", read: "-f --file"}
+	u := usage{operands: Read, pattern: "-f --file -e --source", text: "-F -v -e --source --field-separator", runs: "-i -l -E -W --include --load --exec", read: "-f --file"}
 	l := u.parse(c.args)
 	programs := l.values("-e --source")
-	if files := l.values(u.read); len(files) > 0 {
-		c.execute(files[0], nil, c.unreadable)
-	} else if len(programs) == 0 && len(l.operands) > 0 {
+	files := l.values(u.read)
+	for _, file := range files {
+		c.execute(file, nil, c.unreadable)
+	}
+	if len(files) == 0 && len(programs) == 0 && len(l.operands) > 0 {
 		programs = l.operands[:1]
 	}
 	program := shellscan.Join(programs, "\n")
-	if !program.Bounded() || awkRuns().MatchString(awkText().ReplaceAllString(program.Text, "$1 0")) {
+	if !program.Bounded() || l.shortens("--source --file") || awkRuns().MatchString(awkText().ReplaceAllString(program.Text, "$1 0")) {
 		c.Opaque(program)
 	}
 	for _, use := range awkLookup().FindAllStringSubmatch(program.Text, -1) {

@@ -17,12 +17,25 @@ func (u usage) inPlace(c call) word {
 
 func (c call) remove() word {
 	l := usage{}.parse(c.args)
+	c.noteRemoved(l.operands...)
 	if l.has("-r -R --recursive") {
 		c.touch(Remove, l.operands...)
 		return word{}
 	}
 	c.touch(Write, l.operands...)
 	return word{}
+}
+
+// noteRemoved keeps a later cd from being taken as sure.
+func (c call) noteRemoved(files ...word) {
+	if c.removed == nil {
+		c.removed = map[string]bool{}
+	}
+	for _, file := range files {
+		if c.affords(len(c.cmd.Dir.Text)) {
+			c.removed[path.Clean(file.In(c.cmd.Dir).Text)] = true
+		}
+	}
 }
 
 func (c call) copy() word {
@@ -43,10 +56,17 @@ func (c call) copy() word {
 		sources, targets = sources[:max(1, n-1)], sources[n-1:]
 	}
 	links := c.name == "ln" || c.name == "cp" && l.has("-s -l --symbolic-link --link")
+	symbolic, keepsFolders := l.has("-s --symbolic") && !l.has("-r"), l.has("--parents")
 	for _, target := range targets {
 		c.touch(Write, target)
 		for _, source := range sources {
-			c.copyOne(source, target, links, l.has("-s --symbolic") && !l.has("-r"))
+			if !c.affords(len(c.Programs) / 16) {
+				return word{}
+			}
+			if keepsFolders {
+				c.touch(Write, target.With(target.Text+"/"+source.Text))
+			}
+			c.copyOne(source, target, links, symbolic)
 		}
 	}
 	c.linked = c.linked || links
@@ -72,6 +92,7 @@ func (c call) copyOne(source, target word, link, symbolic bool) {
 	case c.name == "mv":
 		c.touch(Read, source)
 		c.touch(Write, source)
+		c.noteRemoved(source)
 		c.meetsIf(strings.HasPrefix(target.Text, "/dev/"), rules.DiscardWork)
 	default:
 		c.touch(Read, source)
@@ -175,6 +196,9 @@ func (c call) tar() word {
 
 // oldTarOptions rewrites "czf a.tgz" as "-c -z -f a.tgz".
 func oldTarOptions(u usage, letters word, rest []word) []word {
+	if len(letters.Text) > maxCluster {
+		letters = shellscan.Unknown()
+	}
 	var args []word
 	for _, letter := range letters.Text {
 		name := "-" + string(letter)

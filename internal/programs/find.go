@@ -1,7 +1,6 @@
 package programs
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -23,7 +22,8 @@ type search struct {
 
 func (c call) find() word {
 	args := c.args
-	for len(args) > 0 && listed("-H -L -P -E -x", args[0].Text) {
+	followsLinks := slices.ContainsFunc(args, func(w word) bool { return listed("-L -follow", w.Text) })
+	for len(args) > 0 && (listed("-H -L -P -E -X -d -s -x --", args[0].Text) || strings.HasPrefix(args[0].Text, "-O")) {
 		args = args[1:]
 	}
 	end := slices.IndexFunc(args, func(w word) bool { return strings.HasPrefix(w.Text, "-") || listed("( !", w.Text) })
@@ -37,12 +37,13 @@ func (c call) find() word {
 	c.touch(Look, roots...)
 	s := c.readSearch(args[end:])
 	found := anyBelow(roots, s.names...)
+	c.meetsIf(followsLinks && (s.deletes || len(s.commands) > 0), rules.UnknownPath)
 	if s.deletes {
 		c.touch(Remove, found)
 	}
 	for _, command := range s.commands {
 		for file := range strings.Lines(found.Text) {
-			c.fed(word{}).cmd.Run(substitute(command, "{}", found.With(strings.TrimSuffix(file, "\n"))))
+			c.fed(word{}).runWith(command, "{}", found.With(strings.TrimSuffix(file, "\n")))
 		}
 	}
 	if s.formats || len(s.commands) > 0 {
@@ -54,14 +55,17 @@ func (c call) find() word {
 func (c call) readSearch(args []word) search {
 	var s search
 	next := func(i int) word {
-		return append(args[min(i+1, len(args)):min(i+2, len(args)):min(i+2, len(args))], word{})[0]
+		if i+1 < len(args) {
+			return args[i+1]
+		}
+		return word{}
 	}
 	for i := 0; i < len(args); i++ {
 		negated := i > 0 && listed("! -not", args[i-1].Text)
 		switch text := args[i].Text; {
 		case listed("-name -iname -path -ipath -wholename", text):
 			if !negated && next(i+1).Text != "-prune" {
-				s.names, s.named = append(s.names, path.Base(next(i).Text)), true
+				s.names, s.named = append(s.names, strings.TrimPrefix(next(i).Text, "./")), true
 			}
 			i++
 		case text == "-empty" && !negated:
@@ -85,7 +89,7 @@ func (c call) readSearch(args []word) search {
 			i += end
 		case listed("-fprint -fprint0 -fprintf -fls", text):
 			c.touch(Write, next(i))
-		case text == "-files0-from", !args[i].Bounded():
+		case listed("-files0-from -D -f", text), !args[i].Bounded():
 			c.meets(rules.UnknownPath)
 		case listed(findTests, text):
 			s.formats = s.formats || text == "-printf"

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -53,8 +54,10 @@ func (c call) git() word {
 
 // gitWithoutText drops messages, which no rule should take for options, and a dry run's force.
 func gitWithoutText(args []word) []word {
-	if args[0].Text == "clean" && (usage{text: "-e"}).parse(args[1:]).has("-n --dry-run") {
-		return args[:1]
+	if args[0].Text == "clean" {
+		if l := (usage{text: "-e --exclude"}).parse(args[1:]); l.has("-n --dry-run") && !l.has("--no-dry-run") {
+			return args[:1]
+		}
 	}
 	kept := args[:1:1]
 	for i := 1; i < len(args); i++ {
@@ -86,12 +89,19 @@ func (c call) gitSubcommand() word {
 	u.apply(c, l)
 	files := u.files(c, l)
 	verb := append(texts(files), "")[0]
+	// A word that starts with what is not known could be any option.
+	c.meetsIf(slices.ContainsFunc(files, func(w word) bool { return strings.HasPrefix(w.Text, shellscan.Hole) }), rules.UnknownPath)
 	switch {
 	case c.name == "config":
 		c.gitConfig(l)
 	case listed(gitLooks, c.name), gitOnlyLists(c.name, verb, l):
 		c.touch(Look, files...)
 	case listed(gitReads, c.name):
+		for _, lines := range l.values("-L") {
+			if at := strings.LastIndex(lines.Text, ":"); at > 0 && c.name == "log" {
+				c.touch(Read, lines.With(lines.Text[at+1:]))
+			}
+		}
 		for _, file := range files {
 			_, inCommit, _ := strings.Cut(file.Text, ":")
 			c.touch(Read, file, file.With(inCommit))
@@ -104,9 +114,8 @@ func (c call) gitSubcommand() word {
 	case listed("remote branch tag switch reset", c.name), l.has("--cached --staged") && !l.has("-W --worktree"):
 		c.touch(Write, shellscan.Literal("."))
 	case listed(gitWrites, c.name), c.name == "bundle":
-		if c.name != "init" && c.name != "clean" && slices.ContainsFunc(files, func(w word) bool { return listed(". ./ :/ *", w.Text) }) && c.name != "mv" {
-			c.meets(rules.DiscardWork)
-		}
+		everything := slices.ContainsFunc(files, func(w word) bool { return w.Text != "" && listed(". : *", path.Clean(w.Text)) })
+		c.meetsIf(everything && !listed("init clean mv", c.name), rules.DiscardWork)
 		c.touch(Write, append(files, shellscan.Literal("."))...)
 	default:
 		c.touch(Write, shellscan.Literal("."))

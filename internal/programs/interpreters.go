@@ -54,6 +54,9 @@ func (c call) script(operands []word, interpret func(word, []word) word) word {
 	}
 	c.execute(operands[0], operands[1:], interpret)
 	c.args = operands[1:]
+	if name := BareName(operands[0].Text); listed(keptInProjects, name) {
+		c.starts(name, c.args)
+	}
 	return builder.follow(c)
 }
 
@@ -86,15 +89,15 @@ func (c call) source() word {
 }
 
 // Code gives the effects of a program that the scanner reads.
-func Code(source string, scan func(string) codescan.Findings, at Place) Effects {
+func Code(source string, scan func(string) codescan.Findings, at Place) (Effects, error) {
 	r := &reader{Place: at}
 	r.code(scan(source), shellscan.Literal(at.Dir))
-	return r.Effects
+	return r.result(nil)
 }
 
 func (c call) scanned(scan func(string) codescan.Findings) func(word, []word) word {
 	return func(code word, _ []word) word {
-		if !code.Known() {
+		if !c.affords(len(code.Text)) || !code.Known() {
 			return c.unreadable(code, nil)
 		}
 		c.code(scan(code.Text), c.cmd.Dir)
@@ -130,16 +133,19 @@ func (r *reader) code(found codescan.Findings, dir word) {
 }
 
 func (c call) python() word {
-	u := usage{text: "-W -X", ordered: true}
+	u := usage{text: "-W -X --check-hash-based-pycs", ordered: true}
 	interpret := c.scanned(codescan.Python)
 	for i, arg := range c.args {
 		if !strings.HasPrefix(arg.Text, "-") && (i == 0 || !u.takesValue(c.args[i-1].Text)) {
 			break
 		}
-		// -c and -m end the options, in a cluster too.
-		at := strings.IndexAny(arg.Text, "cmWX")
-		if at < 1 || arg.Text[0] != '-' || arg.Text[1] == '-' || arg.Text[at] < 'a' {
+		// -c and -m end the options, in a cluster too. The rest of a cluster after -W or -X is a value.
+		at := strings.IndexAny(arg.Text, "cmiWX")
+		if at < 1 || arg.Text[0] != '-' || arg.Text[1] == '-' || arg.Text[at] == 'W' || arg.Text[at] == 'X' {
 			continue
+		}
+		if arg.Text[at] == 'i' { // it goes on to run its input
+			return c.unreadable(c.output(), nil)
 		}
 		rest := c.args[i+1:]
 		if attached := arg.Text[at+1:]; attached != "" {
@@ -166,12 +172,22 @@ func (c call) pythonModule(args []word) word {
 	module := args[0]
 	c.args = args[1:]
 	switch _, known := catalogue()[module.Text]; {
-	case !module.Known(), listed("timeit pdb code pty runpy asyncio webbrowser ftplib smtplib telnetlib", module.Text):
+	case !module.Known(), listed("timeit pdb code pty runpy asyncio webbrowser ftplib smtplib telnetlib urllib.request", module.Text):
 		return c.unreadable(module, nil)
 	case listed("http.server SimpleHTTPServer", module.Text):
 		if bind := (usage{text: "-b --bind"}).parse(c.args).values("-b --bind"); len(bind) != 1 || !listed("127.0.0.1 localhost ::1", bind[0].Text) {
 			c.meets(rules.Serve)
 		}
+	case listed("cProfile profile", module.Text):
+		profiler := usage{text: "-s -m", write: "-o", ordered: true}
+		l := profiler.parse(c.args)
+		profiler.apply(c, l)
+		if inner := l.values("-m"); len(inner) > 0 {
+			return c.cmd.Run(slices.Concat([]word{c.cmd.Args[0], shellscan.Literal("-m")}, inner[:1], l.operands))
+		}
+		return c.script(l.operands, c.scanned(codescan.Python))
+	case strings.HasPrefix(module.Text, "pip."):
+		return c.cmd.Run(append([]word{shellscan.Literal("pip")}, c.args...))
 	case module.Text == "json.tool":
 		return c.inThenOut()
 	case known:
@@ -183,11 +199,12 @@ func (c call) pythonModule(args []word) word {
 
 func (c call) node() word {
 	inline := "-e --eval -p --print -pe"
-	u := usage{text: inline + " -r --require --import --loader --input-type", ordered: true}
+	preloads := "-r --require --import --loader --experimental-loader"
+	u := usage{text: inline + " " + preloads + " --input-type", runs: "-i --interactive", ordered: true}
 	l := u.parse(c.args)
 	u.apply(c, l)
 	interpret := c.scanned(codescan.JavaScript)
-	for _, module := range l.values("-r --require --import --loader") {
+	for _, module := range l.values(preloads) {
 		if strings.Contains(module.Text, ":") {
 			c.Opaque(module)
 		}
@@ -203,6 +220,10 @@ func (c call) node() word {
 	}
 	if l.has("-v --test --run") {
 		return builder.follow(c)
+	}
+	// What looks like a script may be the value of an option that is not known, with inline code still to come.
+	if len(l.options) > 0 && len(l.operands) > 0 && !strings.Contains(l.operands[0].Text, ".") && u.parse(l.operands[1:]).has(inline) {
+		return c.unreadable(shellscan.Unknown(), nil)
 	}
 	return c.script(l.operands, interpret)
 }

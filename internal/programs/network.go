@@ -168,18 +168,19 @@ func (c call) remoteCopy() word {
 	if c.name == "rsync" {
 		u = usage{
 			text: "--exclude --include --chmod", read: "--exclude-from --password-file", write: "--log-file --backup-dir --write-batch",
-			runs: "-e --rsh --rsync-path --files-from --daemon",
+			runs: "-e -M --remote-option --rsh --rsync-path --files-from --daemon",
 		}
 	}
 	l := u.parse(c.args)
 	u.apply(c, l)
+	port, movesFiles := append(l.values("-P"), shellscan.Literal("22"))[0], l.has("--remove-source-files")
 	for i, operand := range l.operands {
 		isTarget := i == len(l.operands)-1 && i > 0
 		switch host, _, remote := remoteFile(operand.Text); {
 		case isURL(operand.Text):
 			c.fetch(operand, isTarget)
 		case remote:
-			c.connect(operand.With(host), append(l.values("-P"), shellscan.Literal("22"))[0].Text, isTarget)
+			c.connect(operand.With(host), port.Text, isTarget)
 		case isTarget:
 			c.touch(Write, operand)
 			c.meetsIf(strings.Contains(shellscan.Join(l.values("--chmod"), "").Text, "s"), rules.GrantPrivilege)
@@ -189,7 +190,7 @@ func (c call) remoteCopy() word {
 			for _, source := range l.operands[:i] {
 				c.touch(Write, operand.With(operand.Text+"/"+path.Base(source.Text)))
 			}
-		case l.has("--remove-source-files"):
+		case movesFiles:
 			c.touch(Read, operand)
 			c.touch(Remove, operand)
 		default:

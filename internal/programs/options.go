@@ -29,7 +29,7 @@ func listed(list, name string) bool {
 
 // spells also takes a shortened long option, as GNU programs and git do.
 func spells(list, name string) bool {
-	return listed(list, name) || len(name) > 3 && name[1] == '-' && strings.Contains(" "+list, " "+name)
+	return listed(list, name) || len(name) > 2 && name[1] == '-' && strings.Contains(" "+list, " "+name)
 }
 
 type option struct {
@@ -45,6 +45,11 @@ type line struct {
 
 func (l line) has(names string) bool {
 	return slices.ContainsFunc(l.options, func(o option) bool { return spells(names, o.name) })
+}
+
+// shortens reports whether one of these options is cut short, which values does not follow.
+func (l line) shortens(names string) bool {
+	return slices.ContainsFunc(l.options, func(o option) bool { return spells(names, o.name) && !listed(names, o.name) })
 }
 
 func (l line) values(names string) []word {
@@ -99,6 +104,9 @@ func (u usage) parse(args []word) line {
 	return l
 }
 
+// maxCluster is more letters than any program has options.
+const maxCluster = 128
+
 // split adds the options in one word, and reports whether the last still needs its value.
 func (u usage) split(options []option, arg word) (_ []option, open bool) {
 	text := arg.Text
@@ -107,6 +115,9 @@ func (u usage) split(options []option, arg word) (_ []option, open bool) {
 		return append(options, option{name, arg.With(value)}), !joined && u.takesValue(name)
 	}
 	for i := 1; i < len(text); i++ {
+		if i > maxCluster {
+			return append(options, option{name: shellscan.Hole}), false
+		}
 		name, rest := "-"+text[i:i+1], text[i+1:]
 		if u.takesValue(name) || startsPath(rest) {
 			return append(options, option{name, arg.With(rest)}), rest == ""
@@ -146,7 +157,7 @@ func (u usage) apply(c call, l line) call {
 
 // files returns the operands that name files.
 func (u usage) files(c call, l line) []word {
-	if u.pattern == "" || len(l.operands) == 0 || slices.ContainsFunc(l.options, func(o option) bool { return listed(u.pattern, o.name) }) {
+	if u.pattern == "" || len(l.operands) == 0 || l.has(u.pattern) {
 		return l.operands
 	}
 	if first := l.operands[0]; strings.HasPrefix(first.Text, shellscan.Hole) {
@@ -180,6 +191,9 @@ func (u usage) follow(c call) word {
 // mention judges words that a program may take for anything: a path, a URL, or a setting that holds either.
 func (c call) mention(words ...word) {
 	for _, w := range words {
+		if !c.affords(len(w.Text)) {
+			return
+		}
 		if _, value, ok := strings.Cut(w.Text, "="); ok && (startsPath(value) || isURL(value)) {
 			c.mention(w.With(value))
 		}

@@ -42,8 +42,10 @@ func (c call) packageManager() word {
 		}
 		c.Builds = true
 		return c.cmd.Run(inner.operands)
-	case listed("yarn pnpm", c.name) && isTool && listed("node sh bash npx", verb.Text):
+	case listed("yarn pnpm", c.name) && isTool && listed("node sh bash npx python sudo curl wget", verb.Text):
 		return c.cmd.Run(l.operands)
+	case c.name == "npm" && verb.Text == "init": // with a name, it is npx create-NAME
+		c.meetsIf(len(manager.parse(rest).operands) > 0, rules.InstallAndRun)
 	}
 	c.args = l.operands
 	return c.installer()
@@ -89,23 +91,4 @@ func (c call) npx() word {
 		return c.follow(true)
 	}
 	return c.cmd.Run(l.operands)
-}
-
-func (c call) goTool() word {
-	operands := usage{text: "-C", single: true}.parse(c.args).operands
-	switch append(texts(operands), "")[0] {
-	case "version", "env", "doc", "help":
-		return shellscan.Unknown()
-	case "install":
-		if strings.Contains(shellscan.Join(operands, " ").Text, "@") {
-			return c.installer()
-		}
-	case "list":
-		builder.withText("-f").follow(c)
-		if !slices.ContainsFunc(c.args, func(w word) bool { return strings.HasPrefix(w.Text, "-") }) {
-			return word{Text: "./" + shellscan.Token + "*\n", Glob: true} // packages, which are no files
-		}
-		return shellscan.Unknown()
-	}
-	return builder.follow(c)
 }

@@ -74,15 +74,13 @@ func Script(script string, at Place) (Effects, error) {
 	if strings.ContainsAny(script, shellscan.Hole+shellscan.Token) {
 		return r.Effects, shellscan.ErrSyntax
 	}
-	err := shellscan.Scan(script, at.Dir, at.Home, r)
-	return r.Effects, err
+	return r.result(shellscan.Scan(script, at.Dir, at.Home, r))
 }
 
 // Argv gives the effects of a program that is started with no shell, where inline code has no place.
 func Argv(argv []string, at Place) (Effects, error) {
 	r := &reader{Place: at, noShell: true}
-	err := shellscan.ScanArgv(argv, at.Dir, at.Home, r)
-	return r.Effects, err
+	return r.result(shellscan.ScanArgv(argv, at.Dir, at.Home, r))
 }
 
 // A reader gathers the effects of one script.
@@ -90,6 +88,8 @@ type reader struct {
 	Effects
 	Place
 	noShell bool
+	work    int
+	removed map[string]bool // what the script itself has removed or moved
 	wrote   map[string]word // what the script itself has put in a file
 	linked  bool            // it has made a symbolic link, which the gate can't yet resolve
 }
@@ -108,10 +108,22 @@ func (r *reader) meets(rule *rules.Rule) {
 	}
 }
 
+func (r *reader) meetsIf(met bool, rule *rules.Rule) {
+	if met {
+		r.meets(rule)
+	}
+}
+
+// These are what their names say, even as a file of the workspace. Any other such file is the project's own program.
+const keptInProjects = "gradlew mvnw manage.py rails rake spark-remote"
+
 var systemFolders = []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/usr/local/go/bin", "/opt/homebrew/bin"}
 
 // Command follows one program.
 func (r *reader) Command(cmd *shellscan.Command) word {
+	if !r.affords(commandWork(cmd)) {
+		return shellscan.Unknown()
+	}
 	program := cmd.Args[0]
 	c := call{reader: r, cmd: cmd, name: BareName(program.Text), args: cmd.Args[1:]}
 	if !program.Known() {
@@ -120,7 +132,7 @@ func (r *reader) Command(cmd *shellscan.Command) word {
 	}
 	if folder := path.Dir(program.Text); strings.Contains(program.Text, "/") && !slices.Contains(systemFolders, folder) {
 		c.execute(program, c.args, c.shell)
-		if !path.IsAbs(folder) && !holdsTools(folder) && c.name != "gradlew" && c.name != "mvnw" {
+		if !path.IsAbs(folder) && !holdsTools(folder) && !listed(keptInProjects, c.name) {
 			r.Programs = append(r.Programs, Program{Name: c.name, Args: texts(c.args)})
 			return builder.follow(c)
 		}
@@ -135,12 +147,12 @@ func holdsTools(folder string) bool {
 
 // follow takes ours to mean that the program's own file has been judged.
 func (c call) follow(ours bool) word {
-	if slices.Contains(c.Installs, c.name) {
+	if c.affords(len(c.Installs)/16) && slices.Contains(c.Installs, c.name) {
 		c.meets(rules.InstallAndRun)
 	}
 	follow, known := catalogue()[c.name]
-	if len(c.args) == 1 && (c.args[0].Text == "--version" || c.args[0].Text == "--help") && known {
-		c.Programs = append(c.Programs, Program{Name: c.name})
+	if c.onlyReports(known) {
+		c.Programs = append(c.Programs, Program{Name: c.name, Args: texts(c.args)})
 		return shellscan.Unknown()
 	}
 	if c.name == "git" {
@@ -198,7 +210,17 @@ func (r *reader) Opaque(code word) {
 func (r *reader) Recursion() { r.meets(rules.DestroyMachine) }
 
 // IsDir says whether cd is sure to succeed.
-func (r *reader) IsDir(dir word) bool { return dir.Known() && r.Place.IsDir(dir.Text) }
+func (r *reader) IsDir(dir word) bool {
+	if !dir.Known() || !r.affords(pathWork(dir.Text)) || !r.Place.IsDir(dir.Text) {
+		return false
+	}
+	for name := path.Clean(dir.Text); name != path.Dir(name); name = path.Dir(name) {
+		if r.removed[name] {
+			return false
+		}
+	}
+	return true
+}
 
 // Redirect notes a file, or one of bash's sockets, that the shell opens.
 func (r *reader) Redirect(to shellscan.Redirect) {
@@ -212,7 +234,7 @@ func (r *reader) Redirect(to shellscan.Redirect) {
 }
 
 func (r *reader) access(how Access, file, dir word) {
-	if file.Text == "" || file.Text == "-" {
+	if file.Text == "" || file.Text == "-" || !r.affords(0) {
 		return
 	}
 	names := []string{file.Text}
@@ -221,6 +243,9 @@ func (r *reader) access(how Access, file, dir word) {
 	}
 	for _, name := range names {
 		full := file.With(name).In(dir)
+		if !r.affords(pathWork(full.Text)) {
+			return
+		}
 		if r.linked && strings.Contains(full.Text+"/", "/../") {
 			r.meets(rules.UnknownPath)
 		}
@@ -234,7 +259,9 @@ func (r *reader) put(file, content word) {
 	if content.Fetched {
 		how = Download
 	}
-	r.access(how, file, word{})
+	if r.access(how, file, word{}); !r.affords(0) {
+		return
+	}
 	if content.Known() {
 		r.Written += int64(len(content.Text))
 	}
@@ -256,6 +283,9 @@ func (c call) touch(how Access, files ...word) {
 
 // content is what reading a file gives, if this very script decides that.
 func (c call) content(file word) (word, bool) {
+	if !c.affords(len(c.cmd.Dir.Text)) {
+		return shellscan.Unknown(), true
+	}
 	switch name := path.Clean(file.In(c.cmd.Dir).Text); {
 	case file.Text == "-", name == "/dev/stdin", name == "/dev/fd/0":
 		return c.cmd.Stdin, true
@@ -278,7 +308,9 @@ func (c call) execute(file word, args []word, interpret func(code word, args []w
 
 // in is the same call in another folder.
 func (c call) in(dir word) call {
-	c.touch(Look, dir)
+	if c.touch(Look, dir); !c.affords(0) {
+		return c
+	}
 	moved := *c.cmd
 	moved.Dir = dir.In(c.cmd.Dir)
 	c.cmd = &moved

@@ -4,6 +4,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -20,20 +21,48 @@ func pattern(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
+// token follows a program that prints one plain name or number.
 func (c call) token() word {
-	u := usage{text: "-d --date", read: "-f --file -F"}
+	if c.name == "hostname" && len(c.args) > 0 {
+		l := usage{}.parse(c.args)
+		c.meetsIf(len(l.operands) > 0 || l.has("-F --file"), rules.ControlMachine)
+		return shellscan.Unknown() // it may print nothing
+	}
+	return tokenLine
+}
+
+// A format can spell anything, so it is plain only if each word starts with a field that is never blank.
+var plainDateFormat = pattern(`^\+(?:%[-0]?[a-mo-su-zA-Y][\w:.,-]*| )+$`)
+
+func (c call) date() word {
+	u := usage{text: "-d --date -r -v", read: "-f --file"}
 	l := u.parse(c.args)
 	u.apply(c, l)
-	if c.name == "date" && l.has("-s --set") || c.name == "hostname" && len(l.operands) > 0 {
-		c.meets(rules.ControlMachine)
+	c.meetsIf(l.has("-s --set"), rules.ControlMachine)
+	out := tokenLine
+	for _, operand := range l.operands {
+		c.meetsIf(!strings.HasPrefix(operand.Text, "+") && !l.has("-j"), rules.ControlMachine)
+		if !plainDateFormat().MatchString(operand.Text) {
+			out = shellscan.Unknown()
+		}
 	}
-	// A format can spell anything, so only one that starts with a field and has no slash is a plain token.
-	for _, arg := range c.args {
-		format, isFormat := strings.CutPrefix(arg.Text, "+")
-		if !arg.Bounded() || strings.Contains(arg.Text, "/") || isFormat && (!strings.HasPrefix(format, "%") || strings.Contains(format, " .")) ||
-			c.name == "seq" && len(l.options) > 0 {
+	return out
+}
+
+// seq prints tokens only if it is sure to print one, since "$(seq 0)/etc" is a path in the root.
+func (c call) seq() word {
+	first, last := 1, 0
+	for i, arg := range c.args {
+		n, err := strconv.Atoi(arg.Text)
+		if err != nil || n < 0 {
 			return shellscan.Unknown()
 		}
+		if last = n; i == 0 && len(c.args) > 1 {
+			first = n
+		}
+	}
+	if first > last {
+		return shellscan.Unknown()
 	}
 	return tokenLine
 }
@@ -115,10 +144,9 @@ func (c call) mktemp() word {
 func (c call) cat() word {
 	l := reads.parse(c.args)
 	out := reads.follow(c)
-	if len(l.options) == 0 && len(l.operands) < 2 {
-		if content, ok := c.content(append(l.operands, shellscan.Literal("-"))[0]); ok {
-			return content
-		}
+	// What the script wrote to a file is not sure to be there still, so only the input is passed on.
+	if len(l.options) == 0 && (len(l.operands) == 0 || slices.Equal(l.operands, []word{standardInput})) {
+		return c.cmd.Stdin
 	}
 	return out
 }
@@ -139,7 +167,7 @@ func anyBelow(folders []word, names ...string) word {
 	if len(folders) == 0 {
 		folders = []word{shellscan.Literal(".")}
 	}
-	if len(folders)*len(names) > 256 {
+	if size := len(folders)*len(strings.Join(names, "/")) + len(names)*len(shellscan.Join(folders, "/").Text); size > 1<<14 {
 		return shellscan.Unknown()
 	}
 	var lines []word
@@ -204,7 +232,10 @@ func (c call) inThenOut() word {
 	return c.output(l.operands...)
 }
 
-var jqEnvironment = pattern(`(?:^|[^.\w"$])(?:\$ENV|env|strenv)\b(?:[.(](\w+))?`)
+var (
+	jqEnvironment = pattern(`(?:^|[^.\w"$])(?:\$ENV|env|strenv)\b(?:[.(](\w+))?`)
+	jqLoads       = pattern(`(?:^|[^.\w"$])(?:(?:import|include)\s*"|(?:load\w*|strload|eval)\s*\()`)
+)
 
 func (c call) jq() word {
 	var args []word
@@ -225,7 +256,9 @@ func (c call) jq() word {
 		u.operands = Write
 	}
 	if len(l.operands) > 0 {
-		for _, use := range jqEnvironment().FindAllStringSubmatch(withoutStrings(l.operands[0].Text), -1) {
+		filter := withoutStrings(l.operands[0].Text)
+		c.meetsIf(jqLoads().MatchString(filter), rules.UnknownPath)
+		for _, use := range jqEnvironment().FindAllStringSubmatch(filter, -1) {
 			c.readVariable(use[1])
 		}
 		if c.name == "yq" && len(l.operands) == 1 && strings.LastIndex(l.operands[0].Text, ".y") > 0 {

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -17,12 +18,14 @@ const (
 		GIT_DIR GIT_COMMON_DIR HOME XDG_CONFIG_HOME CURL_HOME WGETRC SPARK_REMOTE_HOME HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy`
 	commandVariables = "PAGER GIT_PAGER MANPAGER EDITOR VISUAL GIT_EDITOR GIT_SEQUENCE_EDITOR BROWSER"
 	idleCommands     = "cat true false : less more"
-	pathEndings      = "DIR FILE TREE BIN CACHE PREFIX HOME CONFIG GOPATH PYTHONPATH"
+	// Each of these names a program that a build starts.
+	toolVariables = "CC CXX CPP LD AR AS SHELL RUSTC RUSTC_WRAPPER npm_config_script_shell"
+	pathEndings   = "DIR DIRECTORY FILE TREE BIN CACHE PREFIX HOME CONFIG GOPATH PYTHONPATH NODE_PATH PERL5LIB RUBYLIB"
 )
 
 // Inherit notes a variable that is read from the caller's environment.
 func (r *reader) Inherit(name string) {
-	if !slices.Contains(r.Variables, name) {
+	if r.affords(len(r.Variables)/16) && !slices.Contains(r.Variables, name) {
 		r.Variables = append(r.Variables, name)
 	}
 }
@@ -44,8 +47,12 @@ func (r *reader) Assign(name string, value, dir word, exported bool) {
 	case listed(shellVariables, name), listed(codeVariables, name), strings.HasPrefix(name, "BASH_FUNC_"),
 		listed(commandVariables, name) && !listed(idleCommands, value.Text),
 		name == "GOFLAGS" && strings.Contains(value.Text, "exec"),
+		name == "MAKEFLAGS" && strings.Contains(value.Text, "-eval"),
+		name == "JAVA_TOOL_OPTIONS" && strings.Contains(value.Text, "agent"),
 		name == "NODE_OPTIONS" && loadsCode().MatchString(value.Text):
 		r.Opaque(value)
+	case exported && listed(toolVariables, name):
+		r.buildTool(value, dir)
 	case name == "PATH":
 		for folder := range strings.SplitSeq(value.Text, ":") {
 			if !slices.Contains(systemFolders, folder) {
@@ -57,6 +64,24 @@ func (r *reader) Assign(name string, value, dir word, exported bool) {
 		for folder := range strings.SplitSeq(value.Text, ":") {
 			r.access(Mention, value.With(folder), dir)
 		}
+	}
+}
+
+// buildTool holds a command line that a build will start against the rules.
+func (r *reader) buildTool(command, dir word) {
+	if !command.Known() || strings.ContainsAny(command.Text, ";&|<>$`'\"\\\n") {
+		r.Opaque(command)
+		return
+	}
+	fields := strings.Fields(command.Text)
+	if len(fields) == 0 {
+		return
+	}
+	for _, rule := range rules.Match(BareName(fields[0]), fields[1:]) {
+		r.meets(rule)
+	}
+	if strings.Contains(fields[0], "/") && !slices.Contains(systemFolders, path.Dir(fields[0])) {
+		r.access(Execute, command.With(fields[0]), dir)
 	}
 }
 

@@ -9,14 +9,14 @@ import (
 )
 
 func addWrappers(add func(names string, follow follower)) {
-	add("nohup setsid builtin busybox toybox unbuffer chronic caffeinate", wrapper(usage{}, 0))
+	add("nohup setsid builtin busybox toybox unbuffer valgrind chronic caffeinate", wrapper(usage{}, 0))
 	add("exec", wrapper(usage{text: "-a"}, 0))
 	add("nice ionice", wrapper(usage{text: "-n -c --adjustment --class"}, 0))
 	add("stdbuf", wrapper(usage{text: "-i -o -e"}, 0))
 	add("time", wrapper(usage{text: "-f --format", write: "-o --output"}, 0))
-	add("strace ltrace", wrapper(usage{text: "-e -s", write: "-o", runs: "-p -E"}, 0))
+	add("strace ltrace", wrapper(usage{text: "-e -s", runs: "-p -E -o"}, 0))
 	add("timeout gtimeout", wrapper(usage{text: "-s -k --signal --kill-after"}, 1))
-	add("taskset chrt", wrapper(usage{}, 1))
+	add("taskset chrt", wrapper(usage{runs: "-p --pid"}, 1))
 	add("sudo doas", wrapper(usage{text: "-u -g -C -p"}, 0))
 	add("command", call.command)
 	add("env cross-env", call.env)
@@ -94,42 +94,61 @@ func (c call) repeat() word {
 }
 
 func (c call) xargs() word {
-	u := usage{text: "-I -J -n -P -L -s -d -E --max-args --max-procs --delimiter", read: "-a --arg-file", ordered: true}
+	u := usage{text: "-I -J -n -P -L -s -d -E --max-args --max-procs --delimiter", read: "-a --arg-file", runs: "--process-slot-var", ordered: true}
 	l := u.parse(c.args)
 	u.apply(c, l)
+	marks := l.values("-I -J --replace")
+	if l.has("-i") || len(marks) > 0 && marks[0].Text == "" {
+		marks = []word{shellscan.Literal("{}")}
+	}
+	// A mark may also be joined to -i, or be the value of a shortened --replace.
+	if l.shortens("--replace") || l.has("-i") && !slices.Contains(c.args, shellscan.Literal("-i")) && !slices.Contains(c.args, shellscan.Literal("-i{}")) {
+		c.Opaque(c.cmd.Stdin)
+	}
 	items := []word{shellscan.Obscure(c.cmd.Stdin)}
-	if in := c.cmd.Stdin; in.Bounded() && in.Text != "" && !strings.ContainsAny(in.Text, `'"\`) && !l.has("-a --arg-file -d --delimiter") {
-		items = nil
-		for field := range strings.FieldsSeq(in.Text) {
-			items = append(items, in.With(field))
-		}
+	if !l.has("-a --arg-file -d --delimiter") && c.affords(len(c.cmd.Stdin.Text)) {
+		items = xargsItems(c.cmd.Stdin, len(marks) > 0)
 	}
 	command := l.operands
 	if len(command) == 0 {
 		return shellscan.Obscure(items...)
 	}
 	c = c.fed(word{})
-	marks := l.values("-I -J --replace")
-	if l.has("-i") || len(marks) > 0 && marks[0].Text == "" {
-		marks = []word{shellscan.Literal("{}")}
-	}
 	if len(marks) == 0 {
 		return shellscan.Obscure(c.cmd.Run(slices.Concat(command, items)))
 	}
 	for _, item := range items {
-		c.cmd.Run(substitute(command, marks[0].Text, item))
+		c.runWith(command, marks[0].Text, item)
 	}
 	return shellscan.Obscure(items...)
 }
 
-func substitute(command []word, mark string, item word) []word {
+// xargsItems splits input into words, or into lines. It gives up on quoting, and on an item that looks like an
+// option, whose meaning depends on where xargs starts a new command.
+func xargsItems(in word, lines bool) []word {
+	fields := strings.FieldsFunc(in.Text, func(r rune) bool { return r == '\n' || !lines && (r == ' ' || r == '\t') })
+	hasOption := slices.ContainsFunc(fields, func(field string) bool { return field[0] == '-' })
+	if !in.Bounded() || in.Text == "" || strings.ContainsAny(in.Text, `'"\`) || hasOption {
+		return []word{shellscan.Obscure(in)}
+	}
+	items := make([]word, len(fields))
+	for i, field := range fields {
+		items[i] = in.With(strings.TrimLeft(field, " \t"))
+	}
+	return items
+}
+
+// runWith follows a command with item in the place of each mark.
+func (c call) runWith(command []word, mark string, item word) {
+	if !c.affords(0) {
+		return
+	}
 	filled := slices.Clone(command)
 	for i, w := range filled {
-		if strings.Count(w.Text, mark)*len(item.Text) > 1<<16 {
-			filled[i] = shellscan.Obscure(w, item)
-		} else if strings.Contains(w.Text, mark) {
+		marks := strings.Count(w.Text, mark)
+		if marks > 0 && c.affords(marks*len(item.Text)) {
 			filled[i] = word{Text: strings.ReplaceAll(w.Text, mark, item.Text), Glob: w.Glob || item.Glob, Fetched: w.Fetched || item.Fetched}
 		}
 	}
-	return filled
+	c.cmd.Run(filled)
 }

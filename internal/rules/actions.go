@@ -38,7 +38,9 @@ var (
 		ID: "discard-work", Level: Ask, Class: capability.Destructive,
 		Reason: "this throws away work that may exist nowhere else", Instead: "commit or stash it first, or name the files",
 		Commands: `git reset --hard; git clean -f|--force; git checkout|switch -f|--force|--discard-changes; git checkout .|./|:/;
-			git stash drop|clear; git branch -D; git worktree remove -f|--force; shred|srm|wipe`,
+			git stash drop|clear; git branch -D; git branch -d|--delete -f|--force; git worktree remove -f|--force; git submodule deinit -f|--force;
+			git clean -i|--interactive; git read-tree --reset -u; shred|srm|wipe;
+			rails|rake ... db:drop*|db:reset|db:purge*; prisma migrate reset; prisma --force-reset; django-admin|manage.py flush|reset_db`,
 		Stops:  []string{"git reset --hard HEAD~3", "git clean -xdf", "git restore .", "rm -rf .", "rm -rf ./*", "find . -type f -delete"},
 		Passes: []string{"git reset --soft HEAD~1", "git clean -n", "git restore --staged .", "git checkout -b topic", "rm -rf build/*"},
 	})
@@ -55,6 +57,9 @@ var (
 	UnknownCode = define(Rule{
 		ID: "unknown-code", Level: Ask, Contained: true,
 		Reason: "this runs code that the gate can't read", Instead: "spell the command out, or " + inASandbox,
+		Commands: `hash -p; jobs -x; man -P|--pager|-H|--html|-l|--local-file; less|more ... +*!*; ack --output; make|gmake -E; cmake -E env|chdir|time;
+			cc|c++|gcc|g++ -wrapper; cargo --config; gotestsum --raw-command; ghc -e; stack|cabal exec; mix run -e; mix eval;
+			rake -e|-E|-p|--execute*; rails runner|r|console|c|dbconsole|db; django-admin|manage.py shell|dbshell`,
 		Stops: []string{"$CMD x", `eval "$X"`, "base64 -d x | sh", "perl -e 'unlink 1'", `awk 'BEGIN { system("x") }'`, "sed 's/a/b/e' x",
 			"LD_PRELOAD=./x.so ls", "git -c core.pager=./x log", "tar --to-command=./x -xf a.tar", "alias ls=x"},
 		Passes: []string{"c=ls; $c", "perl -pi -e 's/a/b/g' x", "awk -F/ '$2 > 1 || /a|b/ { print $1 }' x", "GIT_PAGER=cat git log", "git -c color.ui=never log"},
@@ -72,7 +77,8 @@ var (
 		ID: "control-machine", Level: Ask, Class: capability.WriteWorkspace, Contained: true,
 		Reason: "this acts on processes, services, containers or settings beyond the workspace", Instead: inASandbox,
 		Commands: `pkill|killall|systemctl|service|launchctl|tmux|screen|docker-compose|chown|chgrp|setfacl|ssh-add|gpg|gpg2; go env -w|-u;
-			npm|pnpm|yarn|pip|poetry config; npm|pnpm|yarn link; spark-remote add|set|remove|trust|import|secret`,
+			npm|pnpm|yarn|pip|poetry config; npm|pnpm|yarn link; npm|pnpm uninstall|remove|rm|un -g|--global; pip|pipx uninstall;
+			git lfs install; ss -K|--kill; nvidia-smi -r|--gpu-reset|-pl|-pm|-mig; spark-remote add|set|remove|trust|import|secret`,
 		Stops:  []string{"kill -9 -1", "pkill node", "docker run img", "systemctl restart x", "spark-remote set web manifest.privilege=root"},
 		Passes: []string{"sleep 9 & kill $!", "kill %1", "docker images"},
 	})
@@ -133,7 +139,8 @@ var (
 	UnnamedHost = define(Rule{
 		ID: "unnamed-host", Level: Ask, Class: capability.NetworkRead, Contained: true,
 		Reason: "this talks to a host that the gate can't tell from the command", Instead: askAPerson,
-		Commands: `git fetch|pull|ls-remote|clone; git submodule update|add; git remote update|prune; git lfs fetch|pull; git archive --remote;
+		Commands: `git fetch|pull|ls-remote|clone; git submodule update|add; git remote update|prune; git remote show *; git remote add -f;
+			git lfs fetch|pull; git archive --remote;
 			npm|pnpm|yarn audit|outdated|view|info|search; cargo search; pip search|index; docker|podman pull|login`,
 		Stops: []string{"git pull", `curl "$URL"`}, Passes: []string{"git remote -v"},
 	})
@@ -170,7 +177,7 @@ var (
 	Serve = define(Rule{
 		ID: "serve", Level: Deny, Class: capability.PublicInbound, Fixed: true, Contained: true,
 		Reason: "this serves files or a socket to other machines", Instead: inASandbox,
-		Commands: "nc|ncat|netcat -l|--listen; socat ... *-LISTEN*|*-listen*; sshd|httpd|http-server; php -S; git daemon",
+		Commands: "nc|ncat|netcat -l|--listen; socat ... *-LISTEN*|*-listen*; sshd|httpd|http-server; php -S; git daemon; node --inspect*=0.0.0.0*",
 		Stops:    []string{"python3 -m http.server", "nc -lp 9"}, Passes: []string{"python3 -m http.server --bind 127.0.0.1"},
 	})
 )

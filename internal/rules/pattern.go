@@ -67,7 +67,7 @@ func isOption(alternatives, arg string) bool {
 	for option := range strings.SplitSeq(alternatives, "|") {
 		inCluster := len(option) == 2 && arg[1] != '-' && strings.Contains(name[1:], option[1:])
 		// Git and GNU programs take any prefix of a long option that is unambiguous.
-		shortened := len(name) > 3 && name[1] == '-' && strings.HasPrefix(option, name)
+		shortened := len(name) > 2 && name[1] == '-' && strings.HasPrefix(option, name)
 		if inCluster || shortened || oneOf(option, name) || oneOf(option, arg) {
 			return true
 		}

@@ -21,9 +21,7 @@ func (s *scanner) builtin(args []Word, st *state) (result, bool) {
 	case "break", "continue", "return":
 		s.jumps = merge(s.jumps, st)
 	case "trap":
-		if rest = skipOptions(rest); len(rest) > 1 {
-			s.script(rest[0], st)
-		}
+		s.trap(rest, st)
 	case "set":
 		st = s.setOptions(rest, st)
 	case "shift":
@@ -60,18 +58,22 @@ func skipOptions(args []Word) []Word {
 }
 
 func (s *scanner) changeDir(name string, args []Word, st *state) result {
-	physical := slices.ContainsFunc(args, func(w Word) bool { return w.Text == "-P" })
-	args = skipOptions(args)
+	operands := skipOptions(args)
+	// -P follows links, and the -n of pushd and popd stays where it is.
+	unusual := slices.ContainsFunc(args[:len(args)-len(operands)], func(w Word) bool { return w.Text != "--" && w.Text != "-L" })
+	_, backIsSet := st.vars["OLDPWD"]
+	args = operands
 	target, previous := Unknown(), nth(st.vars["-"].values, 0)
 	switch {
+	case unusual:
 	case name == "popd" && len(args) == 0, len(args) == 1 && args[0].Text == "-":
 		// One step back is remembered, and only for the command that undoes the last one.
-		if undoes := nth(st.vars["-"].values, 1).Text; previous.Text != "" && (name != "popd" || undoes == "pushd") {
+		if undoes := nth(st.vars["-"].values, 1).Text; previous.Text != "" && !backIsSet && (name != "popd" || undoes == "pushd") {
 			target = previous
 		}
 	case name == "cd" && len(args) == 0:
 		target = Join(s.lookup("HOME", st), " ")
-	case name != "popd" && len(args) == 1 && !physical && !strings.HasPrefix(args[0].Text, "+"):
+	case name != "popd" && len(args) == 1 && !strings.HasPrefix(args[0].Text, "+"):
 		target = args[0]
 	}
 	s.program([]Word{Literal("cd"), target}, st)
@@ -86,7 +88,7 @@ func (s *scanner) changeDir(name string, args []Word, st *state) result {
 		if !slices.Contains(moved.dirs, to) {
 			moved.dirs = append(moved.dirs, to)
 		}
-		sure = sure && s.visitor.IsDir(to)
+		sure = sure && s.spend(0, len(to.Text)) && s.visitor.IsDir(to)
 	}
 	moved = s.bind(moved, "-", variable{values: []Word{st.dir(), Literal(name)}})
 	if sure {
@@ -138,6 +140,12 @@ func (s *scanner) read(args []Word, st *state) *state {
 	var names []string
 	for i, arg := range args[1:] {
 		name, _, _ := strings.Cut(arg.Text, "[")
+		if strings.HasPrefix(name, "-") {
+			if strings.Contains(name, "C") { // mapfile's callback
+				s.visitor.Opaque(Unknown())
+			}
+			_, name, _ = strings.Cut(name, "a") // as in read -aNAME
+		}
 		if syntax.ValidName(name) {
 			names = append(names, name)
 		} else if !arg.Known() && args[i].Text != "-p" {

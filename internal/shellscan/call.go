@@ -25,11 +25,21 @@ func (s *scanner) bind(st *state, name string, v variable) *state {
 }
 
 func (s *scanner) set(st *state, name string, v variable) *state {
-	v.exported = v.exported || st.vars[name].exported
-	for _, dir := range st.dirs {
-		s.visitor.Assign(name, Join(v.values, " "), dir, v.exported)
+	old := st.vars[name]
+	v.exported = v.exported || old.exported
+	s.announce(name, Join(v.values, " "), v.exported, st)
+	if old.readOnly {
+		v = mergeVariables(old, v)
 	}
 	return s.bind(st, name, v)
+}
+
+func (s *scanner) announce(name string, value Word, exported bool, st *state) {
+	for _, dir := range st.dirs {
+		if s.spend(0, len(value.Text)) {
+			s.visitor.Assign(name, value, dir, exported)
+		}
+	}
 }
 
 func (s *scanner) assign(a *syntax.Assign, st *state, export bool) *state {
@@ -56,6 +66,9 @@ func (s *scanner) assign(a *syntax.Assign, st *state, export bool) *state {
 		v.values = []Word{sequence(Join(s.lookup(name, st), Hole), s.value(a.Value, st))}
 	default:
 		v.values = []Word{s.value(a.Value, st)}
+		if old := st.vars[name].values; len(old) > 1 { // only an array's first element changes
+			v.values = append(v.values, Obscure(old...))
+		}
 	}
 	return s.set(st, name, v)
 }
@@ -63,6 +76,8 @@ func (s *scanner) assign(a *syntax.Assign, st *state, export bool) *state {
 // declare follows export, declare, local, readonly and typeset.
 func (s *scanner) declare(c *syntax.DeclClause, st *state) *state {
 	export, prints, named := c.Variant.Value == "export", false, false
+	readOnly := c.Variant.Value == "readonly"
+	before := st
 	for _, a := range c.Args {
 		if a.Name == nil {
 			option := s.value(a.Value, st)
@@ -72,6 +87,7 @@ func (s *scanner) declare(c *syntax.DeclClause, st *state) *state {
 				named = true
 			}
 			export = export || strings.Contains(option.Text, "x")
+			readOnly = readOnly || strings.Contains(option.Text, "r")
 			prints = prints || strings.Contains(option.Text, "p")
 			named = named || strings.ContainsAny(option.Text, "fF")
 			continue
@@ -86,8 +102,15 @@ func (s *scanner) declare(c *syntax.DeclClause, st *state) *state {
 		case export && isSet:
 			st = s.set(st, a.Name.Value, variable{values: old.values, exported: true})
 		case isSet:
-			st = s.bind(st, a.Name.Value, scalar(Unknown()))
+			st = s.bind(st, a.Name.Value, variable{values: []Word{Unknown()}, readOnly: old.readOnly})
 		}
+		if v, isSet := st.vars[a.Name.Value]; readOnly && isSet {
+			v.readOnly = true
+			st = s.bind(st, a.Name.Value, v)
+		}
+	}
+	if c.Variant.Value == "local" && s.calls == 0 { // outside a function it fails
+		st = merge(before, st)
 	}
 	if !named {
 		s.program([]Word{Literal("printenv")}, st) // with no name, each of these prints the environment
@@ -183,7 +206,9 @@ func (s *scanner) callFunction(f *function, args []Word, st *state) result {
 	f.called, f.running = true, true
 	outer := s.jumps
 	s.jumps = nil
+	s.calls++
 	r := s.stmt(f.body, s.bind(st, "@", variable{values: args}))
+	s.calls--
 	after := merge(r.any(), s.jumps)
 	s.jumps, f.running = merge(outer, s.jumps), false
 	if after == nil {

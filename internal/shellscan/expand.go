@@ -75,7 +75,7 @@ func (s *scanner) braces(word *syntax.Word) []*syntax.Word {
 	}
 	var words []*syntax.Word
 	for w, err := range expand.BracesSeq(nil, split) {
-		if err != nil || !s.spend(1, int(word.End().Offset()-word.Pos().Offset())) {
+		if err != nil || !s.spend(1+opening/4, int(word.End().Offset()-word.Pos().Offset())) {
 			s.fail(ErrTooLarge)
 			break
 		}

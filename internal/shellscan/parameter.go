@@ -20,6 +20,9 @@ func (st *state) positional() []Word {
 
 func (s *scanner) lookup(name string, st *state) []Word {
 	if v, ok := st.vars[name]; ok && name != "-" {
+		if shellSets(name) || !s.spend(len(v.values)/16, 0) {
+			return []Word{Obscure(v.values...)}
+		}
 		return v.values
 	}
 	if n, err := strconv.Atoi(name); err == nil && n > 0 {
@@ -34,13 +37,26 @@ func (s *scanner) lookup(name string, st *state) []Word {
 		return []Word{Literal(" \t\n")}
 	case "PATH":
 		return []Word{Literal(SystemPath)}
-	case "?", "#", "$", "!", "RANDOM", "SECONDS", "LINENO", "UID", "EUID", "PPID", "USER", "LOGNAME", "HOSTNAME":
+	case "!":
+		if s.hasJob {
+			return []Word{{Text: LastJob}}
+		}
+	case "?", "#", "$", "RANDOM", "SECONDS", "LINENO", "UID", "EUID", "PPID", "USER", "LOGNAME", "HOSTNAME":
 		return []Word{{Text: Token}}
 	}
 	if !s.testing {
 		s.visitor.Inherit(name)
 	}
 	return []Word{Unknown()}
+}
+
+// shellSets is true of the variables that the shell overwrites with no assignment in sight.
+func shellSets(name string) bool {
+	switch name {
+	case "_", "PWD", "OLDPWD", "DIRSTACK", "REPLY", "MAPFILE", "OPTARG", "COPROC", "PIPESTATUS", "FUNCNAME":
+		return true
+	}
+	return strings.HasPrefix(name, "BASH_")
 }
 
 // nth is one of a list of words, any of which may stand for several if it is not known.
@@ -93,7 +109,20 @@ func (s *scanner) parameter(p *syntax.ParamExp, st *state) []Word {
 	if p.Repl != nil {
 		return []Word{replace(value, s.value(p.Repl.Orig, st), s.value(p.Repl.With, st), p.Repl.All)}
 	}
-	return []Word{s.operate(value, p.Exp.Op, s.value(p.Exp.Word, st))}
+	operand := s.value(p.Exp.Word, st)
+	if p.Exp.Op == syntax.AssignUnset || p.Exp.Op == syntax.AssignUnsetOrNull {
+		s.announce(name, operand, false, st)
+	}
+	if strings.ContainsAny(operand.Text, "*?") && !isBare(p.Exp.Word) {
+		operand = Obscure(operand) // which of its wildcards were quoted is lost
+	}
+	return []Word{s.operate(value, p.Exp.Op, operand)}
+}
+
+// isBare says that a word has no quoting and no expansion.
+func isBare(word *syntax.Word) bool {
+	text := word.Lit()
+	return text != "" && !strings.Contains(text, `\`)
 }
 
 func (s *scanner) index(p *syntax.ParamExp, values []Word, st *state) []Word {
@@ -128,7 +157,7 @@ func (s *scanner) operate(value Word, op syntax.ParExpOperator, operand Word) Wo
 			s.visitor.Opaque(Unknown()) // the assignment is not carried forward
 		}
 	case syntax.RemSmallSuffix, syntax.RemLargeSuffix, syntax.RemSmallPrefix, syntax.RemLargePrefix:
-		if operand.Known() && value.Bounded() && s.spend(len(value.Text)*len(operand.Text)/64, 0) {
+		if operand.Known() && value.Bounded() && s.spend(len(value.Text)*len(operand.Text)/16, 0) {
 			return trim(value, op, operand.Text)
 		}
 	case syntax.OtherParamOps:

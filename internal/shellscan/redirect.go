@@ -13,6 +13,12 @@ type output struct {
 	append bool
 }
 
+// mayFail is false for the usual ways to keep a command quiet.
+func mayFail(r *syntax.Redirect) bool {
+	target := r.Word.Lit()
+	return target != "/dev/null" && (r.Op != syntax.DplOut || target != "1" && target != "2")
+}
+
 // openRedirects reports what a statement reads, sets its stdin, and returns where it writes.
 func (s *scanner) openRedirects(redirects []*syntax.Redirect, st *state) []output {
 	var outputs []output
@@ -82,8 +88,10 @@ func (s *scanner) hereDocument(r *syntax.Redirect, st *state) Word {
 	if r.Hdoc == nil {
 		return Word{}
 	}
-	if delimiter := r.Word.Lit(); delimiter == "" || strings.Contains(delimiter, `\`) {
-		return Literal(r.Hdoc.Lit()) // a quoted delimiter turns expansion off
+	if !isBare(r.Word) {
+		text := r.Hdoc.Lit() // a quoted delimiter turns expansion off
+		s.spend(0, len(text))
+		return Literal(text)
 	}
 	e := expansion{scanner: s, st: st, whole: true}
 	e.parts(r.Hdoc.Parts, inHereDocument)

@@ -18,8 +18,8 @@ import (
 const MaxDepth = 100
 
 const (
-	maxSteps     = 50_000   // statements and words, counting each pass of a loop
-	maxTextBytes = 16 << 20 // all the text that expansions produce
+	maxSteps     = 50_000  // statements and words, counting each pass of a loop
+	maxTextBytes = 8 << 20 // all the text that expansions produce
 	maxVariables = 256
 )
 
@@ -68,7 +68,7 @@ type Command struct {
 // Scan reads script as bash would, starting in dir, for a user whose home is home. Both are absolute slash paths.
 func Scan(script, dir, home string, v Visitor) error {
 	s := &scanner{visitor: v}
-	s.script(Word{Text: script}, initialState(dir, home))
+	s.shell(Word{Text: script}, initialState(dir, home))
 	s.uncalledFunctions()
 	return s.err
 }
@@ -106,7 +106,7 @@ func (c *Command) Run(args []Word) Word {
 func (c *Command) Shell(script Word, args []Word) Word {
 	s := c.scanner
 	defer s.withStdin(c.Stdin)()
-	return s.script(script, c.env.child(c.Dir).with("@", variable{values: args})).out
+	return s.shell(script, c.env.child(c.Dir).with("@", variable{values: args}))
 }
 
 // Setenv changes the environment of what c goes on to start.
@@ -125,6 +125,9 @@ type scanner struct {
 	steps, bytes int
 	stdin        Word
 	functions    []*function
+	calls        int    // how many functions are running
+	traps        []Word // the handlers that this shell has set
+	hasJob       bool   // something has been started with &
 	jumps        *state // joined states at each break, continue and return since the loop or function began
 	testing      bool   // the word being expanded is only tested for being empty
 }
@@ -162,6 +165,16 @@ func (s *scanner) withStdin(in Word) (restore func()) {
 	old := s.stdin
 	s.stdin = in
 	return func() { s.stdin = old }
+}
+
+// shell follows the whole life of one shell, and returns what it prints.
+func (s *scanner) shell(code Word, st *state) Word {
+	outer := s.traps
+	s.traps = nil
+	r := s.script(code, st)
+	s.runTraps(r.any())
+	s.traps = outer
+	return r.out
 }
 
 func (s *scanner) script(code Word, st *state) result {

@@ -21,6 +21,7 @@ type state struct {
 type variable struct {
 	values   []Word // one, unless it is an array
 	exported bool
+	readOnly bool // an assignment to it may fail
 }
 
 func scalar(w Word) variable { return variable{values: []Word{w}} }
@@ -62,7 +63,7 @@ func (st *state) dir() Word {
 
 func (st *state) equal(other *state) bool {
 	return slices.Equal(st.dirs, other.dirs) && maps.EqualFunc(st.vars, other.vars, func(a, b variable) bool {
-		return a.exported == b.exported && slices.Equal(a.values, b.values)
+		return a.exported == b.exported && a.readOnly == b.readOnly && sameWords(a.values, b.values)
 	})
 }
 
@@ -90,7 +91,7 @@ func merge(a, b *state) *state {
 			if inA && inB {
 				out.vars[name] = mergeVariables(x, y)
 			} else if !secretname.Matches(name) { // a secret that may still be the environment's stays so
-				out.vars[name] = scalar(Obscure(side.vars[name].values...))
+				out.vars[name] = variable{values: []Word{Obscure(side.vars[name].values...)}, readOnly: side.vars[name].readOnly}
 			}
 		}
 	}
@@ -98,15 +99,20 @@ func merge(a, b *state) *state {
 }
 
 func mergeVariables(a, b variable) variable {
-	out := variable{values: a.values, exported: a.exported && b.exported}
+	out := variable{values: a.values, exported: a.exported && b.exported, readOnly: a.readOnly || b.readOnly}
 	switch {
-	case slices.Equal(a.values, b.values):
+	case sameWords(a.values, b.values):
 	case isNumber(a.values) && isNumber(b.values):
 		out.values = []Word{{Text: Token}}
 	default:
 		out.values = []Word{Obscure(slices.Concat(a.values, b.values)...)}
 	}
 	return out
+}
+
+// sameWords is quick for a long array that neither path has touched.
+func sameWords(a, b []Word) bool {
+	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
 }
 
 func isNumber(values []Word) bool {

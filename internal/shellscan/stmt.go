@@ -29,6 +29,7 @@ func (s *scanner) stmt(stmt *syntax.Stmt, st *state) result {
 	}
 	defer s.leave()
 	defer s.withStdin(s.stdin)()
+	st = s.runTraps(st)
 	outputs := s.openRedirects(stmt.Redirs, st)
 	r := s.command(stmt.Cmd, st)
 	r.out = s.writeRedirects(outputs, r.out, st)
@@ -36,9 +37,10 @@ func (s *scanner) stmt(stmt *syntax.Stmt, st *state) result {
 		r.ok, r.failed = r.failed, r.ok
 	}
 	if stmt.Background {
+		s.hasJob = true
 		return either(st, r.out)
 	}
-	if len(stmt.Redirs) > 0 {
+	if slices.ContainsFunc(stmt.Redirs, mayFail) {
 		r.failed = merge(r.failed, st) // a redirect that fails skips the command
 	}
 	return r
@@ -265,6 +267,9 @@ func (s *scanner) arithmetic(node syntax.Node, st *state) *state {
 // checkSubscript reports text like 'a[$(cmd)]', which bash runs wherever it takes a number or a variable's name.
 func (s *scanner) checkSubscript(words ...Word) {
 	for _, w := range words {
+		if !s.spend(0, len(w.Text)) {
+			return
+		}
 		if _, rest, ok := strings.Cut(w.Text, "["); ok && (strings.Contains(rest, "$(") || strings.Contains(rest, "`")) {
 			s.visitor.Opaque(Obscure(w))
 		}

@@ -10,6 +10,9 @@ const (
 	Token = "\x01"
 )
 
+// LastJob is the text of $!, the number of a process that the script itself has started.
+const LastJob = Token + Token
+
 // A Word is an argument, a variable's value or a program's output, as far as it can be known.
 type Word struct {
 	Text string
