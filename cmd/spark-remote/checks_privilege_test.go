@@ -70,6 +70,7 @@ func TestRepeatedDoctorsMailRootOnceYetSeeANewRule(t *testing.T) {
 	finds(t, w.doctor(account, server).Exits(0), "privilege", report.Pass)
 	testenv.Eventually(t, "sudo mails root", func() bool { return lines(mails) > 0 })
 	w.Run("set", "box", "expect.commands=missing").Exits(0) // failed doctors remember too
+	w.Run("doctor", "box", "--timeout", "1ms").Exits(1)     // and so do those that never reach the probe
 	for range 4 {
 		finds(t, w.doctorAgain().Exits(1), "privilege", report.Pass)
 	}

@@ -27,6 +27,6 @@ func (e *Engine) Authorize(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	command := strings.ReplaceAll(lane.LoaderCommand(probes.All()...), `"`, `\"`)
+	command := lane.LoaderCommand(probes.All()...)
 	return `restrict,command="` + command + `" ` + strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))) + " spark-remote", nil
 }

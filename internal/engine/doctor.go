@@ -103,6 +103,11 @@ func (j *job) saveReceipt(verdict error) error {
 	j.doctored = true
 	receipt := j.receipt(j.result.Identity)
 	receipt.SudoRefusal = j.sudoRefusal
+	if j.baseline == nil { // the probe never answered, and an outage should not cost root another mail
+		if last, _ := j.Home.Receipt(j.result.Target); last != nil {
+			receipt.SudoRefusal = last.SudoRefusal
+		}
+	}
 	if receipt.Time, receipt.Passed = time.Now().UTC(), verdict == nil; receipt.Passed {
 		receipt.Baseline = j.baseline
 	}
