@@ -98,7 +98,7 @@ func (r *review) file(name string, how programs.Access) {
 
 func (r *review) path(name string, how programs.Access) {
 	writes := r.writes(how)
-	home, relative, inScope := r.scope.rootOf(name)
+	root, relative, inScope := r.scope.rootOf(name)
 	switch {
 	case belowAny(r.scope.ours, name):
 		if writes || how == programs.Mention {
@@ -111,14 +111,14 @@ func (r *review) path(name string, how programs.Access) {
 	}
 	// A wide root, such as / or the home folder, takes in neither the system nor the user's credentials.
 	system := r.systemFolder(name)
-	if inScope && system != "" && !belowAny([]string{system}, home.path) {
+	if inScope && system != "" && !belowAny([]string{system}, root.path) {
 		inScope = false
 	}
 	if !inScope || r.isHomeDotfile(name) {
 		r.sensitive(name, how, writes)
 	}
 	switch {
-	case inScope && (home.writable || !writes):
+	case inScope && (root.writable || !writes):
 	case how == programs.Remove:
 		r.meets(rules.DestroyFiles)
 	case system != "" && how != programs.Execute:
@@ -157,9 +157,9 @@ func (r *review) isHomeDotfile(name string) bool {
 func (r *review) sensitive(name string, how programs.Access, writes bool) {
 	parts := elements(name)
 	whole := strings.TrimSuffix(strings.TrimSuffix(name, "/*"), "/**")
+	isVital := whole == "" || whole == "/" || whole == "/home" || slices.Contains(r.scope.homes, whole) || slices.Contains(systemFolders, whole)
 	switch {
-	case how == programs.Remove && (whole == "" || whole == "/" || slices.Contains(r.scope.homes, whole) || whole == "/home" || slices.Contains(systemFolders, whole)),
-		writes && within(diskNames, parts):
+	case how == programs.Remove && isVital, writes && within(diskNames, parts):
 		r.meets(rules.DestroyMachine)
 	case writes && within(startUpNames, parts):
 		r.meets(rules.Persistence)

@@ -48,10 +48,7 @@ func recent(moment time.Time, limit time.Duration) bool {
 // consultJudge can only add a finding, so whatever the judge says or fails to say, nothing is loosened.
 func (s *Session) consultJudge(ctx context.Context, request Request, r *review) {
 	command := s.policy.Gate.Judge.Command
-	irreversible := r.irreversible || slices.Contains(r.trace.Labels, capability.ArtifactPublish) || slices.ContainsFunc(r.trace.Classes, func(class capability.Class) bool {
-		return class == capability.Destructive || class == capability.Deploy || class == capability.NetworkWrite
-	})
-	if len(command) == 0 || !irreversible || r.worst().level >= rules.Deny {
+	if len(command) == 0 || !r.isIrreversible() || r.worst().level >= rules.Deny {
 		return
 	}
 	question, _ := json.Marshal(struct {
@@ -66,6 +63,13 @@ func (s *Session) consultJudge(ctx context.Context, request Request, r *review) 
 	case capability.Deny:
 		r.meets(rules.Advised)
 	}
+}
+
+func (r *review) isIrreversible() bool {
+	lasts := func(class capability.Class) bool {
+		return class == capability.Destructive || class == capability.Deploy || class == capability.NetworkWrite
+	}
+	return r.irreversible || slices.Contains(r.trace.Labels, capability.ArtifactPublish) || slices.ContainsFunc(r.trace.Classes, lasts)
 }
 
 func (s *Session) opinionOn(ctx context.Context, key string, question []byte) capability.Decision {

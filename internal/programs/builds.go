@@ -16,11 +16,15 @@ func (c call) make() word {
 			c.Opaque(c.output(makefile))
 		}
 	}
-	for _, operand := range l.operands {
-		if name, value, assigns := strings.Cut(operand.Text, "="); assigns && listed(toolVariables, name) {
-			c.buildTool(operand.With(value), c.cmd.Dir)
+	var others []word
+	for _, arg := range c.args {
+		if name, value, assigns := strings.Cut(arg.Text, "="); assigns && listed(toolVariables, name) {
+			c.buildTool(arg.With(value), c.cmd.Dir)
+		} else {
+			others = append(others, arg)
 		}
 	}
+	c.args = others
 	return builder.follow(c)
 }
 
@@ -35,7 +39,7 @@ func (c call) coverage() word {
 
 func (c call) goTool() word {
 	operands := usage{text: "-C", single: true}.parse(c.args).operands
-	switch append(texts(operands), "")[0] {
+	switch firstText(operands) {
 	case "version", "env", "doc", "help":
 		return shellscan.Unknown()
 	case "install":

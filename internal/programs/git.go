@@ -16,7 +16,8 @@ const (
 	gitChanges = `add stage commit merge rebase cherry-pick revert reset stash tag branch switch notes reflog gc repack bisect format-patch archive bundle
 		apply am hash-object update-index update-ref write-tree commit-tree read-tree sparse-checkout rerere lfs remote submodule
 		fetch pull push clone ls-remote`
-	gitWrites = "checkout restore mv rm clean init worktree"
+	gitWrites      = "checkout restore mv rm clean init worktree"
+	gitSubcommands = gitLooks + " " + gitReads + " " + gitChanges + " " + gitWrites + " config"
 	// Settings that name no program, file or host. Any other may.
 	gitPlainSettings = `user.name user.email color.ui core.autocrlf core.quotepath core.filemode core.ignorecase commit.gpgsign tag.gpgsign init.defaultbranch
 		pull.rebase pull.ff push.default push.autosetupremote merge.conflictstyle diff.renames diff.algorithm advice.detachedhead gc.auto log.date`
@@ -35,7 +36,8 @@ func (c call) git() word {
 	c = global.apply(c, l)
 	for _, setting := range l.values("-c") {
 		key, value, _ := strings.Cut(strings.ToLower(setting.Text), "=")
-		if !listed(gitPlainSettings, key) && !(listed("core.pager core.editor sequence.editor", key) && listed(idleCommands, value)) {
+		idle := listed("core.pager core.editor sequence.editor", key) && listed(idleCommands, value)
+		if !idle && !listed(gitPlainSettings, key) {
 			c.Opaque(setting)
 		}
 	}
@@ -44,8 +46,7 @@ func (c call) git() word {
 	}
 	c.touch(Look, shellscan.Literal("."))
 	c.name, c.args = l.operands[0].Text, l.operands[1:]
-	known := c.starts("git", gitWithoutText(l.operands))
-	if !known && !listed(gitLooks, c.name) && !listed(gitReads, c.name) && !listed(gitChanges, c.name) && !listed(gitWrites, c.name) && c.name != "config" {
+	if matched := c.starts("git", gitWithoutText(l.operands)); !matched && !listed(gitSubcommands, c.name) {
 		c.Programs[len(c.Programs)-1].Unknown = true // an alias may be any command
 		return builder.follow(c)
 	}
@@ -88,7 +89,7 @@ func (c call) gitSubcommand() word {
 	l := u.parse(c.args)
 	u.apply(c, l)
 	files := u.files(c, l)
-	verb := append(texts(files), "")[0]
+	verb := firstText(files)
 	// A word that starts with what is not known could be any option.
 	c.meetsIf(slices.ContainsFunc(files, func(w word) bool { return strings.HasPrefix(w.Text, shellscan.Hole) }), rules.UnknownPath)
 	switch {
@@ -140,14 +141,9 @@ func (c call) gitConfig(l line) {
 	if len(operands) > 0 && listed("get list set unset edit", operands[0].Text) {
 		writes, operands = !listed("get list", operands[0].Text), operands[1:]
 	}
-	switch {
-	case l.has("-f --file --blob"):
-		c.meets(rules.UnknownPath)
-	case !writes:
-	case l.has("--global --system"):
-		c.meets(rules.ControlMachine)
-	}
-	if writes && (len(operands) == 0 || !listed(gitPlainSettings, strings.ToLower(operands[0].Text))) {
+	c.meetsIf(l.has("-f --file --blob"), rules.UnknownPath)
+	c.meetsIf(writes && l.has("--global --system"), rules.ControlMachine)
+	if writes && !listed(gitPlainSettings, strings.ToLower(firstText(operands))) {
 		c.meets(rules.ProtectedPath)
 	}
 	c.Changes = c.Changes || writes
@@ -171,11 +167,14 @@ func (c call) gitTransfer(operands []word) {
 	}
 }
 
+// isRevision leaves out what could be a path elsewhere or a hidden file, since rev-parse prints a path as it is.
+func isRevision(w word) bool { return w.Known() && w.Text != "" && !strings.ContainsAny(w.Text, "/. ") }
+
 func (c call) gitOutput(l line, files []word) word {
 	switch {
 	case c.name == "rev-parse" && l.has("--show-toplevel"):
 		return shellscan.Literal(c.Workspace + "\n")
-	case c.name == "rev-parse" && len(files) == 1 && files[0].Text == "HEAD", listed("describe merge-base", c.name), l.has("--show-current --count"):
+	case c.name == "rev-parse" && len(files) == 1 && isRevision(files[0]), listed("describe merge-base", c.name), l.has("--show-current --count"):
 		return tokenLine
 	case c.name == "ls-files" && !l.has("-s --stage --format"), c.name == "diff" && l.has("--name-only"), c.name == "grep" && l.has("-l"):
 		names := []string{"*"}

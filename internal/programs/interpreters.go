@@ -64,8 +64,8 @@ func (c call) shellProgram() word {
 	u := usage{text: "-o", runs: "--rcfile --init-file -O", ordered: true}
 	l := u.parse(c.args)
 	u.apply(c, l)
-	if l.has("-k -P") || slices.ContainsFunc(l.values("-o"), func(w word) bool { return !listed("pipefail errexit nounset xtrace", w.Text) }) ||
-		len(l.operands) > 0 && strings.HasPrefix(l.operands[0].Text, "+") {
+	isUnusual := func(setting word) bool { return !listed("pipefail errexit nounset xtrace", setting.Text) }
+	if l.has("-k -P") || slices.ContainsFunc(l.values("-o"), isUnusual) || strings.HasPrefix(firstText(l.operands), "+") {
 		c.Opaque(shellscan.Unknown()) // these change how the script is read
 	}
 	switch {
@@ -105,6 +105,8 @@ func (c call) scanned(scan func(string) codescan.Findings) func(word, []word) wo
 	}
 }
 
+var accessOf = [...]Access{codescan.Looks: Look, codescan.Reads: Read, codescan.Writes: Write, codescan.Removes: Remove}
+
 func (r *reader) code(found codescan.Findings, dir word) {
 	r.Builds = true // an import may run any module of the workspace
 	for _, finding := range []struct {
@@ -127,8 +129,7 @@ func (r *reader) code(found codescan.Findings, dir word) {
 		if name == "~" || strings.HasPrefix(name, "~/") {
 			name = r.Home + name[1:]
 		}
-		how := map[codescan.Use]Access{codescan.Looks: Look, codescan.Reads: Read, codescan.Writes: Write, codescan.Removes: Remove}[file.Use]
-		r.access(how, word{Text: name, Glob: strings.Contains(name, "*")}, dir)
+		r.access(accessOf[file.Use], word{Text: name, Glob: strings.Contains(name, "*")}, dir)
 	}
 }
 
@@ -231,6 +232,10 @@ func (c call) node() word {
 // perlSubstitution is s/…/…/ with nothing in it that Perl would run.
 var perlSubstitution = pattern(`^(?:\s*s/(?:[^/\\@$]|\\.|\$[\d/])*?\$?/(?:[^/\\@$]|\\.|\$\d)*/[gimsx]*\s*;?)+$`)
 
+func onlySubstitutes(perl word) bool {
+	return perl.Known() && !strings.Contains(perl.Text, "?{") && perlSubstitution().MatchString(perl.Text)
+}
+
 func (c call) otherInterpreter() word {
 	inline := "-e -E -c -r --eval --command -Command"
 	switch c.name {
@@ -250,7 +255,7 @@ func (c call) otherInterpreter() word {
 		return c.script(l.operands, c.unreadable)
 	}
 	c.inline()
-	if all := shellscan.Join(code, ";"); c.name != "perl" || !all.Known() || strings.Contains(all.Text, "?{") || !perlSubstitution().MatchString(all.Text) {
+	if all := shellscan.Join(code, ";"); c.name != "perl" || !onlySubstitutes(all) {
 		c.Opaque(all)
 	}
 	c.touch(Read, l.operands...)

@@ -11,10 +11,10 @@ import (
 // ps shows environments when an option in BSD's style has an e.
 func (c call) ps() word {
 	for i, arg := range c.args {
-		isValue := i > 0 && strings.ContainsAny(c.args[i-1].Text[max(0, len(c.args[i-1].Text)-1):], "oOpuUCgGt")
-		if !isValue && !strings.HasPrefix(arg.Text, "-") && strings.Contains(arg.Text, "e") || arg.Text == "-E" || strings.Contains(arg.Text, "environ") {
-			c.meets(rules.EnvironmentDump)
-		}
+		isValue := i > 0 && strings.TrimRight(c.args[i-1].Text, "oOpuUCgGt") != c.args[i-1].Text
+		isBSDStyle := !isValue && !strings.HasPrefix(arg.Text, "-")
+		c.meetsIf(isBSDStyle && strings.Contains(arg.Text, "e"), rules.EnvironmentDump)
+		c.meetsIf(arg.Text == "-E" || strings.Contains(arg.Text, "environ"), rules.EnvironmentDump)
 	}
 	return shellscan.Unknown()
 }
@@ -23,7 +23,8 @@ func (c call) ps() word {
 func (c call) kill() word {
 	for i, arg := range c.args {
 		isSignal := i == 0 && strings.HasPrefix(arg.Text, "-") && len(c.args) > 1 || i == 1 && c.args[0].Text == "-s"
-		if !isSignal && arg.Text != shellscan.LastJob && !strings.HasPrefix(arg.Text, "%") && !listed("-0 -l", c.args[0].Text) {
+		isOwnJob := arg.Text == shellscan.LastJob || strings.HasPrefix(arg.Text, "%")
+		if !isSignal && !isOwnJob && !listed("-0 -l", c.args[0].Text) {
 			c.meets(rules.ControlMachine)
 		}
 	}

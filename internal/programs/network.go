@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"net"
 	"net/url"
 	"path"
@@ -155,11 +156,11 @@ func (c call) remoteSession() word {
 	if len(l.operands) == 0 || !u.ordered && l.has("-l") {
 		return download
 	}
-	port := append(l.values("-p -P"), shellscan.Literal("22"))[0]
+	port := cmp.Or(firstText(l.values("-p -P")), "22")
 	if !u.ordered && len(l.operands) > 1 {
-		port = l.operands[1]
+		port = l.operands[1].Text
 	}
-	c.connect(l.operands[0], port.Text, c.cmd.Stdin.Text != "")
+	c.connect(l.operands[0], port, c.cmd.Stdin.Text != "")
 	return download
 }
 
@@ -173,14 +174,14 @@ func (c call) remoteCopy() word {
 	}
 	l := u.parse(c.args)
 	u.apply(c, l)
-	port, movesFiles := append(l.values("-P"), shellscan.Literal("22"))[0], l.has("--remove-source-files")
+	port, movesFiles := cmp.Or(firstText(l.values("-P")), "22"), l.has("--remove-source-files")
 	for i, operand := range l.operands {
 		isTarget := i == len(l.operands)-1 && i > 0
 		switch host, _, remote := remoteFile(operand.Text); {
 		case isURL(operand.Text):
 			c.fetch(operand, isTarget)
 		case remote:
-			c.connect(operand.With(host), port.Text, isTarget)
+			c.connect(operand.With(host), port, isTarget)
 		case isTarget:
 			c.touch(Write, operand)
 			c.meetsIf(strings.Contains(shellscan.Join(l.values("--chmod"), "").Text, "s"), rules.GrantPrivilege)
@@ -214,7 +215,7 @@ func (c call) lookUp() word {
 func (c call) openssl() word {
 	u := usage{operands: Read, single: true, text: "-connect -subj -addext", read: "-in -key -inkey", write: "-out -keyout", runs: "-engine -provider -config"}
 	l := u.parse(c.args)
-	switch append(texts(l.operands), "")[0] {
+	switch firstText(l.operands) {
 	case "s_server":
 		c.meets(rules.Serve)
 	case "s_client", "s_time", "ocsp":

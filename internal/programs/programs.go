@@ -197,6 +197,14 @@ func texts(words []word) []string {
 	return all
 }
 
+// firstText is empty if there are no words.
+func firstText(words []word) string {
+	if len(words) == 0 {
+		return ""
+	}
+	return words[0].Text
+}
+
 // Opaque notes code that can't be read.
 func (r *reader) Opaque(code word) {
 	if code.Fetched {

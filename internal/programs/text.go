@@ -88,7 +88,8 @@ func (c call) printf() word {
 	}
 	format := c.args[0]
 	pieces := strings.Split(format.Text, "%s")
-	if !format.Known() || strings.Count(format.Text, "%") != len(pieces)-1 || strings.HasPrefix(format.Text, "-") || len(format.Text)*len(c.args) > 1<<16 {
+	onlyStrings := strings.Count(format.Text, "%") == len(pieces)-1 && !strings.HasPrefix(format.Text, "-")
+	if !format.Known() || !onlyStrings || len(format.Text)*len(c.args) > 1<<16 {
 		return shellscan.Obscure(c.args...)
 	}
 	var out []word
@@ -224,7 +225,11 @@ func (c call) inThenOut() word {
 	}
 	l := u.parse(c.args)
 	for i, file := range l.operands {
-		c.touch([]Access{Read, Write}[min(i, 1)], file)
+		if i == 0 {
+			c.touch(Read, file)
+		} else {
+			c.touch(Write, file)
+		}
 	}
 	if c.name == "uniq" && c.cmd.Stdin.Glob && len(c.args) == 0 {
 		return c.cmd.Stdin

@@ -203,7 +203,8 @@ func matches(pattern, text string) bool {
 func replace(value, old, with Word, all bool) Word {
 	plain := old.Known() && old.Text != "" && !strings.ContainsAny(old.Text, "*?[#%") && with.Known() && !strings.Contains(with.Text, "&")
 	// In a name that is not known, only a replacement that cannot lead elsewhere is followed.
-	if !plain || len(value.Text)*len(with.Text) > 1<<16 || !value.Known() && (with.Text == "" || strings.Contains(with.Text, "/") || strings.Trim(with.Text, ".") == "") {
+	mayLeave := strings.Contains(with.Text, "/") || strings.Trim(with.Text, ".") == ""
+	if !plain || len(value.Text)*len(with.Text) > 1<<16 || !value.Known() && mayLeave {
 		return Obscure(value, with)
 	}
 	count := 1
