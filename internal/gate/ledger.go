@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"time"
@@ -110,7 +111,10 @@ func overwrite(file string, ledger Ledger) error {
 		return err
 	}
 	n, err := f.Write(append(data, '\n'))
-	return errors.Join(err, f.Truncate(int64(n)), f.Close())
+	if size, _ := f.Seek(0, io.SeekEnd); err == nil && size != int64(n) { // truncating is slow, and seldom needed
+		err = f.Truncate(int64(n))
+	}
+	return errors.Join(err, f.Close())
 }
 
 // Status returns a run's ledger, or nil if the gate has not seen the run.
