@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"io"
+	"runtime"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +20,10 @@ func (a *app) redactCommand() *cobra.Command {
 		Example: "  tail -f app.log | spark-remote redact",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			// Little stays live, so collecting early is cheap. On a thread of its own, the collector
+			// falls behind on a busy machine, and garbage piles up.
+			defer debug.SetGCPercent(debug.SetGCPercent(40))
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 			copied := make(chan error, 1)
 			go func() {
 				writer := redact.NewWriter(a.Stdout)

@@ -94,7 +94,7 @@ var workFolders = strings.Fields("/usr/src /usr/local/src /var/tmp /var/www /var
 
 // OffLimits says why a run may not copy a real folder or, if it writes, land files there; it is empty if a run may.
 // Such a folder's secrets and start-up files can't all be told by their names. A root in gate.files lifts that only
-// for the system's folders, and only for one that it names or lies in.
+// among the system's folders, and not if it is as wide as /.
 func (g *Gate) OffLimits(folder string, writes bool) (why string) {
 	r := &review{Gate: g, scope: g.newScope("")}
 	for _, home := range r.scope.homes {
