@@ -116,13 +116,14 @@ func TestTheGatesExamplesPrintWhatIsShown(t *testing.T) {
 }
 
 func TestTheManualsFilesLoad(t *testing.T) {
+	const key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPKAJYb7kE/mmjMjEybil8jUtfn0YG6Bclh743UKVLD7"
 	isPolicy := regexp.MustCompile(`(?m)^(\[(gate|run)|doctor_max_age)`)
 	for path, page := range pages(t) {
 		for _, text := range blocks(page, "toml") {
 			user := clitest.New(t)
 			switch {
 			case isPolicy.MatchString(text):
-				user.Write("policy.toml", text)
+				user.Write("policy.toml", strings.ReplaceAll(text, "ssh-ed25519 AAAA…", key))
 				if reply := user.Run("gate", "check"); reply.Status != 0 {
 					t.Errorf("%s: %v", path, reply)
 				}
