@@ -32,7 +32,7 @@ var (
 		Reason: "this touches a protected path: git's hooks or settings, an agent's settings, a secret file or spark-remote's home", Instead: askAPerson,
 		Stops: []string{"cp hook .git/hooks/pre-commit", "echo A=1 >> .env", "git config core.hooksPath x", "ln -s .git/config c", "cp settings.json .vscode/",
 			`{"tool": "write", "path": ".Claude/settings.json"}`, "cat ~/.spark-remote/policy.toml"},
-		Passes: []string{"cat .git/HEAD", "echo x >> .gitignore", "touch .github/workflows/ci.yml", "git config user.name", "git config user.name Ann"},
+		Passes: []string{"cat .git/HEAD", "echo x >> .gitignore", "touch .github/workflows/ci.yml", "git config user.name", "git config user.name ci"},
 	})
 	DiscardWork = define(Rule{
 		ID: "discard-work", Level: Ask, Class: capability.Destructive,
