@@ -131,7 +131,7 @@ func TestHostCertificates(t *testing.T) {
 	}
 	certified("127.0.0.1", "-1h:+1h", "")
 	w.Run("doctor").Exits(0).Says("certified by ED25519 " + authority.Fingerprint())
-	w.Write("known_hosts", covered+"@revoked * "+authority.Public())
+	w.Write("known_hosts", covered+"@revoked * "+authority.Public()+"\n")
 	w.Run("doctor", "--json").Fails(4, report.HostKeyRevoked)
 	certified("db.example.com", "-1h:+1h", "")
 	w.Run("doctor", "--json").Says("db.example.com").Fails(4, report.HostKeyUntrusted)
