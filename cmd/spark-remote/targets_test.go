@@ -100,3 +100,14 @@ func TestNothingIsPickedUpFromTheWorkingDirectory(t *testing.T) {
 	u.Run("doctor", "web", "--json").Fails(2, report.TargetUnknown)
 	u.Run("--home", ".", "doctor", "web").Exits(4).Says(fmt.Sprintf("spark-remote --home %s trust web", u.UserHome))
 }
+
+func TestSetChangesNothingWhileKnownHostsIsDamaged(t *testing.T) {
+	user := clitest.New(t)
+	user.Run("add", "web", "deploy@web.example").Exits(0)
+	before := user.Read("targets/web.toml")
+	user.Write("known_hosts", "junk\n")
+	user.Run("set", "web", "tags=prod").Exits(2).Says("known_hosts:1")
+	if after := user.Read("targets/web.toml"); after != before {
+		t.Errorf("it failed, and wrote:\n%s", after)
+	}
+}

@@ -175,6 +175,10 @@ func (e *Engine) Set(names []string, settings []targets.Setting) report.Report {
 			if _, err := s.jumpsTo(target); err != nil {
 				return nil, err
 			}
+			// The result shows the target's trust, and must not fail after the change is made.
+			if _, err := s.knownHosts(); err != nil && target.Backend == targets.SSH {
+				return nil, err
+			}
 		}
 		return rewrites, nil
 	}
