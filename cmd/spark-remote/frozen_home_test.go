@@ -97,6 +97,7 @@ func TestTheFirstReleasesHomeOpensWhole(t *testing.T) {
 }
 
 func TestAFileFromANewerReleaseIsRefusedAndLeftAsItIs(t *testing.T) {
+	testenv.Need(t, "bwrap", "bubblewrap")
 	newer := strings.NewReplacer("version = 1", "version = 2", `"version":1`, `"version":2`)
 	for pattern, commands := range map[string][]string{
 		"targets/box.toml":                {"set box tags=a", "doctor box", "remove box"},
