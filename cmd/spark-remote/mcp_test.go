@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -300,7 +301,12 @@ func TestMCPCleansUpHoweverACallEnds(t *testing.T) {
 				stdin.Close()
 			case "stdout closed":
 				stdout.Close()
-				fmt.Fprintln(stdin, `{"jsonrpc":"2.0","id":3,"method":"ping"}`)
+				// One ping may not do: a child that another test is just forking holds the pipe open until its exec.
+				go func() {
+					for err := error(nil); err == nil; time.Sleep(50 * time.Millisecond) {
+						_, err = fmt.Fprintln(stdin, `{"jsonrpc":"2.0","id":3,"method":"ping"}`)
+					}
+				}()
 			case "terminated":
 				server.Process.Signal(syscall.SIGTERM)
 			}
