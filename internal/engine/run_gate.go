@@ -11,6 +11,7 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/gate"
+	"github.com/spark-remote/spark-remote/internal/rules"
 	"github.com/spark-remote/spark-remote/internal/state"
 	"github.com/spark-remote/spark-remote/internal/textfile"
 	"github.com/spark-remote/spark-remote/redact"
@@ -53,7 +54,7 @@ func (r *guardedRun) checkGate() error {
 	next := fault.Ours("run --help")
 	switch {
 	case r.Shell:
-	case r.verdict.Rule == "inline-code", r.verdict.Rule == "shell-operator":
+	case r.verdict.Rule == rules.InlineCode.ID, r.verdict.Rule == rules.ShellOperator.ID:
 		next = r.again(func(o *RunOptions) { o.Shell, o.Argv = true, []string{asScript(o.Argv)} })
 	}
 	if len(r.Secrets) > 0 && len(r.hosts) > 0 {

@@ -33,8 +33,11 @@ func (g *Gate) Sandboxed(c Command) Verdict {
 		r.add(finding{rule: rules.ToxicFlow, detail: flow.Reason})
 	}
 	at := programs.Place{Dir: c.Writable[0], Workspace: c.Writable[0], Home: r.scope.homes[0], IsDir: func(string) bool { return false }}
-	effects, err := programs.Script(c.Script, at)
-	if len(c.Argv) > 0 {
+	var effects programs.Effects
+	var err error
+	if len(c.Argv) == 0 {
+		effects, err = programs.Script(c.Script, at)
+	} else {
 		effects, err = programs.Argv(c.Argv, at)
 		if hasOperator(c.Argv) {
 			r.meets(rules.ShellOperator)
@@ -63,14 +66,6 @@ func hasOperator(argv []string) bool {
 	return strings.ContainsAny(argv[0], "|&;<>`\n") || strings.Contains(argv[0], "$(")
 }
 
-// inAny is belowAny for what widens the scope, where case counts.
-func inAny(folders []string, name string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool {
-		_, ok := below(folder, name)
-		return ok
-	})
-}
-
 // sandboxFile refuses a path that a plain argument list names outside the workspace. A script may roam the sandbox,
 // whose root is read-only, so there only the tripwires count.
 func (r *review) sandboxFile(c Command, file programs.File) {
@@ -87,38 +82,4 @@ func (r *review) sandboxFile(c Command, file programs.File) {
 	if len(c.Argv) > 0 && (file.Access != programs.Execute || inside) {
 		r.add(finding{rule: rules.ReadOutside, level: rules.Deny})
 	}
-}
-
-// workFolders lie among the system's, but are where people keep work.
-var workFolders = strings.Fields("/usr/src /usr/local/src /var/tmp /var/www /var/mnt /private/var/tmp /private/var/folders /dev/shm /run/media")
-
-// OffLimits says why a run may not copy a real folder or, if it writes, land files there; it is empty if a run may.
-// Such a folder's secrets and start-up files can't all be told by their names. A root in gate.files lifts that only
-// among the system's folders, and not if it is as wide as /.
-func (g *Gate) OffLimits(folder string, writes bool) (why string) {
-	r := &review{Gate: g, scope: g.newScope("")}
-	for _, home := range r.scope.homes {
-		rest, _ := below(home, folder)
-		switch parts := elements(rest); {
-		case belowAny([]string{folder}, home):
-			return "is or holds your home folder"
-		case r.isHomeDotfile(folder) && (meetsAny(credentialNames, parts) || meetsAny(startUpNames, parts)):
-			return "is where your credentials or start-up files are kept"
-		}
-	}
-	system := r.systemFolder(folder)
-	listed := slices.ContainsFunc(r.scope.roots, func(listed root) bool {
-		return (listed.writable || !writes) && inAny([]string{system}, listed.path) && inAny([]string{listed.path}, folder)
-	})
-	if system != "" && !listed && !inAny(workFolders, folder) {
-		return "belongs to the system, and gate.files in policy.toml does not list it"
-	}
-	return ""
-}
-
-// meetsAny reports whether a folder is in one that a pattern names, or could hold it.
-func meetsAny(list []pattern, folder []string) bool {
-	return within(list, folder) || slices.ContainsFunc(list, func(p pattern) bool {
-		return len(folder) < len(p) && slices.EqualFunc(p[:len(folder)], folder, fits)
-	})
 }

@@ -84,6 +84,14 @@ func belowAny(folders []string, name string) bool {
 	})
 }
 
+// inAny is belowAny for what widens the scope, where case counts.
+func inAny(folders []string, name string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		_, ok := below(folder, name)
+		return ok
+	})
+}
+
 // rootOf prefers a root that may be written.
 func (s *scope) rootOf(name string) (found root, relative string, ok bool) {
 	for _, r := range s.roots {
