@@ -1,6 +1,7 @@
 package hostkeys
 
 import (
+	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/rsa"
 	"encoding/base64"
@@ -140,4 +141,27 @@ func FuzzParseFingerprint(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEveryByteOfAKeyIsComparedWithItsPin(t *testing.T) {
+	pinned := key("host")
+	target := targets.Target{Name: "web", Host: "web.example.com", Port: 22}
+	file, err := Parse("known_hosts", []byte(Pin{Key: pinned}.Line(target.Host, target.Port)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := file.Verify(target, pinned); err != nil {
+		t.Fatal(err)
+	}
+	for i := range ed25519.PublicKeySize {
+		flipped := slices.Clone(pinned.(ssh.CryptoPublicKey).CryptoPublicKey().(ed25519.PublicKey))
+		flipped[i] ^= 0xff
+		offered, err := ssh.NewPublicKey(flipped)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := file.Verify(target, offered); !fault.Is(err, report.HostKeyChanged) {
+			t.Errorf("with byte %d flipped: got %v", i, err)
+		}
+	}
 }

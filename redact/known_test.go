@@ -55,3 +55,9 @@ func TestAKnownValueLongerThanTheWindowIsHidden(t *testing.T) {
 func TestAnEncodedValueIsNotSeen(t *testing.T) {
 	checkKnown(t, "plum-orchard", base64.StdEncoding.EncodeToString([]byte("plum-orchard")))
 }
+
+func TestAKnownValueOfSixBytesOrMoreIsHidden(t *testing.T) {
+	for _, value := range []string{"plum42", "plum421", "plum4217"} {
+		checkKnown(t, value, "it is ‹"+value+"› today")
+	}
+}

@@ -5,7 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/state"
+	"github.com/spark-remote/spark-remote/probes"
+	"github.com/spark-remote/spark-remote/targets"
 )
 
 func TestStalenessSaysWhich(t *testing.T) {
@@ -30,5 +33,22 @@ func TestStalenessSaysWhich(t *testing.T) {
 	}
 	if staleness(nil, current, time.Hour, now) == "" {
 		t.Error("no receipt counted as fresh")
+	}
+}
+
+func TestAReceiptIsBoundToTheProbesAndTheJumpHosts(t *testing.T) {
+	receiptVia := func(bastionHost string) state.Receipt {
+		j := &job{spec: lane.Spec{Target: targets.Target{Name: "db", Jump: "gate"}, Jumps: []targets.Target{{Name: "gate", Host: bastionHost}}}}
+		return j.receipt(nil)
+	}
+	if receiptVia("eu.example.com").Definition == receiptVia("us.example.com").Definition {
+		t.Error("the receipt does not depend on the jump host")
+	}
+	var hashes []string
+	for _, probe := range probes.All() {
+		hashes = append(hashes, probe.SHA256())
+	}
+	if receiptVia("eu.example.com").Probes != digest(hashes) {
+		t.Error("the receipt does not depend on every probe's hash")
 	}
 }

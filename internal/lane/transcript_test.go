@@ -68,3 +68,14 @@ func FuzzTranscript(f *testing.F) {
 		}
 	})
 }
+
+func TestTheStartOfASecretIsDroppedWhereALineIsCut(t *testing.T) {
+	secret := "ghp_" + strings.Repeat("k3Jd8s", 6)
+	for kept := 5; kept < len(secret); kept++ {
+		out := newTranscript(nonce)
+		out.stderr.Write([]byte(strings.Repeat("x", maxFactLine-kept-1) + " " + secret + "\n"))
+		if text := out.finish().Text; !strings.HasSuffix(text, "x [line cut]") {
+			t.Fatalf("cut after %d bytes of the secret, the line ends in %q", kept, text[len(text)-60:])
+		}
+	}
+}
