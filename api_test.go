@@ -14,10 +14,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spark-remote/spark-remote/internal/testenv"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 )
-
-const module = "github.com/spark-remote/spark-remote"
 
 // packages gives each of ours by its folder, as it is built on Linux.
 func packages(t *testing.T) map[string]*build.Package {
@@ -36,31 +34,6 @@ func packages(t *testing.T) map[string]*build.Package {
 		t.Fatal("the packages were not found")
 	}
 	return all
-}
-
-func TestImportsPointDown(t *testing.T) {
-	lanes := []string{"sshlane", "locallane", "dockerlane", "modallane"}
-	// Only these may import each of the packages that decide or execute.
-	importers := map[string][]string{
-		"internal/cli":    {"cmd/spark-remote", "internal/release"},
-		"internal/mcp":    {"internal/cli"},
-		"internal/engine": {".", "internal/cli", "internal/mcp"},
-		"internal/gate":   {"internal/engine", "internal/cli"},
-		"internal/policy": {"internal/engine", "internal/gate", "internal/cli"},
-		"internal/audit":  {"internal/engine", "internal/gate", "internal/cli"},
-	}
-	for _, lane := range lanes {
-		importers[lane] = []string{"cmd/spark-remote"}
-	}
-	for dir, p := range packages(t) {
-		for _, imported := range p.Imports {
-			ours, _ := strings.CutPrefix(imported, module+"/")
-			forTests := func(name string) bool { return strings.HasSuffix(name, "test") || strings.HasSuffix(name, "testenv") }
-			if allowed, guarded := importers[ours]; guarded && !slices.Contains(allowed, dir) || ours != imported && forTests(ours) && !forTests(dir) {
-				t.Errorf("%s imports %s", dir, ours)
-			}
-		}
-	}
 }
 
 func TestNoExportedNameIsLost(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	sparkremote "github.com/spark-remote/spark-remote"
-	"github.com/spark-remote/spark-remote/internal/sshtest"
+	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/sshlane"
 	"github.com/spark-remote/spark-remote/targets"

@@ -5,7 +5,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/spark-remote/spark-remote/internal/testenv"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 )
 
 var allClasses = []Class{ReadOnly, WriteWorkspace, NetworkRead, NetworkWrite, SecretAccess, RemoteExecute, Deploy, Destructive, Privileged, PublicInbound, MeteredCost}

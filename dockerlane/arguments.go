@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/sandbox"
+	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
 )
 
 const ownerLabel, targetLabel, runLabel = "spark-remote.owner", "spark-remote.target", "spark-remote.run"

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/sandbox"
+	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
 )
 
 const (

@@ -7,7 +7,7 @@ package dockerlane
 
 import (
 	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/sandbox"
+	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
 	"github.com/spark-remote/spark-remote/targets"
 )
 

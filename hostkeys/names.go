@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/wildcard"
+	"github.com/spark-remote/spark-remote/internal/text/wildcard"
 )
 
 // A name is one item of a line's host list.

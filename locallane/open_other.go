@@ -7,7 +7,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/sandbox"
+	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
 )
 
 func (localLane) Open(_ context.Context, spec lane.Spec) (lane.Conn, error) {

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/spark-remote/spark-remote/internal/sandbox"
+	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
 )
 
 // onOwnThread calls work on a thread that ends with it, so that work may change

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/secret"
+	"github.com/spark-remote/spark-remote/internal/store/secret"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"

@@ -18,8 +18,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/modaltest"
-	"github.com/spark-remote/spark-remote/internal/testenv"
+	"github.com/spark-remote/spark-remote/internal/testkit/modaltest"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -16,8 +16,8 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/lane/lanetest"
-	"github.com/spark-remote/spark-remote/internal/modaltest"
-	"github.com/spark-remote/spark-remote/internal/state"
+	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/internal/testkit/modaltest"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"

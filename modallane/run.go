@@ -13,9 +13,9 @@ import (
 
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 
-	"github.com/spark-remote/spark-remote/internal/egress"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/net/egress"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"

@@ -10,7 +10,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/limits"
-	"github.com/spark-remote/spark-remote/internal/secretname"
+	"github.com/spark-remote/spark-remote/internal/text/secretname"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )

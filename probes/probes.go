@@ -18,7 +18,7 @@ import (
 	"github.com/spark-remote/spark-remote/targets"
 )
 
-//go:embed *.sh
+//go:embed scripts/*.sh
 var sources embed.FS
 
 // A Probe is an entry of the catalogue. Only All and Lookup return a usable one.
@@ -75,7 +75,7 @@ func (p Probe) assembled() *entry {
 	e.assemble.Do(func() {
 		var script strings.Builder
 		for _, name := range slices.Concat([]string{"supervisor.sh"}, e.files) {
-			source, err := sources.ReadFile(name)
+			source, err := sources.ReadFile("scripts/" + name)
 			if err != nil {
 				panic(err) // the files are embedded, so this is a slip in the catalogue
 			}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/secretname"
+	"github.com/spark-remote/spark-remote/internal/text/secretname"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/sshkey"
+	"github.com/spark-remote/spark-remote/internal/lane/sshkey"
 	"github.com/spark-remote/spark-remote/targets"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/lane/lanetest"
-	"github.com/spark-remote/spark-remote/internal/sshtest"
+	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 	"github.com/spark-remote/spark-remote/sshlane"
 	"github.com/spark-remote/spark-remote/targets"
 )

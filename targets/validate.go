@@ -11,7 +11,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/text/tomlfile"
 	"github.com/spark-remote/spark-remote/report"
 )
 

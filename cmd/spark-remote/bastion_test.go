@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/spark-remote/spark-remote/internal/sshtest"
+	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spark-remote/spark-remote/internal/clitest"
-	"github.com/spark-remote/spark-remote/internal/sshtest"
-	"github.com/spark-remote/spark-remote/internal/testenv"
+	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
+	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
 )
 

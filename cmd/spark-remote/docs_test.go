@@ -13,9 +13,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/spark-remote/spark-remote/internal/cli"
-	"github.com/spark-remote/spark-remote/internal/clitest"
-	"github.com/spark-remote/spark-remote/internal/rules"
-	"github.com/spark-remote/spark-remote/internal/sshtest"
+	"github.com/spark-remote/spark-remote/internal/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
+	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 )
 
 // pages gives the text of each page of the manual, by its path.

@@ -14,11 +14,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/tools/txtar"
 
-	"github.com/spark-remote/spark-remote/internal/approval"
-	"github.com/spark-remote/spark-remote/internal/clitest"
 	"github.com/spark-remote/spark-remote/internal/policy"
-	"github.com/spark-remote/spark-remote/internal/state"
-	"github.com/spark-remote/spark-remote/internal/testenv"
+	"github.com/spark-remote/spark-remote/internal/store/approval"
+	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 )
 
 // frozenHome unpacks the stored home, and returns its files by their names in it. Only the place of the workspace

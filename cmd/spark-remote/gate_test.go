@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/clitest"
 	"github.com/spark-remote/spark-remote/internal/gate"
-	"github.com/spark-remote/spark-remote/internal/sshtest"
+	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
+	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -5,8 +5,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/spark-remote/spark-remote/internal/clitest"
-	"github.com/spark-remote/spark-remote/internal/sshtest"
+	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
+	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 )
 
 func TestMain(m *testing.M) { clitest.Main(m) }

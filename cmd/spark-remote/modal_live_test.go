@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spark-remote/spark-remote/internal/clitest"
+	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 )
 
 // TestModalLive uses the caller's own Modal account, and bills it for two

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/spark-remote/spark-remote/internal/secret/secrettest"
+	"github.com/spark-remote/spark-remote/internal/testkit/secrettest"
 	"github.com/spark-remote/spark-remote/report"
 )
 

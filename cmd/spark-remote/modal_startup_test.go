@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/clitest"
+	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 )
 
 // buildWithoutModal builds the program as if main did not name the Modal lane.

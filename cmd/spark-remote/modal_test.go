@@ -14,10 +14,10 @@ import (
 
 	"google.golang.org/grpc/codes"
 
-	"github.com/spark-remote/spark-remote/internal/clitest"
-	"github.com/spark-remote/spark-remote/internal/modaltest"
-	"github.com/spark-remote/spark-remote/internal/secret/secrettest"
-	"github.com/spark-remote/spark-remote/internal/testenv"
+	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
+	"github.com/spark-remote/spark-remote/internal/testkit/modaltest"
+	"github.com/spark-remote/spark-remote/internal/testkit/secrettest"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spark-remote/spark-remote/internal/dockertest"
-	"github.com/spark-remote/spark-remote/internal/modaltest"
+	"github.com/spark-remote/spark-remote/internal/testkit/dockertest"
+	"github.com/spark-remote/spark-remote/internal/testkit/modaltest"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/clitest"
+	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 )
 
 // floods are the worst that a command can print: each %d is a number of bytes.

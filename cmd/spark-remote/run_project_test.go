@@ -15,10 +15,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"mvdan.cc/sh/v3/shell"
 
-	"github.com/spark-remote/spark-remote/internal/audit"
-	"github.com/spark-remote/spark-remote/internal/clitest"
-	"github.com/spark-remote/spark-remote/internal/state"
-	"github.com/spark-remote/spark-remote/internal/testenv"
+	"github.com/spark-remote/spark-remote/internal/store/audit"
+	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 )
 
 // A project is a user with a folder of work, and a sandbox "box" that has a fresh doctor.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spark-remote/spark-remote/internal/secret/secrettest"
+	"github.com/spark-remote/spark-remote/internal/testkit/secrettest"
 	"github.com/spark-remote/spark-remote/report"
 )
 

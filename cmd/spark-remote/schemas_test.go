@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spark-remote/spark-remote/internal/clitest"
-	"github.com/spark-remote/spark-remote/internal/sshtest"
+	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
+	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 )
 
 // Reply.Report validates in every other test too. This one reaches each schema.

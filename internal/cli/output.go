@@ -6,10 +6,10 @@ import (
 	"os"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/cli/terminal"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/render"
-	"github.com/spark-remote/spark-remote/internal/terminal"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -5,12 +5,12 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/approval"
-	"github.com/spark-remote/spark-remote/internal/audit"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/lane/sshkey"
 	"github.com/spark-remote/spark-remote/internal/policy"
-	"github.com/spark-remote/spark-remote/internal/sshkey"
+	"github.com/spark-remote/spark-remote/internal/store/approval"
+	"github.com/spark-remote/spark-remote/internal/store/audit"
 	"github.com/spark-remote/spark-remote/report"
 )
 

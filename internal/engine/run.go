@@ -6,12 +6,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/approval"
-	"github.com/spark-remote/spark-remote/internal/egress"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/gate"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/net/egress"
 	"github.com/spark-remote/spark-remote/internal/policy"
+	"github.com/spark-remote/spark-remote/internal/store/approval"
 	"github.com/spark-remote/spark-remote/report"
 )
 

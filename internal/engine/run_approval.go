@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/approval"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/store/approval"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/approval"
+	"github.com/spark-remote/spark-remote/internal/store/approval"
 )
 
 func TestAnApprovalIsBoundToEveryOptionOfTheRun(t *testing.T) {

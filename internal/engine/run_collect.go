@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/artifacts"
-	"github.com/spark-remote/spark-remote/internal/changes"
+	"github.com/spark-remote/spark-remote/internal/action/run/artifacts"
+	"github.com/spark-remote/spark-remote/internal/action/run/changes"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/report"
 )

@@ -11,9 +11,9 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/gate"
-	"github.com/spark-remote/spark-remote/internal/rules"
-	"github.com/spark-remote/spark-remote/internal/state"
-	"github.com/spark-remote/spark-remote/internal/textfile"
+	"github.com/spark-remote/spark-remote/internal/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/internal/text/textfile"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 )

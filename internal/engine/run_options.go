@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/approval"
-	"github.com/spark-remote/spark-remote/internal/egress"
 	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/secret"
-	"github.com/spark-remote/spark-remote/internal/textfile"
+	"github.com/spark-remote/spark-remote/internal/net/egress"
+	"github.com/spark-remote/spark-remote/internal/store/approval"
+	"github.com/spark-remote/spark-remote/internal/store/secret"
+	"github.com/spark-remote/spark-remote/internal/text/textfile"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )

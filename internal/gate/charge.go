@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/programs"
-	"github.com/spark-remote/spark-remote/internal/rules"
+	"github.com/spark-remote/spark-remote/internal/gate/programs"
+	"github.com/spark-remote/spark-remote/internal/gate/rules"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/programs"
-	"github.com/spark-remote/spark-remote/internal/rules"
-	"github.com/spark-remote/spark-remote/internal/shellscan"
+	"github.com/spark-remote/spark-remote/internal/gate/programs"
+	"github.com/spark-remote/spark-remote/internal/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/gate/shellscan"
 )
 
 var (

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/gate/rules"
 	"github.com/spark-remote/spark-remote/internal/policy"
-	"github.com/spark-remote/spark-remote/internal/rules"
-	"github.com/spark-remote/spark-remote/internal/state"
+	"github.com/spark-remote/spark-remote/internal/store/state"
 )
 
 // No command in these tests is ever run: the gate reads them as text.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/wildcard"
+	"github.com/spark-remote/spark-remote/internal/text/wildcard"
 )
 
 const hookEvent = "PreToolUse"

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/rules"
-	"github.com/spark-remote/spark-remote/internal/state"
+	"github.com/spark-remote/spark-remote/internal/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/store/state"
 )
 
 const (

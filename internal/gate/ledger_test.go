@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/audit"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/store/audit"
 )
 
 func (d *desk) audited() (records []audit.Record) {

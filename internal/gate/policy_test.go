@@ -8,8 +8,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/rules"
-	"github.com/spark-remote/spark-remote/internal/testenv"
+	"github.com/spark-remote/spark-remote/internal/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 )
 
 var tiers = []capability.Tier{capability.Student, capability.Intern, capability.Supervised, capability.Autonomous}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/programs"
-	"github.com/spark-remote/spark-remote/internal/rules"
+	"github.com/spark-remote/spark-remote/internal/gate/programs"
+	"github.com/spark-remote/spark-remote/internal/gate/rules"
 )
 
 // A Command is what a guarded run would start.

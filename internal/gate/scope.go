@@ -10,8 +10,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/spark-remote/spark-remote/internal/programs"
-	"github.com/spark-remote/spark-remote/internal/shellscan"
+	"github.com/spark-remote/spark-remote/internal/gate/programs"
+	"github.com/spark-remote/spark-remote/internal/gate/shellscan"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/rules"
-	"github.com/spark-remote/spark-remote/internal/state"
+	"github.com/spark-remote/spark-remote/internal/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/store/state"
 )
 
 const markVersion = 1

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spark-remote/spark-remote/internal/testenv"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 )
 
 func TestTheLoaderHoldsNothingThatALoginShellOrAuthorizedKeysAlters(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/spark-remote/spark-remote/internal/testenv"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 )
 
 const nonce = "0123456789abcdef0123456789abcdef"

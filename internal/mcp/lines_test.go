@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/spark-remote/spark-remote/internal/engine"
-	"github.com/spark-remote/spark-remote/internal/state"
+	"github.com/spark-remote/spark-remote/internal/store/state"
 )
 
 const (

@@ -3,7 +3,7 @@ package mcp
 import (
 	"testing"
 
-	"github.com/spark-remote/spark-remote/internal/testenv"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 )
 
 func TestTheToolsArePinned(t *testing.T) {

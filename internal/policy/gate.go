@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/egress"
-	"github.com/spark-remote/spark-remote/internal/textfile"
-	"github.com/spark-remote/spark-remote/internal/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/net/egress"
+	"github.com/spark-remote/spark-remote/internal/text/textfile"
+	"github.com/spark-remote/spark-remote/internal/text/tomlfile"
 	"github.com/spark-remote/spark-remote/targets"
 )
 

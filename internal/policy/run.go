@@ -3,9 +3,9 @@ package policy
 import (
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/approval"
-	"github.com/spark-remote/spark-remote/internal/egress"
-	"github.com/spark-remote/spark-remote/internal/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/net/egress"
+	"github.com/spark-remote/spark-remote/internal/store/approval"
+	"github.com/spark-remote/spark-remote/internal/text/tomlfile"
 	"github.com/spark-remote/spark-remote/targets"
 )
 

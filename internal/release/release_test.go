@@ -17,8 +17,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/sshtest"
-	"github.com/spark-remote/spark-remote/internal/testenv"
+	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 )
 
 // run wants success, and returns both streams.

@@ -1,0 +1,172 @@
+//go:build linux
+
+// Package dockertest starts a private Docker daemon for one test. It has its own
+// network, mounts and processes, so it leaves this machine's alone, and it ends
+// with the test even if that is killed.
+package dockertest
+
+import (
+	"archive/tar"
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
+)
+
+const (
+	// Image holds busybox and nothing else. Every daemon has it.
+	Image = "busybox-static:test"
+	// Group is the gid that may use a daemon's socket.
+	Group = 61234
+)
+
+// Process 1 of the daemon's namespaces. Its stdin ends when the test does.
+const keeper = `[ $$ = 1 ] && mount -t proc proc /proc || exit
+for folder in /run /opt /etc/docker; do
+	if [ -d $folder ]; then mount -t tmpfs tmpfs $folder || exit; fi
+done
+"$@" &
+read -r _
+kill -TERM $!
+wait`
+
+// A Daemon has the runtimes runc and runsc.
+type Daemon struct {
+	Host string // for DOCKER_HOST
+	t    testing.TB
+}
+
+// Start returns a daemon that is ready, and stops it when the test ends. Settings
+// are further flags for dockerd.
+func Start(t testing.TB, settings ...string) *Daemon {
+	t.Helper()
+	testenv.NeedRoot(t, "to start a Docker daemon")
+	testenv.Need(t, "docker", "docker.io")
+	dockerd, runsc := testenv.Need(t, "dockerd", "docker.io"), testenv.Need(t, "runsc", "runsc")
+	dir, err := os.MkdirTemp("", "dockertest-") // short, for the sockets in it
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	config := fmt.Sprintf(`{"runtimes": {"runsc": {"path": %q, "runtimeArgs": ["--network=none", "--host-uds=open"]}}}`, runsc)
+	os.Chmod(dir, 0o711)
+	os.WriteFile(dir+"/daemon.json", []byte(config), 0o600)
+	log, err := os.Create(dir + "/log")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+
+	d := &Daemon{Host: "unix://" + dir + "/docker.sock", t: t}
+	// A name without a slash nests below the control groups of the test.
+	controlGroup := filepath.Base(dir)
+	daemon := exec.Command("/bin/sh", slices.Concat([]string{"-c", keeper, "keeper", dockerd,
+		"--bridge=none", "--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false",
+		"--config-file", dir + "/daemon.json", "--data-root", dir + "/data", "--exec-root", dir + "/exec", "--pidfile", dir + "/pid",
+		"--host", d.Host, "--group", strconv.Itoa(Group), "--exec-opt", "native.cgroupdriver=cgroupfs", "--cgroup-parent", controlGroup,
+		"--shutdown-timeout", "1"}, settings)...)
+	daemon.Env, daemon.Stdout, daemon.Stderr = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}, log, log
+	// Go makes every mount private when it unshares them.
+	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNET, Unshareflags: syscall.CLONE_NEWNS}
+	lifeline, err := daemon.StdinPipe()
+	if err == nil {
+		err = daemon.Start()
+	}
+	if err != nil {
+		testenv.Skip(t, "needs namespaces for a Docker daemon: "+err.Error())
+	}
+	ready := false
+	t.Cleanup(func() {
+		lifeline.Close()
+		defer time.AfterFunc(20*time.Second, func() { daemon.Process.Kill() }).Stop()
+		daemon.Wait()
+		removeControlGroups(controlGroup)
+		if said, _ := os.ReadFile(log.Name()); !ready {
+			t.Logf("dockerd said:\n%s", said)
+		}
+	})
+	testenv.Eventually(t, "dockerd answers", func() bool {
+		_, err := os.Stat(dir + "/docker.sock")
+		return err == nil && d.Command("version").Run() == nil
+	})
+	ready = true
+	d.Import(Image)
+	return d
+}
+
+// Command prepares the docker client, aimed at this daemon.
+func (d *Daemon) Command(args ...string) *exec.Cmd {
+	command := exec.Command("docker", args...)
+	command.Env = []string{"DOCKER_HOST=" + d.Host, "DOCKER_CONFIG=/nonexistent"}
+	return command
+}
+
+// Docker runs the client, which must succeed, and returns what it printed.
+func (d *Daemon) Docker(args ...string) string {
+	d.t.Helper()
+	return d.output(d.Command(args...))
+}
+
+func (d *Daemon) output(command *exec.Cmd) string {
+	d.t.Helper()
+	var complaint strings.Builder
+	command.Stderr = &complaint
+	out, err := command.Output()
+	if err != nil {
+		d.t.Fatalf("%v: %v\n%s", command.Args, err, &complaint)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// Import makes an image from this machine's busybox. Changes are Dockerfile lines.
+func (d *Daemon) Import(name string, changes ...string) {
+	d.t.Helper()
+	busybox := testenv.Need(d.t, "busybox", "busybox-static")
+	program, err := os.ReadFile(busybox)
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	var archive bytes.Buffer
+	files := tar.NewWriter(&archive)
+	files.WriteHeader(&tar.Header{Name: "bin/", Mode: 0o755})
+	// runc gives a tmpfs the mode of the folder that it covers.
+	files.WriteHeader(&tar.Header{Name: "tmp/", Mode: 0o1777})
+	files.WriteHeader(&tar.Header{Name: "bin/busybox", Mode: 0o755, Size: int64(len(program))})
+	files.Write(program)
+	for applet := range strings.FieldsSeq(d.output(exec.Command(busybox, "--list"))) {
+		if applet != "busybox" {
+			files.WriteHeader(&tar.Header{Name: "bin/" + applet, Typeflag: tar.TypeSymlink, Linkname: "busybox"})
+		}
+	}
+	files.Close()
+	command := d.Command("import")
+	for _, change := range changes {
+		command.Args = append(command.Args, "--change", change)
+	}
+	command.Args, command.Stdin = append(command.Args, "-", name), &archive
+	d.output(command)
+}
+
+// removeControlGroups removes the empty ones that a daemon made below its own name.
+func removeControlGroups(name string) {
+	var made []string
+	filepath.WalkDir("/sys/fs/cgroup", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && slices.Contains(strings.Split(path, "/"), name) {
+			made = append(made, path)
+		}
+		return nil
+	})
+	for _, path := range slices.Backward(made) {
+		syscall.Rmdir(path)
+	}
+}
