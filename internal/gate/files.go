@@ -131,7 +131,7 @@ func (r *review) path(name string, how programs.Access) {
 	if !inScope {
 		relative = name
 	}
-	r.named(name, elements(Telling("/"+relative)), how, writes)
+	r.named(name, elements(StripAgentWorktree("/"+relative)), how, writes)
 }
 
 func (r *review) systemFolder(name string) string {
@@ -149,7 +149,7 @@ func (r *review) systemFolder(name string) string {
 func (r *review) isHomeDotfile(name string) bool {
 	return slices.ContainsFunc(r.scope.homes, func(home string) bool {
 		rest, ok := below(home, name)
-		return ok && (rest == "" || rest == "*" || rest[0] == '.' || strings.HasPrefix(rest, "Library")) && Telling(name) == name
+		return ok && (rest == "" || rest == "*" || rest[0] == '.' || strings.HasPrefix(rest, "Library")) && StripAgentWorktree(name) == name
 	})
 }
 

@@ -104,9 +104,12 @@ func (g *Gate) isProtected(parts []string) bool {
 	return within(protectedNames, parts) || within(g.protected, parts) || g.isSecret(parts)
 }
 
-// Telling is the part of a path that says what it is. Coding agents keep ordinary checkouts among their settings, as
-// in .claude/worktrees/NAME, so those two folders are left out.
-func Telling(name string) string {
+// Telling is the old name of StripAgentWorktree.
+func Telling(name string) string { return StripAgentWorktree(name) }
+
+// StripAgentWorktree removes folders such as .claude/worktrees from a path. Coding agents keep ordinary checkouts
+// there, and the files in those are not the agent's settings.
+func StripAgentWorktree(name string) string {
 	if above, checkout, ok := strings.Cut(name, "/worktrees/"); ok && within(agentFolders, elements(path.Base(above))) {
 		return path.Join(path.Dir(above), checkout)
 	}

@@ -60,7 +60,7 @@ func TestAPolicyThatCannotMeanWhatItSaysIsRefused(t *testing.T) {
 	for policy, want := range map[string]string{
 		`rules.become-root = "allow"`: "tripwire", `rules.protected-path = "ask"`: "fixed", `rules.read-outsde = "deny"`: "read-outside", `rules.read-outside = "no"`: "must be",
 		`tier = "root"`: "not a tier", `files.write = ["."]`: "full path", `judge.command = ["./judge"]`: "full path", `caps.calls = -1`: "negative",
-		`network.hosts = ["https://example.com"]`: "URL", `programs.deny = ["/bin/x"]`: "bare name",
+		`network.hosts = ["https://example.com"]`: "URL", `programs.deny = ["/bin/x"]`: "bare name", `preset = "loose"`: "not a preset",
 	} {
 		if _, err := d.open("[gate]\n" + policy); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "policy.toml") {
 			t.Errorf("%s: %v", policy, err)

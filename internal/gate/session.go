@@ -30,8 +30,11 @@ var errBug = fault.New(report.StateUnavailable, fault.Ours("version"), "it met a
 type Options struct {
 	Workspace string
 	Tier      capability.Tier // if empty, the policy's
-	Shadow    bool
-	Hook      bool // a run is a day's session, with caps to match, and only an alarm kills it
+	Preset    Preset          // if empty, the policy's, or else Strict
+	// AgentFolders are the absolute folders of the calling agent's own plans and skills, which Everyday allows.
+	AgentFolders []string
+	Shadow       bool
+	Hook         bool // a run is a day's session, with caps to match, and only an alarm kills it
 	// Fresh applies the freshness rule to a target.
 	Fresh func(target string) error
 }
@@ -43,12 +46,16 @@ type Session struct {
 	scope *scope
 }
 
-// Session fails if the workspace is not a folder.
+// Session fails if the workspace is not a folder, or the preset is unknown.
 func (g *Gate) Session(options Options) (*Session, error) {
 	workspace, err := filepath.Abs(options.Workspace)
 	if info, statErr := os.Stat(workspace); err != nil || statErr != nil || !info.IsDir() {
 		return nil, fault.New(report.Usage, fault.Ours("gate check --help"), "the workspace is not a folder; name one with --workspace")
 	}
+	if err := options.Preset.UnmarshalText([]byte(options.Preset)); err != nil && options.Preset != "" {
+		return nil, fault.New(report.Usage, fault.Ours("gate check --help"), "%v", err)
+	}
+	options.Preset = g.preset(options.Preset)
 	tiers := []capability.Tier{capability.Student, capability.Intern, capability.Supervised, capability.Autonomous}
 	if ceiling := g.policy.Gate.Tier; ceiling != "" && (options.Tier == "" || slices.Index(tiers, options.Tier) > slices.Index(tiers, ceiling)) {
 		options.Tier = ceiling

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"math"
 	"path"
 	"path/filepath"
@@ -18,6 +19,8 @@ import (
 type Gate struct {
 	// Tier, if it is set, is also the widest that --tier can choose.
 	Tier capability.Tier `toml:"tier"`
+	// Preset, if it is set, is also the widest that --preset can choose.
+	Preset Preset `toml:"preset"`
 	// Rules replaces the decision of a rule, by its id.
 	Rules    map[string]capability.Decision `toml:"rules"`
 	Programs Programs                       `toml:"programs"`
@@ -28,6 +31,25 @@ type Gate struct {
 	Caps     Caps                           `toml:"caps"`
 	Hook     Hook                           `toml:"hook"`
 	Judge    Judge                          `toml:"judge"`
+}
+
+// A Preset says how much routine work the gate lets pass without a question.
+type Preset string
+
+// The presets, from the narrower to the wider.
+const (
+	Strict   Preset = "strict"
+	Everyday Preset = "everyday"
+)
+
+// UnmarshalText refuses a name that is not a preset's.
+func (p *Preset) UnmarshalText(text []byte) error {
+	preset := Preset(text)
+	if preset != Strict && preset != Everyday {
+		return fmt.Errorf("%q is not a preset; use strict or everyday", text)
+	}
+	*p = preset
+	return nil
 }
 
 // Programs adds to what the gate knows. An entry is a program's name, then any of its subcommands.
@@ -88,8 +110,12 @@ func (g *Gate) setDefaults() {
 }
 
 func (g *Gate) check(file *tomlfile.File) error {
-	if err := g.Tier.UnmarshalText([]byte(g.Tier)); err != nil && g.Tier != "" { // the TOML library sets a string type directly
+	// The TOML library sets a string type directly, without its UnmarshalText.
+	if err := g.Tier.UnmarshalText([]byte(g.Tier)); err != nil && g.Tier != "" {
 		return file.Errorf("gate.tier", "is wrong: %v", err)
+	}
+	if err := g.Preset.UnmarshalText([]byte(g.Preset)); err != nil && g.Preset != "" {
+		return file.Errorf("gate.preset", "is wrong: %v", err)
 	}
 	for id, decision := range g.Rules {
 		if decision != capability.Allow && decision != capability.Ask && decision != capability.Deny {
