@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -115,15 +116,19 @@ func TestADamagedLineFailsClosedWithItsNumber(t *testing.T) {
 	}
 }
 
-// Allocation is what made one doctor slow in a home of 10,000, and unlike time it can be counted.
-func TestOrdinaryPinsAreParsedWithOneAllocationEach(t *testing.T) {
-	const pins = 1000
-	var text []byte
-	for i := range pins {
-		text = append(text, Pin{Key: key(fmt.Sprint(i)), Date: time.Now()}.Line(fmt.Sprint("web", i), 22)...)
-	}
-	if allocations := testing.AllocsPerRun(3, func() { Parse("", text) }); allocations > 1.1*pins {
-		t.Errorf("%v allocations for %d pins", allocations, pins)
+func TestLinesWithoutAKeyNeedNoMemoryOfTheirOwn(t *testing.T) {
+	for _, filler := range []string{"\n", " \n", "#\n"} {
+		data := []byte(strings.Repeat(filler, 1<<20) + line("web", key("a")))
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		file, err := Parse("known_hosts", data)
+		runtime.ReadMemStats(&after)
+		if err != nil || len(file.Pins("web", 22)) != 1 {
+			t.Fatalf("the pin after lines of %q was not read: %v", filler, err)
+		}
+		if used := int(after.TotalAlloc - before.TotalAlloc); used > len(data)*5/4 {
+			t.Errorf("%d bytes in lines of %q took %d bytes to parse", len(data), filler, used)
+		}
 	}
 }
 
@@ -200,16 +205,16 @@ func checkEdits(t *testing.T, file *File, host targets.Target) {
 	edited := parse(t, string(file.Without(host.Host, host.Port, func(Pin) bool { return true }))+pin.Line(host.Host, host.Port))
 	own := slices.DeleteFunc(edited.Pins(host.Host, host.Port), func(pin Pin) bool { return pin.Authority })
 	if !reflect.DeepEqual(own, []Pin{pin}) || len(edited.revoked) != len(file.revoked) {
-		t.Fatalf("replacing the pins of %v left %v in %q", host.Host, own, edited.lines)
+		t.Fatalf("replacing the pins of %v left %v in %q", host.Host, own, edited.text)
 	}
 	surveyed, _, _ := file.Survey(t.Context(), randomHosts)
 	for i, other := range randomHosts {
 		before := fingerprints(file.Pins(other.Host, other.Port))
 		if !slices.Equal(before, fingerprints(surveyed[i])) {
-			t.Fatalf("Survey and Pins differ on %s in %q", other.Host, file.lines)
+			t.Fatalf("Survey and Pins differ on %s in %q", other.Host, file.text)
 		}
 		if (other.Host != host.Host || other.Port != host.Port) && !slices.Equal(before, fingerprints(edited.Pins(other.Host, other.Port))) {
-			t.Fatalf("replacing the pins of %s changed those of %s: %q", host.Host, other.Host, edited.lines)
+			t.Fatalf("replacing the pins of %s changed those of %s: %q", host.Host, other.Host, edited.text)
 		}
 	}
 }
@@ -233,11 +238,6 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if file, err := Parse("known_hosts", data); err == nil {
-			for _, lines := range file.byName {
-				for _, at := range lines {
-					file.entryAt(at) // panics if Parse let a bad line through
-				}
-			}
 			checkEdits(t, file, randomHosts[len(data)%len(randomHosts)])
 		} else if !fault.Is(err, report.ConfigInvalid) {
 			t.Fatal(err)

@@ -6,21 +6,25 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/text/wildcard"
 )
 
-// A name is one item of a line's host list.
+// A name is one item in a line's list of hosts.
 type name struct {
-	written    string
-	text       string // lower case, addresses canonical, without the "!"
-	negated    bool
-	salt, hash []byte // of a hashed name
+	written string // as the file spells it
+	text    string // in the form of addressOf, without the "!"
+	negated bool
+	hashed  *hashedName // nil unless the name is hashed
 }
 
-// addressOf spells a host as OpenSSH does: bare on port 22, else [host]:port.
+// A hashedName is written as |1|SALT|HASH. The hash is an HMAC of the address.
+type hashedName struct{ salt, hash []byte }
+
+// addressOf spells a host as OpenSSH does: host for port 22, and [host]:port for any other.
 func addressOf(host string, port int) string {
 	host = strings.ToLower(host)
 	// Only an IPv6 address has more than one spelling.
@@ -35,50 +39,56 @@ func addressOf(host string, port int) string {
 	return "[" + host + "]:" + strconv.Itoa(port)
 }
 
-func appendNames(names []name, list string) ([]name, error) {
+// parseNames reads a list of names that commas separate.
+func parseNames(list string) ([]name, error) {
+	var names []name
 	for written := range strings.SplitSeq(list, ",") {
 		n := name{written: written}
 		n.text, n.negated = strings.CutPrefix(written, "!")
 		var ok bool
 		if strings.HasPrefix(n.text, "|") {
-			n.salt, n.hash, ok = parseHashed(n.text)
+			n.hashed, ok = parseHashed(n.text)
 		} else {
 			n.text, ok = canonicalName(n.text)
 		}
 		if !ok {
-			return nil, fmt.Errorf("%q is not a host name, [name]:port, pattern or hashed name", written[:min(len(written), 80)])
+			return nil, fmt.Errorf("%.80q is not a host name, [name]:port, pattern or hashed name", written)
 		}
 		names = append(names, n)
 	}
 	return names, nil
 }
 
-func parseHashed(text string) (salt, hash []byte, ok bool) {
+func parseHashed(text string) (*hashedName, bool) {
 	parts := strings.Split(text, "|")
 	if len(parts) != 4 || parts[1] != "1" {
-		return nil, nil, false
+		return nil, false
 	}
-	salt, saltErr := base64.StdEncoding.DecodeString(parts[2])
-	hash, hashErr := base64.StdEncoding.DecodeString(parts[3])
-	return salt, hash, saltErr == nil && hashErr == nil && len(hash) == sha1.Size
+	salt, err := base64.StdEncoding.DecodeString(parts[2])
+	if err != nil {
+		return nil, false
+	}
+	hash, err := base64.StdEncoding.DecodeString(parts[3])
+	if err != nil || len(hash) != sha1.Size {
+		return nil, false
+	}
+	return &hashedName{salt: salt, hash: hash}, true
 }
 
-func isNeverInName(r rune) bool {
-	return r <= ' ' || r > '~' || r == '"' || r == '\'' || r == '@' || r == ';' || r == '#'
-}
-
-func hasWildcard(text string) bool { return strings.Contains(text, "*") || strings.Contains(text, "?") }
-
+// canonicalName returns a name or a pattern in the form of addressOf, and whether it is valid.
 func canonicalName(text string) (string, bool) {
-	if text == "" || strings.ContainsFunc(text, isNeverInName) {
+	if text == "" || strings.ContainsFunc(text, isForbiddenInName) {
 		return "", false
 	}
 	inner, bracketed := strings.CutPrefix(text, "[")
 	if !bracketed {
-		// With one colon it is host:port, which OpenSSH would silently never match.
-		return addressOf(text, 22), strings.Count(text, ":") != 1 || hasWildcard(text)
+		// OpenSSH never matches host:port, and gives no warning. Refuse it, so that the user finds out.
+		if strings.Count(text, ":") == 1 && !hasWildcard(text) {
+			return "", false
+		}
+		return addressOf(text, 22), true
 	}
-	// Without its brackets, [*]:22 would cover every port.
+	// A pattern keeps its brackets. Otherwise [*]:22 would become *, which covers every port.
 	if hasWildcard(text) {
 		return strings.ToLower(text), true
 	}
@@ -86,38 +96,67 @@ func canonicalName(text string) (string, bool) {
 	if closed && rest == "" {
 		return addressOf(host, 22), true
 	}
-	digits, colon := strings.CutPrefix(rest, ":")
+	digits, hasPort := strings.CutPrefix(rest, ":")
 	port, err := strconv.ParseUint(digits, 10, 16)
-	return addressOf(host, int(port)), err == nil && colon
+	if !hasPort || err != nil {
+		return "", false
+	}
+	return addressOf(host, int(port)), true
 }
 
-func (n name) isPattern() bool {
-	return n.negated || n.hash != nil || hasWildcard(n.text)
+func isForbiddenInName(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"'@;#`, r) }
+
+func hasWildcard(text string) bool { return strings.ContainsAny(text, "*?") }
+
+// isPattern reports whether the name can't be found by looking up an address.
+func (n name) isPattern() bool { return n.negated || n.hashed != nil || hasWildcard(n.text) }
+
+// matches reports whether the address fits the name. It ignores a negation.
+func (n name) matches(address string) bool {
+	if n.hashed == nil {
+		return wildcard.Match(n.text, address)
+	}
+	mac := hmac.New(sha1.New, n.hashed.salt)
+	mac.Write([]byte(address))
+	return hmac.Equal(mac.Sum(nil), n.hashed.hash)
 }
 
 // isExactly reports whether the name stands for this address and no other.
 func (n name) isExactly(address string) bool {
-	if n.hash == nil {
-		return !n.negated && n.text == address
+	switch {
+	case n.negated:
+		return false
+	case n.hashed != nil:
+		return n.matches(address)
 	}
-	return !n.negated && n.hashes(address)
+	return n.text == address
 }
 
-func (n name) hashes(address string) bool {
-	mac := hmac.New(sha1.New, n.salt)
-	mac.Write([]byte(address))
-	return hmac.Equal(mac.Sum(nil), n.hash)
-}
-
-func matchesAny(names []name, address string) bool {
-	matched := false
+// covers reports whether some name matches the address, and no negated name does.
+func covers(names []name, address string) bool {
+	covered := false
 	for _, n := range names {
-		if n.hash != nil && n.hashes(address) || n.hash == nil && wildcard.Match(n.text, address) {
-			if n.negated {
-				return false
-			}
-			matched = true
+		if !n.matches(address) {
+			continue
 		}
+		if n.negated {
+			return false
+		}
+		covered = true
 	}
-	return matched
+	return covered
+}
+
+// listWithout writes a list that covers the same hosts as names, except for one
+// address. The list is empty if that address was the only name.
+func listWithout(names []name, address string) string {
+	others := slices.DeleteFunc(slices.Clone(names), func(n name) bool { return n.isExactly(address) })
+	var list []string
+	for _, n := range others {
+		list = append(list, n.written)
+	}
+	if covers(others, address) {
+		list = append(list, "!"+address)
+	}
+	return strings.Join(list, ",")
 }

@@ -9,68 +9,87 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/crypto/ssh"
-
 	"github.com/spark-remote/spark-remote/targets"
 )
 
-// Revocations returns every key that the file revokes, for whatever host.
-func (f *File) Revocations() []ssh.PublicKey { return slices.Clone(f.revocations) }
-
-// Survey is Pins for many hosts at once, and far quicker where names are hashed.
-// Both results have an item for each host; revoked holds what Pins leaves out.
+// Survey looks up many hosts at once. Where names are hashed, it is much quicker
+// than calling Pins for each. Both results have an item for each host: trusted
+// is what Pins returns, and revoked holds the pins that Pins leaves out.
 func (f *File) Survey(ctx context.Context, hosts []targets.Target) (trusted, revoked [][]Pin, err error) {
 	addresses := make([][]byte, len(hosts))
 	for i, host := range hosts {
 		addresses[i] = []byte(addressOf(host.Host, host.Port))
 	}
-	entries := slices.Clone(f.patterns)
-	var workers sync.WaitGroup
-	for share := range slices.Chunk(entries, len(entries)/runtime.GOMAXPROCS(0)+1) {
-		workers.Go(func() { unhash(ctx, share, addresses) })
+	unhashed, err := f.withoutHashes(ctx, addresses)
+	if err != nil {
+		return nil, nil, err
 	}
-	if workers.Wait(); ctx.Err() != nil {
-		return nil, nil, ctx.Err()
-	}
-	unhashed := &File{lines: f.lines, byName: f.byName, built: map[string][]entry{}, revoked: f.revoked}
-	for address, built := range f.built {
-		unhashed.built[address] = slices.Clone(built)
-	}
-	for _, e := range entries {
-		unhashed.keep(e)
-	}
-	trusted, revoked = make([][]Pin, len(hosts)), make([][]Pin, len(hosts))
+	trusted = make([][]Pin, len(hosts))
+	revoked = make([][]Pin, len(hosts))
 	for i, host := range hosts {
 		trusted[i], revoked[i] = unhashed.lookUp(host.Host, host.Port)
 	}
 	return trusted, revoked, nil
 }
 
-// unhash replaces each hashed name with the address that it stands for, and
-// drops it if that is none of these.
+// withoutHashes returns a file that says the same about these addresses, and has no hashed names.
+func (f *File) withoutHashes(ctx context.Context, addresses [][]byte) (*File, error) {
+	patterns := make([]entry, len(f.patterns))
+	for i, e := range f.patterns {
+		patterns[i] = *e
+	}
+	var workers sync.WaitGroup
+	for chunk := range slices.Chunk(patterns, len(patterns)/runtime.GOMAXPROCS(0)+1) {
+		workers.Go(func() { unhash(ctx, chunk, addresses) })
+	}
+	workers.Wait()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	unhashed := &File{byName: map[string][]*entry{}, revoked: f.revoked}
+	for address, entries := range f.byName {
+		unhashed.byName[address] = slices.Clone(entries)
+	}
+	for i := range patterns {
+		unhashed.index(&patterns[i])
+	}
+	return unhashed, nil
+}
+
+// unhash replaces each hashed name with the address that it stands for. It drops
+// a hashed name that stands for none of the addresses.
 func unhash(ctx context.Context, entries []entry, addresses [][]byte) {
-	// Each name has its own salt, so there is no way but to try. Both lists
-	// tend to be in one order, so a search starts where the last one ended.
-	start := 0
-	var sum [sha1.Size]byte
-	for i := 0; i < len(entries) && ctx.Err() == nil; i++ {
+	// The entries and the addresses are often in the same order, so each search starts at the last match.
+	lastMatch := 0
+	for i, e := range entries {
+		if ctx.Err() != nil {
+			return
+		}
 		var names []name
-		for _, n := range entries[i].names {
-			if n.hash == nil {
+		for _, n := range e.names {
+			if n.hashed == nil {
 				names = append(names, n)
-				continue
-			}
-			mac := hmac.New(sha1.New, n.salt)
-			for step := range addresses {
-				at := (start + step) % len(addresses)
-				mac.Reset()
-				mac.Write(addresses[at])
-				if bytes.Equal(mac.Sum(sum[:0]), n.hash) {
-					names, start = append(names, name{text: string(addresses[at]), negated: n.negated}), at
-					break
-				}
+			} else if at, found := n.hashed.search(addresses, lastMatch); found {
+				names = append(names, name{text: string(addresses[at]), negated: n.negated})
+				lastMatch = at
 			}
 		}
 		entries[i].names = names
 	}
+}
+
+// search returns the index of the address that has this hash. Each name has its
+// own salt, so it must try the addresses in turn. It begins at start and wraps around.
+func (h *hashedName) search(addresses [][]byte, start int) (at int, found bool) {
+	mac := hmac.New(sha1.New, h.salt)
+	var sum [sha1.Size]byte
+	for step := range addresses {
+		at = (start + step) % len(addresses)
+		mac.Reset()
+		mac.Write(addresses[at])
+		if bytes.Equal(mac.Sum(sum[:0]), h.hash) {
+			return at, true
+		}
+	}
+	return 0, false
 }
