@@ -22,7 +22,7 @@ func packages(t *testing.T) map[string]*build.Package {
 	all, linux := map[string]*build.Package{}, build.Default
 	linux.GOOS = "linux"
 	filepath.WalkDir(".", func(dir string, entry fs.DirEntry, _ error) error {
-		if entry.Name() == "testdata" || entry.Name() == ".git" {
+		if entry.IsDir() && (entry.Name() == "testdata" || entry.Name() == ".git") {
 			return fs.SkipDir
 		}
 		if p, err := linux.ImportDir(dir, 0); entry.IsDir() && err == nil {

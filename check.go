@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/action/check"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -31,7 +32,7 @@ type DoctorOptions struct {
 
 // Doctor examines each target, and changes nothing on it.
 func (c *Client) Doctor(ctx context.Context, selection Selection, options DoctorOptions) (report.Report, error) {
-	return outcome(c.engine.Doctor(ctx, selection.internal(), engine.DoctorOptions{Strict: options.Strict, Wait: options.Wait}))
+	return withError(c.engine.Perform(ctx, selection.internal(), check.Doctor(check.DoctorOptions{Strict: options.Strict, Wait: options.Wait})))
 }
 
 // SmokeOptions tune [Client.Smoke].
@@ -44,11 +45,11 @@ type SmokeOptions struct {
 // Without a recent passing doctor it is refused, with [report.DoctorStale]. If
 // ctx ends, it still cleans up before it returns.
 func (c *Client) Smoke(ctx context.Context, selection Selection, options SmokeOptions) (report.Report, error) {
-	return outcome(c.engine.Smoke(ctx, selection.internal(), engine.SmokeOptions{Doctor: options.Doctor, DryRun: options.DryRun}))
+	return withError(c.engine.Perform(ctx, selection.internal(), check.Smoke(check.SmokeOptions{Doctor: options.Doctor, DryRun: options.DryRun})))
 }
 
 // Probe runs one entry of the catalogue in package probes, under the rules of
 // the command that it belongs to. The id "cleanup" removes what dead runs left.
 func (c *Client) Probe(ctx context.Context, id string, selection Selection) (report.Report, error) {
-	return outcome(c.engine.Probe(ctx, id, selection.internal()))
+	return withError(check.Probe(ctx, c.engine, id, selection.internal()))
 }

@@ -11,7 +11,7 @@ const module = "github.com/spark-remote/spark-remote"
 // Folders are written without "internal/". A folder covers those below it.
 
 // base is what every package may import. The base itself imports nothing else.
-var base = []string{"report", "capability", "targets", "redact", "fault", "text", "backend"}
+var base = []string{"report", "capability", "targets", "redact", "fault", "outcome", "text", "backend"}
 
 var lanes = []string{"sshlane", "locallane", "dockerlane", "modallane", "e2blane", "railwaylane", "vmlane"}
 
@@ -64,8 +64,8 @@ func TestImportsPointDown(t *testing.T) {
 	table := layers()
 	for dir, p := range packages(t) {
 		folder := strings.TrimPrefix(dir, "internal/")
-		if folder == "engine" || folder == "limits" {
-			continue // until the engine is split
+		if folder == "limits" {
+			continue // until backends are a table
 		}
 		var allowed []string
 		for group, imports := range table {

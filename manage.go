@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -14,7 +14,7 @@ import (
 // Targets lists every target, without connecting. One whose file is broken is a
 // failed result among the others.
 func (c *Client) Targets() (report.Report, error) {
-	return outcome(c.engine.List("list", engine.Selection{}))
+	return withError(c.inventory.List("list", inventory.Selection{}))
 }
 
 // AddOptions define a target. A zero field leaves the default.
@@ -45,7 +45,7 @@ func (c *Client) Add(ctx context.Context, name string, options AddOptions) (repo
 		{Key: "backend", Value: options.Backend}, {Key: "host", Value: options.Host}, {Key: "port", Value: port}, {Key: "user", Value: options.User},
 		{Key: "identity_file", Value: options.IdentityFile}, {Key: "jump", Value: options.Jump}, {Key: "tags", Value: strings.Join(options.Tags, ",")},
 	}, func(setting targets.Setting) bool { return setting.Value == "" })
-	return outcome(c.engine.Add(ctx, name, append(settings, options.Settings...), engine.TrustOptions{Fingerprint: options.Fingerprint}))
+	return withError(c.inventory.Add(ctx, name, append(settings, options.Settings...), inventory.TrustOptions{Fingerprint: options.Fingerprint}))
 }
 
 // TrustOptions say which host key to pin.
@@ -58,10 +58,10 @@ type TrustOptions struct {
 
 // Trust connects, without logging in, and pins the key if the host holds it.
 func (c *Client) Trust(ctx context.Context, name string, options TrustOptions) (report.Report, error) {
-	return outcome(c.engine.Trust(ctx, name, engine.TrustOptions{Fingerprint: options.Fingerprint, Replace: options.Replace}))
+	return withError(c.inventory.Trust(ctx, name, inventory.TrustOptions{Fingerprint: options.Fingerprint, Replace: options.Replace}))
 }
 
 // Remove forgets a target, and its pin unless another target uses that.
 func (c *Client) Remove(name string) (report.Report, error) {
-	return outcome(c.engine.Remove(name))
+	return withError(c.inventory.Remove(name))
 }

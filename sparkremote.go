@@ -18,7 +18,9 @@ import (
 	"slices"
 
 	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -42,7 +44,8 @@ type Options struct {
 // A Client is safe for concurrent use. It keeps no connection and no setting
 // between calls, so it sees each edit to its home and needs no closing.
 type Client struct {
-	engine *engine.Engine
+	engine    *engine.Engine
+	inventory *inventory.Inventory
 }
 
 // Open finds the home. It creates nothing until something is written.
@@ -55,12 +58,16 @@ func Open(options Options) (*Client, error) {
 	if options.Caller != "" {
 		caller += ":" + options.Caller
 	}
-	return &Client{engine.New(engine.Options{Home: home, Lanes: slices.Clone(options.Lanes), Caller: caller})}, nil
+	lanes := slices.Clone(options.Lanes)
+	return &Client{
+		engine:    engine.New(engine.Options{Home: home, Lanes: lanes, Caller: caller}),
+		inventory: inventory.New(inventory.Options{Home: home, Lanes: lanes, Caller: caller}),
+	}, nil
 }
 
-// outcome picks the error that would decide the command's exit status.
-func outcome(r report.Report) (report.Report, error) {
-	if gravest := engine.Gravest(r); gravest != nil {
+// withError picks the error that would decide the command's exit status.
+func withError(r report.Report) (report.Report, error) {
+	if gravest := outcome.Gravest(r); gravest != nil {
 		return r, gravest
 	}
 	return r, nil

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -31,7 +31,7 @@ func TestTheErrorsPageHasEveryCodeWithItsExitStatus(t *testing.T) {
 			if code == report.CommandTimeout || code == report.WorkspaceConflict {
 				failed.Command = "run"
 			}
-			want := fmt.Sprint(engine.ExitStatus(failed))
+			want := fmt.Sprint(outcome.ExitStatus(failed))
 			if code == report.CommandFailed {
 				want = "the command's"
 			}

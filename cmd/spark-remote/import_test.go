@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 	"github.com/spark-remote/spark-remote/report"
@@ -40,7 +40,7 @@ func (w world) configuration() map[string]string {
 
 func wantImported(t *testing.T, reply clitest.Reply, added, existing, skipped, pinned int) {
 	t.Helper()
-	var document struct{ Import engine.ImportSummary }
+	var document struct{ Import inventory.ImportSummary }
 	json.Unmarshal([]byte(reply.Exits(0).Stdout), &document)
 	if got := document.Import; got.Added != added || got.Existing != existing || got.Skipped != skipped || got.Pinned != pinned {
 		t.Fatalf("want %d added, %d existing, %d skipped and %d pinned from %v", added, existing, skipped, pinned, reply)

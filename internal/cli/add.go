@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -19,7 +19,7 @@ import (
 func (a *app) addCommand() *cobra.Command {
 	var backend, identity, jump string
 	var tags, assignments []string
-	var trust engine.TrustOptions
+	var trust inventory.TrustOptions
 	command := &cobra.Command{
 		Use:   "add NAME [USER@HOST[:PORT]]",
 		Short: "Register a target",
@@ -41,7 +41,7 @@ neither, the target is saved untrusted. Adding it again never resets its trust.`
 	command.RegisterFlagCompletionFunc("jump", a.completeNames)
 	command.RegisterFlagCompletionFunc("tag", a.completeTags)
 	command.RegisterFlagCompletionFunc("backend", cobra.FixedCompletions([]string{targets.SSH, targets.Modal, targets.Docker, targets.Local}, cobra.ShellCompDirectiveNoFileComp))
-	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+	command.RunE = a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
 		settings := []targets.Setting{{Key: "backend", Value: backend}}
 		if len(args) == 2 {
 			address, err := addressSettings(args[1])
@@ -61,7 +61,7 @@ neither, the target is saved untrusted. Adding it again never resets its trust.`
 		if err != nil {
 			return err
 		}
-		return a.guided(command, &trust, func() report.Report { return e.Add(ctx, args[0], append(settings, more...), trust) })
+		return a.guided(command, &trust, func() report.Report { return inv.Add(ctx, args[0], append(settings, more...), trust) })
 	})
 	return command
 }

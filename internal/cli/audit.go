@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/internal/store/audit"
 	"github.com/spark-remote/spark-remote/redact"
@@ -56,9 +56,9 @@ func (a *app) readAudit(document *auditDocument, text func(render.Printer), visi
 	if err != nil {
 		return err
 	}
-	document.Report = engine.NewReport("audit", report.ReadOnly)
+	document.Report = outcome.Report("audit", report.ReadOnly)
 	if document.Log, err = audit.Open(home).Read(visit); err != nil {
-		document.Report = engine.Failure("audit", report.ReadOnly, err)
+		document.Report = outcome.Failure("audit", report.ReadOnly, err)
 	}
 	a.finishWith(&document.Report, document, text)
 	return nil

@@ -5,12 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/action/check"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/report"
 )
 
 func (a *app) doctorCommand() *cobra.Command {
-	var options engine.DoctorOptions
+	var options check.DoctorOptions
 	command := &cobra.Command{
 		Use:   "doctor [NAME...]",
 		Short: "Is it the right machine, reachable, least-privileged and healthy?",
@@ -22,12 +23,12 @@ what smoke and run need before they change anything.`,
 	command.Flags().BoolVar(&options.Strict, "strict", false, "make warnings fail")
 	command.Flags().DurationVar(&options.Wait, "wait", 0, "keep trying a machine that is still booting for this long")
 	return a.onSelection(command, 0, func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
-		return e.Doctor(ctx, selection, options)
+		return e.Perform(ctx, selection, check.Doctor(options))
 	})
 }
 
 func (a *app) smokeCommand() *cobra.Command {
-	var options engine.SmokeOptions
+	var options check.SmokeOptions
 	command := &cobra.Command{
 		Use:   "smoke [NAME...]",
 		Short: "Make a small change, and prove that it was cleaned up",
@@ -39,7 +40,7 @@ recent doctor of the same target has passed.`,
 	command.Flags().BoolVar(&options.Doctor, "doctor", false, "run doctor first, on the same connection")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "show what would happen, without connecting")
 	return a.onSelection(command, 0, func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
-		return e.Smoke(ctx, selection, options)
+		return e.Perform(ctx, selection, check.Smoke(options))
 	})
 }
 
@@ -48,6 +49,6 @@ func (a *app) cleanupCommand() *cobra.Command {
 	command := &cobra.Command{Use: "cleanup [NAME...]", Short: "Remove what dead runs left behind, and only that"}
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "list what would be removed")
 	return a.onSelection(command, 0, func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
-		return e.Cleanup(ctx, selection, dryRun)
+		return e.Perform(ctx, selection, check.Cleanup(dryRun))
 	})
 }

@@ -18,7 +18,9 @@ import (
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -62,7 +64,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 		a.json = slices.Contains(ours, "--json") || slices.Contains(ours, "--json=true")
 	}
 	first, _, _ := strings.Cut(name, " ")
-	a.finish(engine.Failure(first, report.ReadOnly, err), nil)
+	a.finish(outcome.Failure(first, report.ReadOnly, err), nil)
 	return a.status
 }
 
@@ -154,5 +156,17 @@ func (a *app) withEngine(run func(ctx context.Context, e *engine.Engine, args []
 			return err
 		}
 		return run(command.Context(), engine.New(engine.Options{Home: home, Lanes: a.Lanes, AskSecret: terminal.AskSecret}), args)
+	}
+}
+
+// withInventory adapts a command that reads or edits targets and pins.
+func (a *app) withInventory(run func(ctx context.Context, inv *inventory.Inventory, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		home, err := a.home()
+		if err != nil {
+			return err
+		}
+		options := inventory.Options{Home: home, Lanes: a.Lanes, AskSecret: terminal.AskSecret}
+		return run(command.Context(), inventory.New(options), args)
 	}
 }

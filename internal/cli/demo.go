@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/internal/cli/demo"
-	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -28,7 +28,7 @@ func (a *app) demoCommand() *cobra.Command {
 			return inner.run(command.Context(), args)
 		})
 		if err == nil {
-			document := demoDocument{engine.NewReport("demo", report.ReadOnly), steps}
+			document := demoDocument{outcome.Report("demo", report.ReadOnly), steps}
 			a.finishWith(&document.Report, &document, func(render.Printer) {})
 		}
 		return err

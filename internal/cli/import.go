@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/internal/inventory/importer"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/report"
@@ -17,11 +17,11 @@ import (
 
 type importDocument struct {
 	report.Report
-	Import *engine.ImportSummary `json:"import,omitempty"`
+	Import *inventory.ImportSummary `json:"import,omitempty"`
 }
 
 func (a *app) importCommand() *cobra.Command {
-	var request engine.ImportRequest
+	var request inventory.ImportRequest
 	command := &cobra.Command{
 		Use:   "import ssh-config|ansible|spark [PATH]",
 		Short: "Copy targets from ssh_config, an Ansible inventory or Spark",
@@ -50,12 +50,12 @@ Host keys are pinned only from --known-hosts, or from Spark's own file.`,
 			}
 			return []string{importer.SSHConfig, importer.Ansible, importer.Spark}, cobra.ShellCompDirectiveNoFileComp
 		},
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+		RunE: a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
 			if request.Format = args[0]; len(args) > 1 {
 				request.Path = args[1]
 			}
 			var document importDocument
-			document.Report, document.Import = e.Import(ctx, request)
+			document.Report, document.Import = inv.Import(ctx, request)
 			a.finishWith(&document.Report, &document, func(out render.Printer) { a.drawImport(out, request, document) })
 			return nil
 		}),
@@ -65,7 +65,7 @@ Host keys are pinned only from --known-hosts, or from Spark's own file.`,
 	return command
 }
 
-func (a *app) drawImport(out render.Printer, request engine.ImportRequest, document importDocument) {
+func (a *app) drawImport(out render.Printer, request inventory.ImportRequest, document importDocument) {
 	summary, added := document.Import, "added"
 	if request.DryRun {
 		added = "to add"

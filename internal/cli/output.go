@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
-	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -26,7 +26,7 @@ func (a *app) finish(r report.Report, text func(render.Printer)) {
 // finishWith is finish for a command whose JSON document embeds the report
 // beside fields of its own.
 func (a *app) finishWith(r *report.Report, document any, text func(render.Printer)) {
-	a.status = engine.ExitStatus(*r)
+	a.status = outcome.ExitStatus(*r)
 	a.addHomeFlag(r)
 	switch {
 	case a.json:

@@ -7,7 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/action/check"
 	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
@@ -32,7 +34,7 @@ func entryOf(probe probes.Probe) catalogueEntry {
 
 func (a *app) probeCommand() *cobra.Command {
 	list := &cobra.Command{Use: "list", Short: "List the probes, with their hashes", Args: cobra.NoArgs, Run: func(*cobra.Command, []string) {
-		document := catalogueDocument{Report: engine.NewReport("probe", report.ReadOnly)}
+		document := catalogueDocument{Report: outcome.Report("probe", report.ReadOnly)}
 		rows := [][]string{{"ID", "SHA-256", "WHAT IT DOES"}}
 		for _, probe := range probes.All() {
 			document.Probes, rows = append(document.Probes, entryOf(probe)), append(rows, []string{probe.ID(), probe.SHA256(), probe.Summary()})
@@ -45,9 +47,9 @@ func (a *app) probeCommand() *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			probe, found := probes.Lookup(args[0])
 			if !found {
-				return engine.UnknownProbe(args[0])
+				return check.UnknownProbe(args[0])
 			}
-			document := catalogueDocument{engine.NewReport("probe", report.ReadOnly), []catalogueEntry{entryOf(probe)}}
+			document := catalogueDocument{outcome.Report("probe", report.ReadOnly), []catalogueEntry{entryOf(probe)}}
 			document.Probes[0].Script = probe.Script()
 			a.finishWith(&document.Report, &document, func(render.Printer) {
 				fmt.Fprint(a.Stdout, probe.Script())
@@ -58,7 +60,7 @@ func (a *app) probeCommand() *cobra.Command {
 	}
 	run := a.onSelection(&cobra.Command{Use: "run ID [NAME...]", Short: "Run one probe, under the rules of its command", ValidArgsFunction: a.completeProbes}, 1,
 		func(ctx context.Context, e *engine.Engine, selection engine.Selection, id []string) report.Report {
-			return e.Probe(ctx, id[0], selection)
+			return check.Probe(ctx, e, id[0], selection)
 		})
 	return parent("probe", "Read or run the fixed catalogue of probes", list, show, run)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/action/run"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/render"
@@ -18,7 +19,7 @@ import (
 )
 
 func (a *app) runCommand() *cobra.Command {
-	var options engine.RunOptions
+	var options run.Options
 	command := &cobra.Command{
 		Use:   "run NAME [flags] -- PROGRAM [ARGUMENT...]",
 		Short: "Run a command in a sandbox, if policy allows it",
@@ -68,7 +69,7 @@ Exit status: the command's own, or 124 timed out, 125 spark-remote failed,
 		if !a.json {
 			options.Stdout, options.Stderr = liveOutput{shown, a.Stdout}, liveOutput{shown, a.Stderr}
 		}
-		shown.concludeRun(e.Run(ctx, args[0], options))
+		shown.concludeRun(run.Run(ctx, e, args[0], options))
 		return nil
 	})
 	return command

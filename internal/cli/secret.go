@@ -9,8 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
-	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/inventory"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/internal/store/secret"
 	"github.com/spark-remote/spark-remote/internal/text/textfile"
@@ -38,7 +39,7 @@ func (a *app) secretCommand() *cobra.Command {
   MODAL_TOKEN_ID, MODAL_TOKEN_SECRET      Modal's credentials
   any other                               a variable for run --secret NAME`,
 		Example: "  spark-remote secret set passphrase.id_ed25519\n  spark-remote secret set HF_TOKEN < token.txt",
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+		RunE: a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
 			// Nobody should type a passphrase only to learn that there is no keyring.
 			_, replaced, err := secret.Get(ctx, args[0])
 			if err != nil {
@@ -46,7 +47,7 @@ func (a *app) secretCommand() *cobra.Command {
 			}
 			value, err := a.readSecret(ctx, args[0])
 			if err == nil {
-				err = e.SetSecret(ctx, args[0], value)
+				err = inv.SetSecret(ctx, args[0], value)
 			}
 			if replaced {
 				return a.finishSecret(args, err, "Replaced "+args[0]+" in the keyring.")
@@ -63,8 +64,8 @@ func (a *app) secretCommand() *cobra.Command {
 	}}
 	remove := &cobra.Command{
 		Use: "remove NAME", Short: "Delete a secret", Args: oneName, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			return a.finishSecret(args, e.RemoveSecret(ctx, args[0]), "Removed "+args[0]+" from the keyring.")
+		RunE: a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
+			return a.finishSecret(args, inv.RemoveSecret(ctx, args[0]), "Removed "+args[0]+" from the keyring.")
 		}),
 	}
 	return parent("secret", "Keep passphrases and tokens in the OS keyring", set, list, remove)
@@ -74,7 +75,7 @@ func (a *app) finishSecret(names []string, err error, lines ...string) error {
 	if err != nil {
 		return err
 	}
-	document := secretDocument{engine.NewReport("secret", report.ReadOnly), names}
+	document := secretDocument{outcome.Report("secret", report.ReadOnly), names}
 	a.finishWith(&document.Report, &document, func(out render.Printer) {
 		for _, line := range lines {
 			out.Line("%s", line)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -24,8 +25,8 @@ func (a *app) onSelection(command *cobra.Command, leading int, work func(context
 	flags.StringSliceVar(&selection.Tags, "tag", nil, "select the targets that have this `tag`; may be repeated")
 	flags.BoolVar(&selection.All, "all", false, "select every target")
 	flags.BoolVar(&selection.Failed, "failed", false, "select the targets whose latest doctor or smoke failed")
-	flags.DurationVar(&selection.Timeout, "timeout", engine.DefaultTimeout, "the time that each target gets")
-	flags.IntVar(&selection.Parallel, "parallel", engine.DefaultParallel, "how many targets to work on at once")
+	flags.DurationVar(&selection.Timeout, "timeout", inventory.DefaultTimeout, "the time that each target gets")
+	flags.IntVar(&selection.Parallel, "parallel", inventory.DefaultParallel, "how many targets to work on at once")
 	flags.StringVar(&junitPath, "junit", "", "also write a JUnit XML report to this `file`")
 	command.RegisterFlagCompletionFunc("tag", a.completeTags)
 	command.Args = cobra.MinimumNArgs(leading)

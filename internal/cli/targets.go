@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -16,8 +16,8 @@ import (
 func (a *app) listCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List the targets", Args: cobra.NoArgs,
-		RunE: a.withEngine(func(_ context.Context, e *engine.Engine, _ []string) error {
-			r := e.List("list", engine.Selection{})
+		RunE: a.withInventory(func(_ context.Context, inv *inventory.Inventory, _ []string) error {
+			r := inv.List("list", inventory.Selection{})
 			a.finish(r, func(out render.Printer) {
 				if len(r.Results) > 0 {
 					out.List(r.Results)
@@ -33,15 +33,15 @@ func (a *app) listCommand() *cobra.Command {
 
 type showDocument struct {
 	report.Report
-	File *engine.Definition `json:"file,omitempty"`
+	File *inventory.Definition `json:"file,omitempty"`
 }
 
 func (a *app) showCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "show NAME", Short: "Show a target, its trust and its manifest", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,
-		RunE: a.withEngine(func(_ context.Context, e *engine.Engine, args []string) error {
+		RunE: a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
 			var document showDocument
-			document.Report, document.File = e.Show(args[0])
+			document.Report, document.File = inv.Show(args[0])
 			a.finishWith(&document.Report, &document, func(out render.Printer) {
 				if file := document.File; file != nil {
 					out.Show(document.Results[0], file.Enforced, file.Path, file.Text)
@@ -62,7 +62,7 @@ func (a *app) setCommand() *cobra.Command {
 at commas, and an empty value restores the default. Every target changes, or none.`,
 		Example:           "  spark-remote set web db expect.commands=git,docker expect.min_disk_free=5GiB\n  spark-remote set web manifest.privilege=sudo-gated",
 		ValidArgsFunction: a.completeNames,
-		RunE: a.withEngine(func(_ context.Context, e *engine.Engine, args []string) error {
+		RunE: a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
 			split := slices.IndexFunc(args, func(arg string) bool { return strings.Contains(arg, "=") })
 			if split < 1 {
 				return errors.New("set needs one or more names, and then one or more KEY=VALUE")
@@ -71,7 +71,7 @@ at commas, and an empty value restores the default. Every target changes, or non
 			if err != nil {
 				return err
 			}
-			r := e.Set(args[:split], settings)
+			r := inv.Set(args[:split], settings)
 			a.finish(r, func(out render.Printer) { out.List(r.Results) })
 			return nil
 		}),
@@ -81,8 +81,8 @@ at commas, and an empty value restores the default. Every target changes, or non
 func (a *app) removeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "remove NAME", Short: "Forget a target, and its pin unless another uses it", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,
-		RunE: a.withEngine(func(_ context.Context, e *engine.Engine, args []string) error {
-			r := e.Remove(args[0])
+		RunE: a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
+			r := inv.Remove(args[0])
 			a.finish(r, func(out render.Printer) {
 				text := "Removed " + args[0]
 				for _, check := range r.Results[0].Checks {

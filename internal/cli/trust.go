@@ -9,18 +9,19 @@ import (
 
 	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
-	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/inventory"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/report"
 )
 
-func fingerprintFlag(command *cobra.Command, trust *engine.TrustOptions) {
+func fingerprintFlag(command *cobra.Command, trust *inventory.TrustOptions) {
 	command.Flags().StringVar(&trust.Fingerprint, "fingerprint", "", "the host key's SHA256 `fingerprint`, learned by another route")
 }
 
 func (a *app) trustCommand() *cobra.Command {
-	var trust engine.TrustOptions
+	var trust inventory.TrustOptions
 	command := &cobra.Command{
 		Use:   "trust NAME",
 		Short: "Pin a target's host key",
@@ -32,14 +33,14 @@ Read that on the host's console or from its provisioning, not over this network:
 	}
 	fingerprintFlag(command, &trust)
 	command.Flags().BoolVar(&trust.Replace, "replace", false, "replace the pins of a host whose key has changed")
-	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-		return a.guided(command, &trust, func() report.Report { return e.Trust(ctx, args[0], trust) })
+	command.RunE = a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
+		return a.guided(command, &trust, func() report.Report { return inv.Trust(ctx, args[0], trust) })
 	})
 	return command
 }
 
 // guided runs add or trust, with the questions that a terminal allows.
-func (a *app) guided(command *cobra.Command, trust *engine.TrustOptions, work func() report.Report) error {
+func (a *app) guided(command *cobra.Command, trust *inventory.TrustOptions, work func() report.Report) error {
 	if command.Flags().Changed("fingerprint") && strings.TrimSpace(trust.Fingerprint) == "" {
 		return errors.New("--fingerprint is empty; in CI, the variable that fills it may be unset")
 	}
@@ -78,14 +79,14 @@ func askFingerprint(ctx context.Context, offered string) (string, error) {
 	prompt := "  " + offered + `
 Get the true value by another route, such as the provider's console:
   ssh-keygen -lf /etc/ssh/ssh_host_` + strings.ToLower(strings.Fields(offered)[0]) + `_key.pub
-If you can't, type "` + engine.Unverified + `". An empty line pins nothing.
+If you can't, type "` + inventory.Unverified + `". An empty line pins nothing.
 Paste that line: `
 	for tries := 1; ; tries++ {
 		answer, err := terminal.Ask(ctx, prompt)
 		if err != nil {
 			return "", fault.New(report.Interrupted, fault.Ours("list"), "interrupted; nothing was saved")
 		}
-		if answer == "" || strings.EqualFold(strings.Trim(answer, `"`), engine.Unverified) {
+		if answer == "" || strings.EqualFold(strings.Trim(answer, `"`), inventory.Unverified) {
 			return strings.ToLower(strings.Trim(answer, `"`)), nil
 		}
 		if _, err = hostkeys.ParseFingerprint(answer); err == nil || tries == 3 {
@@ -109,10 +110,10 @@ server lets the target's key run this release's probes and nothing else: no shel
 no files, no forwarding. It must replace any other line for the same key, and be
 printed again after an upgrade that changes the probes.`,
 		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			line, err := e.Authorize(ctx, args[0])
+		RunE: a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
+			line, err := inv.Authorize(ctx, args[0])
 			if err == nil {
-				document := authorizeDocument{engine.NewReport("authorize", report.ReadOnly), line}
+				document := authorizeDocument{outcome.Report("authorize", report.ReadOnly), line}
 				a.finishWith(&document.Report, &document, func(out render.Printer) { out.Line("%s", line) })
 			}
 			return err

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/mcp"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
@@ -28,7 +28,7 @@ type versionDocument struct {
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{Use: "version", Short: "Print the version, the commit and the hash of the MCP tools", Args: cobra.NoArgs, Run: func(*cobra.Command, []string) {
-		document := versionDocument{Report: engine.NewReport("version", report.ReadOnly), Go: runtime.Version(), Redaction: redact.Version, MCPTools: mcp.ToolsHash()}
+		document := versionDocument{Report: outcome.Report("version", report.ReadOnly), Go: runtime.Version(), Redaction: redact.Version, MCPTools: mcp.ToolsHash()}
 		document.Version, document.Commit = built()
 		a.finishWith(&document.Report, &document, func(out render.Printer) {
 			out.Table([][]string{

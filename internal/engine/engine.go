@@ -1,24 +1,20 @@
-// Package engine is the choke point. The CLI, the MCP server and the Go API name
-// targets and probes; the engine works out what that would do, decides, and
-// only then lets a lane execute. perform, in job.go, is the one path to a lane's
-// connection.
+// Package engine is the pipeline that every action on a target goes through. It is
+// the only caller of Lane.Open.
+//
+// An action supplies a plan and its work. The engine owns the order of the steps:
+// the manifest, the approval, the audited intent, the lease, the connection, the
+// freshness check, the work, the cleanup and the audited outcome.
 package engine
 
 import (
 	"context"
-	"errors"
-	"slices"
-	"sync"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
-	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/policy"
 	"github.com/spark-remote/spark-remote/internal/store/audit"
-	"github.com/spark-remote/spark-remote/internal/store/secret"
 	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // Options say where the engine works and for whom.
@@ -45,7 +41,10 @@ type Observer struct {
 	Finished func(report.Result)
 }
 
-// An Engine holds no configuration between calls; each reads its own snapshot.
+// A Selection names the targets of a command, and says how to spread the work.
+type Selection = inventory.Selection
+
+// An Engine holds no configuration between calls. Each call reads the home anew.
 type Engine struct {
 	Options
 	log *audit.Log
@@ -53,81 +52,32 @@ type Engine struct {
 
 // New touches no file.
 func New(options Options) *Engine {
-	if options.AskSecret == nil {
-		options.AskSecret = func(context.Context, string) (string, error) { return "", errors.New("there is no terminal") }
-	}
 	return &Engine{Options: options, log: audit.Open(options.Home)}
 }
 
-func (e *Engine) actor() string {
-	if e.Caller == "" {
-		return audit.LocalUser()
-	}
-	return audit.LocalUser() + " via " + e.Caller
+func (e *Engine) inventory() *inventory.Inventory {
+	return inventory.New(inventory.Options{
+		Home: e.Home, Lanes: e.Lanes, Caller: e.Caller, Scope: e.Scope,
+		AskSecret: e.AskSecret, Progress: e.Observer.Progress,
+	})
 }
 
-func (e *Engine) progress(target, doing string) {
-	if e.Observer.Progress != nil {
-		e.Observer.Progress(target, cleanLine(doing))
-	}
+// List describes the selected targets, or all of them, without connecting.
+func (e *Engine) List(command string, selection Selection) report.Report {
+	return e.inventory().List(command, selection)
 }
 
-// A snapshot is the configuration as one command sees it, and the lanes that
-// serve that command. Each file is read at most once.
-type snapshot struct {
-	*Engine
-	policy     func() (policy.Policy, error)
-	knownHosts func() (*hostkeys.File, error)
-	deadLeases func() []state.Lease
-	loaded     sync.Map // name → func() (targets.Target, error)
-	lanes      map[string]lane.Lane
-}
-
-func (e *Engine) snapshot() *snapshot {
-	s := &snapshot{
-		Engine:     e,
-		policy:     sync.OnceValues(func() (policy.Policy, error) { return policy.Load(e.Home) }),
-		knownHosts: sync.OnceValues(e.readKnownHosts),
-		deadLeases: sync.OnceValue(e.Home.DeadLeases),
-		lanes:      map[string]lane.Lane{},
+// Note audits a call that came to no target: a listing, or one that was turned
+// away first. Nothing was changed, so a failure to record it fails nothing.
+func (e *Engine) Note(r report.Report, params string) {
+	record := audit.Record{
+		Actor: audit.Actor(e.Caller), Action: r.Command, Params: params,
+		Decision: capability.Allow, Outcome: string(report.Pass),
 	}
-	env := lane.Env{KnownHosts: s.knownHosts, Secret: secret.Get, AskSecret: e.AskSecret, Owner: sync.OnceValues(e.Home.Owner), Progress: e.progress}
-	for _, handle := range e.Lanes {
-		if backend, start := lane.Unseal(handle); start != nil {
-			s.lanes[backend] = start(env)
-		}
+	if r.Error != nil {
+		record.Decision = capability.Deny
+		record.Outcome = string(report.Refused)
+		record.Code = r.Error.Code
 	}
-	return s
-}
-
-func (s *snapshot) close() {
-	for _, started := range s.lanes {
-		started.Close()
-	}
-}
-
-func (s *snapshot) laneFor(target targets.Target) (lane.Lane, error) {
-	if found := s.lanes[target.Backend]; found != nil {
-		return found, nil
-	}
-	err := fault.New(report.BackendUnavailable, fault.Ours("doctor %s", target.Name),
-		"this program was not given the %s lane; add it to Options.Lanes, or use the spark-remote command", target.Backend)
-	err.Retriable, err.NeedsHuman = false, true
-	return nil, err
-}
-
-// NewReport puts results together. They must be sanitised already.
-func NewReport(command string, mode report.Mode, results ...report.Result) report.Report {
-	return report.Report{
-		Schema: report.Schema, Command: command, Mode: mode, Results: append([]report.Result{}, results...),
-		OK: !slices.ContainsFunc(results, func(result report.Result) bool { return result.Error != nil }),
-	}
-}
-
-// Failure is the report of a command that failed before it came to any target.
-func Failure(command string, mode report.Mode, err error) report.Report {
-	failure := NewReport(command, mode)
-	failure.OK, failure.Error = false, fault.From(err)
-	sanitiseError(failure.Error, fault.Ours("--help"))
-	return failure
+	e.log.Append(record)
 }

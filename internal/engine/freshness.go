@@ -1,9 +1,6 @@
 package engine
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -15,9 +12,9 @@ import (
 	"github.com/spark-remote/spark-remote/targets"
 )
 
-// receipt says what a doctor of this job examines. With no identity, that part
-// is left empty.
-func (j *job) receipt(identity *report.Identity) state.Receipt {
+// Receipt holds the digests of what a doctor of this job examines. With no
+// identity, that digest is left empty.
+func (j *Job) Receipt(identity *report.Identity) state.Receipt {
 	definition := j.spec.Target
 	definition.Manifest = capability.Manifest{}
 	var hashes []string
@@ -25,35 +22,22 @@ func (j *job) receipt(identity *report.Identity) state.Receipt {
 		hashes = append(hashes, probe.SHA256())
 	}
 	receipt := state.Receipt{
-		Definition: digest(append([]targets.Target{definition}, j.spec.Jumps...)),
-		Manifest:   digest(j.spec.Target.Manifest),
-		Probes:     digest(hashes),
+		Definition: state.Digest(append([]targets.Target{definition}, j.spec.Jumps...)),
+		Manifest:   state.Digest(j.spec.Target.Manifest),
+		Probes:     state.Digest(hashes),
 	}
 	if identity != nil {
-		receipt.Identity = digest(identity)
+		receipt.Identity = state.Digest(identity)
 	}
 	return receipt
 }
 
-func digest(value any) string {
-	encoded, _ := json.Marshal(value) // plain data, which always encodes
-	sum := sha256.Sum256(encoded)
-	return hex.EncodeToString(sum[:])
-}
-
-// checkBeforeConnecting refuses an unpinned host ahead of a stale doctor, which
-// no doctor could put right.
-func (j *job) checkBeforeConnecting() error {
-	if j.spec.Target.Backend == targets.SSH {
-		known, err := j.knownHosts()
-		if err == nil {
-			_, err = known.Verify(j.spec.Target, nil)
-		}
-		if err != nil {
-			return err
-		}
+// checkBeforeConnecting refuses an unpinned host first, since no doctor could put that right.
+func (j *Job) checkBeforeConnecting() error {
+	if err := j.batch.config.RequirePin(j.spec.Target); err != nil {
+		return err
 	}
-	if j.act.doctorFirst {
+	if j.doctor != nil {
 		return nil
 	}
 	return j.checkFresh(nil)
@@ -61,37 +45,31 @@ func (j *job) checkBeforeConnecting() error {
 
 // Fresh applies the freshness rule to a target without connecting to it.
 func (e *Engine) Fresh(name string) error {
-	s := e.snapshot()
-	defer s.close()
-	target, err := s.target(name)
-	if err != nil {
+	b := e.newBatch(Command{})
+	defer b.config.Close()
+	j := b.newJob(name)
+	if err := j.loadTarget(); err != nil {
 		return err
 	}
-	j := &job{snapshot: s, result: report.Result{Target: name}}
-	j.spec.Target = target
-	if j.spec.Jumps, err = j.jumpsTo(target); err != nil {
+	if err := b.loadPolicy(); err != nil {
 		return err
 	}
 	return j.checkFresh(nil)
 }
 
 // checkFresh is the freshness rule. It reads the receipt anew each time.
-func (j *job) checkFresh(identity *report.Identity) error {
-	last, err := j.Home.Receipt(j.result.Target)
+func (j *Job) checkFresh(identity *report.Identity) error {
+	last, err := j.Home().Receipt(j.name)
 	if err != nil {
 		return err
 	}
-	rules, err := j.policy()
-	if err != nil {
-		return err
-	}
-	cause := staleness(last, j.receipt(identity), time.Duration(rules.DoctorMaxAge), time.Now())
+	cause := staleness(last, j.Receipt(identity), time.Duration(j.Policy().DoctorMaxAge), time.Now())
 	if cause == "" {
 		return nil
 	}
-	next := fault.Ours("doctor %s", j.result.Target)
-	if j.act.name == "smoke" && !j.act.doctorFirst {
-		next = fault.Ours("smoke %s --doctor", j.result.Target)
+	next := fault.Ours("doctor %s", j.name)
+	if j.plan.WhenStale != nil {
+		next = *j.plan.WhenStale
 	}
 	return fault.New(report.DoctorStale, next, "%s. Nothing was run", cause)
 }
@@ -114,7 +92,8 @@ func staleness(last *state.Receipt, current state.Receipt, maxAge time.Duration,
 	case current.Identity != "" && last.Identity != current.Identity:
 		return "the identity that answered is not the one that the last doctor saw"
 	case now.Sub(last.Time) > maxAge:
-		return fmt.Sprintf("the last passing doctor is %v old (limit %v)", targets.Duration(now.Sub(last.Time).Round(time.Second)), targets.Duration(maxAge))
+		age := targets.Duration(now.Sub(last.Time).Round(time.Second))
+		return fmt.Sprintf("the last passing doctor is %v old (limit %v)", age, targets.Duration(maxAge))
 	}
 	return ""
 }

@@ -38,8 +38,8 @@ func TestStalenessSaysWhich(t *testing.T) {
 
 func TestAReceiptIsBoundToTheProbesAndTheJumpHosts(t *testing.T) {
 	receiptVia := func(bastionHost string) state.Receipt {
-		j := &job{spec: lane.Spec{Target: targets.Target{Name: "db", Jump: "gate"}, Jumps: []targets.Target{{Name: "gate", Host: bastionHost}}}}
-		return j.receipt(nil)
+		j := &Job{spec: lane.Spec{Target: targets.Target{Name: "db", Jump: "gate"}, Jumps: []targets.Target{{Name: "gate", Host: bastionHost}}}}
+		return j.Receipt(nil)
 	}
 	if receiptVia("eu.example.com").Definition == receiptVia("us.example.com").Definition {
 		t.Error("the receipt does not depend on the jump host")
@@ -48,7 +48,7 @@ func TestAReceiptIsBoundToTheProbesAndTheJumpHosts(t *testing.T) {
 	for _, probe := range probes.All() {
 		hashes = append(hashes, probe.SHA256())
 	}
-	if receiptVia("eu.example.com").Probes != digest(hashes) {
+	if receiptVia("eu.example.com").Probes != state.Digest(hashes) {
 		t.Error("the receipt does not depend on every probe's hash")
 	}
 }

@@ -1,257 +1,132 @@
 package engine
 
 import (
-	"context"
 	"slices"
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/outcome"
+	"github.com/spark-remote/spark-remote/internal/policy"
+	"github.com/spark-remote/spark-remote/internal/store/approval"
 	"github.com/spark-remote/spark-remote/internal/store/audit"
 	"github.com/spark-remote/spark-remote/internal/store/state"
-	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
 
-// Cleanup outlives a timeout or an interrupt, and has its own limit.
-const cleanupTimeout = 60 * time.Second
+// A Job is one action on one target. Its exported part is all that an action can
+// reach. None of that changes what the pipeline decides.
+type Job struct {
+	// Result is the action's to fill in. The engine gives it its status, and sanitises it.
+	Result report.Result
 
-// An action is what differs between the commands that reach a target.
-type action struct {
+	batch   *batch
 	name    string
-	mode    report.Mode
-	params  string // for the audit log
-	timeout time.Duration
-	wait    time.Duration // how long to try again after a retriable error
-
-	// classify fills in the job's probes and classes, or refuses it.
-	classify func(*job) error
-	// amendPlan, if not nil, adds what the target and the classes do not say.
-	amendPlan func(*report.Plan)
-	// permit, if not nil, decides in place of the manifest alone.
-	permit func(context.Context, *job) error
-	// guarded actions need a fresh doctor, and show a plan. As a dry run they
-	// stop short of connecting.
-	guarded bool
-	// doctorFirst runs a doctor on the same connection.
-	doctorFirst bool
-	execute     func(context.Context, *job, lane.Conn) error
-	// conclude, if not nil, runs last on every path. It gets the job's error, and
-	// returns the one to report.
-	conclude func(*job, error) error
-}
-
-// A job is one action on one target.
-type job struct {
-	*snapshot
-	act     action
+	started time.Time
 	spec    lane.Spec
 	lane    lane.Lane
 	traits  lane.Traits
-	probes  []probes.Probe
-	classes []capability.Class
-	started time.Time
-	result  report.Result
 
-	allowed     bool                  // policy let it go ahead
-	doctored    bool                  // its doctor's receipt is written
-	baseline    *evidence.Baseline    // what its doctor saw
-	sudoRefusal *evidence.SudoRefusal // what its doctor heard from sudo
+	action Action
+	doctor Action // nil unless a doctor is still to run first
+	plan   Plan   // with the doctor's probes and every class added
+	params string
+
+	allowed bool            // policy let the job go ahead
+	grant   *approval.Grant // a signature that is not spent yet
+	request string          // the request that was left for an approver
 }
 
-// perform takes one target through every step, and audits the outcome whatever it is.
-func (s *snapshot) perform(ctx context.Context, name string, act action) report.Result {
-	j := &job{snapshot: s, act: act, started: time.Now(), result: report.Result{Target: name}, spec: lane.Spec{RunID: state.NewID()}}
-	err := j.decide(ctx)
-	if err == nil && (!act.guarded || act.mode != report.DryRun) {
-		err = j.carryOut(ctx)
-	}
-	if err != nil && ctx.Err() != nil && !fault.Is(err, report.CleanupUnconfirmed) && !isRefusal(fault.From(err).Code) {
-		err = fault.New(report.Interrupted, fault.Ours("doctor %s", name), "interrupted before it finished")
-	}
-	if act.conclude != nil {
-		err = act.conclude(j, err)
-	}
-	settle(&j.result, err)
-	j.result.DurationMS = time.Since(j.started).Milliseconds()
-	if err := s.log.Append(j.record(string(j.result.Status))); err != nil {
-		j.warnUnrecorded(err)
-		settle(&j.result, nil)
-	}
-	sanitise(&j.result)
-	return j.result
+// Name is the target's name. It is known even if the target's file can't be read.
+func (j *Job) Name() string { return j.name }
+
+// RunID names whatever the job creates.
+func (j *Job) RunID() string { return j.spec.RunID }
+
+// Started is when the job began.
+func (j *Job) Started() time.Time { return j.started }
+
+// Target is the definition that the job works with.
+func (j *Job) Target() targets.Target { return j.spec.Target }
+
+// Traits describe the target's lane.
+func (j *Job) Traits() lane.Traits { return j.traits }
+
+// Home is where the job keeps its state.
+func (j *Job) Home() state.Home { return j.batch.engine.Home }
+
+// Policy is policy.toml, as it was when the command began.
+func (j *Job) Policy() policy.Policy { return j.batch.policy }
+
+// Allowed reports whether policy let the job go ahead.
+func (j *Job) Allowed() bool { return j.allowed }
+
+// Request is the id of the request that was left for an approver, if one was.
+func (j *Job) Request() string { return j.request }
+
+// DeadLeases are the leases that no process held when the command first asked.
+func (j *Job) DeadLeases() []state.Lease { return j.batch.deadLeases() }
+
+// SeesTarget reports whether the caller may know of another target, and its file is sound.
+func (j *Job) SeesTarget(name string) bool {
+	_, err := j.batch.config.Named(name)
+	return err == nil
 }
 
-// decide refuses all that can be refused without connecting.
-func (j *job) decide(ctx context.Context) error {
-	target, err := j.target(j.result.Target)
-	if err != nil {
-		return err
-	}
-	j.spec.Target = target
-	j.spec.Jumps, err = j.jumpsTo(target)
-	j.result = describe(target, j.spec.Jumps)
-	if err != nil {
-		return err
-	}
-	if j.lane, err = j.laneFor(target); err != nil {
-		return err
-	}
-	j.traits = j.lane.Enforces(target)
-	if err := j.act.classify(j); err != nil {
-		return err
-	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	if j.ReadOnly && j.act.mode == report.Mutating {
-		return fault.New(report.PolicyDenied, fault.Ours("doctor %s", target.Name), "%s would change the target, and this server is read-only", j.act.name)
-	}
-	if j.act.guarded {
-		j.showPlan()
-	}
-	if j.act.permit != nil {
-		err = j.act.permit(ctx, j)
-	} else {
-		err = refusal(target, j.act.name, target.Manifest.Permits(j.classes...))
-	}
-	if err == nil && j.act.guarded {
-		err = j.checkBeforeConnecting()
-	}
-	j.allowed = err == nil
-	return err
+// IsRemoved reports whether no target has that name any more.
+func (j *Job) IsRemoved(name string) bool { return !j.batch.config.HasFile(name) }
+
+// Progress says what a slow step is doing.
+func (j *Job) Progress(doing string) { j.batch.config.Progress(j.name, doing) }
+
+// AddChecks adds findings to the result.
+func (j *Job) AddChecks(checks ...report.Check) {
+	j.Result.Checks = append(j.Result.Checks, checks...)
 }
 
-// carryOut writes the intent and the lease, without which nothing is created.
-func (j *job) carryOut(ctx context.Context) error {
-	mutates := j.act.mode == report.Mutating
-	if mutates {
-		if err := j.log.Append(j.record(audit.Started)); err != nil {
-			return err
-		}
-	}
-	if j.act.guarded || j.traits.Sandbox && len(j.probes) > 0 {
-		target := j.spec.Target
-		release, err := j.Home.Acquire(state.Lease{ID: j.spec.RunID, Target: target.Name, Backend: target.Backend, Created: time.Now().UTC()})
-		if err != nil {
-			return err
-		}
-		defer func() { release(j.result.Cleanup != report.Unconfirmed) }()
-	}
-	for pause, until := 500*time.Millisecond, time.Now().Add(j.act.wait); ; pause = min(2*pause, 4*time.Second) {
-		before := j.result
-		err := j.attempt(ctx)
-		if err == nil || !fault.From(err).Retriable || !time.Now().Before(until) || j.result.Cleanup == report.Unconfirmed {
-			return err
-		}
-		j.progress(j.result.Target, "waiting: "+err.Error())
-		select {
-		case <-time.After(min(pause, time.Until(until))):
-			j.result = before
-		case <-ctx.Done():
-			return err
-		}
-	}
-}
-
-// attempt checks freshness against what this very connection observed.
-func (j *job) attempt(ctx context.Context) (err error) {
-	ctx, cancel := lane.WithBudget(ctx, j.act.timeout)
-	defer cancel()
-	conn, err := j.lane.Open(ctx, j.spec)
-	if err != nil {
-		return err
-	}
-	defer func() { err = j.closeConn(ctx, conn, err) }()
-	identity := conn.Identity()
-	j.result.Identity = &identity
-	if j.act.doctorFirst {
-		if err := j.saveReceipt(j.examineHealth(ctx, conn)); err != nil {
-			return err
-		}
-	}
-	if j.act.guarded {
-		if err := j.checkFresh(&identity); err != nil {
-			j.allowed = false
-			return err
-		}
-	}
-	return j.act.execute(ctx, j, conn)
-}
-
-func (j *job) closeConn(ctx context.Context, conn lane.Conn, failure error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
-	defer cancel()
-	if err := conn.Close(ctx); err != nil {
-		return j.unconfirmed(failure, "the sandbox was not seen to be gone: "+err.Error())
-	}
-	// Whatever a probe left in a sandbox went with it.
-	if j.traits.Sandbox && j.act.guarded && j.result.Cleanup != report.Unconfirmed {
-		j.result.Cleanup = report.Confirmed
-	}
-	return failure
-}
-
-// unconfirmed records that something may be left. An earlier failure stays the cause.
-func (j *job) unconfirmed(failure error, what string) error {
-	next := fault.Ours("cleanup %s", j.result.Target)
-	j.result.Cleanup = report.Unconfirmed
-	j.result.Checks = append(j.result.Checks, fault.Warned("cleanup", next, "%s", what))
+// Unconfirmed records that something may be left behind. It returns failure if
+// that is not nil, so that an earlier failure stays the cause.
+func (j *Job) Unconfirmed(failure error, what string) error {
+	next := fault.Ours("cleanup %s", j.name)
+	j.Result.Cleanup = report.Unconfirmed
+	j.AddChecks(fault.Warned("cleanup", next, "%s", what))
 	if failure != nil {
 		return failure
 	}
 	return fault.New(report.CleanupUnconfirmed, next, "%s", what)
 }
 
-// use adds probes to the job, with their classes and those of the lane.
-func (j *job) use(ids ...string) {
-	for _, id := range ids {
-		probe, _ := probes.Lookup(id)
-		j.probes = append(j.probes, probe)
-		j.result.Probes = append(j.result.Probes, report.Probe{ID: id, SHA256: probe.SHA256()})
-		j.addClasses(probe.Classes()...)
-		j.addClasses(j.traits.Classes...)
+// WarnUnrecorded says, once, that the result could not be stored.
+func (j *Job) WarnUnrecorded(err error) {
+	if !slices.ContainsFunc(j.Result.Checks, func(check report.Check) bool { return check.ID == "record" }) {
+		j.AddChecks(fault.Warned("record", fault.From(err).Next, "this result was not recorded: %v", err))
 	}
 }
 
-func (j *job) addClasses(classes ...capability.Class) {
-	for _, class := range classes {
-		if !slices.Contains(j.classes, class) {
-			j.classes = append(j.classes, class)
-		}
-	}
+// Audit appends a record under this job's actor, target and run.
+func (j *Job) Audit(record audit.Record) error {
+	record.Actor = audit.Actor(j.batch.engine.Caller)
+	record.Target = j.name
+	record.Run = j.spec.RunID
+	return j.batch.engine.log.Append(record)
 }
 
-func (j *job) record(outcome string) audit.Record {
+// auditStep records the job's intent, or its outcome.
+func (j *Job) auditStep(step string) error {
 	record := audit.Record{
-		Actor: j.actor(), Target: j.result.Target, Action: j.act.name, Run: j.spec.RunID, Classes: j.classes,
-		Probes: j.result.Probes, Params: j.act.params, Decision: capability.Deny, Outcome: outcome,
+		Action: j.batch.command.Name, Classes: j.plan.Classes, Probes: j.Result.Probes,
+		Params: j.params, Decision: capability.Deny, Outcome: step,
 	}
-	if j.result.Error != nil {
-		record.Code = j.result.Error.Code
+	if j.Result.Error != nil {
+		record.Code = j.Result.Error.Code
 	}
-	if j.allowed && !isIdentityFault(record.Code) {
+	switch {
+	case j.allowed && !outcome.IsIdentityFault(record.Code):
 		record.Decision = capability.Allow
-	} else if record.Code == report.ApprovalRequired {
+	case record.Code == report.ApprovalRequired:
 		record.Decision = capability.Ask
 	}
-	return record
-}
-
-func (j *job) warnUnrecorded(err error) {
-	if !slices.ContainsFunc(j.result.Checks, func(check report.Check) bool { return check.ID == "record" }) {
-		j.result.Checks = append(j.result.Checks, fault.Warned("record", fault.From(err).Next, "this result was not recorded: %v", err))
-	}
-}
-
-// refusal turns a ruling that is not Allow into its error.
-func refusal(target targets.Target, action string, ruling capability.Ruling) error {
-	if ruling.Decision == capability.Allow {
-		return nil
-	}
-	return fault.New(report.PolicyDenied, fault.Ours("set %s %s", target.Name, "manifest."+ruling.Axis+"="+ruling.Needs),
-		"%s needs %s, but the manifest says %s = %s", action, ruling.Class, ruling.Axis, ruling.Value)
+	return j.Audit(record)
 }

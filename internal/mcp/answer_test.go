@@ -10,7 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"pgregory.net/rapid"
 
-	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -26,7 +26,7 @@ func saying(name, text string) report.Result {
 }
 
 func textOf(t rapid.TB, results ...report.Result) []string {
-	result, err := resultOf(engine.NewReport("doctor", report.ReadOnly, results...))
+	result, err := resultOf(outcome.Report("doctor", report.ReadOnly, results...))
 	if err != nil {
 		t.Fatal(err)
 	}

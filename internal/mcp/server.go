@@ -18,6 +18,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -88,7 +89,7 @@ func (s *server) call(ctx context.Context, t tool, input *jsonschema.Resolved, r
 	if !s.rate.Allow() {
 		refusal := fault.New(report.PolicyDenied, fault.OnClient("sleep 10"), "too many calls: the rate limit is %d at once, then one every %v", callBurst, callInterval)
 		refusal.Retriable, refusal.NeedsHuman = true, false
-		r := engine.Failure(t.Name, t.mode, refusal)
+		r := outcome.Failure(t.Name, t.mode, refusal)
 		// One record for a run of refusals, or a flood would fill the disk.
 		if !s.throttled.Swap(true) {
 			engine.New(options).Note(r, "over the rate limit")
@@ -112,14 +113,14 @@ func (s *server) call(ctx context.Context, t tool, input *jsonschema.Resolved, r
 func (s *server) perform(ctx context.Context, e *engine.Engine, t tool, input *jsonschema.Resolved, raw json.RawMessage) report.Report {
 	given, err := decode(input, raw)
 	if err != nil {
-		return engine.Failure(t.Name, t.mode, fault.New(report.Usage, fault.Ours("list"), "%s takes %s and nothing else; %s", t.Name, t.usage, cut(err.Error(), maxText)))
+		return outcome.Failure(t.Name, t.mode, fault.New(report.Usage, fault.Ours("list"), "%s takes %s and nothing else; %s", t.Name, t.usage, cut(err.Error(), maxText)))
 	}
 	select {
 	case s.slots <- struct{}{}:
 		defer func() { <-s.slots }()
 		return t.run(ctx, e, given)
 	case <-ctx.Done():
-		return engine.Failure(t.Name, t.mode, fault.New(report.Interrupted, fault.Ours("list"), "cancelled before it began"))
+		return outcome.Failure(t.Name, t.mode, fault.New(report.Interrupted, fault.Ours("list"), "cancelled before it began"))
 	}
 }
 

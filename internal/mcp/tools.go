@@ -9,6 +9,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/spark-remote/spark-remote/internal/action/check"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/render/schema"
 	"github.com/spark-remote/spark-remote/probes"
@@ -66,7 +67,7 @@ func tools() []tool {
 		},
 		mode: report.ReadOnly, usage: `{"targets": ["NAME"]}`,
 		run: func(ctx context.Context, e *engine.Engine, given arguments) report.Report {
-			return e.Doctor(ctx, engine.Selection{Names: given.Targets}, engine.DoctorOptions{})
+			return e.Perform(ctx, engine.Selection{Names: given.Targets}, check.Doctor(check.DoctorOptions{}))
 		},
 	}, {
 		Tool: sdk.Tool{
@@ -79,7 +80,7 @@ func tools() []tool {
 		},
 		mode: report.Mutating, usage: `{"targets": ["NAME"]}`,
 		run: func(ctx context.Context, e *engine.Engine, given arguments) report.Report {
-			return e.Smoke(ctx, engine.Selection{Names: given.Targets}, engine.SmokeOptions{})
+			return e.Perform(ctx, engine.Selection{Names: given.Targets}, check.Smoke(check.SmokeOptions{}))
 		},
 	}, {
 		Tool: sdk.Tool{
@@ -91,7 +92,7 @@ func tools() []tool {
 		},
 		mode: report.Mutating, usage: `{"id": "PROBE", "targets": ["NAME"]}`,
 		run: func(ctx context.Context, e *engine.Engine, given arguments) report.Report {
-			return e.Probe(ctx, given.ID, engine.Selection{Names: given.Targets})
+			return check.Probe(ctx, e, given.ID, engine.Selection{Names: given.Targets})
 		},
 	}}
 }

@@ -1,0 +1,72 @@
+package check
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// SmokeOptions tune a smoke.
+type SmokeOptions struct {
+	Doctor bool // run a doctor first, on the same connection
+	DryRun bool
+}
+
+// Smoke makes a bounded change on a target, and proves that it was undone.
+func Smoke(options SmokeOptions) engine.Command {
+	command := engine.Command{
+		Name: "smoke", Mode: engine.MutatingUnless(options.DryRun),
+		Params: fmt.Sprintf("doctor=%t dry_run=%t", options.Doctor, options.DryRun),
+		New:    func() engine.Action { return smoke{options} },
+	}
+	if options.Doctor {
+		command.Doctor = Doctor(DoctorOptions{}).New
+	}
+	return command
+}
+
+type smoke struct{ SmokeOptions }
+
+func (s smoke) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
+	plan := engine.Plan{Probes: j.Traits().Smoke}
+	if !s.Doctor {
+		plan.WhenStale = new(fault.Ours("smoke %s --doctor", j.Name()))
+	}
+	return plan, nil
+}
+
+func (smoke) Execute(ctx context.Context, j *engine.Job, session *engine.Session) error {
+	for _, id := range j.Traits().Smoke {
+		seen, err := examineAndJudge(ctx, j, session, id, "")
+		if id == "smoke" && !j.Traits().Sandbox {
+			err = confirmFolderGone(j, seen, err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s smoke) Finish(j *engine.Job, err error) error {
+	if !s.DryRun {
+		j.Home().MarkFailed(j.Name(), err != nil)
+	}
+	return err
+}
+
+func confirmFolderGone(j *engine.Job, seen lane.Examination, failure error) error {
+	if gone, _ := seen.Facts.Get("gone"); gone == "yes" || seen.Untouched {
+		j.Result.Cleanup = report.Confirmed
+		return failure
+	}
+	folder, named := seen.Facts.Get("folder")
+	if !named {
+		folder = "a temp folder spark-remote-" + j.RunID() + "-*"
+	}
+	return j.Unconfirmed(failure, folder+" was not seen to be gone")
+}

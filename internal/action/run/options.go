@@ -1,0 +1,154 @@
+package run
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/net/egress"
+	"github.com/spark-remote/spark-remote/internal/store/approval"
+	"github.com/spark-remote/spark-remote/internal/store/secret"
+	"github.com/spark-remote/spark-remote/internal/text/textfile"
+	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+func runUsage(format string, args ...any) error {
+	return fault.New(report.Usage, fault.Ours("run --help"), format, args...)
+}
+
+// readOptions refuses what makes no sense, and gives the rest one spelling.
+func (r *guardedRun) readOptions() (err error) {
+	switch {
+	case len(r.Argv) == 0 || strings.TrimSpace(r.Argv[0]) == "":
+		return runUsage("there is no command to run; put it after --")
+	case r.Apply && r.Workspace == "":
+		return runUsage("--apply needs --workspace, the folder in which the changes land")
+	case r.Timeout < 0:
+		return runUsage("--timeout must be above zero")
+	}
+	if r.Timeout == 0 {
+		r.Timeout = DefaultTimeout
+		if lifetime := time.Duration(r.job.Target().Lifetime); lifetime > 0 {
+			r.Timeout = min(r.Timeout, lifetime)
+		}
+	}
+	for _, text := range r.AllowHosts {
+		host, err := egress.ParseHost(text)
+		if err != nil {
+			return runUsage("--allow-host: %v", err)
+		}
+		r.hosts = append(r.hosts, host)
+	}
+	slices.SortFunc(r.hosts, func(a, b egress.Host) int { return strings.Compare(a.String(), b.String()) })
+	r.hosts = slices.Compact(r.hosts)
+	r.AllowHosts, r.Secrets = r.hosts.Strings(), slices.Compact(slices.Sorted(slices.Values(r.Secrets)))
+	for _, name := range r.Secrets {
+		// This also keeps passphrase.NAME, which opens an SSH key, out of every sandbox.
+		if secret.CheckName(name) != nil || strings.ContainsAny(name, ".-") || name[0] <= '9' {
+			r.Secrets = nil // it may be a value, typed in place of its name
+			return runUsage("--secret takes the name of a secret in the keyring that can be a variable, such as HF_TOKEN, and never its value")
+		}
+	}
+	if r.Workspace, err = realFolder("--workspace", r.Workspace, true); err != nil {
+		return err
+	}
+	r.Out, err = realFolder("--out", r.Out, false)
+	return err
+}
+
+// realFolder resolves every link on the way, so that rules see where a path leads.
+func realFolder(flag, given string, mustExist bool) (string, error) {
+	if given == "" {
+		return "", nil
+	}
+	path, err := textfile.ExpandHome(given)
+	if err == nil {
+		path, err = filepath.Abs(path)
+	}
+	if err != nil {
+		return "", runUsage("%s: %v", flag, err)
+	}
+	existing, rest := path, ""
+	for _, err := os.Lstat(existing); !mustExist && errors.Is(err, fs.ErrNotExist) && existing != filepath.Dir(existing); _, err = os.Lstat(existing) {
+		existing, rest = filepath.Dir(existing), filepath.Join(filepath.Base(existing), rest)
+	}
+	resolved, err := filepath.EvalSymlinks(existing)
+	if err == nil {
+		var root *os.Root
+		if root, err = os.OpenRoot(resolved); err == nil {
+			return filepath.Join(resolved, rest), root.Close()
+		}
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return "", fault.New(report.Usage, fault.OnClient("ls -ld %s", fault.Tilde(existing)), "%s needs a folder, but %s: %v", flag, fault.Tilde(existing), err)
+}
+
+// within reports whether a real path is a folder or lies below it.
+func within(path, folder string) bool {
+	rest, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(rest)
+}
+
+// argv is what the lane starts. Only with --shell is anything read as a script.
+func (o Options) argv() []string {
+	if o.Shell {
+		return []string{"/bin/sh", "-c", o.script()}
+	}
+	return o.Argv
+}
+
+func (o Options) script() string { return strings.Join(o.Argv, " ") }
+
+// words are the arguments of run that follow the target's name.
+func (o Options) words() []string {
+	var words []string
+	option := func(flag string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				words = append(words, flag, value)
+			}
+		}
+	}
+	option("--workspace", fault.Tilde(o.Workspace))
+	if o.Apply {
+		words = append(words, "--apply")
+	}
+	option("--out", fault.Tilde(o.Out))
+	option("--allow-host", o.AllowHosts...)
+	option("--secret", o.Secrets...)
+	if o.Timeout != DefaultTimeout {
+		option("--timeout", targets.Duration(o.Timeout).String())
+	}
+	if o.DryRun {
+		words = append(words, "--dry-run")
+	}
+	if o.Shell {
+		words = append(words, "--shell")
+	}
+	return slices.Concat(words, []string{"--"}, o.Argv)
+}
+
+// again is this run as a next command, with a change if that is not nil.
+func (r *guardedRun) again(change func(*Options)) report.Next {
+	options := r.Options
+	if change != nil {
+		change(&options)
+	}
+	words := append([]string{r.job.Name()}, options.words()...)
+	next := fault.Ours("run"+strings.Repeat(" %s", len(words)), words...)
+	if r.clean(next.Command) != next.Command {
+		return fault.Ours("run --help")
+	}
+	return next
+}
+
+// summary is for the audit log, which cuts it at the end.
+func (o Options) summary() string { return approval.Words(o.words()...) }

@@ -1,0 +1,172 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/limits"
+	"github.com/spark-remote/spark-remote/internal/net/egress"
+	"github.com/spark-remote/spark-remote/internal/outcome"
+	"github.com/spark-remote/spark-remote/internal/store/approval"
+	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+// Plan works out what the run would do. What it can reach comes from the options,
+// and what it means to do from the gate's reading of the command.
+func (r *guardedRun) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
+	r.job = j
+	r.report.ID = j.RunID()
+	j.Result.Run = &r.report
+	if err := r.readOptions(); err != nil {
+		return engine.Plan{}, err
+	}
+	plan := engine.Plan{Subject: "this run", Params: r.summary(), Amend: r.amendPlan}
+	plan.Classes = append([]capability.Class{capability.RemoteExecute, capability.WriteWorkspace}, j.Traits().Classes...)
+	if !j.Traits().Sandbox {
+		return plan, fault.New(report.PolicyDenied, fault.Ours("add sandbox --backend local"),
+			"run never goes over SSH, which is no sandbox; it needs a local, docker or modal target. Nothing was sent")
+	}
+	if len(r.hosts) > 0 {
+		// We can't see which of the two happens inside a tunnel.
+		plan.Classes = append(plan.Classes, capability.NetworkRead, capability.NetworkWrite)
+	}
+	if len(r.Secrets) > 0 {
+		plan.Classes = append(plan.Classes, capability.SecretAccess)
+	}
+	if err := r.consultGate(); err != nil {
+		return plan, err
+	}
+	plan.Classes = append(plan.Classes, r.verdict.Classes...)
+	if r.verdict.Decision != capability.Allow {
+		plan.Params = "rule=" + r.verdict.Rule + " " + plan.Params
+	}
+	plan.First = r.gateObjection()
+	plan.First.Refusal = cmp.Or(plan.First.Refusal, r.checkFolders(), r.checkSecrets(), r.checkWorkspaceAllowed())
+	plan.Last = r.hostsObjection()
+	plan.Last.Refusal = cmp.Or(r.checkEnforceable(), plan.Last.Refusal)
+	plan.Approval = &engine.Approval{
+		Action: r.proposal(), Confirm: r.Confirm, Again: r.again(func(o *Options) { o.DryRun = false }),
+	}
+	return plan, nil
+}
+
+// proposal is what an approval of this run is bound to, besides the target.
+func (o Options) proposal() approval.Action {
+	folder := func(path string) string {
+		if path == "" {
+			return ""
+		}
+		return approval.Words(path)
+	}
+	return approval.Action{
+		Command: approval.Words(o.argv()...), Workspace: folder(o.Workspace), Apply: o.Apply, Out: folder(o.Out),
+		Hosts: o.AllowHosts, Secrets: o.Secrets, Timeout: targets.Duration(o.Timeout).String(),
+	}
+}
+
+func (r *guardedRun) amendPlan(plan *report.Plan) {
+	plan.Workspace = outcome.CleanLine(fault.Tilde(r.Workspace))
+	add := func(applies bool, format string, args ...any) {
+		if applies {
+			plan.Risk += "; " + outcome.CleanLine(fmt.Sprintf(format, args...))
+		}
+	}
+	add(len(r.hosts) > 0, "may reach %s", strings.Join(r.AllowHosts, ", "))
+	add(r.Apply, "its changes land in the workspace")
+	add(r.Out != "", "its artifacts land in %s", fault.Tilde(r.Out))
+}
+
+// checkSecrets keeps our own credentials, which share the keyring, out of every lane.
+func (r *guardedRun) checkSecrets() error {
+	for _, name := range r.Secrets {
+		if strings.HasPrefix(strings.ToUpper(name), "MODAL_TOKEN_") {
+			return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Secrets = nil }), "the secret %s is Modal's own token, which never enters a sandbox", name)
+		}
+	}
+	return nil
+}
+
+func (r *guardedRun) checkWorkspaceAllowed() error {
+	target := r.job.Target()
+	if r.Workspace != "" && target.Manifest.Filesystem == capability.FilesystemTemp {
+		return fault.New(report.PolicyDenied, fault.Ours("set %s manifest.filesystem=workspace", target.Name), "--workspace needs filesystem = workspace, but the manifest says temp")
+	}
+	return nil
+}
+
+// checkEnforceable refuses a limit that the lane could only observe.
+func (r *guardedRun) checkEnforceable() error {
+	target := r.job.Target()
+	m := target.Manifest
+	for _, axis := range []struct{ name, value, unlimited string }{
+		{"filesystem", string(m.Filesystem), string(capability.FilesystemHost)},
+		{"network", string(m.Network), string(capability.NetworkOn)},
+		{"secrets", string(m.Secrets), string(capability.SecretsHostEnv)},
+		{"persistence", string(m.Persistence), string(capability.PersistenceNamedTarget)},
+		{"privilege", string(m.Privilege), string(capability.PrivilegeRoot)},
+		{"inbound", string(m.Inbound), string(capability.InboundPublic)},
+		{"cost", string(m.Cost), string(capability.CostMeteredCloud)},
+	} {
+		if axis.value != axis.unlimited && !slices.Contains(r.job.Traits().Enforced, axis.name) {
+			return fault.New(report.PolicyDenied, fault.Ours("set %s %s", target.Name, "manifest."+axis.name+"="+axis.unlimited),
+				"the manifest says %s = %s, which the %s backend can't enforce", axis.name, axis.value, target.Backend)
+		}
+	}
+	if lifetime := limits.For(target).Lifetime; r.Timeout > lifetime {
+		return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Timeout = lifetime }),
+			"the timeout of %v is longer than the sandbox's lifetime of %v; lower it, or set a longer lifetime", targets.Duration(r.Timeout), targets.Duration(lifetime))
+	}
+	return nil
+}
+
+func (r *guardedRun) egressRules() egress.Rules {
+	return egress.Rules{Granted: r.hosts, Named: slices.Concat(r.job.Policy().Run.ToolHosts, r.job.Policy().Run.ModelHosts)}
+}
+
+// hostsObjection holds each host against one list alone: the providers' if it
+// touches that, else the tools'.
+func (r *guardedRun) hostsObjection() engine.Objection {
+	lists, edit := r.job.Policy().Run, fault.Edit(r.job.Home().Path("policy.toml"))
+	var providers int
+	var objection engine.Objection
+	ask := func(reason string) {
+		crossing := approval.Crossing{Capability: string(capability.NetworkWrite), Reason: reason}
+		objection.Crossings = append(objection.Crossings, crossing)
+	}
+	for _, host := range r.hosts {
+		if err := r.egressRules().CheckHost(host); err != nil {
+			return engine.Objection{Refusal: fault.New(report.PolicyDenied, edit, "--allow-host %v", err)}
+		}
+		switch {
+		case lists.ModelHosts.Covers(host):
+			providers++
+		case lists.ModelHosts.Overlaps(host):
+			return engine.Objection{Refusal: fault.New(report.PolicyDenied, edit,
+				"--allow-host %s reaches a model provider's host, and only run.model_hosts can grant that; "+
+					"name it as that list does", host)}
+		case !lists.ToolHosts.Covers(host) && r.job.Target().Manifest.Network != capability.NetworkOn:
+			ask(host.String() + " is not among run.tool_hosts in policy.toml")
+		}
+	}
+	if providers > 0 && providers < len(r.hosts) {
+		ask("one run would reach both a model provider's host and a tool's")
+	}
+	return objection
+}
+
+// longerTimeout is the way forward from a timeout.
+func (r *guardedRun) longerTimeout() report.Next {
+	longer := min(2*max(r.Timeout, time.Second), 24*time.Hour).Round(time.Second)
+	if longer > limits.For(r.job.Target()).Lifetime {
+		return fault.Ours("set %s %s", r.job.Name(), "lifetime="+targets.Duration(longer).String())
+	}
+	return r.again(func(o *Options) { o.Timeout = longer })
+}

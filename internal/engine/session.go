@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/probes"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// A Session is an open connection, limited to what the action planned.
+type Session struct {
+	job    *Job
+	conn   lane.Conn
+	effect Effect
+}
+
+// Checks are the lane's own findings from opening the connection.
+func (s *Session) Checks() []report.Check { return s.conn.Checks() }
+
+// Examine runs one of the plan's probes.
+func (s *Session) Examine(ctx context.Context, id, input string) (lane.Examination, error) {
+	probe, found := probes.Lookup(id)
+	if !found || !slices.Contains(s.job.plan.Probes, id) || (s.effect != Changes && needsDoctor(probe)) {
+		return lane.Examination{Untouched: true}, s.unplanned("run the " + id + " probe")
+	}
+	if s.effect == Changes {
+		if err := s.job.spendApproval(); err != nil {
+			return lane.Examination{Untouched: true}, err
+		}
+	}
+	return lane.Examine(ctx, s.conn, s.job.spec, probe, input)
+}
+
+// Conn returns the connection itself, to an action that passed every check for a
+// change. It spends the approval, so call it last before the change. An earlier
+// failure then costs no signature.
+func (s *Session) Conn() (lane.Conn, error) {
+	if s.effect != Changes {
+		return nil, s.unplanned("change the target")
+	}
+	if err := s.job.spendApproval(); err != nil {
+		return nil, err
+	}
+	return s.conn, nil
+}
+
+// Sweeper returns the way to a sandbox's leftovers, if the lane has one. A session
+// that only reads can list them, and can't remove them.
+func (s *Session) Sweeper() (lane.Sweeper, bool) {
+	sweeper, ok := s.conn.(lane.Sweeper)
+	if !ok {
+		return nil, false
+	}
+	return limitedSweeper{sweeper, s}, true
+}
+
+type limitedSweeper struct {
+	lane.Sweeper
+	session *Session
+}
+
+func (l limitedSweeper) Sweep(ctx context.Context, leftover lane.Leftover) error {
+	if l.session.effect == Reads {
+		return l.session.unplanned("remove a sandbox")
+	}
+	return l.Sweeper.Sweep(ctx, leftover)
+}
+
+func (s *Session) unplanned(what string) error {
+	return fault.New(report.PolicyDenied, fault.Ours("version"),
+		"%s tried to %s, which its plan does not allow; please report this", s.job.batch.command.Name, what)
+}

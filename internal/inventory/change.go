@@ -1,0 +1,78 @@
+package inventory
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/outcome"
+	"github.com/spark-remote/spark-remote/internal/store/audit"
+	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// A rewrite replaces one of the files that people edit. Nil contents are a file
+// that does not exist.
+type rewrite struct {
+	path          string
+	before, after []byte
+}
+
+func (r rewrite) put(contents []byte) error {
+	if contents == nil {
+		return state.RemoveFile(r.path)
+	}
+	if err := os.MkdirAll(filepath.Dir(r.path), 0o755); err != nil {
+		return state.Unavailable(r.path, err)
+	}
+	return state.WriteFile(r.path, contents, 0o644)
+}
+
+// reconfigure is the one way in which targets and pins change. plan runs under
+// the lock, on a fresh snapshot. Its rewrites are audited first and made in
+// order; if one fails, the earlier ones are undone.
+func (inv *Inventory) reconfigure(action, params string, names []string, plan func(*Snapshot) ([]rewrite, error)) error {
+	unlock, err := inv.Home.Lock("config")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	s := inv.Snapshot()
+	defer s.Close()
+	rewrites, err := plan(s)
+	if err != nil || len(rewrites) == 0 {
+		return err
+	}
+	run := state.NewID()
+	records := func(outcome string) []audit.Record {
+		var records []audit.Record
+		for _, name := range names {
+			records = append(records, audit.Record{Actor: inv.actor(), Target: name, Action: action, Run: run, Params: params, Decision: capability.Allow, Outcome: outcome})
+		}
+		return records
+	}
+	if err := inv.log.Append(records(audit.Started)...); err != nil {
+		return err
+	}
+	for i, change := range rewrites {
+		if err := change.put(change.after); err != nil {
+			for _, made := range slices.Backward(rewrites[:i]) {
+				made.put(made.before)
+			}
+			inv.log.Append(records(string(report.Fail))...)
+			return err
+		}
+	}
+	// The change is made and its intent is on record, whatever becomes of this line.
+	inv.log.Append(records(string(report.Pass))...)
+	return nil
+}
+
+// auditRefusal records that a host's key was not accepted.
+func (inv *Inventory) auditRefusal(action, name string, err error) {
+	if known := fault.From(err); known != nil && outcome.IsIdentityFault(known.Code) {
+		inv.log.Append(audit.Record{Actor: inv.actor(), Target: name, Action: action, Decision: capability.Deny, Outcome: string(report.Fail), Code: known.Code})
+	}
+}

@@ -1,0 +1,134 @@
+// Package inventory keeps the targets and their pins. It reads them for every
+// command, and changes them for add, set, trust, remove and import.
+//
+// It uses a lane only to read a host's keys, and never logs in to that host.
+package inventory
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/spark-remote/spark-remote/hostkeys"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/outcome"
+	"github.com/spark-remote/spark-remote/internal/store/audit"
+	"github.com/spark-remote/spark-remote/internal/store/secret"
+	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+// Options say which home to work in, and for whom.
+type Options struct {
+	Home  state.Home
+	Lanes []lane.Handle
+	// Caller is added to the local user's name in the audit log.
+	Caller string
+	// Scope, if not empty, hides every target that has none of these tags.
+	Scope []string
+	// AskSecret prompts for a passphrase. If it is nil, nothing prompts.
+	AskSecret func(ctx context.Context, prompt string) (string, error)
+	// Progress, if not nil, hears what a slow step is doing.
+	Progress func(target, doing string)
+}
+
+// An Inventory holds no configuration between calls. Each call reads its own Snapshot.
+type Inventory struct {
+	Options
+	log *audit.Log
+}
+
+// New touches no file.
+func New(options Options) *Inventory {
+	if options.AskSecret == nil {
+		options.AskSecret = func(context.Context, string) (string, error) {
+			return "", errors.New("there is no terminal")
+		}
+	}
+	return &Inventory{Options: options, log: audit.Open(options.Home)}
+}
+
+func (inv *Inventory) actor() string { return audit.Actor(inv.Caller) }
+
+// A Snapshot is the configuration as one command sees it, and the lanes that
+// serve that command. Each file is read at most once. It is safe for concurrent use.
+type Snapshot struct {
+	inv        *Inventory
+	knownHosts func() (*hostkeys.File, error)
+	loaded     sync.Map // name → func() (targets.Target, error)
+	lanes      map[string]lane.Lane
+}
+
+// Snapshot reads nothing yet. The caller must close it.
+func (inv *Inventory) Snapshot() *Snapshot {
+	s := &Snapshot{inv: inv, knownHosts: sync.OnceValues(inv.readKnownHosts), lanes: map[string]lane.Lane{}}
+	env := lane.Env{
+		KnownHosts: s.knownHosts,
+		Secret:     secret.Get,
+		AskSecret:  inv.AskSecret,
+		Owner:      sync.OnceValues(inv.Home.Owner),
+		Progress:   s.Progress,
+	}
+	for _, handle := range inv.Lanes {
+		if backend, start := lane.Unseal(handle); start != nil {
+			s.lanes[backend] = start(env)
+		}
+	}
+	return s
+}
+
+// Close ends the connections that the command's targets shared.
+func (s *Snapshot) Close() {
+	for _, started := range s.lanes {
+		started.Close()
+	}
+}
+
+// Progress says what a slow step is doing. The text may come from a host.
+func (s *Snapshot) Progress(target, doing string) {
+	if s.inv.Progress != nil {
+		s.inv.Progress(target, outcome.CleanLine(doing))
+	}
+}
+
+// LaneFor returns the lane of a target's backend.
+func (s *Snapshot) LaneFor(target targets.Target) (lane.Lane, error) {
+	if found := s.lanes[target.Backend]; found != nil {
+		return found, nil
+	}
+	err := fault.New(report.BackendUnavailable, fault.Ours("doctor %s", target.Name),
+		"this program was not given the %s lane; add it to Options.Lanes, or use the spark-remote command", target.Backend)
+	err.Retriable = false
+	err.NeedsHuman = true
+	return nil, err
+}
+
+// RequirePin fails for a target that needs a pinned host key and has none.
+func (s *Snapshot) RequirePin(target targets.Target) error {
+	if target.Backend != targets.SSH {
+		return nil
+	}
+	known, err := s.knownHosts()
+	if err != nil {
+		return err
+	}
+	_, err = known.Verify(target, nil)
+	return err
+}
+
+// Describe is what is known of a target before connecting.
+func Describe(target targets.Target, jumps []targets.Target) report.Result {
+	result := report.Result{
+		Target: target.Name, Backend: target.Backend, Tags: slices.Clone(target.Tags), Manifest: &target.Manifest,
+	}
+	if target.Backend == targets.SSH {
+		result.Identity = &report.Identity{Host: target.Host, Port: target.Port, User: target.User}
+		for _, hop := range jumps {
+			result.Identity.Via = append(result.Identity.Via, hop.Name)
+		}
+	}
+	return result
+}

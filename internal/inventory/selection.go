@@ -1,0 +1,84 @@
+package inventory
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// A Selection names the targets of a command, and says how to spread the work.
+// With exactly one target registered, the zero value selects it.
+type Selection struct {
+	Names  []string
+	Tags   []string // a target needs any one of them
+	All    bool
+	Failed bool // only those whose latest doctor or smoke did not pass
+
+	Timeout  time.Duration // for each target; 0 is DefaultTimeout
+	Parallel int           // 0 is DefaultParallel
+}
+
+// What a Selection's zero values mean.
+const (
+	DefaultTimeout  = 30 * time.Second
+	DefaultParallel = 128
+)
+
+// Select resolves a selection to names, in the order of the results.
+func (s *Snapshot) Select(command string, selection Selection) ([]string, error) {
+	ways := 0
+	for _, used := range []bool{len(selection.Names) > 0, len(selection.Tags) > 0, selection.All} {
+		if used {
+			ways++
+		}
+	}
+	if ways > 1 || selection.Timeout < 0 || selection.Parallel < 0 {
+		return nil, fault.New(report.Usage, fault.Ours(command+" --help"), "select by names, by --tag or by --all, and give no negative timeout or parallelism")
+	}
+	names, err := s.candidates(selection)
+	if err != nil {
+		return nil, err
+	}
+	if selection.Failed {
+		names = slices.DeleteFunc(names, func(name string) bool { return !s.inv.Home.Failed(name) })
+	}
+	switch {
+	case len(names) == 0 && selection.Failed:
+		return nil, fault.New(report.TargetUnknown, fault.Ours(command+" --all"), "--failed matches nothing: none of these targets failed its latest doctor or smoke")
+	case len(names) == 0 && len(selection.Tags) > 0:
+		return nil, fault.New(report.TargetUnknown, fault.Ours("list"), "no target has the tag %s", strings.Join(selection.Tags, " or "))
+	case len(names) == 0:
+		return nil, fault.New(report.TargetUnknown, fault.Ours("add --help"), "there are no targets yet in %s", fault.Tilde(s.inv.Home.Dir))
+	case len(names) > 1 && ways == 0 && !selection.Failed:
+		return nil, fault.New(report.Usage, fault.Ours(command+" --all"), "there are %d targets; name some, or use --tag or --all", len(names))
+	}
+	return names, nil
+}
+
+func (s *Snapshot) candidates(selection Selection) ([]string, error) {
+	if len(selection.Names) == 0 {
+		names, err := s.inv.Names()
+		if len(selection.Tags)+len(s.inv.Scope) == 0 {
+			return names, err
+		}
+		return slices.DeleteFunc(names, func(name string) bool {
+			// A broken file may have the tag, so it is reported, never passed over.
+			target, err := s.Target(name)
+			return !s.inScope(target) || err == nil && len(selection.Tags) > 0 && !hasAnyTag(target, selection.Tags)
+		}), err
+	}
+	var names []string
+	seen := map[string]bool{}
+	for _, name := range selection.Names {
+		if _, err := s.Named(name); fault.Is(err, report.TargetUnknown) || fault.Is(err, report.Usage) {
+			return nil, err
+		}
+		if !seen[name] {
+			seen[name], names = true, append(names, name)
+		}
+	}
+	return names, nil
+}

@@ -1,0 +1,76 @@
+package outcome
+
+import "github.com/spark-remote/spark-remote/report"
+
+// IsRefusal reports whether a code means that policy stopped the command.
+func IsRefusal(code report.Code) bool {
+	return code == report.DoctorStale || code == report.PolicyDenied || code == report.ApprovalRequired
+}
+
+// IsIdentityFault reports whether a code means that a host's key was not accepted.
+func IsIdentityFault(code report.Code) bool {
+	return code == report.HostKeyUntrusted || code == report.HostKeyChanged || code == report.HostKeyRevoked
+}
+
+// ExitStatus is the exit status for a report. Over several targets the highest wins.
+func ExitStatus(r report.Report) int {
+	if r.Command == "run" {
+		return runExitStatus(r)
+	}
+	return exitStatusOf(Gravest(r))
+}
+
+// Gravest returns the first error with the highest exit status, or nil if there is none.
+func Gravest(r report.Report) *report.Error {
+	gravest := r.Error
+	for _, result := range r.Results {
+		if exitStatusOf(result.Error) > exitStatusOf(gravest) {
+			gravest = result.Error
+		}
+	}
+	return gravest
+}
+
+func exitStatusOf(err *report.Error) int {
+	switch {
+	case err == nil:
+		return 0
+	case err.Code == report.Interrupted:
+		return 130
+	case IsIdentityFault(err.Code):
+		return 4
+	case IsRefusal(err.Code):
+		return 3
+	case err.Code == report.Usage || err.Code == report.ConfigInvalid || err.Code == report.TargetUnknown:
+		return 2
+	}
+	return 1
+}
+
+// The exit statuses that run keeps for itself, as timeout and env do.
+const (
+	statusTimedOut = 124
+	statusOurFault = 125
+	statusRefused  = 126
+)
+
+func runExitStatus(r report.Report) int {
+	if r.Error != nil {
+		return runStatusOf(r.Error, nil)
+	}
+	return runStatusOf(r.Results[0].Error, r.Results[0].Run)
+}
+
+func runStatusOf(err *report.Error, run *report.Run) int {
+	switch {
+	case err == nil || err.Code == report.Interrupted:
+		return exitStatusOf(err)
+	case IsRefusal(err.Code):
+		return statusRefused
+	case err.Code == report.CommandTimeout:
+		return statusTimedOut
+	case err.Code == report.CommandFailed && run.ExitCode > 0 && run.ExitCode < 256:
+		return run.ExitCode
+	}
+	return statusOurFault
+}
