@@ -64,9 +64,6 @@ func TestImportsPointDown(t *testing.T) {
 	table := layers()
 	for dir, p := range packages(t) {
 		folder := strings.TrimPrefix(dir, "internal/")
-		if folder == "limits" {
-			continue // until backends are a table
-		}
 		var allowed []string
 		for group, imports := range table {
 			if isIn(folder, group) {
@@ -79,7 +76,7 @@ func TestImportsPointDown(t *testing.T) {
 		}
 		for _, imported := range p.Imports {
 			path, ours := strings.CutPrefix(imported, module+"/")
-			if !ours || path == "internal/limits" {
+			if !ours {
 				continue
 			}
 			onlyForTests := strings.HasSuffix(path, "/lanetest")

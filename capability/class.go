@@ -1,5 +1,7 @@
 package capability
 
+import "github.com/spark-remote/spark-remote/internal/backend"
+
 // A Class is one kind of thing that an action does. An action may have several.
 type Class string
 
@@ -81,7 +83,7 @@ func (m Manifest) rule(class Class) Ruling {
 	case SecretAccess:
 		return onAxis("secrets", m.Secrets, Allow, SecretsNamedEnv, SecretsProvider, SecretsHostEnv)
 	case RemoteExecute:
-		return onAxis("backend", m.Backend, Allow, "ssh", "modal", "docker", "local")
+		return onAxis("backend", m.Backend, Allow, backend.Names()...)
 	case Privileged:
 		if m.Privilege == PrivilegeSudoGated {
 			return onAxis("privilege", m.Privilege, Ask, PrivilegeSudoGated)

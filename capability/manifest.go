@@ -7,7 +7,7 @@ package capability
 
 // A Manifest is a ceiling on what may be asked of a target, along eight axes.
 type Manifest struct {
-	// Backend is ssh, modal, docker or local. It is empty in a manifest that
+	// Backend names the kind of target, such as ssh. It is empty in a manifest that
 	// describes an agent's own machine rather than a target.
 	Backend     string      `json:"backend" toml:"-"`
 	Filesystem  Filesystem  `json:"filesystem" toml:"filesystem"`

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/limits"
 	"github.com/spark-remote/spark-remote/targets"
 )
 

@@ -7,9 +7,10 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/backend"
+	"github.com/spark-remote/spark-remote/internal/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/limits"
 	"github.com/spark-remote/spark-remote/internal/text/secretname"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -25,21 +26,45 @@ func isolation() *entry {
 	}
 }
 
-// An insideView is what the isolation probe saw.
-type insideView struct{ evidence.Evidence }
+// An insideView is what the isolation probe saw, and what the backend promises.
+type insideView struct {
+	evidence.Evidence
+	backend.Isolation
+}
 
-// judgeIsolation holds every backend to its manifest, and the two that we build
-// ourselves to their further promises. Modal promises no read-only root, and
-// its /proc shows the host's resources.
+// judgeIsolation makes one check of each promise in the backend's row.
 func judgeIsolation(e evidence.Evidence) evidence.Verdict {
-	v := insideView{e}
-	checks := []report.Check{v.network(), v.secrets(), v.privilege()}
-	if e.Target.Backend == targets.Local || e.Target.Backend == targets.Docker {
-		caps := limits.For(e.Target)
-		checks = append(checks, v.syscalls(), v.filesystem(), v.memory(caps), v.cpu(caps), v.processes(caps),
-			v.atMost("scratch", "scratch_kib", 1<<10, caps.Scratch, "/tmp holds %v"))
+	v := insideView{e, backend.Of(e.Target.Backend).Isolation}
+	verdict := evidence.Verdict{Facts: report.Facts{Kernel: v.fact("kernel"), Arch: v.fact("arch"), UID: v.fact("uid")}}
+	for _, promise := range v.Promises {
+		verdict.Checks = append(verdict.Checks, v.judge(promise))
 	}
-	return evidence.Verdict{Checks: checks, Facts: report.Facts{Kernel: v.fact("kernel"), Arch: v.fact("arch"), UID: v.fact("uid")}}
+	return verdict
+}
+
+func (v insideView) judge(promise string) report.Check {
+	caps := limits.For(v.Target)
+	switch promise {
+	case "network":
+		return v.network()
+	case "secrets":
+		return v.secrets()
+	case "privilege":
+		return v.privilege()
+	case "syscalls":
+		return v.syscalls()
+	case "filesystem":
+		return v.filesystem()
+	case "memory":
+		return v.memory(caps)
+	case "cpu":
+		return v.cpu(caps)
+	case "processes":
+		return v.processes(caps)
+	case "scratch":
+		return v.atMost("scratch", "scratch_kib", 1<<10, caps.Scratch, "/tmp holds %v")
+	}
+	return v.broken(promise, "the isolation probe does not measure this")
 }
 
 func (v insideView) fact(key string) string {
@@ -59,11 +84,8 @@ func (v insideView) underGVisor() bool {
 
 // broken is a promise that does not hold, or that nothing shows to hold.
 func (v insideView) broken(id, format string, args ...any) report.Check {
-	switch v.Target.Backend {
-	case targets.Docker:
-		return failed(id, fault.OnClient("docker info"), format, args...)
-	case targets.Local:
-		return failed(id, fault.OnClient("command -v bwrap; bwrap --version; uname -r"), format, args...)
+	if v.Inspect != "" {
+		return failed(id, fault.OnClient(v.Inspect), format, args...)
 	}
 	return failed(id, fault.Ours("show %s", v.Target.Name), format, args...)
 }
@@ -82,13 +104,11 @@ func namesBesides(names []string, harmless ...string) string {
 func (v insideView) network() report.Check {
 	routed, present := namesBesides(v.Facts.All("route")), namesBesides(v.Facts.All("interface"), idleTunnels...)
 	switch {
-	case v.Target.Backend == targets.SSH && v.Target.Manifest.Network == capability.NetworkOn:
-		return passed("network", "on, as the manifest says")
 	case routed != "":
 		return v.broken("network", "there is a route out, through %s", routed)
 	case v.fact("routes") != "listed" || v.fact("interface") == "":
 		return v.broken("network", "could not read the interfaces and routes in /proc/net")
-	case present != "" && v.Target.Backend == targets.Modal:
+	case present != "" && v.IdleInterface:
 		return warned("network", fault.Ours("show %s", v.Target.Name), "no route leads out, but there is an interface besides loopback: %s", present)
 	case present != "":
 		return v.broken("network", "there is an interface besides loopback: %s", present)
@@ -108,8 +128,8 @@ func (v insideView) secrets() report.Check {
 		return passed("secrets", "none of %d variables is named like a secret", total)
 	case allowed == capability.SecretsProvider || allowed == capability.SecretsHostEnv:
 		return passed("secrets", "the environment holds %s (value not collected), as the manifest allows", found)
-	case v.Target.Backend == targets.Docker:
-		return failed("secrets", fault.OnClient("docker history %s", cmp.Or(v.Target.Image, limits.DefaultImage)), "the image's environment holds %s (value not collected)", found)
+	case v.InspectImage != "":
+		return failed("secrets", fault.OnClient(v.InspectImage, cmp.Or(v.Target.Image, limits.DefaultImage)), "the image's environment holds %s (value not collected)", found)
 	}
 	return v.broken("secrets", "the environment holds %s (value not collected)", found)
 }
@@ -117,7 +137,7 @@ func (v insideView) secrets() report.Check {
 func (v insideView) privilege() report.Check {
 	uid, err := strconv.ParseUint(v.fact("uid"), 10, 32)
 	declared := v.Target.Manifest.Privilege
-	ours := v.Target.Backend == targets.Local || v.Target.Backend == targets.Docker
+	ours := !v.ProvidersUser
 	switch {
 	case err != nil:
 		return v.broken("privilege", "could not read the uid")
@@ -125,7 +145,7 @@ func (v insideView) privilege() report.Check {
 		return passed("privilege", "uid %d; the manifest says root", uid)
 	case uid == 0 && !ours:
 		return failed("privilege", fault.Ours("set %s manifest.privilege=root", v.Target.Name), "uid 0, but the manifest says %s", declared)
-	case uid == 0 && (v.Target.Backend != targets.Docker || declared != capability.PrivilegeRootlessContainer):
+	case uid == 0 && (!v.Rootless || declared != capability.PrivilegeRootlessContainer):
 		return v.broken("privilege", "uid 0, but this backend promises an unprivileged user")
 	}
 	sets := []string{"CapEff", "CapPrm"}
@@ -187,7 +207,7 @@ func (v insideView) atMost(id, key string, unit int64, limit targets.Size, forma
 
 func (v insideView) memory(caps limits.Limits) report.Check {
 	switch {
-	case v.Target.Backend == targets.Local:
+	case v.Caps == backend.ProcessLimits:
 		return v.atMost("memory", "data_kib", 1<<10, caps.HardData(), "one process can reserve %v; the total in use is watched from outside, and ends the run at "+caps.Memory.String())
 	case v.underGVisor():
 		return v.atMost("memory", "memory_kib", 1<<10, caps.Memory, "%v in all")
@@ -200,7 +220,7 @@ func (v insideView) cpu(caps limits.Limits) report.Check {
 	switch {
 	case v.underGVisor():
 		return report.Check{ID: "cpu", Status: report.Skip, Source: report.Target, Summary: "Docker holds the cap outside gVisor, where it can't be seen from inside"}
-	case v.Target.Backend == targets.Local:
+	case v.Caps == backend.ProcessLimits:
 		n, _ := v.count("cores")
 		cores = float64(n)
 	default:
@@ -217,7 +237,7 @@ func (v insideView) cpu(caps limits.Limits) report.Check {
 
 func (v insideView) processes(caps limits.Limits) report.Check {
 	key := "group_processes"
-	if v.Target.Backend == targets.Local || v.underGVisor() {
+	if v.Caps == backend.ProcessLimits || v.underGVisor() {
 		key = "processes"
 	}
 	n, ok := v.count(key)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/backend"
 )
 
 // The backends.
@@ -63,30 +64,20 @@ func (t *Target) fillDefaults(has func(key string) bool) {
 	if !has("backend") {
 		t.Backend = SSH
 	}
-	defaults := capability.Manifest{
-		Filesystem: capability.FilesystemWorkspace, Network: capability.NetworkOff, Secrets: capability.SecretsNone,
-		Persistence: capability.PersistenceEphemeral, Privilege: capability.PrivilegeNonRoot,
-		Inbound: capability.InboundNone, Cost: capability.CostFreeLocal,
-	}
-	switch t.Backend {
-	case SSH:
-		defaults.Filesystem, defaults.Network = capability.FilesystemHost, capability.NetworkOn
-		defaults.Persistence, defaults.Inbound = capability.PersistenceNamedTarget, capability.InboundAuthenticated
+	row := backend.Of(t.Backend)
+	if row.Kind == backend.Host {
 		fill(has("port"), &t.Port, 22)
 		fill(has("connect_timeout"), &t.ConnectTimeout, Duration(5*time.Second))
-	case Modal:
-		// Modal runs everything as uid 0, whatever the image says.
-		defaults.Privilege, defaults.Cost = capability.PrivilegeRoot, capability.CostBoundedCloud
 	}
 	m := &t.Manifest
 	m.Backend = t.Backend
-	fill(has("manifest.filesystem"), &m.Filesystem, defaults.Filesystem)
-	fill(has("manifest.network"), &m.Network, defaults.Network)
-	fill(has("manifest.secrets"), &m.Secrets, defaults.Secrets)
-	fill(has("manifest.persistence"), &m.Persistence, defaults.Persistence)
-	fill(has("manifest.privilege"), &m.Privilege, defaults.Privilege)
-	fill(has("manifest.inbound"), &m.Inbound, defaults.Inbound)
-	fill(has("manifest.cost"), &m.Cost, defaults.Cost)
+	fill(has("manifest.filesystem"), &m.Filesystem, capability.Filesystem(row.Manifest.Filesystem))
+	fill(has("manifest.network"), &m.Network, capability.Network(row.Manifest.Network))
+	fill(has("manifest.secrets"), &m.Secrets, capability.Secrets(row.Manifest.Secrets))
+	fill(has("manifest.persistence"), &m.Persistence, capability.Persistence(row.Manifest.Persistence))
+	fill(has("manifest.privilege"), &m.Privilege, capability.Privilege(row.Manifest.Privilege))
+	fill(has("manifest.inbound"), &m.Inbound, capability.Inbound(row.Manifest.Inbound))
+	fill(has("manifest.cost"), &m.Cost, capability.Cost(row.Manifest.Cost))
 	if has("expect.ports") && t.Expect.Ports == nil {
 		t.Expect.Ports = []int{}
 	}

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/text/tomlfile"
 	"github.com/spark-remote/spark-remote/report"
@@ -67,34 +68,22 @@ func oneOf[T ~string](c *checker, key string, value T, allowed ...T) {
 func (t *Target) validate(file *tomlfile.File) error {
 	c := &checker{file: file}
 	c.require(t.Version == version, "version", "must be given, as version = %d", version)
-	oneOf(c, "backend", t.Backend, SSH, Modal, Docker, Local)
-	for _, key := range backendKeys {
-		c.ifSet(slices.Contains(key.backends, t.Backend), key.name, "does not apply to the %s backend", t.Backend)
+	oneOf(c, "backend", t.Backend, backend.Names()...)
+	row := backend.Of(t.Backend)
+	for _, key := range file.Keys() {
+		c.require(row.Takes(key), key, "does not apply to the %s backend", t.Backend)
 	}
 	for _, tag := range t.Tags {
 		c.require(validName(tag), "tags", "holds %q; a tag is %s", tag, nameRule)
 	}
 	validateManifest(c, t.Manifest)
-	if t.Backend == SSH {
+	if row.Kind == backend.Host {
 		t.validateSSH(c)
 	} else {
 		t.validateSandbox(c)
 	}
 	t.Expect.validate(c)
 	return c.err
-}
-
-var backendKeys = []struct {
-	name     string
-	backends []string
-}{
-	{"host", []string{SSH}}, {"port", []string{SSH}}, {"user", []string{SSH}}, {"identity_file", []string{SSH}},
-	{"jump", []string{SSH}}, {"workspace", []string{SSH}}, {"connect_timeout", []string{SSH}}, {"expect", []string{SSH}},
-	{"expect.commands", []string{SSH}}, {"expect.min_disk_free", []string{SSH}}, {"expect.min_memory", []string{SSH}},
-	{"expect.gpus", []string{SSH}}, {"expect.ports", []string{SSH}}, {"expect.ignore", []string{SSH}},
-	{"profile", []string{Modal}}, {"environment", []string{Modal}}, {"image", []string{Modal, Docker}},
-	{"runtime", []string{Docker}}, {"processes", []string{Docker, Local}}, {"scratch", []string{Docker, Local}},
-	{"cpu", []string{Modal, Docker, Local}}, {"memory", []string{Modal, Docker, Local}}, {"lifetime", []string{Modal, Docker, Local}},
 }
 
 func validateManifest(c *checker, m capability.Manifest) {

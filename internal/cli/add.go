@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/report"
@@ -17,7 +18,7 @@ import (
 )
 
 func (a *app) addCommand() *cobra.Command {
-	var backend, identity, jump string
+	var backendName, identity, jump string
 	var tags, assignments []string
 	var trust inventory.TrustOptions
 	command := &cobra.Command{
@@ -35,21 +36,21 @@ neither, the target is saved untrusted. Adding it again never resets its trust.`
 	flags.StringVarP(&identity, "identity", "i", "", "the private key's `file`, or a .pub whose key is in ssh-agent")
 	flags.StringVar(&jump, "jump", "", "the `target` to connect through")
 	flags.StringSliceVar(&tags, "tag", nil, "a `tag` to select it by; may be repeated")
-	flags.StringVar(&backend, "backend", targets.SSH, "the `backend`: ssh, modal, docker or local")
+	flags.StringVar(&backendName, "backend", targets.SSH, "the `backend`: "+strings.Join(backend.Names(), ", "))
 	flags.StringArrayVar(&assignments, "set", nil, "any other setting, as `KEY=VALUE`; may be repeated")
 	fingerprintFlag(command, &trust)
 	command.RegisterFlagCompletionFunc("jump", a.completeNames)
 	command.RegisterFlagCompletionFunc("tag", a.completeTags)
-	command.RegisterFlagCompletionFunc("backend", cobra.FixedCompletions([]string{targets.SSH, targets.Modal, targets.Docker, targets.Local}, cobra.ShellCompDirectiveNoFileComp))
+	command.RegisterFlagCompletionFunc("backend", cobra.FixedCompletions(backend.Names(), cobra.ShellCompDirectiveNoFileComp))
 	command.RunE = a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
-		settings := []targets.Setting{{Key: "backend", Value: backend}}
+		settings := []targets.Setting{{Key: "backend", Value: backendName}}
 		if len(args) == 2 {
 			address, err := addressSettings(args[1])
 			if err != nil {
 				return err
 			}
 			settings = append(settings, address...)
-		} else if backend == targets.SSH && len(assignments) == 0 {
+		} else if backend.IsHost(backendName) && len(assignments) == 0 {
 			return errors.New("an SSH target needs an address: add NAME USER@HOST")
 		}
 		for _, flag := range []targets.Setting{{Key: "identity_file", Value: identity}, {Key: "jump", Value: jump}, {Key: "tags", Value: strings.Join(tags, ",")}} {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/spark-remote/spark-remote/hostkeys"
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/internal/text/nearest"
@@ -131,7 +132,7 @@ func (s *Snapshot) JumpsTo(target targets.Target) ([]targets.Target, error) {
 			broken := fault.From(err)
 			broken.Hop = from.Jump
 			return nil, broken
-		case hop.Backend != targets.SSH:
+		case !backend.IsHost(hop.Backend):
 			return nil, invalid("the jump host of %s is %s, which is not an SSH target", from.Name, hop.Name)
 		}
 		jumps = slices.Insert(jumps, 0, hop)

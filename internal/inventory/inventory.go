@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/spark-remote/spark-remote/hostkeys"
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/outcome"
@@ -73,8 +74,8 @@ func (inv *Inventory) Snapshot() *Snapshot {
 		Progress:   s.Progress,
 	}
 	for _, handle := range inv.Lanes {
-		if backend, start := lane.Unseal(handle); start != nil {
-			s.lanes[backend] = start(env)
+		if name, start := lane.Unseal(handle); start != nil {
+			s.lanes[name] = start(env)
 		}
 	}
 	return s
@@ -108,7 +109,7 @@ func (s *Snapshot) LaneFor(target targets.Target) (lane.Lane, error) {
 
 // RequirePin fails for a target that needs a pinned host key and has none.
 func (s *Snapshot) RequirePin(target targets.Target) error {
-	if target.Backend != targets.SSH {
+	if !backend.IsHost(target.Backend) {
 		return nil
 	}
 	known, err := s.knownHosts()
@@ -124,7 +125,7 @@ func Describe(target targets.Target, jumps []targets.Target) report.Result {
 	result := report.Result{
 		Target: target.Name, Backend: target.Backend, Tags: slices.Clone(target.Tags), Manifest: &target.Manifest,
 	}
-	if target.Backend == targets.SSH {
+	if backend.IsHost(target.Backend) {
 		result.Identity = &report.Identity{Host: target.Host, Port: target.Port, User: target.User}
 		for _, hop := range jumps {
 			result.Identity.Via = append(result.Identity.Via, hop.Name)

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/text/textfile"
@@ -40,7 +41,7 @@ func (s *Snapshot) listed(name string) report.Result {
 	}
 	jumps, err := s.JumpsTo(target)
 	result := Describe(target, jumps)
-	if err != nil || target.Backend != targets.SSH {
+	if err != nil || !backend.IsHost(target.Backend) {
 		return outcome.Finish(result, err)
 	}
 	known, err := s.knownHosts()
@@ -177,7 +178,7 @@ func (inv *Inventory) Set(names []string, settings []targets.Setting) report.Rep
 				return nil, err
 			}
 			// The result shows the target's trust, and must not fail after the change is made.
-			if _, err := s.knownHosts(); err != nil && target.Backend == targets.SSH {
+			if _, err := s.knownHosts(); err != nil && backend.IsHost(target.Backend) {
 				return nil, err
 			}
 		}
@@ -220,7 +221,7 @@ func (inv *Inventory) Remove(name string) report.Report {
 		rewrites := []rewrite{{s.inv.targetPath(name), before, nil}}
 		sharer, err := s.dependents(name, target)
 		switch {
-		case err != nil || broken != nil || target.Backend != targets.SSH:
+		case err != nil || broken != nil || !backend.IsHost(target.Backend):
 			return rewrites, err
 		case sharer != "":
 			result.Checks = []report.Check{fault.Passed("identity", "its pin stays, for %s", sharer)}

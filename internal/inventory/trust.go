@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/spark-remote/spark-remote/hostkeys"
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/outcome"
@@ -38,7 +39,7 @@ func (o TrustOptions) check(target targets.Target) error {
 	if o.Fingerprint == "" {
 		return nil
 	}
-	if target.Backend != targets.SSH {
+	if !backend.IsHost(target.Backend) {
 		return noHostKey(target)
 	}
 	_, err := hostkeys.ParseFingerprint(o.Fingerprint)
@@ -54,7 +55,7 @@ func (inv *Inventory) Trust(ctx context.Context, name string, options TrustOptio
 	s := inv.Snapshot()
 	defer s.Close()
 	target, err := s.Named(name)
-	if err == nil && target.Backend != targets.SSH {
+	if err == nil && !backend.IsHost(target.Backend) {
 		err = noHostKey(target)
 	} else if err == nil {
 		err = options.check(target)
@@ -132,7 +133,7 @@ func ownPins(known *hostkeys.File, target targets.Target) []hostkeys.Pin {
 
 func (s *Snapshot) isUnpinned(target targets.Target) bool {
 	known, err := s.knownHosts()
-	return target.Backend == targets.SSH && (err != nil || len(known.Pins(target.Host, target.Port)) == 0)
+	return backend.IsHost(target.Backend) && (err != nil || len(known.Pins(target.Host, target.Port)) == 0)
 }
 
 // establish connects, without logging in, and finds the key that a person vouches for.

@@ -5,9 +5,9 @@ import (
 	"io"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/probes"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 const (
@@ -63,7 +63,7 @@ func Examine(ctx context.Context, conn Conn, spec Spec, probe probes.Probe, inpu
 	select {
 	case <-done:
 	case <-out.ended:
-		if spec.Target.Backend == targets.SSH {
+		if backend.IsHost(spec.Target.Backend) {
 			grace = 0 // no sandbox is waiting to be wound up, and the exit status adds nothing
 		}
 	case <-ctx.Done():

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/probes"
@@ -34,13 +35,13 @@ func (e ending) explain(target targets.Target, probe probes.Probe, out *transcri
 	case out.overflow:
 		err = fault.New(report.ProbeIncomplete, again, "the %s probe's answer was cut: it passed the limit of %d KiB, or %d KiB a line", probe.ID(), maxStream>>10, maxFactLine>>10)
 		err.Retriable = false
-	case out.reason == "deadline", e.stopped && (e.readyInTime || target.Backend != targets.SSH):
+	case out.reason == "deadline", e.stopped && (e.readyInTime || !backend.IsHost(target.Backend)):
 		err = fault.New(report.ProbeTimeout, fault.Ours("doctor %s --timeout 2m", target.Name), "the %s probe did not finish in time", probe.ID())
 	case closed(out.begun):
 		err = fault.New(report.ProbeIncomplete, again, "the %s probe ended before its last line (%s)", probe.ID(), e.status())
 	case closed(out.ready):
 		err = e.explainLoader(target, probe)
-	case target.Backend != targets.SSH:
+	case !backend.IsHost(target.Backend):
 		err = fault.New(report.ShellUnusable, fault.Ours("show %s", target.Name), "the sandbox did not start /bin/sh (%s)", e.status())
 	default:
 		err = e.explainLogin(target)
@@ -78,7 +79,7 @@ func (e ending) explainLoader(target targets.Target, probe probes.Probe) *report
 	case e.exit.Code == exitNoHashTool:
 		return fault.New(report.ShellUnusable, fault.OnTarget("command -v sed sha256sum shasum openssl busybox"),
 			"the probe can't be verified, so nothing ran: the target needs sed, and one of sha256sum, shasum, openssl and busybox")
-	case e.exit.Code == exitWrongHash && target.Backend == targets.SSH:
+	case e.exit.Code == exitWrongHash && backend.IsHost(target.Backend):
 		return fault.New(report.ProbeHashMismatch, fault.Ours("authorize %s", target.Name),
 			"the host refused the %s probe's hash, and ran nothing. If the key is locked to our probes, an upgrade has changed them: "+
 				"run authorize again and replace its line in authorized_keys. Otherwise the probe was altered on its way", probe.ID())

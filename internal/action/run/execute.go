@@ -9,10 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/backend"
+	"github.com/spark-remote/spark-remote/internal/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/limits"
 	"github.com/spark-remote/spark-remote/internal/store/changes"
 	"github.com/spark-remote/spark-remote/internal/store/runs"
 	"github.com/spark-remote/spark-remote/internal/store/secret"
@@ -116,7 +117,7 @@ func (r *guardedRun) prepareFolders(ctx context.Context, folder runs.Folder, com
 func (r *guardedRun) runCommand(
 	ctx context.Context, halt context.CancelCauseFunc, session *engine.Session, folder runs.Folder, command lane.Command,
 ) (lane.Exit, error) {
-	if len(r.hosts) > 0 && r.job.Target().Backend != targets.Modal {
+	if len(r.hosts) > 0 && backend.Of(r.job.Target().Backend).Egress == backend.OurProxy {
 		command.Proxy = filepath.Join(folder.Dir, "proxy", "egress.sock")
 		stop, err := r.serveEgress(command.Proxy, halt)
 		if err != nil {
@@ -169,8 +170,8 @@ func (r *guardedRun) explainLimit(cause string) error {
 		r.report.TimedOut, r.report.ExitCode = true, report.ExitTimedOut
 		return fault.New(report.CommandTimeout, r.longerTimeout(), "the command and all that it started were ended after %v%s", targets.Duration(r.Timeout), r.untouched())
 	case lane.CauseMemory:
-		if target.Backend == targets.Modal && target.Memory == 0 {
-			return ended("memory=1GiB", "memory") // it is billed, and starts far below a local cap
+		if target.Memory == 0 && caps.Memory < 512<<20 {
+			return ended("memory=1GiB", "memory") // Twice a small default is still too little for most commands.
 		}
 		return ended("memory="+double(caps.Memory), "memory")
 	case lane.CauseProcesses:

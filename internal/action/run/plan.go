@@ -9,9 +9,10 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/backend"
+	"github.com/spark-remote/spark-remote/internal/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/limits"
 	"github.com/spark-remote/spark-remote/internal/net/egress"
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/store/approval"
@@ -32,7 +33,7 @@ func (r *guardedRun) Plan(_ context.Context, j *engine.Job) (engine.Plan, error)
 	plan.Classes = append([]capability.Class{capability.RemoteExecute, capability.WriteWorkspace}, j.Traits().Classes...)
 	if !j.Traits().Sandbox {
 		return plan, fault.New(report.PolicyDenied, fault.Ours("add sandbox --backend local"),
-			"run never goes over SSH, which is no sandbox; it needs a local, docker or modal target. Nothing was sent")
+			"run never goes over SSH, which is no sandbox; it needs a sandbox target, such as a local one. Nothing was sent")
 	}
 	if len(r.hosts) > 0 {
 		// We can't see which of the two happens inside a tunnel.
@@ -87,8 +88,9 @@ func (r *guardedRun) amendPlan(plan *report.Plan) {
 // checkSecrets keeps our own credentials, which share the keyring, out of every lane.
 func (r *guardedRun) checkSecrets() error {
 	for _, name := range r.Secrets {
-		if strings.HasPrefix(strings.ToUpper(name), "MODAL_TOKEN_") {
-			return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Secrets = nil }), "the secret %s is Modal's own token, which never enters a sandbox", name)
+		if owner, found := backend.OwnerOfSecret(name); found {
+			return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Secrets = nil }),
+				"the secret %s is the %s backend's own token, which never enters a sandbox", name, owner)
 		}
 	}
 	return nil
@@ -119,6 +121,10 @@ func (r *guardedRun) checkEnforceable() error {
 			return fault.New(report.PolicyDenied, fault.Ours("set %s %s", target.Name, "manifest."+axis.name+"="+axis.unlimited),
 				"the manifest says %s = %s, which the %s backend can't enforce", axis.name, axis.value, target.Backend)
 		}
+	}
+	if len(r.hosts) > 0 && backend.Of(target.Backend).Egress == backend.NoEgress {
+		return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.AllowHosts = nil }),
+			"the %s backend can't open the network to some hosts only, so it refuses --allow-host", target.Backend)
 	}
 	if lifetime := limits.For(target).Lifetime; r.Timeout > lifetime {
 		return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Timeout = lifetime }),

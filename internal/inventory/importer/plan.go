@@ -10,6 +10,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/hostkeys"
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -195,7 +196,7 @@ func (p *planner) compare(item *Item, wanted targets.Target) {
 
 // describe spells out all that makes two targets the same login.
 func describe(target targets.Target) string {
-	if target.Backend != targets.SSH {
+	if !backend.IsHost(target.Backend) {
 		return "a " + target.Backend + " sandbox"
 	}
 	if target.Jump != "" {

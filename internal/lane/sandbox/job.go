@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/lane/forwarder"
-	"github.com/spark-remote/spark-remote/internal/limits"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"

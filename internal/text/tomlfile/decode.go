@@ -62,6 +62,15 @@ func Decode(path string, data []byte, newest int, into any) (*File, error) {
 // Has reports whether the file sets the dotted key.
 func (f *File) Has(key string) bool { return f.find(key) != nil }
 
+// Keys lists the dotted keys and tables that the file sets, in its order.
+func (f *File) Keys() []string {
+	var keys []string
+	for _, entry := range f.entries {
+		keys = append(keys, entry.key)
+	}
+	return keys
+}
+
 // Errorf is an error about a dotted key's value. The message follows the key's
 // name, as in "must be from 1 to 65535".
 func (f *File) Errorf(key, format string, args ...any) *report.Error {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/targets"
 )
 
@@ -21,18 +22,15 @@ type Limits struct {
 	Lifetime  time.Duration
 }
 
-// For returns a target's caps. The defaults fit the test suite of an ordinary project.
-// Modal's are small, since it bills by them; it has no cap on processes or disk.
+// For returns a target's caps. Those that it does not set come from its backend's row.
 func For(t targets.Target) Limits {
-	if t.Backend == targets.Modal {
-		return Limits{CPU: cmp.Or(t.CPU, 0.25), Memory: cmp.Or(t.Memory, 256<<20), Lifetime: cmp.Or(time.Duration(t.Lifetime), 5*time.Minute)}
-	}
+	defaults := backend.Of(t.Backend).Limits
 	return Limits{
-		CPU:       cmp.Or(t.CPU, 4),
-		Memory:    cmp.Or(t.Memory, 4<<30),
-		Processes: cmp.Or(t.Processes, 1024),
-		Scratch:   cmp.Or(t.Scratch, 2<<30),
-		Lifetime:  cmp.Or(time.Duration(t.Lifetime), time.Hour),
+		CPU:       cmp.Or(t.CPU, defaults.CPU),
+		Memory:    cmp.Or(t.Memory, targets.Size(defaults.Memory)),
+		Processes: cmp.Or(t.Processes, defaults.Processes),
+		Scratch:   cmp.Or(t.Scratch, targets.Size(defaults.Scratch)),
+		Lifetime:  cmp.Or(time.Duration(t.Lifetime), defaults.Lifetime),
 	}
 }
 

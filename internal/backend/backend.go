@@ -1,0 +1,133 @@
+// Package backend describes each backend as one row of data. No other code
+// branches on a backend's name.
+//
+// The table is static, because a target's file must be validated even in a program
+// that links no lane. The zero value of each field is the one that grants least.
+package backend
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Backend is one kind of target.
+type Backend struct {
+	Name string
+	Kind Kind
+	// Keys are those of a target's file that apply here, besides the ones that every target has.
+	// A table's name stands for all of its keys.
+	Keys []string
+	// Manifest holds the defaults. A row that leaves an axis out can't be used.
+	Manifest Manifest
+	// Limits are a sandbox's default caps.
+	Limits Limits
+	// Credentials are prefixes of the names of the backend's own secrets, which never enter a sandbox.
+	Credentials []string
+	Egress      Egress
+	Isolation   Isolation
+}
+
+// A Kind says what stands behind a target.
+type Kind int
+
+const (
+	// Host is a machine that we log in to over SSH. It has an address, pins and a login shell.
+	Host Kind = iota + 1
+	// Sandbox is made for one job and removed after it. Only a sandbox runs a caller's command.
+	Sandbox
+)
+
+// A Manifest has a value for each axis, spelled as in a target's file.
+type Manifest struct {
+	Filesystem, Network, Secrets, Persistence, Privilege, Inbound, Cost string
+}
+
+// Limits are caps. Zero means that the backend has no such cap.
+type Limits struct {
+	CPU       float64 // cores
+	Memory    int64   // bytes
+	Processes int
+	Scratch   int64 // bytes
+	Lifetime  time.Duration
+}
+
+// Egress is how a sandbox reaches the hosts that a run was granted.
+type Egress int
+
+const (
+	// NoEgress means that it can't.
+	NoEgress Egress = iota
+	// OurProxy serves a local sandbox through a socket.
+	OurProxy
+	// ProviderAllowlist hands the hosts to the provider, who enforces them.
+	ProviderAllowlist
+)
+
+// Isolation tells the isolation probe's judge what to hold a sandbox to.
+type Isolation struct {
+	// Promises are the ids of the checks that apply, in the order of the report.
+	Promises []string
+	// Caps says how the limits are imposed, and so where they can be seen.
+	Caps Caps
+	// ProvidersUser says that the provider picks the account, which may be root if the manifest says so.
+	ProvidersUser bool
+	// Rootless says that uid 0 inside may be an ordinary user outside, if the manifest says so.
+	Rootless bool
+	// IdleInterface says that a blocked sandbox may keep a network interface.
+	IdleInterface bool
+	// Inspect is a command that shows why a promise is broken. If it is empty, we suggest show.
+	Inspect string
+	// InspectImage is a command, with %s for the image, that shows where a variable came from.
+	InspectImage string
+}
+
+// Caps is a way to impose limits.
+type Caps int
+
+const (
+	// Cgroups cap the sandbox as a whole.
+	Cgroups Caps = iota
+	// ProcessLimits are rlimits and a CPU mask. The totals are watched from outside.
+	ProcessLimits
+)
+
+// Of returns the row of a backend. For an unknown name it returns the zero value.
+func Of(name string) Backend {
+	for _, row := range table {
+		if row.Name == name {
+			return row
+		}
+	}
+	return Backend{}
+}
+
+// Names lists every backend.
+func Names() []string {
+	var names []string
+	for _, row := range table {
+		names = append(names, row.Name)
+	}
+	return names
+}
+
+// IsHost reports whether a backend's targets are reached over SSH.
+func IsHost(name string) bool { return Of(name).Kind == Host }
+
+// Takes reports whether a dotted key of a target's file applies to the backend.
+func (b Backend) Takes(key string) bool {
+	section, _, _ := strings.Cut(key, ".")
+	return slices.Contains(commonKeys, section) || slices.Contains(b.Keys, section)
+}
+
+// OwnerOfSecret returns the backend whose credential a secret is, if it is one.
+func OwnerOfSecret(name string) (string, bool) {
+	for _, row := range table {
+		for _, prefix := range row.Credentials {
+			if strings.HasPrefix(strings.ToUpper(name), prefix) {
+				return row.Name, true
+			}
+		}
+	}
+	return "", false
+}

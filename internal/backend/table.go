@@ -1,0 +1,60 @@
+package backend
+
+import "time"
+
+var commonKeys = []string{"version", "backend", "tags", "manifest"}
+
+var table = []Backend{
+	{
+		Name: "ssh", Kind: Host,
+		Keys: []string{"host", "port", "user", "identity_file", "jump", "workspace", "connect_timeout", "expect"},
+		Manifest: Manifest{
+			Filesystem: "host", Network: "on", Secrets: "none", Persistence: "named-target",
+			Privilege: "non-root", Inbound: "authenticated", Cost: "free-local",
+		},
+	},
+	{
+		Name: "modal", Kind: Sandbox,
+		Keys: []string{"profile", "environment", "image", "cpu", "memory", "lifetime"},
+		// Modal runs everything as uid 0, whatever the image says.
+		Manifest: Manifest{
+			Filesystem: "workspace", Network: "off", Secrets: "none", Persistence: "ephemeral",
+			Privilege: "root", Inbound: "none", Cost: "bounded-cloud",
+		},
+		// The caps are small, since Modal bills by them. It has none on processes or disk.
+		Limits:      Limits{CPU: 0.25, Memory: 256 << 20, Lifetime: 5 * time.Minute},
+		Credentials: []string{"MODAL_TOKEN_"},
+		Egress:      ProviderAllowlist,
+		// Modal promises no read-only root, and its /proc shows the host's resources.
+		Isolation: Isolation{Promises: []string{"network", "secrets", "privilege"}, ProvidersUser: true, IdleInterface: true},
+	},
+	{
+		Name: "docker", Kind: Sandbox,
+		Keys:     []string{"image", "runtime", "cpu", "memory", "processes", "scratch", "lifetime"},
+		Manifest: localManifest, Limits: localLimits, Egress: OurProxy,
+		Isolation: Isolation{
+			Promises: localPromises, Caps: Cgroups, Rootless: true,
+			Inspect: "docker info", InspectImage: "docker history %s",
+		},
+	},
+	{
+		Name: "local", Kind: Sandbox,
+		Keys:     []string{"cpu", "memory", "processes", "scratch", "lifetime"},
+		Manifest: localManifest, Limits: localLimits, Egress: OurProxy,
+		Isolation: Isolation{
+			Promises: localPromises, Caps: ProcessLimits,
+			Inspect: "command -v bwrap; bwrap --version; uname -r",
+		},
+	},
+}
+
+// What the sandboxes that we build on this machine have in common.
+var (
+	localManifest = Manifest{
+		Filesystem: "workspace", Network: "off", Secrets: "none", Persistence: "ephemeral",
+		Privilege: "non-root", Inbound: "none", Cost: "free-local",
+	}
+	// These fit the test suite of an ordinary project.
+	localLimits   = Limits{CPU: 4, Memory: 4 << 30, Processes: 1024, Scratch: 2 << 30, Lifetime: time.Hour}
+	localPromises = []string{"network", "secrets", "privilege", "syscalls", "filesystem", "memory", "cpu", "processes", "scratch"}
+)
