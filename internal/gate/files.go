@@ -122,7 +122,7 @@ func (r *review) path(name string, how programs.Access) {
 	case how == programs.Remove:
 		r.meets(rules.DestroyFiles)
 	case system != "" && how != programs.Execute:
-		r.meets(rules.SystemPath)
+		r.add(finding{rule: rules.SystemPath, settings: r.rootFor(name, writes)})
 	case writes:
 		r.outOfScope(rules.WriteOutside, name)
 	default:
@@ -200,11 +200,30 @@ func (r *review) named(name string, parts []string, how programs.Access, writes 
 }
 
 func (r *review) outOfScope(rule *rules.Rule, name string) {
-	f := finding{rule: rule, suggestion: r.suggest(name)}
+	f := finding{rule: rule, suggestion: r.suggest(name), settings: r.rootFor(name, rule == rules.WriteOutside)}
 	if rule == rules.WriteOutside && !r.sandboxed {
 		f.instead = rule.Instead + ", such as one in " + fault.Tilde(path.Dir(r.suggest("")))
 	}
 	r.add(f)
+}
+
+// rootFor proposes the folder of a path as a root, or the path alone if that folder is wide or holds the workspace.
+func (r *review) rootFor(name string, writes bool) []Setting {
+	isWide := func(folder string) bool {
+		holds := func(inner string) bool { return belowAny([]string{folder}, inner) }
+		return strings.Count(folder, "/") < 2 || holds(r.scope.workspace) || slices.ContainsFunc(r.scope.homes, holds)
+	}
+	if len(r.settings) == maxSettings || isWide(name) {
+		return nil
+	}
+	parent := path.Dir(name)
+	if !isWide(parent) && !r.isHomeDotfile(name) && r.systemFolder(name) == "" && !isDir(name) {
+		name = parent
+	}
+	if writes {
+		return []Setting{{keyWrite, fault.Tilde(name)}}
+	}
+	return []Setting{{keyRead, fault.Tilde(name)}}
 }
 
 // suggest keeps a file's name only if that is plain, since it is the model's own text.

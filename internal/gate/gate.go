@@ -36,7 +36,7 @@ func Open(home state.Home, p policy.Policy) (*Gate, error) {
 		var ids []string
 		for _, rule := range rules.All() {
 			ids = append(ids, rule.ID)
-			if rule.ID == id && (rule.Fixed || rule.Level >= rules.Tripwire) {
+			if rule.ID == id && !rule.Tunable() {
 				return nil, p.Errorf("gate.rules."+id, "is a tripwire or a fixed rule, which no policy changes")
 			}
 		}
@@ -83,6 +83,8 @@ type Verdict struct {
 	// Shadow is the decision that --shadow held back.
 	Shadow capability.Decision `json:"shadow,omitempty"`
 	Killed bool                `json:"killed,omitempty"` // this call ended its run
+
+	settings []Setting // that would spare an ask; for the audit log
 }
 
 // Failed is the verdict on every call while the gate can't work.

@@ -24,8 +24,24 @@ func (r *review) connection(c programs.Connection) {
 		r.does(capability.NetworkWrite)
 	}
 	if rule != rules.ListedHost || r.tier != capability.Autonomous {
-		r.meets(rule)
+		r.add(finding{rule: rule, settings: r.hostSettings(c)})
 	}
+}
+
+// hostSettings proposes to list a host, and to stop asking about listed hosts.
+func (r *review) hostSettings(c programs.Connection) (settings []Setting) {
+	name, kind := classifyHost(c.Host)
+	host, err := egress.ParseHost(net.JoinHostPort(name, c.Port))
+	if err != nil || kind == netguard.Metadata {
+		return nil
+	}
+	if hostRule(c, r.policy.Gate.Network.Hosts) != rules.ListedHost {
+		settings = append(settings, Setting{keyHosts, host.String()})
+	}
+	if r.tier != capability.Autonomous {
+		settings = append(settings, allowRule(rules.ListedHost))
+	}
+	return settings
 }
 
 // hostRule judges a host by its spelling alone. It asks no resolver, as that would itself be traffic.

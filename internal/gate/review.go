@@ -17,6 +17,7 @@ type finding struct {
 	detail     string // our own words, added to the reason
 	instead    string // in place of the rule's
 	suggestion string
+	settings   []Setting // that would remove it, short of turning its rule off
 }
 
 // A review holds one call against the rules and the policy.
@@ -29,6 +30,7 @@ type review struct {
 
 	effects      programs.Effects
 	findings     []finding
+	settings     []Setting // that would remove the findings
 	trace        capability.Trace
 	irreversible bool
 	// Resolved paths that the call may execute, and that it downloads.
@@ -46,7 +48,11 @@ func (r *review) add(f finding) {
 	if f.level == rules.Off {
 		f.level = r.level(f.rule)
 	}
-	if f.level != rules.Off && !slices.ContainsFunc(r.findings, func(old finding) bool { return old.rule == f.rule && old.level >= f.level }) {
+	if f.level == rules.Off {
+		return
+	}
+	r.propose(f)
+	if !slices.ContainsFunc(r.findings, func(old finding) bool { return old.rule == f.rule && old.level >= f.level }) {
 		r.findings = append(r.findings, f)
 	}
 }
@@ -88,7 +94,7 @@ func (r *review) judge(effects programs.Effects, err error) {
 		if slices.Contains(r.policy.Gate.Secrets.Variables, name) {
 			r.does(capability.SecretAccess)
 		} else if secretname.Matches(name) {
-			r.meets(rules.SecretVariable)
+			r.add(finding{rule: rules.SecretVariable, settings: []Setting{{keyVariables, name}}})
 		}
 	}
 	r.files(effects.Files)
@@ -118,7 +124,7 @@ func (r *review) program(p programs.Program) {
 		r.add(finding{rule: rules.ListedProgram, level: rules.Ask})
 	}
 	if p.Unknown && !listed(lists.Allow) {
-		r.meets(rules.UnknownProgram)
+		r.add(finding{rule: rules.UnknownProgram, settings: []Setting{{keyPrograms, p.Name}}})
 	}
 }
 

@@ -63,10 +63,12 @@ func (g *Gate) newScope(workspace string) *scope {
 }
 
 func (s *scope) place(dir string) programs.Place {
-	return programs.Place{Dir: dir, Workspace: s.workspace, Home: s.homes[0], IsDir: func(name string) bool {
-		info, err := os.Stat(name)
-		return err == nil && info.IsDir()
-	}}
+	return programs.Place{Dir: dir, Workspace: s.workspace, Home: s.homes[0], IsDir: isDir}
+}
+
+func isDir(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
 }
 
 // below gives name relative to folder, if it is that folder or inside it.

@@ -61,7 +61,11 @@ func (g *Gate) Session(options Options) (*Session, error) {
 		options.Tier = ceiling
 	}
 	options.Tier = cmp.Or(options.Tier, capability.Supervised)
-	return &Session{Gate: g, Options: options, scope: g.newScope(workspace)}, nil
+	return g.session(workspace, options), nil
+}
+
+func (g *Gate) session(workspace string, options Options) *Session {
+	return &Session{Gate: g, Options: options, scope: g.newScope(workspace)}
 }
 
 // Answer reads one request and decides it.
@@ -100,6 +104,7 @@ func (s *Session) Decide(ctx context.Context, request Request) (v Verdict) {
 	}
 	v = r.verdict()
 	v.Killed = killed
+	v.settings = s.settingsForAudit(request, r)
 	if s.Shadow && v.Decision != capability.Allow && v.Rule != rules.Killed.ID {
 		v.Decision, v.Shadow = capability.Allow, v.Decision
 	}
@@ -114,6 +119,10 @@ func (s *Session) review(request Request) *review {
 		name = fileName(name)
 	}
 	r.scratch = s.scope.workspace + "/" + scratchFolder + "/" + name
+	if request.Tool == toolUnknown {
+		tool, _, _ := strings.Cut(request.Command, " ")
+		r.add(finding{rule: rules.UnknownTool, settings: []Setting{{keyTools, tool}}})
+	}
 	r.judge(s.effects(request))
 	for _, label := range request.Labels {
 		if isLabel(label) {
@@ -225,7 +234,7 @@ func (g *Gate) record(request Request, v Verdict) Verdict {
 		outcome = "shadowed"
 	}
 	err := g.log.Append(audit.Record{
-		Actor: audit.LocalUser(), Action: "gate", Run: redact.String(request.Run), Classes: v.Classes, Params: "tool=" + cmp.Or(request.Tool, toolUnknown),
+		Actor: audit.LocalUser(), Action: "gate", Run: redact.String(request.Run), Classes: v.Classes, Params: auditParams(request, v),
 		Decision: decision, Outcome: outcome,
 		Gate: &audit.Gate{Policy: g.policy.SHA256, Rule: v.Rule, Arguments: hex.EncodeToString(sum[:]), Enforced: v.Shadow == "", Killed: v.Killed},
 	})

@@ -177,3 +177,6 @@ func checkPattern(pattern *string) string {
 	}
 	return ""
 }
+
+// Defines reports whether policy.toml has this table, so that a header for it can't be added again.
+func (p Policy) Defines(table string) bool { return p.file != nil && p.file.HasTable(table) }

@@ -59,3 +59,16 @@ func define(rule Rule) *Rule {
 
 // All returns every rule.
 func All() []*Rule { return all }
+
+// ByID returns the rule with this id, or nil.
+func ByID(id string) *Rule {
+	for _, rule := range all {
+		if rule.ID == id {
+			return rule
+		}
+	}
+	return nil
+}
+
+// Tunable reports whether the policy may change the rule's level.
+func (r *Rule) Tunable() bool { return !r.Fixed && r.Level < Tripwire }
