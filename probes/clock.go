@@ -45,8 +45,8 @@ func judgeClock(x exam) report.Check {
 // parseClock reads "date +%s.%N". Where date lacks %N, the step is a whole second.
 func parseClock(text string) (reading time.Time, step time.Duration, ok bool) {
 	whole, fraction, _ := strings.Cut(strings.TrimSpace(text), ".")
-	seconds, ok := natural(whole, 1<<40)
-	if nanoseconds, exact := natural(fraction, 999_999_999); exact && len(fraction) == 9 {
+	seconds, ok := parseCount(whole, 1<<40)
+	if nanoseconds, exact := parseCount(fraction, 999_999_999); exact && len(fraction) == 9 {
 		return time.Unix(seconds, nanoseconds), 0, ok
 	}
 	return time.Unix(seconds, 0), time.Second, ok

@@ -1,10 +1,17 @@
 package probes
 
 import (
+	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
+
+func expectedCommands(t targets.Target, _ evidence.Memory) string {
+	return strings.Join(t.Expect.Commands, ":")
+}
 
 func noCommands(t targets.Target) string {
 	if len(t.Expect.Commands) == 0 {

@@ -33,3 +33,5 @@ func judgeDisk(x exam) report.Check {
 	}
 	return x.pass("%v free in %s", s.free, path)
 }
+
+func describeDisk(x exam, facts *report.Facts) { facts.DiskFreeBytes = int64(x.space("disk").free) }

@@ -10,31 +10,47 @@ import (
 	"github.com/spark-remote/spark-remote/targets"
 )
 
-// A check is one unit of the doctor: scripts that collect facts, and a pure judge.
+// A check is one unit of the doctor. Only its id and its judge are required.
 type check struct {
-	id    string
-	files []string // the last defines check_ID; none if the judge uses other checks' facts
+	id string
+	// files are its scripts. The last one defines check_ID.
+	files []string
+	// setting is the data that its script is given. Validation keeps "|" out of it.
+	setting func(targets.Target, evidence.Memory) string
+	// judge is pure. With no evidence it must not pass.
 	judge func(exam) report.Check
-	// idle, if not nil, says why a target leaves the check nothing to do.
+	// idle says why a target leaves the check nothing to do.
 	idle func(targets.Target) string
+	// required means that expect.ignore can't skip it.
+	required bool
+	// describe adds what scripts may want to know without parsing a sentence.
+	describe func(exam, *report.Facts)
+	// remember adds what the next doctor should know.
+	remember func(exam, *evidence.Memory)
 }
 
-// checks are in the order of the report. A new one needs only its line here.
+// checks are in the order of the report.
 func checks() []check {
 	return []check{
-		{id: "system", files: []string{"system.sh"}, judge: judgeSystem},
-		{id: "privilege", files: []string{"sudo.sh", "privilege.sh"}, judge: judgePrivilege},
+		{id: "system", files: []string{"system.sh"}, judge: judgeSystem, required: true, describe: describeSystem},
+		{
+			id: "privilege", files: []string{"sudo.sh", "privilege.sh"}, judge: judgePrivilege, required: true,
+			setting: sudoStamp, remember: rememberSudoRefusal,
+		},
 		{id: "secrets", files: []string{"secrets.sh"}, judge: judgeSecrets},
 		{id: "shell", files: []string{"shell.sh"}, judge: judgeShell},
 		{id: "tmp", files: []string{"filesystem.sh", "tmp.sh"}, judge: judgeTmp},
-		{id: "disk", files: []string{"filesystem.sh", "disk.sh"}, judge: judgeDisk},
-		{id: "memory", files: []string{"memory.sh"}, judge: judgeMemory},
-		{id: "workspace", files: []string{"filesystem.sh", "workspace.sh"}, judge: judgeWorkspace, idle: noWorkspace},
+		{id: "disk", files: []string{"filesystem.sh", "disk.sh"}, judge: judgeDisk, describe: describeDisk},
+		{id: "memory", files: []string{"memory.sh"}, judge: judgeMemory, describe: describeMemory},
+		{
+			id: "workspace", files: []string{"filesystem.sh", "workspace.sh"}, judge: judgeWorkspace,
+			setting: workspacePath, idle: noWorkspace,
+		},
 		{id: "clock", files: []string{"clock.sh"}, judge: judgeClock},
 		{id: "listeners", files: []string{"listeners.sh"}, judge: judgeListeners},
-		{id: "gpu", files: []string{"gpu.sh"}, judge: judgeGPU},
-		{id: "commands", files: []string{"commands.sh"}, judge: judgeCommands, idle: noCommands},
-		{id: "drift", judge: judgeDrift},
+		{id: "gpu", files: []string{"gpu.sh"}, judge: judgeGPU, describe: listGPUs},
+		{id: "commands", files: []string{"commands.sh"}, judge: judgeCommands, setting: expectedCommands, idle: noCommands},
+		{id: "drift", judge: judgeDrift, remember: rememberBaseline},
 		{id: "leftovers", files: []string{"leftovers.sh", "leftovercount.sh"}, judge: judgeLeftovers},
 	}
 }
@@ -59,10 +75,10 @@ func doctor() *entry {
 	}
 }
 
-// excuse says why a check is neither run nor judged, or is empty.
-func (c check) excuse(t targets.Target) string {
+// skipReason says why a check is neither run nor judged. It is empty if the check applies.
+func (c check) skipReason(t targets.Target) string {
 	switch {
-	case slices.Contains(t.Expect.Ignore, c.id) && c.id != "system" && c.id != "privilege":
+	case slices.Contains(t.Expect.Ignore, c.id) && !c.required:
 		return "ignored by expect.ignore"
 	case c.idle != nil:
 		return c.idle(t)
@@ -70,37 +86,36 @@ func (c check) excuse(t targets.Target) string {
 	return ""
 }
 
-// doctorInput is the line that doctor.sh splits. Validation keeps the separators
-// out of every part.
-func doctorInput(t targets.Target, sudoStamp string) string {
+// doctorInput is the line that doctor.sh splits: the checks to skip, and then the settings.
+func doctorInput(t targets.Target, memory evidence.Memory) string {
 	var skip []string
+	settings := map[string]string{}
 	for _, c := range checks() {
-		if c.excuse(t) != "" {
+		if c.skipReason(t) != "" {
 			skip = append(skip, c.id)
 		}
+		if c.setting != nil {
+			settings[c.id] = c.setting(t, memory)
+		}
 	}
-	return strings.Join([]string{strings.Join(skip, ","), sudoStamp, strings.Join(t.Expect.Commands, ":"), t.Workspace}, "|")
+	return strings.Join([]string{strings.Join(skip, ","), settings["privilege"], settings["commands"], settings["workspace"]}, "|")
 }
 
 func judgeDoctor(e evidence.Evidence) evidence.Verdict {
-	x := exam{Evidence: e}
-	verdict := evidence.Verdict{Facts: x.summary(), Baseline: x.nextBaseline(), SudoRefusal: x.sudo().refusal}
+	verdict := evidence.Verdict{Memory: &evidence.Memory{}}
 	for _, c := range checks() {
-		x.id = c.id
-		if excuse := c.excuse(e.Target); excuse != "" {
-			verdict.Checks = append(verdict.Checks, x.skip("%s", excuse))
+		x := exam{Evidence: e, id: c.id}
+		if reason := c.skipReason(e.Target); reason != "" {
+			verdict.Checks = append(verdict.Checks, x.skip("%s", reason))
 		} else {
 			verdict.Checks = append(verdict.Checks, c.judge(x))
 		}
+		if c.describe != nil {
+			c.describe(x, &verdict.Facts)
+		}
+		if c.remember != nil {
+			c.remember(x, verdict.Memory)
+		}
 	}
 	return verdict
-}
-
-// summary is what scripts may want without parsing a check's sentence.
-func (x exam) summary() report.Facts {
-	facts := x.systemFacts()
-	facts.DiskFreeBytes = int64(x.space("disk").free)
-	facts.MemoryBytes = int64(x.memory().total)
-	facts.GPUs, _ = x.gpus()
-	return facts
 }

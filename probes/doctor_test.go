@@ -55,7 +55,8 @@ func (s scene) evidence(t *testing.T) evidence.Evidence {
 	if err != nil {
 		t.Fatal(err)
 	}
-	e := evidence.Evidence{Target: target, Sent: probeSent, Noise: s.noise, Baseline: s.last, SudoRefusal: s.refusal}
+	e := evidence.Evidence{Target: target, Sent: probeSent, Noise: s.noise}
+	e.Baseline, e.SudoRefusal = s.last, s.refusal
 	facts := healthyHost()
 	maps.Copy(facts, s.facts)
 	for _, key := range slices.Sorted(maps.Keys(facts)) {
@@ -112,7 +113,7 @@ expect = {commands = ["git", "make"], min_disk_free = "1GiB", min_memory = "1GiB
 
 func TestAHealthyHostPassesEveryCheckAndGivesItsFacts(t *testing.T) {
 	s := scene{toml: expectEverything}
-	s.last = judgeDoctor(s.evidence(t)).Baseline
+	s.last = judgeDoctor(s.evidence(t)).Memory.Baseline
 	verdict := judgeDoctor(s.evidence(t))
 	for _, check := range verdict.Checks {
 		if check.Status != report.Pass || check.Source != report.Target {
@@ -130,7 +131,7 @@ func TestAHealthyHostPassesEveryCheckAndGivesItsFacts(t *testing.T) {
 
 func TestNoDoctorCheckPassesOnSilence(t *testing.T) {
 	for _, toml := range []string{"", expectEverything} {
-		e := scene{toml: toml, last: judgeDoctor(scene{}.evidence(t)).Baseline}.evidence(t)
+		e := scene{toml: toml, last: judgeDoctor(scene{}.evidence(t)).Memory.Baseline}.evidence(t)
 		e.Facts = nil
 		for _, check := range judgeDoctor(e).Checks {
 			required := []string{"system", "privilege"}
@@ -152,7 +153,8 @@ func TestIgnoreCannotHidePrivilege(t *testing.T) {
 			t.Errorf("got %+v, want %s", check, want)
 		}
 	}
-	if input := doctorInput(e.Target, "7"); input != "tmp,workspace,commands|7||" {
+	e.SudoRefusal = &evidence.SudoRefusal{Time: time.Now(), Stamp: "7"}
+	if input := doctorInput(e.Target, e.Memory); input != "tmp,workspace,commands|7||" {
 		t.Errorf("the script is given %q", input)
 	}
 }
@@ -163,7 +165,7 @@ func TestHostileFactsStayShortPrintableAndQuoted(t *testing.T) {
 		"\x1b[2J", "\u202e", "\xff", "9223372036854775807", strings.Repeat("9", 40), strings.Repeat("x", 3000), "NOPASSWD", "permit nopass agent", "x0:0", ":"}
 	keys := append(slices.Sorted(maps.Keys(healthyHost())), "writable", "sudo", "sudo-said", "sudo-file", "sudo-stamp", "doas", "gpus", "gpu-exit")
 	random := rand.New(rand.NewPCG(4, 4))
-	last := judgeDoctor(scene{}.evidence(t)).Baseline
+	last := judgeDoctor(scene{}.evidence(t)).Memory.Baseline
 	for round := range 2000 {
 		s := scene{toml: []string{"", expectEverything}[round%2], facts: hostFacts{}, last: last}
 		for range 1 + random.IntN(12) {
@@ -208,3 +210,12 @@ func TestEveryProbeFitsTheFirstTCPWindow(t *testing.T) {
 }
 
 func manifest(axis, value string) string { return fmt.Sprintf("manifest.%s = %q\n", axis, value) }
+
+func TestExpectIgnoreTakesExactlyTheChecksThatAreNotRequired(t *testing.T) {
+	for _, c := range checks() {
+		_, err := targets.Parse("box.toml", fmt.Appendf(nil, "version = 1\nhost = 'a'\nuser = 'u'\nexpect.ignore = [%q]\n", c.id))
+		if (err != nil) != c.required {
+			t.Errorf("%s: required is %t, and ignoring it gives: %v", c.id, c.required, err)
+		}
+	}
+}

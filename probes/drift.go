@@ -30,9 +30,9 @@ func (x exam) observed() evidence.Baseline {
 	return now
 }
 
-// nextBaseline keeps what this doctor could not see, so that a change is not
+// rememberBaseline keeps what this doctor could not see, so that a change is not
 // lost to one stuck tool.
-func (x exam) nextBaseline() *evidence.Baseline {
+func rememberBaseline(x exam, memory *evidence.Memory) {
 	now := x.observed()
 	if last := x.Baseline; last != nil {
 		now.Kernel, now.MachineID = cmp.Or(now.Kernel, last.Kernel), cmp.Or(now.MachineID, last.MachineID)
@@ -44,7 +44,7 @@ func (x exam) nextBaseline() *evidence.Baseline {
 			now.Listeners, now.Boot = last.Listeners, last.Boot
 		}
 	}
-	return &now
+	memory.Baseline = &now
 }
 
 // changes are the differences found so far, and a command that shows the first.
@@ -65,7 +65,8 @@ func (c *changes) value(name, was, is, command string) {
 	if was == "" || is == "" {
 		return
 	}
-	if c.compared++; was != is {
+	c.compared++
+	if was != is {
 		c.add(name+" changed from "+was+" to "+is, command)
 	}
 }

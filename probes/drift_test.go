@@ -11,7 +11,7 @@ import (
 // stored is the baseline that a scene leaves, as a receipt gives it back.
 func (s scene) stored(t *testing.T) (baseline *evidence.Baseline) {
 	t.Helper()
-	encoded, _ := json.Marshal(judgeDoctor(s.evidence(t)).Baseline)
+	encoded, _ := json.Marshal(judgeDoctor(s.evidence(t)).Memory.Baseline)
 	if err := json.Unmarshal(encoded, &baseline); err != nil {
 		t.Fatal(err)
 	}

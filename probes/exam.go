@@ -70,8 +70,8 @@ func (x exam) unknown(expected bool, next report.Next, reason string) report.Che
 	return x.skip("%s", reason)
 }
 
-// natural reads a number from 0 to limit. Anything else is no evidence.
-func natural(text string, limit int64) (int64, bool) {
+// parseCount reads a number from 0 to limit. Anything else is no evidence.
+func parseCount(text string, limit int64) (int64, bool) {
 	n, err := strconv.ParseUint(text, 10, 63)
 	if err != nil || int64(n) > limit {
 		return 0, false

@@ -74,8 +74,8 @@ func dfColumns(row []string) (total, free int64, ok bool) {
 func totalAndFree(totalText, freeText string) (total, free int64, ok bool) {
 	// The BSDs count below zero once root's reserve is in use.
 	digits, overdrawn := strings.CutPrefix(freeText, "-")
-	total, totalOK := natural(totalText, math.MaxInt64)
-	free, freeOK := natural(digits, math.MaxInt64)
+	total, totalOK := parseCount(totalText, math.MaxInt64)
+	free, freeOK := parseCount(digits, math.MaxInt64)
 	if overdrawn {
 		free = 0
 	}

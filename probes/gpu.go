@@ -74,7 +74,7 @@ func parseGPU(line string) (report.GPU, bool) {
 		return report.GPU{}, false
 	}
 	size := strings.TrimSuffix(strings.TrimSpace(columns[1]), " MiB")
-	mib, sized := natural(size, 1<<30)
+	mib, sized := parseCount(size, 1<<30)
 	gpu := report.GPU{Model: brief(columns[0]), MemoryBytes: mib << 20, Driver: brief(columns[2])}
 	return gpu, gpu.Model != "" && gpu.Model[0] != '[' && (sized || size == "[N/A]" || size == "[Not Supported]")
 }
@@ -99,3 +99,5 @@ func describeGPUs(gpus []report.GPU) string {
 	}
 	return few(kinds) + ", driver " + gpus[0].Driver
 }
+
+func listGPUs(x exam, facts *report.Facts) { facts.GPUs, _ = x.gpus() }

@@ -12,7 +12,7 @@ func judgeLeftovers(x exam) report.Check {
 		return x.stuck(false, fault.OnTarget(`time ls "${TMPDIR:-/tmp}"`), "the temp folder")
 	}
 	next := fault.Ours("cleanup %s", x.Target.Name)
-	switch count, ok := natural(x.text("leftovers"), math.MaxInt32); {
+	switch count, ok := parseCount(x.text("leftovers"), math.MaxInt32); {
 	case !ok:
 		return x.skip("the host did not count them")
 	case count > 0:

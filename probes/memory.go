@@ -17,14 +17,14 @@ type memory struct {
 
 func (x exam) memory() memory {
 	const mostKiB = 1 << 42 // 4 PiB
-	kib, _ := natural(x.text("memory-total"), mostKiB)
+	kib, _ := parseCount(x.text("memory-total"), mostKiB)
 	m := memory{total: targets.Size(kib << 10), machine: targets.Size(kib << 10), available: -1}
-	if free, ok := natural(x.text("memory-available"), kib); ok {
+	if free, ok := parseCount(x.text("memory-available"), kib); ok {
 		m.available = targets.Size(free << 10)
 	}
 	limits, _ := x.list("memory-limits")
 	for _, text := range limits {
-		if limit, _ := natural(text, math.MaxInt64); limit > 0 && targets.Size(limit) < m.total {
+		if limit, _ := parseCount(text, math.MaxInt64); limit > 0 && targets.Size(limit) < m.total {
 			m.total, m.limited = targets.Size(limit), true
 		}
 	}
@@ -49,3 +49,5 @@ func judgeMemory(x exam) report.Check {
 	}
 	return x.pass("%s, %v available", has, m.available)
 }
+
+func describeMemory(x exam, facts *report.Facts) { facts.MemoryBytes = int64(x.memory().total) }

@@ -29,7 +29,7 @@ type entry struct {
 	classes     []capability.Class
 	files       []string
 	// input is one line of validated data, which the script finds in $input.
-	input func(target targets.Target, datum string) string
+	input func(targets.Target, evidence.Memory) string
 	judge func(evidence.Evidence) evidence.Verdict
 	// partial says that the judge can make sense of a run that was cut short.
 	partial bool

@@ -24,6 +24,13 @@ type sudoRights struct {
 	age     string // says how old that refusal is, if sudo was not asked
 }
 
+// sudoStamp lets the script leave sudo alone while a refusal still holds.
+func sudoStamp(_ targets.Target, memory evidence.Memory) string {
+	return memory.SudoRefusal.StampAt(time.Now())
+}
+
+func rememberSudoRefusal(x exam, memory *evidence.Memory) { memory.SudoRefusal = x.sudo().refusal }
+
 func (x exam) sudo() sudoRights {
 	status, installed := x.Facts.Get("sudo")
 	lines, whole := x.list("sudo-said")
@@ -32,7 +39,7 @@ func (x exam) sudo() sudoRights {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(said, phrase) })
 	}
 	refusal := &evidence.SudoRefusal{Time: x.Sent, Mailer: x.text("mailer") != ""}
-	if _, ok := natural(x.text("sudo-stamp"), math.MaxInt64); ok {
+	if _, ok := parseCount(x.text("sudo-stamp"), math.MaxInt64); ok {
 		refusal.Stamp = x.text("sudo-stamp")
 	}
 	switch {

@@ -38,7 +38,7 @@ func (x exam) systemFacts() report.Facts {
 	if facts.OS == "" {
 		facts.OS = brief(x.text("ostype"))
 	}
-	if uid, ok := natural(x.text("uid"), math.MaxUint32); ok {
+	if uid, ok := parseCount(x.text("uid"), math.MaxUint32); ok {
 		facts.UID = strconv.FormatInt(uid, 10)
 	}
 	return facts
@@ -55,3 +55,6 @@ func machineDigest(id string) string {
 	mac.Write([]byte("spark-remote"))
 	return hex.EncodeToString(mac.Sum(nil)[:8])
 }
+
+// describeSystem runs first, so it may set the facts as a whole.
+func describeSystem(x exam, facts *report.Facts) { *facts = x.systemFacts() }

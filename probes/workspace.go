@@ -2,10 +2,13 @@ package probes
 
 import (
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
+
+func workspacePath(t targets.Target, _ evidence.Memory) string { return t.Workspace }
 
 func noWorkspace(t targets.Target) string {
 	if t.Workspace == "" {

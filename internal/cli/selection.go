@@ -3,16 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/internal/engine"
-	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/inventory"
-	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -20,14 +16,13 @@ import (
 // them. The first leading arguments are work's own, and the rest are names.
 func (a *app) onSelection(command *cobra.Command, leading int, work func(context.Context, *engine.Engine, engine.Selection, []string) report.Report) *cobra.Command {
 	var selection engine.Selection
-	var junitPath string
 	flags := command.Flags()
 	flags.StringSliceVar(&selection.Tags, "tag", nil, "select the targets that have this `tag`; may be repeated")
 	flags.BoolVar(&selection.All, "all", false, "select every target")
 	flags.BoolVar(&selection.Failed, "failed", false, "select the targets whose latest doctor or smoke failed")
 	flags.DurationVar(&selection.Timeout, "timeout", inventory.DefaultTimeout, "the time that each target gets")
 	flags.IntVar(&selection.Parallel, "parallel", inventory.DefaultParallel, "how many targets to work on at once")
-	flags.StringVar(&junitPath, "junit", "", "also write a JUnit XML report to this `file`")
+	reports := addReportFlags(flags)
 	command.RegisterFlagCompletionFunc("tag", a.completeTags)
 	command.Args = cobra.MinimumNArgs(leading)
 	if command.ValidArgsFunction == nil {
@@ -38,10 +33,10 @@ func (a *app) onSelection(command *cobra.Command, leading int, work func(context
 			return errors.New("--timeout and --parallel must be above zero")
 		}
 		// An unset variable in a script must not widen the selection.
-		if flags.Changed("tag") && len(selection.Tags) == 0 || flags.Changed("junit") && junitPath == "" {
-			return errors.New("--tag and --junit need a value")
+		if flags.Changed("tag") && len(selection.Tags) == 0 {
+			return errors.New("--tag needs a value")
 		}
-		junit, err := createJUnit(junitPath)
+		files, err := reports.create()
 		if err != nil {
 			return err
 		}
@@ -52,28 +47,10 @@ func (a *app) onSelection(command *cobra.Command, leading int, work func(context
 		}
 		r := work(ctx, e, selection, args[:leading])
 		shown.conclude(r)
-		if junit != nil {
-			if _, err := junit.Write(render.JUnit(r)); errors.Join(err, junit.Close()) != nil {
-				printerTo(a.Stderr).Error(fault.New(report.StateUnavailable, fault.OnClient("df -h %s", filepath.Dir(junitPath)), "can't write the JUnit report %q", junitPath))
-				a.status = max(a.status, 1)
-			}
-		}
+		a.writeReports(files, r)
 		return nil
 	})
 	return command
-}
-
-// createJUnit runs before any connection. It also empties an earlier run's
-// report, which could otherwise pass for this one's.
-func createJUnit(path string) (*os.File, error) {
-	if path == "" {
-		return nil, nil
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return nil, fault.New(report.Usage, fault.OnClient("ls -ld %s", fault.Tilde(filepath.Dir(path))), "can't write the --junit file: %v", err)
-	}
-	return file, nil
 }
 
 func (a *app) completeNames(_ *cobra.Command, given []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {

@@ -31,7 +31,11 @@ func (s *Session) Examine(ctx context.Context, id, input string) (lane.Examinati
 			return lane.Examination{Untouched: true}, err
 		}
 	}
-	return lane.Examine(ctx, s.conn, s.job.spec, probe, input)
+	spec := s.job.spec
+	if last, _ := s.job.Home().Receipt(s.job.name); last != nil {
+		spec.Memory = last.Memory
+	}
+	return lane.Examine(ctx, s.conn, spec, probe, input)
 }
 
 // Conn returns the connection itself, to an action that passed every check for a

@@ -17,10 +17,8 @@ type Evidence struct {
 	Sent time.Time
 	// Finished is false if the probe was stopped with some of its work undone.
 	Finished bool
-	// Baseline is from the last passing doctor, if there was one.
-	Baseline *Baseline
-	// SudoRefusal is from the last doctor, if sudo refused it.
-	SudoRefusal *SudoRefusal
+	// Memory is what the last doctor left.
+	Memory
 }
 
 // A Fact is one line of a probe's output, sanitised and bounded. It is the
@@ -62,17 +60,16 @@ type Noise struct {
 
 // A Verdict is a judge's answer.
 type Verdict struct {
-	Checks      []report.Check
-	Facts       report.Facts
-	Baseline    *Baseline    // to be kept if the doctor passes
-	SudoRefusal *SudoRefusal // to be kept whether or not it passes
+	Checks []report.Check
+	Facts  report.Facts
+	// Memory, if not nil, is for the next doctor.
+	Memory *Memory
 }
 
 // An Examiner is the Go half of a probe.
 type Examiner struct {
-	// Input, if not nil, makes the line of data that the script finds in
-	// $input, from the target and the caller's own datum.
-	Input func(target targets.Target, datum string) string
+	// Input, if not nil, makes the line of data that the script finds in $input.
+	Input func(targets.Target, Memory) string
 	Judge func(Evidence) Verdict
 	// Partial says that Judge copes with a probe that met its deadline, which
 	// is then set early enough to leave time for the answer.

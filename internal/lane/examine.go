@@ -36,7 +36,7 @@ type Examination struct {
 func Examine(ctx context.Context, conn Conn, spec Spec, probe probes.Probe, input string) (Examination, error) {
 	examiner := probe.Examiner()
 	if examiner.Input != nil {
-		input = examiner.Input(spec.Target, input)
+		input = examiner.Input(spec.Target, spec.Memory)
 	}
 	limit := Remaining(ctx) + time.Second
 	if examiner.Partial {
@@ -80,6 +80,7 @@ func Examine(ctx context.Context, conn Conn, spec Spec, probe probes.Probe, inpu
 	result := Examination{Begun: closed(out.begun)}
 	result.Noise = out.finish()
 	result.Target, result.Facts, result.Sent, result.Finished = spec.Target, out.facts, sent, out.reason == "finished"
+	result.Memory = spec.Memory
 	result.Untouched = !result.Begun && end.err == nil
 	end.timedOut, end.noise = TimedOut(ctx), result.Noise
 	if !out.overflow && (result.Finished || examiner.Partial && out.reason == "deadline") {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/hostkeys"
+	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -79,6 +80,8 @@ type Spec struct {
 	Target targets.Target
 	Jumps  []targets.Target // nearest to the client first
 	RunID  string           // 32 hex digits; names or tags whatever is created
+	// Memory is what the last doctor left for its checks. A lane has no use for it.
+	Memory evidence.Memory
 }
 
 // A Conn is an authenticated way to one target, used by one goroutine.

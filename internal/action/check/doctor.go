@@ -3,6 +3,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,9 +36,8 @@ func Doctor(options DoctorOptions) engine.Command {
 }
 
 type doctor struct {
-	strict      bool
-	baseline    *evidence.Baseline
-	sudoRefusal *evidence.SudoRefusal
+	strict bool
+	memory *evidence.Memory // nil until the probe has answered
 }
 
 func (d *doctor) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
@@ -51,9 +51,7 @@ func (d *doctor) Execute(ctx context.Context, j *engine.Job, session *engine.Ses
 		if err != nil {
 			return err
 		}
-		if verdict.Baseline != nil {
-			d.baseline, d.sudoRefusal = verdict.Baseline, verdict.SudoRefusal
-		}
+		d.memory = cmp.Or(verdict.Memory, d.memory)
 	}
 	if sweeper, ok := session.Sweeper(); ok {
 		if err := sweep(ctx, j, sweeper, false); err != nil {
@@ -81,14 +79,15 @@ func (d *doctor) saveReceipt(j *engine.Job, verdict error) error {
 	receipt := j.Receipt(j.Result.Identity)
 	receipt.Time = time.Now().UTC()
 	receipt.Passed = verdict == nil
-	receipt.SudoRefusal = d.sudoRefusal
-	if d.baseline == nil {
-		// The probe did not answer, so keep the cached sudo refusal. Without it the
-		// next doctor asks sudo again, which may email root.
-		receipt.SudoRefusal = lastReceipt(j).SudoRefusal
+	if d.memory != nil {
+		receipt.Memory = *d.memory
+	} else if last, _ := j.Home().Receipt(j.Name()); last != nil {
+		// The probe did not answer, so keep what the last one learned. Without the
+		// cached sudo refusal the next doctor asks sudo again, which may email root.
+		receipt.LastAnswered = last.LastAnswered
 	}
-	if receipt.Passed {
-		receipt.Baseline = d.baseline
+	if !receipt.Passed {
+		receipt.LastPassed = evidence.LastPassed{}
 	}
 	err := j.Home().SaveReceipt(j.Name(), j.Started(), receipt)
 	if errors.Is(err, fault.ErrNewer) && verdict == nil {

@@ -4,13 +4,11 @@ import (
 	"context"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/outcome"
-	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -19,15 +17,10 @@ import (
 func examine(
 	ctx context.Context, j *engine.Job, session *engine.Session, id, input string,
 ) (lane.Examination, evidence.Verdict, error) {
-	last := lastReceipt(j)
-	if id == "doctor" {
-		input = last.SudoRefusal.StampAt(time.Now())
-	}
 	seen, err := session.Examine(ctx, id, input)
 	if err != nil {
 		return seen, evidence.Verdict{}, err
 	}
-	seen.Baseline, seen.SudoRefusal = last.Baseline, last.SudoRefusal
 	probe, _ := probes.Lookup(id)
 	verdict := probe.Examiner().Judge(seen.Evidence)
 	for _, check := range verdict.Checks {
@@ -50,12 +43,4 @@ func examineAndJudge(ctx context.Context, j *engine.Job, session *engine.Session
 		return seen, err
 	}
 	return seen, outcome.CheckFailure(j.Result, report.Fail)
-}
-
-// lastReceipt returns the zero value if the target has none that can be read.
-func lastReceipt(j *engine.Job) state.Receipt {
-	if stored, _ := j.Home().Receipt(j.Name()); stored != nil {
-		return *stored
-	}
-	return state.Receipt{}
 }

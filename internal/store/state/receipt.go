@@ -21,10 +21,7 @@ type Receipt struct {
 	Manifest   string `json:"manifest"`
 	Probes     string `json:"probes"`
 	Identity   string `json:"identity"`
-	// Baseline is from the last passing doctor, and outlives failed ones.
-	Baseline *evidence.Baseline `json:"baseline,omitempty"`
-	// SudoRefusal is from the latest doctor, passing or not.
-	SudoRefusal *evidence.SudoRefusal `json:"sudo_refusal,omitempty"`
+	evidence.Memory
 }
 
 func (h Home) receiptPath(target string) string {
@@ -67,8 +64,8 @@ func (h Home) replaceReceipt(target string, started time.Time, receipt Receipt) 
 		if receipt.Passed && !last.Passed && last.Time.After(started) && !last.Time.After(time.Now()) {
 			return nil
 		}
-		if receipt.Baseline == nil {
-			receipt.Baseline = last.Baseline
+		if receipt.LastPassed == (evidence.LastPassed{}) {
+			receipt.LastPassed = last.LastPassed
 		}
 	}
 	receipt.Version = receiptVersion

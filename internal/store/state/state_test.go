@@ -68,7 +68,7 @@ func TestALeaseIsDeadOnlyOnceNobodyHoldsIt(t *testing.T) {
 
 func TestASlowPassDoesNotBuryALaterFailure(t *testing.T) {
 	home, slowStart := Home{t.TempDir()}, time.Now().Add(-time.Minute)
-	home.SaveReceipt("web", slowStart, Receipt{Time: slowStart, Passed: true, Baseline: &evidence.Baseline{}})
+	home.SaveReceipt("web", slowStart, Receipt{Time: slowStart, Passed: true, Memory: evidence.Memory{LastPassed: evidence.LastPassed{Baseline: &evidence.Baseline{}}}})
 	home.SaveReceipt("web", time.Now(), Receipt{Time: time.Now().Add(-time.Second)})
 	home.SaveReceipt("web", slowStart, Receipt{Time: time.Now(), Passed: true})
 	if last, _ := home.Receipt("web"); last == nil || last.Passed || last.Baseline == nil {

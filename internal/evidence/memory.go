@@ -5,6 +5,23 @@ import (
 	"time"
 )
 
+// Memory is what the checks of a doctor keep until the next one. It is stored in the
+// receipt and passed on whole, so a check that remembers something needs only a field here.
+type Memory struct {
+	LastPassed
+	LastAnswered
+}
+
+// LastPassed is from the last doctor that passed. It outlives failed ones.
+type LastPassed struct {
+	Baseline *Baseline `json:"baseline,omitempty"`
+}
+
+// LastAnswered is from the last doctor whose probe answered, whether or not it passed.
+type LastAnswered struct {
+	SudoRefusal *SudoRefusal `json:"sudo_refusal,omitempty"`
+}
+
 // A Baseline is what drift is measured against. It is stored in receipts. An
 // empty string or a nil list was never learned; an empty list was.
 type Baseline struct {
