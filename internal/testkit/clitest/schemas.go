@@ -6,14 +6,22 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
+// Tests start in their package's folder, and may leave it later.
+var startFolder, _ = os.Getwd()
+
 func schemaFile(name string) string {
-	_, source, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(source), "..", "..", "..", "schemas", name)
+	root := startFolder
+	for root != filepath.Dir(root) {
+		if _, err := os.Stat(filepath.Join(root, "go.mod")); err == nil {
+			break
+		}
+		root = filepath.Dir(root)
+	}
+	return filepath.Join(root, "schemas", name)
 }
 
 func loadSchema(address *url.URL) (*jsonschema.Schema, error) {
