@@ -30,7 +30,7 @@ type container struct {
 }
 
 func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Streams) (lane.Exit, error) {
-	return c.Run(ctx, sandbox.ProbeCommand(ctx, c.target, probe), streams)
+	return c.Run(ctx, sandbox.ProbeCommand(ctx, c.target, probe, streams.Grants...), streams)
 }
 
 func (c *conn) Run(ctx context.Context, command lane.Command, streams lane.Streams) (lane.Exit, error) {

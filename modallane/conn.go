@@ -147,7 +147,7 @@ func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Strea
 		}
 	}
 	// The slack lets a probe that ran out of time tidy up and say so.
-	exit, err := c.exec(ctx, process{argv: lane.LoaderArgv(probe), limit: max(lane.Remaining(ctx), 0) + 10*time.Second}, streams)
+	exit, err := c.exec(ctx, process{argv: lane.LoaderArgv(probe, streams.Grants...), limit: max(lane.Remaining(ctx), 0) + 10*time.Second}, streams)
 	if err != nil {
 		return exit, c.explainWorker(ctx, "run the probe", err)
 	}

@@ -56,7 +56,7 @@ func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Strea
 	session, err := c.client.NewSession()
 	if err == nil {
 		session.Stdin, session.Stdout, session.Stderr = streams.Stdin, streams.Stdout, streams.Stderr
-		err = session.Start(lane.LoaderCommand(probe))
+		err = session.Start(lane.LoaderCommand(probe, streams.Grants...))
 	}
 	unwatch()
 	if err != nil {

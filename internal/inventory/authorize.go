@@ -27,6 +27,6 @@ func (inv *Inventory) Authorize(ctx context.Context, name string) (string, error
 	if err != nil {
 		return "", err
 	}
-	command := lane.LoaderCommand(probes.All()...)
+	command := lane.LockedCommand(probes.All())
 	return `restrict,command="` + command + `" ` + strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))) + " spark-remote", nil
 }

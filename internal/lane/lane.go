@@ -106,6 +106,8 @@ type Conn interface {
 type Streams struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Grants go to a probe's loader, for a key that has no authorize line to supply them.
+	Grants []Grant
 }
 
 // Exit is how a process ended.

@@ -1,6 +1,7 @@
 package lane
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 
@@ -30,19 +31,46 @@ const loader = `P=$PATH;PATH=/usr/bin:/bin:/usr/sbin:/sbin:$PATH;LC_ALL=C;export
 	`h=$(printf %s%.1s $p ${I#??}|{ sha256sum||shasum -a 256||openssl dgst -sha256 -r||busybox sha256sum;} 2>/dev/null)||exit 98;` +
 	`for a do if [ x${h%% *} = x$a ];then IFS=$I eval $p;exit;fi;done;exit 99`
 
-// LoaderArgv is what a sandbox starts to run a probe.
-func LoaderArgv(probe probes.Probe) []string {
-	return []string{"/bin/sh", "-c", loader, "sr", probe.SHA256()}
+// A Grant permits one input of a probe. Whoever holds a locked key chooses that input, but can't
+// change the loader's arguments. So a script that must not obey every input looks for its grant
+// in "$@", as the word KIND:SHA256.
+type Grant struct {
+	kind   string
+	digest [sha256.Size]byte
 }
 
-// LoaderCommand is what a login shell is given to run any one of the probes. It
+// NewGrant permits exactly these bytes. The kind must be a constant word.
+func NewGrant(kind string, permitted []byte) Grant {
+	return Grant{kind, sha256.Sum256(permitted)}
+}
+
+func (g Grant) String() string { return fmt.Sprintf("%s:%x", g.kind, g.digest) }
+
+// LoaderArgv is what a sandbox starts to run a probe.
+func LoaderArgv(probe probes.Probe, grants ...Grant) []string {
+	return append([]string{"/bin/sh", "-c", loader, "sr"}, loaderArguments([]probes.Probe{probe}, grants)...)
+}
+
+// LoaderCommand is what a login shell is given to run a probe.
+func LoaderCommand(probe probes.Probe, grants ...Grant) string {
+	return LockedCommand([]probes.Probe{probe}, grants...)
+}
+
+// LockedCommand is what a login shell is given to run any one of the probes. It
 // is made of constants and hashes alone.
-func LoaderCommand(allowed ...probes.Probe) string {
-	command := "exec /bin/sh -c '" + loader + "' sr"
+func LockedCommand(allowed []probes.Probe, grants ...Grant) string {
+	return "exec /bin/sh -c '" + loader + "' sr " + strings.Join(loaderArguments(allowed, grants), " ")
+}
+
+func loaderArguments(allowed []probes.Probe, grants []Grant) []string {
+	var words []string
 	for _, probe := range allowed {
-		command += " " + probe.SHA256()
+		words = append(words, probe.SHA256())
 	}
-	return command
+	for _, grant := range grants {
+		words = append(words, grant.String())
+	}
+	return words
 }
 
 // payload is the loader's input. The empty lines feed start-up files that call

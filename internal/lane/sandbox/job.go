@@ -60,8 +60,9 @@ type Job struct {
 
 // ProbeCommand runs a probe for as long as ctx has left, and a little longer,
 // so that it can still say why it stopped.
-func ProbeCommand(ctx context.Context, target targets.Target, probe probes.Probe) lane.Command {
-	return lane.Command{Argv: lane.LoaderArgv(probe), Timeout: min(max(lane.Remaining(ctx), 0)+5*time.Second, limits.For(target).Lifetime)}
+func ProbeCommand(ctx context.Context, target targets.Target, probe probes.Probe, grants ...lane.Grant) lane.Command {
+	timeout := min(max(lane.Remaining(ctx), 0)+5*time.Second, limits.For(target).Lifetime)
+	return lane.Command{Argv: lane.LoaderArgv(probe, grants...), Timeout: timeout}
 }
 
 // Prepare refuses a command that can't be enforced, and lends its folders to the
