@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"slices"
 
@@ -12,9 +11,9 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 )
 
-// onSelection gives a command the flags that select targets, and runs work on
-// them. The first leading arguments are work's own, and the rest are names.
-func (a *app) onSelection(command *cobra.Command, leading int, work func(context.Context, *engine.Engine, engine.Selection, []string) report.Report) *cobra.Command {
+// selectionFlags gives a command the flags that select targets. The function that it
+// returns reads them once they are parsed, and takes the names that were given.
+func (a *app) selectionFlags(command *cobra.Command) func(names []string) (engine.Selection, error) {
 	var selection engine.Selection
 	flags := command.Flags()
 	flags.StringSliceVar(&selection.Tags, "tag", nil, "select the targets that have this `tag`; may be repeated")
@@ -22,35 +21,21 @@ func (a *app) onSelection(command *cobra.Command, leading int, work func(context
 	flags.BoolVar(&selection.Failed, "failed", false, "select the targets whose latest doctor or smoke failed")
 	flags.DurationVar(&selection.Timeout, "timeout", inventory.DefaultTimeout, "the time that each target gets")
 	flags.IntVar(&selection.Parallel, "parallel", inventory.DefaultParallel, "how many targets to work on at once")
-	reports := addReportFlags(flags)
 	command.RegisterFlagCompletionFunc("tag", a.completeTags)
-	command.Args = cobra.MinimumNArgs(leading)
 	if command.ValidArgsFunction == nil {
 		command.ValidArgsFunction = a.completeNames
 	}
-	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+	return func(names []string) (engine.Selection, error) {
 		if selection.Timeout <= 0 || selection.Parallel <= 0 {
-			return errors.New("--timeout and --parallel must be above zero")
+			return selection, errors.New("--timeout and --parallel must be above zero")
 		}
 		// An unset variable in a script must not widen the selection.
 		if flags.Changed("tag") && len(selection.Tags) == 0 {
-			return errors.New("--tag needs a value")
+			return selection, errors.New("--tag needs a value")
 		}
-		files, err := reports.create()
-		if err != nil {
-			return err
-		}
-		selection.Names = args[leading:]
-		shown := a.watch(e, command.Name())
-		if leading > 0 {
-			shown.command = command.Parent().Name() + " " + args[0]
-		}
-		r := work(ctx, e, selection, args[:leading])
-		shown.conclude(r)
-		a.writeReports(files, r)
-		return nil
-	})
-	return command
+		selection.Names = names
+		return selection, nil
+	}
 }
 
 func (a *app) completeNames(_ *cobra.Command, given []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
