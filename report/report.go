@@ -104,6 +104,15 @@ type Check struct {
 	Next    *Next  `json:"next,omitempty"`
 	// Or is another way out, such as declaring the finding in the manifest.
 	Or *Next `json:"or,omitempty"`
+	// Measures are the numbers behind the summary.
+	Measures []Measure `json:"measures,omitempty"`
+}
+
+// A Measure is a number that a check found.
+type Measure struct {
+	// Name ends in the unit, as a Prometheus metric's does: "disk_free_bytes".
+	Name  string  `json:"name"`
+	Value float64 `json:"value"`
 }
 
 // Source is one end of the connection.

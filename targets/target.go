@@ -20,6 +20,9 @@ const (
 )
 
 // A Target is one file of the targets folder, with defaults filled in.
+//
+// Stored receipts and approvals hold a digest of its JSON form. So each field that the first
+// release lacked is omitted from that form when it is empty.
 type Target struct {
 	Name    string   `toml:"-"`
 	Version int      `toml:"version"`
@@ -34,6 +37,13 @@ type Target struct {
 	Jump           string   `toml:"jump"` // another target's name
 	Workspace      string   `toml:"workspace"`
 	ConnectTimeout Duration `toml:"connect_timeout"`
+	// HostKeyAlias is the name under which pins are filed, in place of the address.
+	HostKeyAlias string `toml:"host_key_alias" json:",omitempty"`
+	// ProxyCommand is a program and its arguments, in which %h, %p and %r are filled in.
+	ProxyCommand    []string `toml:"proxy_command" json:",omitempty"`
+	IdentityFiles   []string `toml:"identity_files" json:",omitempty"` // offered after IdentityFile
+	CertificateFile string   `toml:"certificate_file" json:",omitempty"`
+	IdentityAgent   string   `toml:"identity_agent" json:",omitempty"` // an agent's socket
 
 	// For sandboxes. A zero value leaves the choice to the lane.
 	Profile     string   `toml:"profile"`
@@ -45,6 +55,7 @@ type Target struct {
 	Processes   int      `toml:"processes"`
 	Scratch     Size     `toml:"scratch"`
 	Lifetime    Duration `toml:"lifetime"`
+	Mounts      []string `toml:"mounts" json:",omitempty"` // host folders that are seen read-only
 
 	Manifest capability.Manifest `toml:"manifest"`
 	Expect   Expect              `toml:"expect"`

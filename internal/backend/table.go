@@ -7,7 +7,10 @@ var commonKeys = []string{"version", "backend", "tags", "manifest"}
 var table = []Backend{
 	{
 		Name: "ssh", Kind: Host,
-		Keys: []string{"host", "port", "user", "identity_file", "jump", "workspace", "connect_timeout", "expect"},
+		Keys: []string{
+			"host", "port", "user", "jump", "proxy_command", "host_key_alias", "connect_timeout",
+			"identity_file", "identity_files", "certificate_file", "identity_agent", "workspace", "expect",
+		},
 		Manifest: Manifest{
 			Filesystem: "host", Network: "on", Secrets: "none", Persistence: "named-target",
 			Privilege: "non-root", Inbound: "authenticated", Cost: "free-local",
@@ -30,7 +33,7 @@ var table = []Backend{
 	},
 	{
 		Name: "docker", Kind: Sandbox,
-		Keys:     []string{"image", "runtime", "cpu", "memory", "processes", "scratch", "lifetime"},
+		Keys:     []string{"image", "runtime", "cpu", "memory", "processes", "scratch", "lifetime", "mounts"},
 		Manifest: localManifest, Limits: localLimits, Egress: OurProxy,
 		Isolation: Isolation{
 			Promises: localPromises, Caps: Cgroups, Rootless: true,
@@ -39,7 +42,7 @@ var table = []Backend{
 	},
 	{
 		Name: "local", Kind: Sandbox,
-		Keys:     []string{"cpu", "memory", "processes", "scratch", "lifetime"},
+		Keys:     []string{"cpu", "memory", "processes", "scratch", "lifetime", "mounts"},
 		Manifest: localManifest, Limits: localLimits, Egress: OurProxy,
 		Isolation: Isolation{
 			Promises: localPromises, Caps: ProcessLimits,

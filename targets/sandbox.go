@@ -1,0 +1,17 @@
+package targets
+
+import "time"
+
+func (t *Target) validateSandbox(c *checker) {
+	c.ifSet(isWord(t.Profile, 128, "._-"), "profile", "is %q, but may hold only letters, digits and . _ -", t.Profile)
+	c.ifSet(isWord(t.Environment, 64, "._-"), "environment", "is %q, but may hold only letters, digits and . _ -", t.Environment)
+	c.ifSet(isWord(t.Image, 512, "._-/:@") && isAlnum(rune(t.Image[0])), "image", "is %q, which is not an image reference such as alpine:3.21", t.Image)
+	c.ifSet(t.Runtime == "runc" || t.Runtime == "runsc", "runtime", "is %q, but must be runc or runsc (gVisor)", t.Runtime)
+	c.ifSet(t.CPU >= 0.125 && t.CPU <= 256, "cpu", "is %v, but must be from 0.125 to 256 cores", t.CPU)
+	c.ifSet(t.Memory >= 16<<20 && t.Memory <= 1<<40, "memory", "is %v, but must be from 16 MiB to 1 TiB", t.Memory)
+	c.ifSet(t.Processes >= 16 && t.Processes <= 1<<16, "processes", "is %d, but must be from 16 to 65536", t.Processes)
+	c.ifSet(t.Scratch >= 1<<20 && t.Scratch <= 1<<40, "scratch", "is %v, but must be from 1 MiB to 1 TiB", t.Scratch)
+	lifetime := time.Duration(t.Lifetime)
+	c.ifSet(lifetime >= 10*time.Second && lifetime <= 24*time.Hour && lifetime%time.Second == 0,
+		"lifetime", "is %v, but must be whole seconds from 10s to 24h", t.Lifetime)
+}
