@@ -16,6 +16,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/gate"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/policy"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
@@ -30,18 +31,26 @@ const (
 
 func (a *app) gateCommand() *cobra.Command {
 	return parent("gate", "Allow, ask about or deny an agent's tool calls",
-		a.gateCheckCommand(), a.gateHookCommand(), a.gateStatusCommand(), a.gateKillCommand(), a.gateClearCommand())
+		a.gateCheckCommand(), a.gateHookCommand(), a.gateExplainCommand(), a.gateSuggestCommand(),
+		a.gateStatusCommand(), a.gateKillCommand(), a.gateClearCommand())
 }
 
 func gateFlags(command *cobra.Command, options *gate.Options, workspaceDefault string) {
 	flags := command.Flags()
 	flags.StringVar(&options.Workspace, "workspace", "", "the `folder` that calls may work in (default "+workspaceDefault+")")
-	flags.Func("tier", "the `tier`: student, intern, supervised or autonomous; never wider than policy.toml's (default supervised)", func(text string) error {
-		return options.Tier.UnmarshalText([]byte(text))
-	})
+	flags.Func("tier",
+		"the `tier`: student, intern, supervised or autonomous; never wider than policy.toml's (default supervised)",
+		func(text string) error { return options.Tier.UnmarshalText([]byte(text)) })
+	flags.Func("preset", "the `preset`: strict or everyday; never wider than policy.toml's (default strict)",
+		func(text string) error { return options.Preset.UnmarshalText([]byte(text)) })
 	flags.BoolVar(&options.Shadow, "shadow", false, "record what would be refused, and refuse nothing")
 	command.MarkFlagDirname("workspace")
-	command.RegisterFlagCompletionFunc("tier", cobra.FixedCompletions([]string{"student", "intern", "supervised", "autonomous"}, cobra.ShellCompDirectiveNoFileComp))
+	command.RegisterFlagCompletionFunc("tier", oneOfWords("student", "intern", "supervised", "autonomous"))
+	command.RegisterFlagCompletionFunc("preset", oneOfWords(string(gate.Strict), string(gate.Everyday)))
+}
+
+func oneOfWords(words ...string) cobra.CompletionFunc {
+	return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
 }
 
 func openGate(e *engine.Engine) (*gate.Gate, error) {
@@ -89,7 +98,8 @@ func (a *app) answerLines(ctx context.Context, answer func(context.Context, []by
 	for {
 		select {
 		case <-ctx.Done():
-			a.status = engine.ExitStatus(engine.Failure("gate", report.ReadOnly, fault.New(report.Interrupted, report.Next{}, "interrupted")))
+			interrupted := fault.New(report.Interrupted, report.Next{}, "interrupted")
+			a.status = outcome.ExitStatus(outcome.Failure("gate", report.ReadOnly, interrupted))
 			return nil
 		case err := <-ended:
 			if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/gate"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/policy"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/redact"
@@ -62,7 +63,7 @@ func (a *app) gateStatusCommand() *cobra.Command {
 		if ledger.Hook {
 			status.Caps.Milliseconds, status.Caps.MicroUSD = 0, 0
 		}
-		document := gateDocument{engine.NewReport("gate", report.ReadOnly), &status}
+		document := gateDocument{outcome.Report("gate", report.ReadOnly), &status}
 		a.finishWith(&document.Report, document, func(out render.Printer) { status.print(out, ledger.Hook) })
 		return nil
 	})
@@ -93,7 +94,7 @@ func (a *app) gateKillCommand() *cobra.Command {
 		if err := g.Kill(run); err != nil {
 			return err
 		}
-		a.finish(engine.NewReport("gate", report.Mutating), func(out render.Printer) {
+		a.finish(outcome.Report("gate", report.Mutating), func(out render.Printer) {
 			out.Line("Killed run %s. To let it go on: %s", run, fault.Ours("gate clear %s", run).Command)
 		})
 		return nil
@@ -117,7 +118,7 @@ func (a *app) gateClearCommand() *cobra.Command {
 		if err := g.Clear(run); err != nil {
 			return err
 		}
-		a.finish(engine.NewReport("gate", report.Mutating), func(out render.Printer) { out.Line("Cleared run %s.", run) })
+		a.finish(outcome.Report("gate", report.Mutating), func(out render.Printer) { out.Line("Cleared run %s.", run) })
 		return nil
 	})
 }
