@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -53,13 +54,16 @@ func (s *Session) charge(request Request, r *review) (killed bool, err error) {
 		s.holdAgainst(&Ledger{}, call, 0, r)
 		return false, nil
 	}
+	var askErr error
 	err = s.update(request.Run, func(ledger *Ledger) (durable bool) {
 		if ledger.KilledBy != "" {
 			r.findings = []finding{{rule: rules.Killed, level: rules.Deny}}
 			return false
 		}
 		s.holdAgainst(ledger, call, time.Since(ledger.Started), r)
+		askErr = s.settleAsk(request.call, r)
 		switch worst := r.worst(); {
+		case askErr != nil, request.ask().code != "": // the call does not run, so it spends nothing
 		case s.Shadow, worst.level < rules.Deny: // a person may well say yes to an ask, and we would not hear of it
 			ledger.Hook = s.Hook
 			return ledger.spend(call, request, r)
@@ -68,7 +72,7 @@ func (s *Session) charge(request Request, r *review) (killed bool, err error) {
 		}
 		return killed
 	})
-	return killed, err
+	return killed, cmp.Or(err, askErr)
 }
 
 func (s *Session) holdAgainst(ledger *Ledger, call Amount, age time.Duration, r *review) {
