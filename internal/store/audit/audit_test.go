@@ -87,6 +87,38 @@ func TestALineTornAtAnyByteLosesNothingBeforeIt(t *testing.T) {
 	}
 }
 
+func TestATornHeadDoesNotBreakTheChain(t *testing.T) {
+	log, lines := logOf(t, 2)
+	first, _ := unseal(bytes.TrimSpace(lines[0]))
+	older := headWithChecksum(link{first.Seq, first.Hash})
+	newer, _ := os.ReadFile(log.headPath())
+	for cut := 0; cut < len(newer); cut += 3 {
+		cutShort := newer[:cut]
+		mixed := slices.Concat(newer[:cut], older[cut:])
+		zeroed := slices.Concat(newer[:cut], make([]byte, 200))
+		for _, head := range [][]byte{cutShort, mixed, zeroed} {
+			os.WriteFile(log.path(), slices.Concat(lines...), 0o600)
+			os.WriteFile(log.headPath(), head, 0o600)
+			if _, err := log.all(); err != nil {
+				t.Fatalf("with the head %q: %v", head, err)
+			}
+			log.Append(Record{Action: "later"})
+			if records, err := log.all(); err != nil || len(records) != 3 || log.readHead().seq != 3 {
+				t.Fatalf("after an append to the head %q: %d records, %v", head, len(records), err)
+			}
+		}
+	}
+}
+
+func TestAHeadWithNoChecksumStillShowsACut(t *testing.T) {
+	log, lines := logOf(t, 2)
+	os.WriteFile(log.headPath(), headLine(log.readHead()), 0o600)
+	os.WriteFile(log.path(), lines[0], 0o600)
+	if _, err := log.all(); !fault.Is(err, report.AuditBroken) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestConcurrentWritersKeepOneChain(t *testing.T) {
 	shared, _ := logOf(t, 1)
 	var writers sync.WaitGroup

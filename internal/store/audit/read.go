@@ -17,22 +17,21 @@ import (
 // A Summary describes a log that has been read to its end.
 type Summary struct {
 	Records  int64  `json:"records"`
-	LastHash string `json:"last_hash,omitempty"` // worth keeping elsewhere, to compare later
+	LastHash string `json:"last_hash,omitempty"` // can be kept elsewhere and compared later
 	Torn     bool   `json:"torn"`                // a crash left an unfinished last line
 }
 
-// Read passes every legible record to visit, oldest first, and checks the
-// chain. A break does not stop it; the first one is returned at the end.
+// Read passes every readable record to visit, oldest first, and checks the chain.
+// It reads on after a break in the chain, and returns the first break at the end.
 func (l *Log) Read(visit func(Record)) (Summary, error) {
-	// Read before the log, so that an append meanwhile leaves the log ahead.
+	// Read the head first. If another process appends meanwhile, the log is then ahead of it, which is valid.
 	head := l.readHead()
 	var summary Summary
 	var last link
 	var broken error
 	breakAt := func(line int, cause string) {
 		if broken == nil {
-			broken = fault.New(report.AuditBroken, fault.OnClient("sed -n %s %s", fmt.Sprintf("%d,%dp", max(line-1, 1), line+1), fault.Tilde(l.path())),
-				"%s:%d: the chain breaks here: %s", fault.Tilde(l.path()), line, cause)
+			broken = l.brokenAt(line, cause)
 		}
 	}
 	lines, err := l.eachLine(func(number int, line []byte, whole bool) error {
@@ -46,7 +45,8 @@ func (l *Log) Read(visit func(Record)) (Summary, error) {
 		case err != nil:
 			breakAt(number, err.Error())
 		case record.Seq != last.seq+1 || record.Prev != last.hash:
-			breakAt(number, fmt.Sprintf("record %d does not follow record %d; lines were removed, added or moved", record.Seq, last.seq))
+			breakAt(number, fmt.Sprintf("record %d does not follow record %d; lines were removed, added or moved",
+				record.Seq, last.seq))
 		case record.Seq == head.seq && record.Hash != head.hash:
 			breakAt(number, "it is not the record that was written here")
 		}
@@ -61,19 +61,31 @@ func (l *Log) Read(visit func(Record)) (Summary, error) {
 		return summary, err
 	}
 	// A torn line may be the head's own record, cut short by a failing disk.
-	if missing := head.seq - last.seq; missing > 1 || missing == 1 && !summary.Torn {
+	missing := head.seq - last.seq
+	if summary.Torn {
+		missing--
+	}
+	if missing > 0 {
 		breakAt(lines+1, fmt.Sprintf("the log ends at record %d, but %d were written", last.seq, head.seq))
 	}
 	summary.LastHash = last.hash
 	return summary, broken
 }
 
-// eachLine says of each line whether it had its newline.
+func (l *Log) brokenAt(line int, cause string) error {
+	path := fault.Tilde(l.path())
+	around := fmt.Sprintf("%d,%dp", max(line-1, 1), line+1)
+	return fault.New(report.AuditBroken, fault.OnClient("sed -n %s %s", around, path),
+		"%s:%d: the chain breaks here: %s", path, line, cause)
+}
+
+// eachLine passes each line to visit, and says whether it ended with a newline. It returns the number of lines.
 func (l *Log) eachLine(visit func(number int, line []byte, whole bool) error) (int, error) {
 	file, err := os.Open(l.path())
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return 0, state.Unavailable(l.path(), err)
 	}
 	defer file.Close()
@@ -86,7 +98,8 @@ func (l *Log) eachLine(visit func(number int, line []byte, whole bool) error) (i
 		}
 		if err != nil && err != io.EOF {
 			return number, state.Unavailable(l.path(), err)
-		} else if len(line) == 0 {
+		}
+		if len(line) == 0 {
 			return number - 1, nil
 		}
 		line, whole := bytes.CutSuffix(line, []byte("\n"))

@@ -1,9 +1,10 @@
 // Package audit keeps the hash-chained log of what was asked, decided and done.
 //
-// Each line of state/audit.jsonl ends with the SHA-256 of itself without that
-// field, and holds the previous line's. state/audit.head repeats the last
-// number and hash, so that lines cut from the end are missed too. The chain
-// shows damage and careless edits; whoever can write both files can rewrite it.
+// Each line of state/audit.jsonl ends with its own SHA-256, taken without that field.
+// It also holds the hash of the line before it. state/audit.head repeats the last
+// record's number and hash, so that lines cut from the end are noticed too.
+//
+// The chain shows damage and careless edits. Anyone who can write both files can rewrite it.
 package audit
 
 import (
@@ -24,10 +25,10 @@ import (
 
 const version = 1
 
-// Started is the outcome of an intent, which is written before a mutation.
+// Started is the outcome of the record that is written before a mutation begins.
 const Started = "started"
 
-// A Record is one line. Append fills Version, Seq, Time, Redaction, Prev and Hash.
+// A Record is one line of the log. Append fills Version, Seq, Time, Redaction, Prev and Hash.
 type Record struct {
 	Version   int                 `json:"version"`
 	Seq       int64               `json:"seq"`
@@ -35,21 +36,21 @@ type Record struct {
 	Actor     string              `json:"actor"`
 	Target    string              `json:"target,omitempty"`
 	Action    string              `json:"action"`
-	Run       string              `json:"run,omitempty"` // ties an intent to its outcome
+	Run       string              `json:"run,omitempty"` // the same in the records of one run
 	Classes   []capability.Class  `json:"classes,omitempty"`
 	Probes    []report.Probe      `json:"probes,omitempty"`
-	Params    string              `json:"params,omitempty"` // a summary; redacted and cut on the way in
+	Params    string              `json:"params,omitempty"` // a summary, which Append redacts and cuts
 	Decision  capability.Decision `json:"decision"`
 	Outcome   string              `json:"outcome"`
 	Code      report.Code         `json:"code,omitempty"`
 	Gate      *Gate               `json:"gate,omitempty"`
-	TornBytes int                 `json:"torn_bytes,omitempty"` // an unfinished line that stood here
+	TornBytes int                 `json:"torn_bytes,omitempty"` // the length of a torn line that this replaced
 	Redaction string              `json:"redaction"`
 	Prev      string              `json:"prev"`
-	Hash      string              `json:"hash,omitempty"` // must stay last
+	Hash      string              `json:"hash,omitempty"` // must stay the last field
 }
 
-// Gate holds what is particular to a decision on an agent's tool call.
+// Gate holds the details of a decision on an agent's tool call.
 type Gate struct {
 	Policy    string `json:"policy_sha256"`
 	Rule      string `json:"rule"`
@@ -77,9 +78,10 @@ func (r *Record) seal() ([]byte, error) {
 	return fmt.Appendf(body[:len(body)-1], `,"hash":%q}`+"\n", r.Hash), nil
 }
 
-// unseal reads a line, without its newline, and checks its own hash.
+// unseal parses a line that has no newline, and checks the line's hash.
 func unseal(line []byte) (Record, error) {
 	var record Record
+	// A newer record may not fit our fields. The caller still needs its version.
 	if err := json.Unmarshal(line, &record); err != nil && record.Version <= version {
 		return Record{}, errors.New("it is not a record")
 	}
