@@ -54,7 +54,7 @@ func mountOption(mount sandbox.Mount) string {
 
 func (c *conn) name() string { return "spark-remote-" + c.label.RunID }
 
-// user is the account that owns the folders which are lent.
+// user is the account that owns the folders which the command may write.
 func (c *conn) user() string {
 	uid, gid := os.Geteuid(), os.Getegid()
 	switch {

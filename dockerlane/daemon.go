@@ -55,7 +55,7 @@ func findSocket(ctx context.Context, client string) (string, error) {
 			scheme = "tcp"
 		}
 		return "", sandbox.Missing(fault.OnClient("unset DOCKER_HOST DOCKER_CONTEXT; docker context use default"),
-			"Docker is set to reach its daemon by %s, but the docker backend lends folders of this machine, so it needs a unix:// socket", scheme)
+			"Docker is set to reach its daemon by %s, but the docker backend mounts folders of this machine, so it needs a unix:// socket", scheme)
 	}
 	return socket, nil
 }

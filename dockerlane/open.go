@@ -127,7 +127,7 @@ func (c *conn) unfit() *report.Error {
 	case !c.info.MemoryLimit || !c.info.CPUCfsQuota || !c.info.PidsLimit:
 		return sandbox.Missing(info, "this Docker daemon can't cap all of memory, CPU and processes; it needs those three cgroup controllers")
 	case remaps:
-		return sandbox.Missing(info, "this Docker daemon has userns-remap on, under which a container can't be lent a workspace")
+		return sandbox.Missing(info, "this Docker daemon has userns-remap on, under which a container can't write to a workspace")
 	case c.info.rootless() && c.target.Manifest.Privilege != capability.PrivilegeRootlessContainer:
 		return sandbox.Missing(fault.Ours("set %s manifest.privilege=rootless-container", name),
 			"under rootless Docker, your account is uid 0 inside, but the manifest says privilege = %s", c.target.Manifest.Privilege)

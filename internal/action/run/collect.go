@@ -15,9 +15,9 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 )
 
-// collect deals with what a command that ended by itself has left. Artifacts come
-// even after a failure, which they may explain. Changes land last, so that every
-// error before means an untouched workspace.
+// collect lists the changes, pulls the artifacts and applies the changes. Artifacts are
+// pulled even after a failure, because they may explain it. Changes are applied last,
+// so any earlier error leaves the workspace untouched.
 func (r *guardedRun) collect(ctx context.Context, folder runs.Folder, copied *changes.Copy) error {
 	diff, err := r.listChanges(ctx, copied)
 	if err == nil && r.Out != "" {
@@ -46,7 +46,8 @@ func (r *guardedRun) listChanges(ctx context.Context, copied *changes.Copy) (*ch
 	}
 	diff, err := copied.Diff(ctx)
 	if err != nil {
-		return nil, fault.New(report.StateUnavailable, r.again(nil), "the command's changes could not be read: %v%s", err, r.untouched())
+		return nil, fault.New(report.StateUnavailable, r.again(nil),
+			"the command's changes could not be read: %v%s", err, r.untouched())
 	}
 	r.report.Changes = diff.List()
 	for i, change := range r.report.Changes {
@@ -70,25 +71,39 @@ func (r *guardedRun) apply(ctx context.Context, folder runs.Folder, diff *change
 		return err
 	}
 	defer unlock()
-	err = diff.Apply(ctx, changes.Rules{MaxBytes: int64(r.job.Policy().Run.MaxApplySize), Protected: r.protectedBelow(r.Workspace)}, folder.Dir)
-	if err == nil {
-		r.report.Applied = true
-		return nil
+	rules := changes.Rules{MaxBytes: int64(r.job.Policy().Run.MaxApplySize), Protected: r.protectedBelow(r.Workspace)}
+	if err := diff.Apply(ctx, rules, folder.Dir); err != nil {
+		return r.explainApply(err)
 	}
+	r.report.Applied = true
+	return nil
+}
+
+// explainApply gives a failed apply its code and its next command.
+func (r *guardedRun) explainApply(err error) error {
 	if unfinished, ok := errors.AsType[*changes.Unfinished](err); ok {
 		return runs.HalfApplied(r.job.Name(), unfinished)
 	}
-	failure := fault.New(report.StateUnavailable, fault.OnClient("df -h %[1]s; ls -ld %[1]s", fault.Tilde(r.Workspace)), "nothing was applied: %v", err)
 	if _, ok := errors.AsType[*changes.Conflict](err); ok {
-		return fault.New(report.WorkspaceConflict, r.again(nil), "%s", failure.Message)
+		return fault.New(report.WorkspaceConflict, r.again(nil), "nothing was applied: %v", err)
 	}
-	if refusal, ok := errors.AsType[*changes.Refusal](err); ok && refusal.Path == "" {
-		return fault.New(report.PolicyDenied, fault.Edit(r.job.Home().Path("policy.toml")), "%s (run.max_apply_size in policy.toml)", failure.Message)
-	} else if ok {
-		return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Apply = false }), "%s; have the command leave that path as it was", failure.Message)
+	refusal, refused := errors.AsType[*changes.Refusal](err)
+	switch {
+	case !refused:
+		return fault.New(report.StateUnavailable, inspectFolder(r.Workspace), "nothing was applied: %v", err)
+	case refusal.Path == "":
+		return fault.New(report.PolicyDenied, r.editPolicy(),
+			"nothing was applied: %v (run.max_apply_size in policy.toml)", err)
 	}
-	return failure
+	return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Apply = false }),
+		"nothing was applied: %v; have the command leave that path as it was", err)
 }
+
+func inspectFolder(path string) report.Next {
+	return fault.OnClient("df -h %[1]s; ls -ld %[1]s", fault.Tilde(path))
+}
+
+func (r *guardedRun) editPolicy() report.Next { return fault.Edit(r.job.Home().Path("policy.toml")) }
 
 // pullArtifacts never replaces a file. If a name is taken, all of them go to a
 // folder of this run's, so that they are neither lost nor taken for the old ones.
@@ -97,27 +112,32 @@ func (r *guardedRun) pullArtifacts(ctx context.Context, folder runs.Folder) erro
 	refusal, refused := errors.AsType[*artifacts.Refusal](err)
 	if refused && refusal.Taken {
 		aside := "run-" + r.job.RunID()[:12]
-		if err = r.pullInto(ctx, folder, aside); err == nil {
+		err = r.pullInto(ctx, folder, aside)
+		if err == nil {
 			shown := fault.Tilde(filepath.Join(r.Out, aside))
-			return fault.New(report.WorkspaceConflict, fault.OnClient("ls -lR %s", shown), "%v, so this run's are in %s%s", refusal, shown, r.untouched())
+			return fault.New(report.WorkspaceConflict, fault.OnClient("ls -lR %s", shown),
+				"%v, so this run's are in %s%s", refusal, shown, r.untouched())
 		}
 	}
 	switch {
 	case err == nil:
 		return nil
 	case !refused || refusal.Taken:
-		return fault.New(report.StateUnavailable, fault.OnClient("df -h %[1]s; ls -ld %[1]s", fault.Tilde(filepath.Dir(r.Out))), "no artifact was pulled: %v%s", err, r.untouched())
+		return fault.New(report.StateUnavailable, inspectFolder(filepath.Dir(r.Out)),
+			"no artifact was pulled: %v%s", err, r.untouched())
 	case refusal.Name == "":
 		return fault.New(report.PolicyDenied, fault.Edit(r.job.Home().Path("policy.toml")),
 			"no artifact was pulled: %v (run.max_artifacts and run.max_artifact_size in policy.toml)%s", err, r.untouched())
 	}
-	return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Out = "" }), "no artifact was pulled: %v; only plain files and folders come back%s", err, r.untouched())
+	return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Out = "" }),
+		"no artifact was pulled: %v; only plain files and folders come back%s", err, r.untouched())
 }
 
 func (r *guardedRun) pullInto(ctx context.Context, folder runs.Folder, below string) error {
 	to := filepath.Join(r.Out, below)
 	set, err := artifacts.Check(ctx, folder.Out(), to, artifacts.Rules{
-		MaxBytes: int64(r.job.Policy().Run.MaxArtifactSize), MaxCount: r.job.Policy().Run.MaxArtifacts, Protected: r.protectedBelow(to),
+		MaxBytes: int64(r.job.Policy().Run.MaxArtifactSize), MaxCount: r.job.Policy().Run.MaxArtifacts,
+		Protected: r.protectedBelow(to),
 	})
 	// The gate hears first, so that no artifact is ever there without its mark.
 	if err == nil {

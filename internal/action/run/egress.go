@@ -16,8 +16,8 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 )
 
-// maxEgressRefusals ends a run, since each one is audited and the log is not the
-// command's to fill.
+// maxEgressRefusals ends a run. Each refusal is audited, and a command must not be
+// able to fill the log.
 const maxEgressRefusals = 1000
 
 // serveEgress starts the proxy. A refusal that can't be audited halts the run.
@@ -44,7 +44,8 @@ func (r *guardedRun) serveEgress(socket string, halt context.CancelCauseFunc) (s
 		}
 	}
 	var proxy *egress.Proxy
-	if err = os.MkdirAll(filepath.Dir(socket), 0o700); err == nil {
+	err = os.MkdirAll(filepath.Dir(socket), 0o700)
+	if err == nil {
 		proxy, err = egress.Listen(socket, r.egressRules(), refused)
 	}
 	return func() {

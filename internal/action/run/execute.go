@@ -23,7 +23,7 @@ import (
 	"github.com/spark-remote/spark-remote/targets"
 )
 
-// A lane times the command itself. We step in only if it is this much late.
+// The lane enforces the timeout. We cancel the run ourselves only if the lane is this late.
 const timeoutGrace = 90 * time.Second
 
 // Execute copies the workspace, runs the command, and collects what it left.
@@ -39,7 +39,7 @@ func (r *guardedRun) Execute(ctx context.Context, j *engine.Job, session *engine
 			err = j.Unconfirmed(err, r.clean("the run's folder is still there: "+left.Error()))
 		}
 	}()
-	// A kill ends everything up to the last step, which is only renames.
+	// gate kill can stop the run at any point before the final renames of an apply.
 	ctx, halt := context.WithCancelCause(ctx)
 	defer halt(nil)
 	go r.watchForKill(ctx, halt)
@@ -76,9 +76,11 @@ func (r *guardedRun) fetchSecrets(ctx context.Context) error {
 		case err != nil:
 			return err
 		case !found:
-			return fault.New(report.CredentialsMissing, fault.Ours("secret set %s", name), "the keyring holds no secret named %s", name)
+			return fault.New(report.CredentialsMissing, fault.Ours("secret set %s", name),
+				"the keyring holds no secret named %s", name)
 		case !strings.Contains(redact.String(value, value), redacted):
-			return fault.New(report.PolicyDenied, fault.Ours("secret set %s", name), "the secret %s is too short to be masked in the output; it needs a line of 6 characters or more", name)
+			return fault.New(report.PolicyDenied, fault.Ours("secret set %s", name),
+				"the secret %s is too short to be masked in the output; it needs a line of 6 characters or more", name)
 		}
 		r.secrets = append(r.secrets, lane.Secret{Name: name, Value: value})
 	}
@@ -86,7 +88,9 @@ func (r *guardedRun) fetchSecrets(ctx context.Context) error {
 }
 
 // prepareFolders makes the folders that the command was promised, and no others.
-func (r *guardedRun) prepareFolders(ctx context.Context, folder runs.Folder, command *lane.Command) (copied *changes.Copy, err error) {
+func (r *guardedRun) prepareFolders(
+	ctx context.Context, folder runs.Folder, command *lane.Command,
+) (copied *changes.Copy, err error) {
 	if r.Out != "" {
 		command.Out = folder.Out()
 		if err := os.MkdirAll(command.Out, 0o700); err != nil {
@@ -101,11 +105,13 @@ func (r *guardedRun) prepareFolders(ctx context.Context, folder runs.Folder, com
 	}
 	r.job.Progress("copying the workspace")
 	command.Workspace = filepath.Join(folder.Dir, "workspace")
-	if err = os.MkdirAll(folder.Dir, 0o700); err == nil {
+	err = os.MkdirAll(folder.Dir, 0o700)
+	if err == nil {
 		copied, err = changes.Prepare(ctx, r.Workspace, command.Workspace, r.hiddenBelow(r.Workspace))
 	}
 	if err != nil {
-		return nil, fault.New(report.StateUnavailable, fault.OnClient("df -h %s", fault.Tilde(r.job.Home().Dir)), "the workspace could not be copied, so nothing ran: %v", err)
+		return nil, fault.New(report.StateUnavailable, fault.OnClient("df -h %s", fault.Tilde(r.job.Home().Dir)),
+			"the workspace could not be copied, so nothing ran: %v", err)
 	}
 	for _, name := range copied.LeftOut {
 		r.report.LeftOut = append(r.report.LeftOut, r.showName(name))
@@ -146,10 +152,11 @@ func (r *guardedRun) runCommand(
 	r.report.Stdout, cut[0] = stdout.finish()
 	r.report.Stderr, cut[1] = stderr.finish()
 	r.report.Truncated = cut[0] || cut[1]
+	pastGrace := errors.Is(err, context.DeadlineExceeded) || (errors.Is(err, context.Canceled) && lane.TimedOut(running))
 	switch {
 	case ctx.Err() != nil && !fault.Is(err, report.CleanupUnconfirmed):
 		return exit, ctx.Err()
-	case exit.Cause == lane.CauseTime, errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled) && lane.TimedOut(running):
+	case exit.Cause == lane.CauseTime, pastGrace:
 		return lane.Exit{Cause: lane.CauseTime}, nil
 	case err == nil:
 		r.report.ExitCode = exit.Code
@@ -163,12 +170,14 @@ func (r *guardedRun) explainLimit(cause string) error {
 	caps := limits.For(target)
 	double := func(size targets.Size) string { return strings.ReplaceAll(min(2*size, 1<<40).String(), " ", "") }
 	ended := func(setting, what string) error {
-		return fault.New(report.CommandFailed, fault.Ours("set %s %s", target.Name, setting), "the command was ended at its cap on %s%s", what, r.untouched())
+		return fault.New(report.CommandFailed, fault.Ours("set %s %s", target.Name, setting),
+			"the command was ended at its cap on %s%s", what, r.untouched())
 	}
 	switch cause {
 	case lane.CauseTime:
 		r.report.TimedOut, r.report.ExitCode = true, report.ExitTimedOut
-		return fault.New(report.CommandTimeout, r.longerTimeout(), "the command and all that it started were ended after %v%s", targets.Duration(r.Timeout), r.untouched())
+		return fault.New(report.CommandTimeout, r.longerTimeout(),
+			"the command and all that it started were ended after %v%s", targets.Duration(r.Timeout), r.untouched())
 	case lane.CauseMemory:
 		if target.Memory == 0 && caps.Memory < 512<<20 {
 			return ended("memory=1GiB", "memory") // Twice a small default is still too little for most commands.
@@ -187,7 +196,7 @@ func (r *guardedRun) untouched() string {
 	return "; the workspace is untouched"
 }
 
-// repairWorkspace keeps a command from being shown half of a dead run's changes.
+// repairWorkspace rolls back a dead run's unfinished apply, so that the command never sees half of it.
 func (r *guardedRun) repairWorkspace() error {
 	for _, folder := range runs.Dead(r.job.Home()) {
 		workspace, err := changes.Pending(folder.Dir)

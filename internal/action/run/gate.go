@@ -28,13 +28,18 @@ const (
 )
 
 func (r *guardedRun) consultGate() (err error) {
-	if r.gate, err = gate.Open(r.job.Home(), r.job.Policy()); err != nil {
+	r.gate, err = gate.Open(r.job.Home(), r.job.Policy())
+	if err != nil {
 		return err
 	}
-	if r.realHome, err = realFolder("--home", r.job.Home().Dir, true); err != nil {
+	r.realHome, err = realFolder("--home", r.job.Home().Dir, true)
+	if err != nil {
 		return err
 	}
-	command := gate.Command{Argv: r.Argv, Workspace: r.Workspace, Writable: []string{"/workspace", "/out", "/tmp"}, Secrets: r.Secrets, Network: len(r.hosts) > 0}
+	command := gate.Command{
+		Argv: r.Argv, Workspace: r.Workspace, Writable: []string{"/workspace", "/out", "/tmp"},
+		Secrets: r.Secrets, Network: len(r.hosts) > 0,
+	}
 	if r.Shell {
 		command.Argv, command.Script = nil, r.script()
 	}
@@ -96,10 +101,11 @@ func asScript(argv []string) string {
 	return strings.Join(words, " ")
 }
 
-// checkFolders applies to the folders themselves the rules for what is in them.
+// checkFolders refuses a --workspace or --out that is itself secret, protected or off limits.
 func (r *guardedRun) checkFolders() error {
 	refuse := func(flag, folder, why string) error {
-		return fault.New(report.PolicyDenied, fault.Ours("run --help"), "%s %s %s; name another folder", flag, fault.Tilde(folder), why)
+		return fault.New(report.PolicyDenied, fault.Ours("run --help"),
+			"%s %s %s; name another folder", flag, fault.Tilde(folder), why)
 	}
 	switch {
 	case r.Workspace != "" && (within(r.Workspace, r.realHome) || r.gate.IsSecret(judgedPath(r.Workspace))):
@@ -124,7 +130,7 @@ func (r *guardedRun) checkFolders() error {
 }
 
 // judgedPath is a folder as the gate's rules for names should see it.
-func judgedPath(folder string) string { return gate.Telling(filepath.ToSlash(folder)) }
+func judgedPath(folder string) string { return gate.StripAgentWorktree(filepath.ToSlash(folder)) }
 
 // hiddenBelow reports which paths below a real folder no sandbox may see.
 func (r *guardedRun) hiddenBelow(folder string) func(name string) bool {
@@ -134,7 +140,8 @@ func (r *guardedRun) hiddenBelow(folder string) func(name string) bool {
 
 // isGitConfigWithSecret finds the token that CI's checkout, or a clone by URL, leaves in a repository's settings.
 func isGitConfigWithSecret(folder, name string) bool {
-	if base := path.Base(name); base != "config" && base != "config.worktree" || !strings.Contains("/"+name, "/.git/") {
+	isConfig := path.Base(name) == "config" || path.Base(name) == "config.worktree"
+	if !isConfig || !strings.Contains("/"+name, "/.git/") {
 		return false
 	}
 	file := filepath.Join(folder, filepath.FromSlash(name))
@@ -181,7 +188,8 @@ func (r *guardedRun) checkKill(halt context.CancelCauseFunc) {
 	if killed, err := r.gate.Killed(r.job.RunID()); err != nil {
 		halt(fault.From(err))
 	} else if killed {
-		halt(fault.New(report.PolicyDenied, fault.Ours("gate status %s", r.job.RunID()), "the run was ended by gate kill%s", r.untouched()))
+		halt(fault.New(report.PolicyDenied, fault.Ours("gate status %s", r.job.RunID()),
+			"the run was ended by gate kill%s", r.untouched()))
 	}
 }
 

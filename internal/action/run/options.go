@@ -22,7 +22,7 @@ func runUsage(format string, args ...any) error {
 	return fault.New(report.Usage, fault.Ours("run --help"), format, args...)
 }
 
-// readOptions refuses what makes no sense, and gives the rest one spelling.
+// readOptions validates the options, and puts them in a canonical form.
 func (r *guardedRun) readOptions() (err error) {
 	switch {
 	case len(r.Argv) == 0 || strings.TrimSpace(r.Argv[0]) == "":
@@ -47,12 +47,14 @@ func (r *guardedRun) readOptions() (err error) {
 	}
 	slices.SortFunc(r.hosts, func(a, b egress.Host) int { return strings.Compare(a.String(), b.String()) })
 	r.hosts = slices.Compact(r.hosts)
-	r.AllowHosts, r.Secrets = r.hosts.Strings(), slices.Compact(slices.Sorted(slices.Values(r.Secrets)))
+	r.AllowHosts = r.hosts.Strings()
+	r.Secrets = slices.Compact(slices.Sorted(slices.Values(r.Secrets)))
 	for _, name := range r.Secrets {
 		// This also keeps passphrase.NAME, which opens an SSH key, out of every sandbox.
 		if secret.CheckName(name) != nil || strings.ContainsAny(name, ".-") || name[0] <= '9' {
 			r.Secrets = nil // it may be a value, typed in place of its name
-			return runUsage("--secret takes the name of a secret in the keyring that can be a variable, such as HF_TOKEN, and never its value")
+			return runUsage("--secret takes the name of a secret in the keyring that can be a variable, " +
+				"such as HF_TOKEN, and never its value")
 		}
 	}
 	if r.Workspace, err = realFolder("--workspace", r.Workspace, true); err != nil {
@@ -75,20 +77,33 @@ func realFolder(flag, given string, mustExist bool) (string, error) {
 		return "", runUsage("%s: %v", flag, err)
 	}
 	existing, rest := path, ""
-	for _, err := os.Lstat(existing); !mustExist && errors.Is(err, fs.ErrNotExist) && existing != filepath.Dir(existing); _, err = os.Lstat(existing) {
-		existing, rest = filepath.Dir(existing), filepath.Join(filepath.Base(existing), rest)
+	if !mustExist {
+		existing, rest = splitAtMissing(path)
 	}
 	resolved, err := filepath.EvalSymlinks(existing)
 	if err == nil {
 		var root *os.Root
-		if root, err = os.OpenRoot(resolved); err == nil {
+		root, err = os.OpenRoot(resolved)
+		if err == nil {
 			return filepath.Join(resolved, rest), root.Close()
 		}
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return "", fault.New(report.Usage, fault.OnClient("ls -ld %s", fault.Tilde(existing)), "%s needs a folder, but %s: %v", flag, fault.Tilde(existing), err)
+	return "", fault.New(report.Usage, fault.OnClient("ls -ld %s", fault.Tilde(existing)),
+		"%s needs a folder, but %s: %v", flag, fault.Tilde(existing), err)
+}
+
+// splitAtMissing divides an absolute path into the part that exists and the rest.
+func splitAtMissing(path string) (existing, rest string) {
+	for existing = path; existing != filepath.Dir(existing); existing = filepath.Dir(existing) {
+		if _, err := os.Lstat(existing); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		rest = filepath.Join(filepath.Base(existing), rest)
+	}
+	return existing, rest
 }
 
 // within reports whether a real path is a folder or lies below it.
@@ -136,7 +151,7 @@ func (o Options) words() []string {
 	return slices.Concat(words, []string{"--"}, o.Argv)
 }
 
-// again is this run as a next command, with a change if that is not nil.
+// again returns this run as a next command. If change is not nil, it edits the options first.
 func (r *guardedRun) again(change func(*Options)) report.Next {
 	options := r.Options
 	if change != nil {

@@ -99,12 +99,13 @@ func (r *guardedRun) checkSecrets() error {
 func (r *guardedRun) checkWorkspaceAllowed() error {
 	target := r.job.Target()
 	if r.Workspace != "" && target.Manifest.Filesystem == capability.FilesystemTemp {
-		return fault.New(report.PolicyDenied, fault.Ours("set %s manifest.filesystem=workspace", target.Name), "--workspace needs filesystem = workspace, but the manifest says temp")
+		return fault.New(report.PolicyDenied, fault.Ours("set %s manifest.filesystem=workspace", target.Name),
+			"--workspace needs filesystem = workspace, but the manifest says temp")
 	}
 	return nil
 }
 
-// checkEnforceable refuses a limit that the lane could only observe.
+// checkEnforceable refuses a run whose limits the lane can't enforce.
 func (r *guardedRun) checkEnforceable() error {
 	target := r.job.Target()
 	m := target.Manifest
@@ -128,17 +129,19 @@ func (r *guardedRun) checkEnforceable() error {
 	}
 	if lifetime := limits.For(target).Lifetime; r.Timeout > lifetime {
 		return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Timeout = lifetime }),
-			"the timeout of %v is longer than the sandbox's lifetime of %v; lower it, or set a longer lifetime", targets.Duration(r.Timeout), targets.Duration(lifetime))
+			"the timeout of %v is longer than the sandbox's lifetime of %v; lower it, or set a longer lifetime",
+			targets.Duration(r.Timeout), targets.Duration(lifetime))
 	}
 	return nil
 }
 
 func (r *guardedRun) egressRules() egress.Rules {
-	return egress.Rules{Granted: r.hosts, Named: slices.Concat(r.job.Policy().Run.ToolHosts, r.job.Policy().Run.ModelHosts)}
+	lists := r.job.Policy().Run
+	return egress.Rules{Granted: r.hosts, Named: slices.Concat(lists.ToolHosts, lists.ModelHosts)}
 }
 
-// hostsObjection holds each host against one list alone: the providers' if it
-// touches that, else the tools'.
+// hostsObjection checks each host against one of the policy's two lists. A host that
+// overlaps model_hosts is checked against that list, and any other against tool_hosts.
 func (r *guardedRun) hostsObjection() engine.Objection {
 	lists, edit := r.job.Policy().Run, fault.Edit(r.job.Home().Path("policy.toml"))
 	var providers int
@@ -168,7 +171,7 @@ func (r *guardedRun) hostsObjection() engine.Objection {
 	return objection
 }
 
-// longerTimeout is the way forward from a timeout.
+// longerTimeout returns the next command after a timeout.
 func (r *guardedRun) longerTimeout() report.Next {
 	longer := min(2*max(r.Timeout, time.Second), 24*time.Hour).Round(time.Second)
 	if longer > limits.For(r.job.Target()).Lifetime {

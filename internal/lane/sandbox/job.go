@@ -55,7 +55,7 @@ type Job struct {
 
 	command   lane.Command
 	forwarder []string
-	folders   *loan
+	folders   *writableFolders
 }
 
 // ProbeCommand runs a probe for as long as ctx has left, and a little longer,
@@ -65,7 +65,7 @@ func ProbeCommand(ctx context.Context, target targets.Target, probe probes.Probe
 	return lane.Command{Argv: lane.LoaderArgv(probe, grants...), Timeout: timeout}
 }
 
-// Prepare refuses a command that can't be enforced, and lends its folders to the
+// Prepare refuses a command that can't be enforced, and hands its folders to the
 // sandbox's account. Finish takes them back.
 func Prepare(label Label, target targets.Target, command lane.Command) (*Job, error) {
 	job := &Job{Label: label, Limits: limits.For(target), Dir: "/tmp", Env: []string{"HOME=/tmp", "TMPDIR=/tmp", "LANG=C.UTF-8"}, command: command}
@@ -78,13 +78,13 @@ func Prepare(label Label, target targets.Target, command lane.Command) (*Job, er
 			*path = absolute
 		}
 	}
-	var lent []string
+	var writable []string
 	if command.Workspace != "" {
-		job.Dir, lent = workspaceDir, append(lent, command.Workspace)
+		job.Dir, writable = workspaceDir, append(writable, command.Workspace)
 		job.Mounts = append(job.Mounts, Mount{command.Workspace, workspaceDir, true})
 	}
 	if command.Out != "" {
-		job.Env, lent = append(job.Env, "OUT="+outDir), append(lent, command.Out)
+		job.Env, writable = append(job.Env, "OUT="+outDir), append(writable, command.Out)
 		job.Mounts = append(job.Mounts, Mount{command.Out, outDir, true})
 	}
 	if command.Proxy != "" {
@@ -92,14 +92,14 @@ func Prepare(label Label, target targets.Target, command lane.Command) (*Job, er
 		if err != nil {
 			return nil, fault.New(report.PolicyDenied, fault.OnClient("CGO_ENABLED=0 go install ./cmd/spark-remote"), "the proxy can't be reached from this sandbox: %v", err)
 		}
-		job.forwarder, lent = plan.Argv, append(lent, filepath.Dir(command.Proxy))
+		job.forwarder, writable = plan.Argv, append(writable, filepath.Dir(command.Proxy))
 		job.Mounts = append(job.Mounts, Mount{Source: filepath.Dir(command.Proxy), Target: forwarder.SocketDir})
 		for _, file := range plan.Files {
 			job.Mounts = append(job.Mounts, Mount{Source: file.Here, Target: file.Inside})
 		}
 	}
 	var err error
-	job.folders, err = lend(lent, int64(job.Limits.Scratch), os.Geteuid() == 0)
+	job.folders, err = handOver(writable, int64(job.Limits.Scratch), os.Geteuid() == 0)
 	return job, err
 }
 
@@ -181,7 +181,7 @@ func (j *Job) goAhead() []byte {
 // Finish takes the folders back, and must not be called while anything may still
 // run in the sandbox. A command that reached a cap never ends with status 0.
 func (j *Job) Finish(exit lane.Exit, failure error) (lane.Exit, error) {
-	overfull, err := j.folders.reclaim()
+	overfull, err := j.folders.takeBack()
 	if failure != nil {
 		return lane.Exit{}, failure
 	}

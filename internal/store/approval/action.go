@@ -1,9 +1,9 @@
 // Package approval keeps requests that wait for a person, and checks that
 // person's signature on them.
 //
-// The files here are not trusted. An approval counts only if an approver's key
-// signed this home's id, the request's id, an expiry, and the very Action that
-// is now about to run. We never hold a key that could sign one.
+// The stored requests are not trusted. An approval counts only if an approver's
+// key signed this home's id, the request's id, an expiry, and the Action that is
+// about to run. We never store a key that could sign one.
 package approval
 
 import (
@@ -16,8 +16,8 @@ import (
 	"github.com/spark-remote/spark-remote/internal/fault"
 )
 
-// An Action is all that a person agrees to. Text that a caller chose must have
-// gone through Words, so that different actions never read or encode alike.
+// An Action is everything that a person agrees to. Pass any text that a caller
+// chose through Words first, so that two different actions never look the same.
 type Action struct {
 	Target     string              `json:"target"`
 	Definition string              `json:"definition_sha256"`
@@ -32,17 +32,18 @@ type Action struct {
 	Crossings  []Crossing          `json:"crossings"`
 }
 
-// A Crossing is one reason for asking, in the policy's words.
+// A Crossing is one reason why the policy wants a person's approval.
 type Crossing struct {
 	Capability string `json:"capability"`
 	Reason     string `json:"reason"`
 }
 
-// Words shows arguments as a shell would take them, with nothing invisible.
+// Words quotes arguments as a shell would take them. Invisible characters are escaped.
 func Words(words ...string) string {
 	shown := make([]string, len(words))
 	for i, word := range words {
-		if shown[i] = fault.Quote(word); !printable(word) {
+		shown[i] = fault.Quote(word)
+		if !printable(word) {
 			shown[i] = "$" + strconv.QuoteToASCII(word)
 		}
 	}
@@ -53,8 +54,8 @@ func printable(text string) bool {
 	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) })
 }
 
-// Lines is what a person is shown. What the policy says comes last, next to the
-// question, where a long command can't push it off the screen.
+// Lines describes the action to a person. The policy's reasons come last, next to
+// the question, so that a long command can't push them off the screen.
 func (a Action) Lines() []string {
 	var lines []string
 	add := func(label, text string) {

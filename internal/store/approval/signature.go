@@ -13,7 +13,8 @@ import (
 )
 
 // Signatures are in the format of ssh-keygen -Y sign (OpenSSH's PROTOCOL.sshsig).
-// The namespace keeps one from serving as a login or a signed commit, and the reverse.
+// Because of the namespace, an approval can't be used as a login or a signed commit.
+// Nor can one of those be used as an approval.
 const (
 	namespace = "approval@spark-remote"
 	magic     = "SSHSIG"
@@ -37,11 +38,18 @@ func (a *Approver) UnmarshalText(text []byte) error {
 	if _, ok := key.(*ssh.Certificate); ok {
 		return errors.New("an approver is a plain public key, not a certificate")
 	}
-	if key.Type() == "ssh-dss" || key.Type() == ssh.KeyAlgoRSA && key.(ssh.CryptoPublicKey).CryptoPublicKey().(*rsa.PublicKey).N.BitLen() < 2048 {
+	if isWeak(key) {
 		return errors.New("an approver's key is too weak; use Ed25519, ECDSA, or RSA of 2048 bits or more")
 	}
 	*a = Approver{key, comment}
 	return nil
+}
+
+func isWeak(key ssh.PublicKey) bool {
+	if key.Type() == ssh.KeyAlgoRSA {
+		return key.(ssh.CryptoPublicKey).CryptoPublicKey().(*rsa.PublicKey).N.BitLen() < 2048
+	}
+	return key.Type() == "ssh-dss"
 }
 
 // String names the approver for the audit log.
@@ -68,7 +76,8 @@ type envelope struct {
 
 func signedBytes(message []byte) []byte {
 	sum := sha512.Sum512(message)
-	return append([]byte(magic), ssh.Marshal(struct{ Namespace, Reserved, Hash, Sum string }{namespace, "", hashName, string(sum[:])})...)
+	fields := struct{ Namespace, Reserved, Hash, Sum string }{namespace, "", hashName, string(sum[:])}
+	return append([]byte(magic), ssh.Marshal(fields)...)
 }
 
 func sign(signer ssh.Signer, message []byte) (string, error) {
@@ -86,29 +95,46 @@ func sign(signer ssh.Signer, message []byte) (string, error) {
 	return string(pem.EncodeToMemory(&pem.Block{Type: armour, Bytes: append([]byte(magic), blob...)})), nil
 }
 
-func verify(approvers []Approver, message []byte, armoured string) (Approver, error) {
-	forged := errors.New("its signature does not fit this action")
+var errBadSignature = errors.New("its signature does not fit this action")
+
+// parseSignature returns an armoured signature, and the key that it claims to be from.
+func parseSignature(armoured string) (ssh.PublicKey, *ssh.Signature, error) {
 	block, _ := pem.Decode([]byte(armoured))
 	if block == nil || block.Type != armour {
-		return Approver{}, forged
+		return nil, nil, errBadSignature
 	}
 	var outer envelope
-	var signature ssh.Signature
 	blob, ok := bytes.CutPrefix(block.Bytes, []byte(magic))
-	if !ok || ssh.Unmarshal(blob, &outer) != nil || outer.Version != 1 || ssh.Unmarshal(outer.Signature, &signature) != nil {
-		return Approver{}, forged
+	if !ok || ssh.Unmarshal(blob, &outer) != nil || outer.Version != 1 {
+		return nil, nil, errBadSignature
+	}
+	var signature ssh.Signature
+	if err := ssh.Unmarshal(outer.Signature, &signature); err != nil {
+		return nil, nil, errBadSignature
 	}
 	key, err := ssh.ParsePublicKey(outer.PublicKey)
-	if err != nil || signature.Format == ssh.KeyAlgoRSA { // that is RSA with SHA-1
-		return Approver{}, forged
+	if err != nil {
+		return nil, nil, errBadSignature
+	}
+	return key, &signature, nil
+}
+
+// verify returns the approver who signed the message.
+func verify(approvers []Approver, message []byte, armoured string) (Approver, error) {
+	key, signature, err := parseSignature(armoured)
+	if err != nil {
+		return Approver{}, err
+	}
+	if signature.Format == ssh.KeyAlgoRSA { // That is RSA with SHA-1.
+		return Approver{}, errBadSignature
 	}
 	approver, ok := Find(approvers, key)
 	if !ok {
 		return Approver{}, errors.New("its key is not among the approvers in policy.toml")
 	}
-	// What is checked has our namespace and hash, whatever the envelope claims.
-	if approver.key.Verify(signedBytes(message), &signature) != nil {
-		return Approver{}, forged
+	// We check with our own namespace and hash, whatever the envelope claims.
+	if approver.key.Verify(signedBytes(message), signature) != nil {
+		return Approver{}, errBadSignature
 	}
 	return approver, nil
 }

@@ -23,9 +23,9 @@ const (
 	idDigits = 16
 	// MaxAge is how long a request waits, and the most that an approval may last.
 	MaxAge = 24 * time.Hour
-	// markAge outlasts every approval that could carry a used request's id.
-	markAge    = 3 * MaxAge
-	maxWaiting = 200
+	// usedMarkAge is how long we remember that a request was used. No approval of it lasts longer.
+	usedMarkAge = 3 * MaxAge
+	maxWaiting  = 200
 )
 
 // A Request is an Action that waits for an approver, or has one's signature.
@@ -66,9 +66,11 @@ func (s Store) statement(id string, action Action, expires time.Time) ([]byte, e
 // Read returns a request that can still be signed.
 func (s Store) Read(id string) (Request, error) {
 	request, err := s.read(id)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && (s.used(id) || s.Now().Sub(request.Created) > MaxAge) {
+	finished := err == nil && (s.used(id) || s.Now().Sub(request.Created) > MaxAge)
+	if finished || errors.Is(err, fs.ErrNotExist) {
 		return Request{}, fault.New(report.Usage, fault.Ours("audit"),
-			"no request with that id is waiting: it is mistyped, was used, or is over a day old; the refused command leaves a new one when it is run again")
+			"no request with that id is waiting: it is mistyped, was used, or is over a day old; "+
+				"the refused command leaves a new one when it is run again")
 	}
 	return request, err
 }
@@ -88,33 +90,35 @@ func (s Store) used(id string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// Sign approves the request as the caller read it, and returns when that lapses.
+// Sign approves the request as the caller read it, and returns when the approval expires.
 func (s Store) Sign(request Request, signer ssh.Signer) (expires time.Time, err error) {
 	request.Expires = s.Now().Add(s.Lifetime).UTC().Truncate(time.Second)
 	message, err := s.statement(request.ID, request.Action, request.Expires)
 	if err != nil {
 		return time.Time{}, err
 	}
-	if request.Signature, err = sign(signer, message); err != nil {
+	request.Signature, err = sign(signer, message)
+	if err != nil {
 		return time.Time{}, err
 	}
 	if _, err := verify(s.Approvers, message, request.Signature); err != nil {
-		return time.Time{}, fault.New(report.KeyInvalid, fault.Edit(s.Home.Path("policy.toml")), "the approval would not count: %v", err)
+		return time.Time{}, fault.New(report.KeyInvalid, fault.Edit(s.Home.Path("policy.toml")),
+			"the approval would not count: %v", err)
 	}
 	return request.Expires, state.WriteRecord(s.path(request.ID, ".json"), request)
 }
 
-// A Grant is an approval that was found good.
+// A Grant is a valid approval that has not been used.
 type Grant struct {
 	Request  string
 	Approver Approver
 	expires  time.Time
 }
 
-// Find returns a good approval of the action, or nil and why any that there are
-// do not count. It uses nothing up.
+// Find returns a valid approval of the action, and does not use it up. If there is
+// none, it says what is wrong with each approval that it found.
 func (s Store) Find(action Action) (grant *Grant, flaws []string, err error) {
-	for _, request := range s.about(action) {
+	for _, request := range s.requestsFor(action) {
 		if request.Signature == "" {
 			continue
 		}
@@ -123,7 +127,9 @@ func (s Store) Find(action Action) (grant *Grant, flaws []string, err error) {
 			return nil, nil, err
 		}
 		approver, err := verify(s.Approvers, message, request.Signature)
-		switch left := time.Unix(request.Expires.Unix(), 0).Sub(s.Now()); {
+		expires := time.Unix(request.Expires.Unix(), 0) // Only whole seconds are signed.
+		left := expires.Sub(s.Now())
+		switch {
 		case err != nil:
 		case s.used(request.ID):
 			err = errors.New("it was used already")
@@ -132,15 +138,15 @@ func (s Store) Find(action Action) (grant *Grant, flaws []string, err error) {
 		case left > s.Lifetime:
 			err = errors.New("it would last longer than the policy allows")
 		default:
-			return &Grant{request.ID, approver, time.Unix(request.Expires.Unix(), 0)}, nil, nil
+			return &Grant{request.ID, approver, expires}, nil, nil
 		}
 		flaws = append(flaws, fmt.Sprintf("the approval %s does not count: %v", request.ID, err))
 	}
 	return nil, flaws, nil
 }
 
-// Use spends a grant. Of any number of processes that try, it is true for one,
-// and for none once the grant has lapsed: a large workspace is copied in between.
+// Use marks a grant as used. If several processes try, it returns true for only one.
+// It checks the expiry again, because copying a large workspace takes time.
 func (s Store) Use(grant *Grant) (bool, error) {
 	if !s.Now().Before(grant.expires) {
 		return false, nil
@@ -149,13 +155,14 @@ func (s Store) Use(grant *Grant) (bool, error) {
 	mark, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return false, nil
-	} else if err == nil {
+	}
+	if err == nil {
 		err = errors.Join(mark.Close(), state.SyncDir(filepath.Dir(path)))
 	}
 	return err == nil, state.Unavailable(path, err)
 }
 
-// Leave files a request for the action, unless one waits already, and returns its id.
+// Leave stores a request for the action, and returns its id. If one is waiting already, it returns that.
 func (s Store) Leave(action Action) (string, error) {
 	unlock, err := s.Home.Lock("approvals/requests")
 	if err != nil {
@@ -163,14 +170,15 @@ func (s Store) Leave(action Action) (string, error) {
 	}
 	defer unlock()
 	waiting := s.prune()
-	for _, request := range s.about(action) {
+	for _, request := range s.requestsFor(action) {
 		if request.Signature == "" && !s.used(request.ID) {
 			return request.ID, nil
 		}
 	}
 	if waiting >= maxWaiting {
 		dir := fault.Tilde(s.Home.Path("state", "approvals"))
-		return "", fault.New(report.ApprovalRequired, fault.OnClient("rm %s/*.json", dir), "this needs approval, but %d requests are waiting already", waiting)
+		return "", fault.New(report.ApprovalRequired, fault.OnClient("rm %s/*.json", dir),
+			"this needs approval, but %d requests are waiting already", waiting)
 	}
 	request := Request{Version: version, ID: state.NewID()[:idDigits], Created: s.Now().UTC(), Action: action}
 	return request.ID, state.WriteRecord(s.path(request.ID, ".json"), request)
@@ -187,20 +195,21 @@ func (s Store) ids(ending string) []string {
 	return ids
 }
 
-// about returns the readable requests for an action.
-func (s Store) about(action Action) []Request {
+// requestsFor returns the readable requests for an action.
+func (s Store) requestsFor(action Action) []Request {
 	var requests []Request
 	want, _ := json.Marshal(action)
 	for _, id := range s.ids(".json") {
 		request, err := s.read(id)
-		if got, _ := json.Marshal(request.Action); err == nil && bytes.Equal(got, want) {
+		got, _ := json.Marshal(request.Action)
+		if err == nil && bytes.Equal(got, want) {
 			requests = append(requests, request)
 		}
 	}
 	return requests
 }
 
-// prune removes what can no longer matter, and counts the requests that stay.
+// prune removes used and expired requests, and old marks. It returns how many requests remain.
 func (s Store) prune() (waiting int) {
 	for _, id := range s.ids(".json") {
 		request, err := s.read(id)
@@ -215,7 +224,7 @@ func (s Store) prune() (waiting int) {
 		}
 	}
 	for _, id := range s.ids(".used") {
-		if info, err := os.Lstat(s.path(id, ".used")); err == nil && s.Now().Sub(info.ModTime()) > markAge {
+		if info, err := os.Lstat(s.path(id, ".used")); err == nil && s.Now().Sub(info.ModTime()) > usedMarkAge {
 			os.Remove(s.path(id, ".used"))
 		}
 	}

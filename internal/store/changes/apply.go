@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/spark-remote/spark-remote/internal/store/state"
 )
 
@@ -59,18 +61,20 @@ func (d *Diff) stageAll(ctx context.Context, t *transaction) error {
 		return err
 	}
 	moves := make([]move, len(d.paths))
-	// Syncs that wait together share a disk write, so more of them pay off.
-	err = make(crew, 16).each(ctx, len(d.paths), func(i int) error {
-		name := d.paths[i]
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16) // Syncs that wait together share a disk write, so more of them pay off.
+	for i, name := range d.paths {
 		moves[i].Path = []byte(name)
-		if d.after[name].kind == absent {
-			return nil
-		}
-		staged, err := d.stageOne(t, copied, name, t.incoming(i))
-		moves[i].Incoming = staged.fingerprint()
-		return about(name, err)
-	})
-	if err != nil {
+		group.Go(func() error {
+			if ctx.Err() != nil || d.after[name].kind == absent {
+				return ctx.Err()
+			}
+			staged, err := d.stageOne(t, copied, name, t.incoming(i))
+			moves[i].Incoming = staged.fingerprint()
+			return about(name, err)
+		})
+	}
+	if err := group.Wait(); err != nil {
 		return err
 	}
 	return t.record(moves)
@@ -106,7 +110,7 @@ func stageFile(copied, root *os.Root, name, place string, after entry) error {
 		return err
 	}
 	defer dest.Close()
-	if _, _, err := pour(dest, source); err != nil {
+	if _, _, err := copyAndHash(dest, source); err != nil {
 		return err
 	}
 	// The command does not get to widen who may read or write an existing file.

@@ -36,9 +36,8 @@ func (c *Copy) Diff(ctx context.Context) (*Diff, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer root.Close()
-	scan := scanner{before: c.before, crew: newCrew(), found: make(map[string]entry, len(c.before))}
-	if err := scan.folder(ctx, root, "", 0); err != nil {
+	scan := scanner{before: c.before, walk: newTreeWalk(ctx), found: make(map[string]entry, len(c.before))}
+	if err := scan.walk.run(func() error { return scan.folder(root, "", 0) }); err != nil {
 		return nil, err
 	}
 	// The command could not see what was left out, so it did not delete that,
@@ -53,7 +52,9 @@ func (c *Copy) Diff(ctx context.Context) (*Diff, error) {
 	differing := map[string]bool{}
 	for _, tree := range []map[string]entry{c.before, scan.found} {
 		for name := range tree {
-			if before, after := c.before[name], scan.found[name]; !before.same(after) && !(before.kind == file && after.kind == file && isGitIndex(name)) {
+			before, after := c.before[name], scan.found[name]
+			rewrittenIndex := before.kind == file && after.kind == file && isGitIndex(name)
+			if !before.same(after) && !rewrittenIndex {
 				differing[name] = true
 			}
 		}
@@ -64,7 +65,8 @@ func (c *Copy) Diff(ctx context.Context) (*Diff, error) {
 // isGitIndex is true of the file in which git caches inode numbers. Those differ
 // in a copy, so even git status rewrites it, and that is no change of the command's.
 func isGitIndex(name string) bool {
-	return path.Base(name) == "index" && (strings.HasSuffix("/"+name, "/.git/index") || strings.Contains("/"+name, "/.git/modules/"))
+	inSubmodule := strings.Contains("/"+name, "/.git/modules/")
+	return strings.HasSuffix("/"+name, "/.git/index") || (inSubmodule && path.Base(name) == "index")
 }
 
 // List gives the changes in name order, with their raw names. A folder stands
@@ -97,49 +99,61 @@ func (d *Diff) List() []report.Change {
 // A scanner reads the copy back.
 type scanner struct {
 	before map[string]entry
-	crew   crew
+	walk   treeWalk
 
 	mu    sync.Mutex // guards found
 	found map[string]entry
 }
 
-func (s *scanner) folder(ctx context.Context, dir *os.Root, prefix string, depth int) error {
-	limit := len(s.before) + maxAdded
-	tooMany := fmt.Errorf("the command added over %d files", maxAdded)
+var errTooMany = fmt.Errorf("the command added over %d files", maxAdded)
+
+// folder reads one folder, and closes it.
+func (s *scanner) folder(dir *os.Root, prefix string, depth int) error {
+	defer dir.Close()
 	if depth > maxDepth {
 		return errTooDeep
 	}
-	names, err := readNames(dir, limit+1)
+	names, err := readNames(dir, len(s.before)+maxAdded+1)
 	if err != nil {
 		return err
-	} else if len(names) > limit {
-		return tooMany
 	}
-	return s.crew.each(ctx, len(names), func(i int) error {
-		name := prefix + names[i]
-		found, err := s.entry(dir, names[i], s.before[name])
+	for _, base := range names {
+		if err := s.walk.ctx.Err(); err != nil {
+			return err
+		}
+		name := prefix + base
+		found, err := s.entry(dir, base, s.before[name])
+		if err == nil {
+			err = s.note(name, found)
+		}
 		if err != nil {
 			return err
 		}
-		s.mu.Lock()
-		s.found[name] = found
-		count := len(s.found)
-		s.mu.Unlock()
-		switch {
-		case count > limit:
-			return tooMany
-		case len(name) > maxName:
-			return errTooDeep
-		case found.kind != folder:
-			return nil
+		if found.kind != folder {
+			continue
 		}
-		below, err := dir.OpenRoot(names[i])
+		below, err := dir.OpenRoot(base)
 		if err != nil {
 			return err
 		}
-		defer below.Close()
-		return s.folder(ctx, below, name+"/", depth+1)
-	})
+		if err := s.walk.descend(func() error { return s.folder(below, name+"/", depth+1) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *scanner) note(name string, found entry) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.found[name] = found
+	switch {
+	case len(s.found) > len(s.before)+maxAdded:
+		return errTooMany
+	case len(name) > maxName:
+		return errTooDeep
+	}
+	return nil
 }
 
 func (s *scanner) entry(dir *os.Root, name string, before entry) (entry, error) {

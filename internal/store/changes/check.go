@@ -131,7 +131,7 @@ func staysInside(root *os.Root, name, target string) bool {
 		if part == ".." && descended {
 			return false
 		}
-		descended = descended || part != ".." && part != "."
+		descended = descended || (part != ".." && part != ".")
 	}
 	if path.IsAbs(target) || filepath.IsAbs(target) || !filepath.IsLocal(path.Join(path.Dir(name), target)) {
 		return false

@@ -99,14 +99,14 @@ func digest(root *os.Root, name string) ([sha256.Size]byte, error) {
 		return [sha256.Size]byte{}, err
 	}
 	defer source.Close()
-	_, sum, err := pour(io.Discard, source)
+	_, sum, err := copyAndHash(io.Discard, source)
 	return sum, err
 }
 
 var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
 
-// pour copies a file and returns the size and digest of what it copied.
-func pour(to io.Writer, from io.Reader) (size int64, sum [sha256.Size]byte, err error) {
+// copyAndHash copies a file and returns the size and digest of what it copied.
+func copyAndHash(to io.Writer, from io.Reader) (size int64, sum [sha256.Size]byte, err error) {
 	buffer := buffers.Get().(*[128 << 10]byte)
 	defer buffers.Put(buffer)
 	hash := sha256.New()

@@ -25,30 +25,30 @@ type Copy struct {
 // and the times of files. It asks leaveOut about each path, from several
 // goroutines. Paths are relative, with forward slashes.
 func Prepare(ctx context.Context, source, dir string, leaveOut func(name string) bool) (*Copy, error) {
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return nil, err
+	}
 	from, err := os.OpenRoot(source)
 	if err != nil {
 		return nil, err
 	}
-	defer from.Close()
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return nil, err
-	}
 	to, err := os.OpenRoot(dir)
 	if err != nil {
+		from.Close()
 		return nil, err
 	}
-	defer to.Close()
-	c := copier{leaveOut: leaveOut, crew: newCrew(), made: &Copy{Source: source, Dir: dir, before: map[string]entry{}}}
-	if err := c.folder(ctx, from, to, ""); err != nil {
+	made := &Copy{Source: source, Dir: dir, before: map[string]entry{}}
+	c := copier{leaveOut: leaveOut, walk: newTreeWalk(ctx), made: made}
+	if err := c.walk.run(func() error { return c.folder(from, to, "") }); err != nil {
 		return nil, err
 	}
-	slices.Sort(c.made.LeftOut)
-	return c.made, nil
+	slices.Sort(made.LeftOut)
+	return made, nil
 }
 
 type copier struct {
 	leaveOut func(name string) bool
-	crew     crew
+	walk     treeWalk
 
 	mu   sync.Mutex // guards made
 	made *Copy
@@ -56,7 +56,10 @@ type copier struct {
 
 var errLeftOut = errors.New("left out")
 
-func (c *copier) folder(ctx context.Context, from, to *os.Root, prefix string) error {
+// folder copies what one folder holds, and closes both folders.
+func (c *copier) folder(from, to *os.Root, prefix string) error {
+	defer from.Close()
+	defer to.Close()
 	if strings.Count(prefix, "/") > maxDepth || len(prefix) > maxName {
 		return errTooDeep
 	}
@@ -64,24 +67,36 @@ func (c *copier) folder(ctx context.Context, from, to *os.Root, prefix string) e
 	if err != nil {
 		return err
 	}
-	return c.crew.each(ctx, len(names), func(i int) error {
-		name := prefix + names[i]
-		copied, err := c.entry(ctx, from, to, names[i], name)
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if pathErr, ok := err.(*fs.PathError); ok {
-			return fmt.Errorf("%q: %w", name, pathErr.Err)
-		} else if err == errLeftOut {
-			c.made.LeftOut = append(c.made.LeftOut, name)
-			return nil
-		} else if err == nil && copied.kind != absent {
-			c.made.before[name] = copied
+	for _, base := range names {
+		if err := c.walk.ctx.Err(); err != nil {
+			return err
 		}
-		return err
-	})
+		copied, err := c.entry(from, to, base, prefix+base)
+		if err := c.note(prefix+base, copied, err); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (c *copier) entry(ctx context.Context, from, to *os.Root, base, name string) (entry, error) {
+// note records how the copying of one entry ended.
+func (c *copier) note(name string, copied entry, err error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if pathErr, ok := err.(*fs.PathError); ok {
+		return fmt.Errorf("%q: %w", name, pathErr.Err)
+	}
+	if err == errLeftOut {
+		c.made.LeftOut = append(c.made.LeftOut, name)
+		return nil
+	}
+	if err == nil && copied.kind != absent {
+		c.made.before[name] = copied
+	}
+	return err
+}
+
+func (c *copier) entry(from, to *os.Root, base, name string) (entry, error) {
 	if strings.HasPrefix(base, stagePrefix) || c.leaveOut(name) {
 		return entry{}, errLeftOut
 	}
@@ -97,22 +112,26 @@ func (c *copier) entry(ctx context.Context, from, to *os.Root, base, name string
 	case file:
 		return copyFile(from, to, base, found)
 	case folder:
-		source, err := from.OpenRoot(base)
-		if err != nil {
-			return entry{}, unreadable(err)
-		}
-		defer source.Close()
-		if err := to.Mkdir(base, found.mode.Perm()|0o700); err != nil {
-			return entry{}, err
-		}
-		dest, err := to.OpenRoot(base)
-		if err != nil {
-			return entry{}, err
-		}
-		defer dest.Close()
-		return found, c.folder(ctx, source, dest, name+"/")
+		return found, c.subfolder(from, to, base, name, found.mode)
 	}
 	return entry{}, nil
+}
+
+func (c *copier) subfolder(from, to *os.Root, base, name string, mode fs.FileMode) error {
+	source, err := from.OpenRoot(base)
+	if err != nil {
+		return unreadable(err)
+	}
+	var dest *os.Root
+	err = to.Mkdir(base, mode.Perm()|0o700)
+	if err == nil {
+		dest, err = to.OpenRoot(base)
+	}
+	if err != nil {
+		source.Close()
+		return err
+	}
+	return c.walk.descend(func() error { return c.folder(source, dest, name+"/") })
 }
 
 // unreadable sorts the errors of reading the user's live tree.
@@ -134,7 +153,7 @@ func copyFile(from, to *os.Root, name string, found entry) (entry, error) {
 		return entry{}, err
 	}
 	defer dest.Close()
-	if found.size, found.sum, err = pour(dest, source); err != nil {
+	if found.size, found.sum, err = copyAndHash(dest, source); err != nil {
 		return entry{}, err
 	}
 	if err := dest.Chmod(found.mode.Perm() | 0o400); err != nil {

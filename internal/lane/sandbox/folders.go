@@ -25,36 +25,37 @@ const (
 	diskTick    = 50 * time.Millisecond
 )
 
-// A loan is the folders that a sandbox has the use of. They are on this
-// machine's disk, which has no quota, so their growth is watched.
-type loan struct {
-	folders     []string
+// writableFolders are the folders of this machine that a sandbox may write. The
+// disk has no quota, so we watch their growth.
+type writableFolders struct {
+	paths       []string
 	changeOwner bool // the caller is root, and the sandbox's account is not
 	allowance   int64
 	atStart     int64 // bytes in the folders
 	freeAtStart int64
 }
 
-func lend(folders []string, allowance int64, changeOwner bool) (*loan, error) {
-	l := &loan{folders: folders, allowance: allowance, changeOwner: changeOwner}
-	l.freeAtStart = l.free()
+// handOver measures the folders, and gives them to the sandbox's account if changeOwner is set.
+func handOver(paths []string, allowance int64, changeOwner bool) (*writableFolders, error) {
+	w := &writableFolders{paths: paths, allowance: allowance, changeOwner: changeOwner}
+	w.freeAtStart = w.free()
 	var err error
-	l.atStart, err = l.measure(func(dir int, name string, _ *unix.Stat_t) error {
+	w.atStart, err = w.measure(func(dir int, name string, _ *unix.Stat_t) error {
 		if !changeOwner {
 			return nil
 		}
 		return unix.Fchownat(dir, name, Nobody, Nobody, unix.AT_SYMLINK_NOFOLLOW)
 	})
 	if err != nil {
-		l.reclaim()
+		w.takeBack()
 	}
-	return l, err
+	return w, err
 }
 
-// reclaim makes all that the command left ours to read and remove.
-func (l *loan) reclaim() (overfull bool, err error) {
+// takeBack makes all that the command left ours to read and remove.
+func (w *writableFolders) takeBack() (overfull bool, err error) {
 	uid, gid := os.Geteuid(), os.Getegid()
-	size, err := l.measure(func(dir int, name string, stat *unix.Stat_t) error {
+	size, err := w.measure(func(dir int, name string, stat *unix.Stat_t) error {
 		mode := uint32(stat.Mode)
 		kind, have := mode&unix.S_IFMT, mode&0o7777
 		want := have
@@ -69,31 +70,32 @@ func (l *loan) reclaim() (overfull bool, err error) {
 				return err
 			}
 		}
-		if !l.changeOwner {
+		if !w.changeOwner {
 			return nil
 		}
 		return unix.Fchownat(dir, name, uid, gid, unix.AT_SYMLINK_NOFOLLOW)
 	})
-	return size-l.atStart > l.allowance, err
+	return size-w.atStart > w.allowance, err
 }
 
 // watch counts the files when free space falls fast, and otherwise spends at
 // most a tenth of its time on that.
-func (l *loan) watch(ctx context.Context) string {
-	due, freeAtCount := time.Now().Add(4*diskTick), l.freeAtStart
-	for len(l.folders) > 0 && Sleep(ctx, diskTick) {
-		free := l.free()
-		diskLostAllowance := l.freeAtStart-free > l.allowance
+func (w *writableFolders) watch(ctx context.Context) string {
+	due, freeAtCount := time.Now().Add(4*diskTick), w.freeAtStart
+	for len(w.paths) > 0 && Sleep(ctx, diskTick) {
+		free := w.free()
+		diskLostAllowance := w.freeAtStart-free > w.allowance
 		if diskLostAllowance && free < diskReserve {
 			return lane.CauseDisk
 		}
 		began := time.Now()
-		if began.Before(due) && freeAtCount-free < max(l.allowance/4, 16<<20) {
+		if began.Before(due) && freeAtCount-free < max(w.allowance/4, 16<<20) {
 			continue
 		}
-		size, err := l.measure(func(int, string, *unix.Stat_t) error { return ctx.Err() })
+		size, err := w.measure(func(int, string, *unix.Stat_t) error { return ctx.Err() })
 		// What can't be counted is taken to hold all that the disk has lost.
-		if ctx.Err() == nil && (size-l.atStart > l.allowance || err != nil && diskLostAllowance) {
+		overfull := size-w.atStart > w.allowance || (err != nil && diskLostAllowance)
+		if overfull && ctx.Err() == nil {
 			return lane.CauseDisk
 		}
 		due, freeAtCount = time.Now().Add(max(4*diskTick, 10*time.Since(began))), free
@@ -101,22 +103,22 @@ func (l *loan) watch(ctx context.Context) string {
 	return ""
 }
 
-func (l *loan) free() int64 {
+func (w *writableFolders) free() int64 {
 	var disk unix.Statfs_t
-	if len(l.folders) == 0 || unix.Statfs(l.folders[0], &disk) != nil {
+	if len(w.paths) == 0 || unix.Statfs(w.paths[0], &disk) != nil {
 		return 1 << 62
 	}
 	return int64(disk.Bavail) * int64(disk.Bsize)
 }
 
-func (l *loan) diskIsFull() bool { return l.free() < 1<<20 }
+func (w *writableFolders) diskIsFull() bool { return w.free() < 1<<20 }
 
 // A visitor sees each entry before it is entered.
 type visitor func(dir int, name string, stat *unix.Stat_t) error
 
 // measure goes on past an entry that it can't read, and returns the first such error.
-func (l *loan) measure(visit visitor) (total int64, first error) {
-	for _, folder := range l.folders {
+func (w *writableFolders) measure(visit visitor) (total int64, first error) {
+	for _, folder := range w.paths {
 		size, err := walk(unix.AT_FDCWD, folder, visit)
 		total += size
 		if first == nil {
@@ -153,7 +155,7 @@ func walk(dir int, name string, visit visitor) (int64, error) {
 				first = err
 			}
 		}
-		if err == io.EOF || err != nil && first != nil {
+		if err == io.EOF || (err != nil && first != nil) {
 			return total, first
 		} else if err != nil {
 			return total, err
