@@ -79,7 +79,7 @@ func TestBadCommandsAreRefused(t *testing.T) {
 		withSecret("", "x"), withSecret("1A", "x"), withSecret("A B", "x"), withSecret("PATH", "x"), withSecret("https_proxy", "x"),
 		withSecret("sr_program", "x"), withSecret("A", strings.Repeat("x", 128<<10)),
 	} {
-		if _, err := Prepare(label, targets.Target{}, command); err == nil || fault.From(err).Next.Command == "" {
+		if _, err := Prepare(label, targets.Target{Backend: targets.Local}, command); err == nil || fault.From(err).Next.Command == "" {
 			t.Errorf("%.100v: %v", command, err)
 		}
 	}
