@@ -96,5 +96,5 @@ func (p Probe) assembled() *entry {
 // Examiner gives the engine the probe's input and judge. Its result has an
 // internal type, and is no part of the stable API.
 func (p Probe) Examiner() evidence.Examiner {
-	return evidence.Examiner{Input: p.entry.input, Judge: p.entry.judge, Partial: p.entry.partial}
+	return evidence.Examiner{Input: p.entry.input, Judge: p.entry.judge, Partial: p.entry.partial, Earlier: p.earlier}
 }

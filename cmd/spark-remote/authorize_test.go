@@ -112,13 +112,13 @@ func TestWhatALockedKeySendsBesideAProbeIsOnlyData(t *testing.T) {
 	}
 }
 
-func TestAfterAnUpgradeTheErrorSaysToAuthorizeAgain(t *testing.T) {
+func TestALineThatFitsNoReleaseSaysToAuthorizeAgain(t *testing.T) {
 	w := newWorld(t)
 	account, server := w.lab.Add(sshtest.Account{}), w.lab.OpenSSH(sshtest.Options{})
 	w.register("box", account, server.Port, server.Keys[0])
 	doctor, _ := probes.Lookup("doctor")
 	w.lockKey(account, strings.NewReplacer(doctor.SHA256(), someNonce+someNonce))
-	err := w.Run("doctor", "--json").Says("upgrade").Fails(1, report.ProbeHashMismatch)
+	err := w.Run("doctor", "--json").Says("fits no release").Fails(1, report.ProbeHashMismatch)
 	wantNext(t, err, report.Client, "spark-remote authorize box")
 	w.paste(t, err.Next.Command+" > "+w.lab.AuthorizedKeys)
 	w.Run("doctor").Exits(0)

@@ -107,8 +107,8 @@ func (a *app) authorizeCommand() *cobra.Command {
 		Short: "Print an authorized_keys line that locks a key to our probes",
 		Long: `Authorize prints one line for the account's ~/.ssh/authorized_keys. With it the
 server lets the target's key run this release's probes and nothing else: no shell,
-no files, no forwarding. It must replace any other line for the same key, and be
-printed again after an upgrade that changes the probes.`,
+no files, no forwarding. It must replace any other line for the same key.
+A line from an earlier release keeps working, with that release's probes.`,
 		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,
 		RunE: a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
 			line, err := inv.Authorize(ctx, args[0])

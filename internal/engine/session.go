@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/probes"
@@ -35,7 +36,32 @@ func (s *Session) Examine(ctx context.Context, id, input string) (lane.Examinati
 	if last, _ := s.job.Home().Receipt(s.job.name); last != nil {
 		spec.Memory = last.Memory
 	}
-	return lane.Examine(ctx, s.conn, spec, probe, input)
+	seen, err := lane.Examine(ctx, s.conn, spec, probe, input)
+	if seen.Script.Release > 0 {
+		s.job.noteEarlierProbe(id, seen.Script)
+	}
+	return seen, err
+}
+
+// noteEarlierProbe records that an old authorize line made us run a released script.
+// The login check keeps its status, so that an upgrade does not fail doctor --strict.
+func (j *Job) noteEarlierProbe(id string, script evidence.Script) {
+	j.Result.Probes = slices.Clone(j.Result.Probes)
+	for i, probe := range j.Result.Probes {
+		if probe.ID == id {
+			j.Result.Probes[i].SHA256 = script.SHA256
+		}
+	}
+	at := slices.IndexFunc(j.Result.Checks, func(check report.Check) bool { return check.ID == "login" })
+	if at < 0 {
+		at = len(j.Result.Checks)
+		j.AddChecks(fault.Passed("login", "%s", j.spec.Target.User))
+	}
+	login := &j.Result.Checks[at]
+	login.Summary += "; the key is locked to an earlier " + id + " probe, so run authorize again"
+	if login.Next == nil {
+		login.Next = new(fault.Ours("authorize %s", j.name))
+	}
 }
 
 // Conn returns the connection itself, to an action that passed every check for a

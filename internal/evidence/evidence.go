@@ -11,6 +11,8 @@ import (
 // Evidence is all that a judge may look at.
 type Evidence struct {
 	Target targets.Target
+	// Script is the version of the probe that ran.
+	Script Script
 	Facts  Facts
 	Noise  Noise
 	// Sent is when the probe was handed to the lane; no fact is older.
@@ -19,6 +21,13 @@ type Evidence struct {
 	Finished bool
 	// Memory is what the last doctor left.
 	Memory
+}
+
+// A Script is one version of a probe.
+type Script struct {
+	Text, SHA256 string
+	// Release is the release that it comes from, counted from 1. It is 0 for today's script.
+	Release int
 }
 
 // A Fact is one line of a probe's output, sanitised and bounded. It is the
@@ -74,4 +83,6 @@ type Examiner struct {
 	// Partial says that Judge copes with a probe that met its deadline, which
 	// is then set early enough to leave time for the answer.
 	Partial bool
+	// Earlier returns the released scripts that differ from today's, newest first.
+	Earlier func() []Script
 }

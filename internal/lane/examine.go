@@ -7,7 +7,9 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/evidence"
+	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/probes"
+	"github.com/spark-remote/spark-remote/report"
 )
 
 const (
@@ -30,63 +32,123 @@ type Examination struct {
 	Untouched bool
 }
 
-// Examine runs a probe over conn. It returns an error unless the probe's frame
-// came back whole; an exit status alone proves nothing. If ctx ends, the probe
-// is told to stop, and gets a moment to tidy up.
+// Examine runs a probe over conn. It returns an error unless the probe's whole
+// answer came back, because an exit status alone proves nothing. If ctx ends, the
+// probe is told to stop, and gets a moment to tidy up.
+//
+// A host may refuse today's script because its authorize line is from an earlier
+// release. Then the newest released script that the line allows runs instead.
 func Examine(ctx context.Context, conn Conn, spec Spec, probe probes.Probe, input string) (Examination, error) {
-	examiner := probe.Examiner()
+	return examineWith(ctx, conn, spec, probe, probe.Examiner(), input)
+}
+
+func examineWith(
+	ctx context.Context, conn Conn, spec Spec, probe probes.Probe, examiner evidence.Examiner, input string,
+) (Examination, error) {
 	if examiner.Input != nil {
 		input = examiner.Input(spec.Target, spec.Memory)
 	}
+	call := probeCall{conn: conn, spec: spec, probe: probe, input: input, partial: examiner.Partial}
+	seen, err := call.run(ctx, evidence.Script{Text: probe.Script(), SHA256: probe.SHA256()})
+	if !fault.Is(err, report.ProbeHashMismatch) || !backend.IsHost(spec.Target.Backend) {
+		return seen, err
+	}
+	// Our own command still names only today's hash. So an earlier script can run
+	// only where an authorize line replaces that command.
+	for _, script := range examiner.Earlier() {
+		earlier, earlierErr := call.run(ctx, script)
+		if !fault.Is(earlierErr, report.ProbeHashMismatch) {
+			return earlier, earlierErr
+		}
+	}
+	return seen, err
+}
+
+// A probeCall is a probe and its input, ready to run on one connection.
+type probeCall struct {
+	conn    Conn
+	spec    Spec
+	probe   probes.Probe
+	input   string
+	partial bool // The judge can use an answer that the deadline cut short.
+}
+
+// seconds is the time limit that the script enforces on the target.
+func (c probeCall) seconds(ctx context.Context) int {
 	limit := Remaining(ctx) + time.Second
-	if examiner.Partial {
+	if c.partial {
 		limit = min(Remaining(ctx)/2, toolPatience)
 	}
-	script := payload(probe.Script(), spec.RunID, min(max(int(limit.Seconds()), 1), 86400), input)
+	return min(max(int(limit.Seconds()), 1), 86400)
+}
 
-	out := newTranscript(spec.RunID)
+func (c probeCall) run(ctx context.Context, script evidence.Script) (Examination, error) {
+	out := newTranscript(c.spec.RunID)
+	sent := time.Now()
+	end := c.exchange(ctx, payload(script.Text, c.spec.RunID, c.seconds(ctx), c.input), out)
+	end.timedOut = TimedOut(ctx)
+	end.noise = out.finish()
+
+	result := Examination{
+		Evidence: evidence.Evidence{
+			Target: c.spec.Target, Script: script, Facts: out.facts, Noise: end.noise,
+			Sent: sent, Finished: out.reason == "finished", Memory: c.spec.Memory,
+		},
+		Begun: closed(out.begun),
+	}
+	result.Untouched = !result.Begun && end.err == nil
+	usable := result.Finished || (c.partial && out.reason == "deadline")
+	if usable && !out.overflow {
+		return result, nil
+	}
+	return result, end.explain(c.spec.Target, c.probe, out)
+}
+
+// exchange sends the loader its input, and waits until the probe has ended or was stopped.
+func (c probeCall) exchange(ctx context.Context, input []byte, out *transcript) ending {
 	stdin, feed := io.Pipe()
-	running, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	stop := func() { cancel(context.Cause(ctx)) } // so that the lane can tell a timeout
-	defer stop()
 	defer stdin.Close()
-	go send(running, feed, script, out)
+	running, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	// The cause lets the lane tell a timeout from an interrupt.
+	stop := func() { cancel(context.Cause(ctx)) }
+	defer stop()
+	go send(running, feed, input, out)
 
 	var end ending
 	done := make(chan struct{})
-	sent := time.Now()
 	go func() {
 		defer close(done)
-		end.exit, end.err = conn.Probe(running, probe, Streams{Stdin: stdin, Stdout: &out.stdout, Stderr: &out.stderr})
+		end.exit, end.err = c.conn.Probe(running, c.probe, Streams{Stdin: stdin, Stdout: &out.stdout, Stderr: &out.stderr})
 	}()
-	grace := explainGrace
 	select {
 	case <-done:
 	case <-out.ended:
-		if backend.IsHost(spec.Target.Backend) {
-			grace = 0 // no sandbox is waiting to be wound up, and the exit status adds nothing
+		feed.Close()
+		// A sandbox needs a moment to wind down. On a host, the exit status would add nothing.
+		if !backend.IsHost(c.spec.Target.Backend) {
+			waitFor(done, explainGrace)
 		}
 	case <-ctx.Done():
-		end.stopped, end.readyInTime = true, closed(out.ready)
-		if end.readyInTime {
-			grace = abortGrace
+		end.stopped = true
+		end.readyInTime = closed(out.ready)
+		feed.Close()
+		waitFor(done, explainGrace)
+		// The loader's first line may still have been on its way when ctx ended.
+		if closed(out.ready) {
+			waitFor(done, abortGrace)
 		}
 	}
 	feed.Close()
-	timer := time.AfterFunc(grace, stop)
+	stop()
 	<-done
-	timer.Stop()
+	return end
+}
 
-	result := Examination{Begun: closed(out.begun)}
-	result.Noise = out.finish()
-	result.Target, result.Facts, result.Sent, result.Finished = spec.Target, out.facts, sent, out.reason == "finished"
-	result.Memory = spec.Memory
-	result.Untouched = !result.Begun && end.err == nil
-	end.timedOut, end.noise = TimedOut(ctx), result.Noise
-	if !out.overflow && (result.Finished || examiner.Partial && out.reason == "deadline") {
-		return result, nil
+func waitFor(signal <-chan struct{}, limit time.Duration) {
+	select {
+	case <-signal:
+	case <-time.After(limit):
 	}
-	return result, end.explain(spec.Target, probe, out)
 }
 
 // send leaves stdin open, since its end tells the probe to stop.

@@ -81,7 +81,7 @@ func (e ending) explainLoader(target targets.Target, probe probes.Probe) *report
 			"the probe can't be verified, so nothing ran: the target needs sed, and one of sha256sum, shasum, openssl and busybox")
 	case e.exit.Code == exitWrongHash && backend.IsHost(target.Backend):
 		return fault.New(report.ProbeHashMismatch, fault.Ours("authorize %s", target.Name),
-			"the host refused the %s probe's hash, and ran nothing. If the key is locked to our probes, an upgrade has changed them: "+
+			"the host refused the %s probe's hash, and ran nothing. If the key is locked to our probes, its line fits no release that we know: "+
 				"run authorize again and replace its line in authorized_keys. Otherwise the probe was altered on its way", probe.ID())
 	case e.exit.Code == exitWrongHash:
 		return fault.New(report.ProbeHashMismatch, fault.Ours("probe show %s", probe.ID()), "the %s probe was altered on its way, and nothing ran", probe.ID())

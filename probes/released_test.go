@@ -1,0 +1,47 @@
+package probes
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"maps"
+	"strings"
+	"testing"
+)
+
+func TestReleasedProbesAreKeptByteForByte(t *testing.T) {
+	want := map[string]string{
+		"1/cleanup.txt":   "6e1cd77a111a69f9fbeac72f9a832c10bf28b7037a7a15ca9a143624555b7b37",
+		"1/doctor.txt":    "44e9cdcaf21a568ee93ec4387164ea77e8a943a41edcb910bac653cbd4ee389f",
+		"1/isolation.txt": "99a020f52c561e582aa70ae1dbf57139df1db202ae09c656f26a3c4044290f8b",
+		"1/smoke.txt":     "0871ff0feb0c87f758ba22ae46d7a9ca66ff782213f7153a4a2813f26df54479",
+	}
+	got := map[string]string{}
+	paths, _ := fs.Glob(releasedSources, "scripts/released/*/*")
+	for _, path := range paths {
+		text, _ := releasedSources.ReadFile(path)
+		got[strings.TrimPrefix(path, "scripts/released/")] = fmt.Sprintf("%x", sha256.Sum256(text))
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("the released probes have the hashes %v", got)
+	}
+	if folders, _ := releasedSources.ReadDir("scripts/released"); len(folders) != newestRelease {
+		t.Errorf("there are %d releases, but newestRelease is %d", len(folders), newestRelease)
+	}
+}
+
+func TestOnlyAChangedProbeHasAnEarlierScript(t *testing.T) {
+	released, _ := releasedSources.ReadFile("scripts/released/1/smoke.txt")
+	changed := smoke()
+	changed.files = append(changed.files, "clock.sh")
+	if got := (Probe{changed}).earlier(); len(got) == 0 || got[len(got)-1].Text != string(released) {
+		t.Errorf("a changed probe has %d earlier scripts", len(got))
+	}
+	for _, probe := range All() {
+		for _, script := range probe.earlier() {
+			if script.SHA256 == probe.SHA256() {
+				t.Errorf("today's %s would be sent twice", probe.ID())
+			}
+		}
+	}
+}
