@@ -15,46 +15,50 @@ import (
 	"github.com/spark-remote/spark-remote/targets"
 )
 
-// Verify returns the pin that vouches for the key or certificate that a target
-// offers. Otherwise its error is a *report.Error with a host_key_ code. A nil
-// key asks whether the file says anything about the target at all.
-func (f *File) Verify(target targets.Target, offered ssh.PublicKey) (Pin, error) {
-	trust := fault.Ours("trust %s", target.Name)
-	unpinned := fault.New(report.HostKeyUntrusted, trust, "no host key is pinned for %s, so no login was tried", addressOf(target.Host, target.Port))
-	if offered == nil {
+// RequireKnown fails unless the file says something about a target: a pin, an authority or a
+// revocation. It verifies no key. It only lets a caller refuse a target without connecting.
+func (f *File) RequireKnown(target targets.Target) error {
+	host, port := target.PinAddress()
+	for _, e := range f.matching(host, port) {
 		// "@revoked *" matches every host, and says nothing about this one.
-		concerns := func(e entry) bool {
-			return e.marker != markerRevoked || !e.pin(addressOf(target.Host, target.Port)).Wildcard
-		}
-		if !slices.ContainsFunc(f.matching(target.Host, target.Port), concerns) {
-			return Pin{}, unpinned
-		}
-		return Pin{}, nil
-	}
-	key := plain(offered)
-	involved := []ssh.PublicKey{key}
-	certificate, certified := offered.(*ssh.Certificate)
-	if certified {
-		involved = append(involved, certificate.SignatureKey)
-	}
-	replace := fault.Ours("trust %s --replace", target.Name)
-	for _, candidate := range involved {
-		if line := f.revokedAt(candidate); line > 0 {
-			return Pin{}, fault.New(report.HostKeyRevoked, replace,
-				"the host relies on %s, which line %d of known_hosts revokes; no login was tried. It needs a new host key", Describe(candidate), line)
+		if e.marker != markerRevoked || !e.pin(addressOf(host, port)).Wildcard {
+			return nil
 		}
 	}
+	return unpinned(target)
+}
 
+func unpinned(target targets.Target) error {
+	return fault.New(report.HostKeyUntrusted, fault.Ours("trust %s", target.Name),
+		"no host key is pinned for %s, so no login was tried", addressOf(target.PinAddress()))
+}
+
+// Verify returns the pin that vouches for the key or certificate that a target
+// offers. Otherwise its error is a *report.Error with a host_key_ code.
+//
+// Passing a nil key is deprecated. It verifies nothing, and returns no error for
+// any host that the file knows. Call RequireKnown for that question.
+func (f *File) Verify(target targets.Target, offered ssh.PublicKey) (Pin, error) {
+	if offered == nil {
+		return Pin{}, f.RequireKnown(target)
+	}
+	if err := f.checkRevocations(target, offered); err != nil {
+		return Pin{}, err
+	}
+	host, port := target.PinAddress()
+	key := plain(offered)
+	certificate, certified := offered.(*ssh.Certificate)
 	var own []Pin
-	var rejection error
-	for _, pin := range f.Pins(target.Host, target.Port) {
+	var rejection error // why no authority vouches for the key
+	for _, pin := range f.Pins(host, port) {
 		switch {
 		case !pin.Authority && pin.Is(key):
 			return pin, nil
 		case !pin.Authority:
 			own = append(own, pin)
 		case certified && pin.Is(certificate.SignatureKey):
-			if rejection = checkCertificate(target.Host, certificate); rejection == nil {
+			rejection = checkCertificate(host, certificate)
+			if rejection == nil {
 				return pin, nil
 			}
 		case rejection == nil && certified:
@@ -67,10 +71,26 @@ func (f *File) Verify(target targets.Target, offered ssh.PublicKey) (Pin, error)
 	case len(own) > 0:
 		return Pin{}, changed(target, own, key)
 	case rejection != nil:
-		return Pin{}, fault.New(report.HostKeyUntrusted, trust,
+		return Pin{}, fault.New(report.HostKeyUntrusted, fault.Ours("trust %s", target.Name),
 			"a certificate authority covers this host, but %s; no login was tried", strings.TrimPrefix(rejection.Error(), "ssh: "))
 	}
-	return Pin{}, unpinned
+	return Pin{}, unpinned(target)
+}
+
+// checkRevocations fails if the offered key is revoked, or the authority that certified it is.
+func (f *File) checkRevocations(target targets.Target, offered ssh.PublicKey) error {
+	involved := []ssh.PublicKey{plain(offered)}
+	if certificate, ok := offered.(*ssh.Certificate); ok {
+		involved = append(involved, certificate.SignatureKey)
+	}
+	for _, key := range involved {
+		if line := f.revokedAt(key); line > 0 {
+			return fault.New(report.HostKeyRevoked, fault.Ours("trust %s --replace", target.Name),
+				"the host relies on %s, which line %d of known_hosts revokes; no login was tried. It needs a new host key",
+				Describe(key), line)
+		}
+	}
+	return nil
 }
 
 func checkCertificate(host string, certificate *ssh.Certificate) error {
@@ -78,7 +98,7 @@ func checkCertificate(host string, certificate *ssh.Certificate) error {
 	case certificate.CertType != ssh.HostCert:
 		return errors.New("its certificate is a user's")
 	case certificate.Signature.Format == ssh.KeyAlgoRSA:
-		// Unlike a handshake's signature, this one can be attacked at leisure.
+		// A handshake lasts seconds, but an attacker has years to forge a certificate.
 		return errors.New("its certificate is signed with SHA-1")
 	}
 	// OpenSSH lets a host's principals be patterns; the library does not.
@@ -108,36 +128,51 @@ func changed(target targets.Target, pins []Pin, offered ssh.PublicKey) error {
 // Is reports whether the pin is of this key.
 func (p Pin) Is(key ssh.PublicKey) bool { return bytes.Equal(p.Key.Marshal(), key.Marshal()) }
 
-// Algorithms lists the host key algorithms to offer a host, those of its pins
-// first. In the library's own order, a host with several keys shows one that is
-// not pinned. The rest follow, so that a host is seen to rely on a revoked key,
-// or to have lost its pinned type of key.
+// The host key algorithms that we offer, best first. SHA-1's ssh-rsa comes after all of them.
+var (
+	keyAlgorithms = []string{
+		ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521,
+		ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256,
+	}
+	certificateAlgorithms = []string{
+		ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01,
+		ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01,
+	}
+)
+
+// Algorithms lists the host key algorithms to offer a host. Those of its pins come first,
+// or a host with several keys might show one that is not pinned. The others follow, so
+// that we see when a host relies on a revoked key, or has lost its pinned type of key.
 func (f *File) Algorithms(host string, port int) []string {
-	keys := []string{ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256}
-	certificates := []string{ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01,
-		ssh.CertAlgoECDSA521v01, ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01}
-	var ordered []string
-	offer := func(wanted bool, algorithms ...string) {
-		for _, algorithm := range algorithms {
-			if wanted && !slices.Contains(ordered, algorithm) {
-				ordered = append(ordered, algorithm)
-			}
-		}
-	}
 	trusted, revoked := f.lookUp(host, port)
-	for _, pins := range [][]Pin{trusted, revoked} {
-		types, certified := map[string]bool{}, false
-		for _, pin := range pins {
-			if certified = certified || pin.Authority; !pin.Authority {
-				types[pin.Key.Type()] = true
-			}
+	var ordered []string
+	for _, algorithm := range slices.Concat(
+		algorithmsOf(trusted), algorithmsOf(revoked), keyAlgorithms, certificateAlgorithms, []string{ssh.KeyAlgoRSA},
+	) {
+		if !slices.Contains(ordered, algorithm) {
+			ordered = append(ordered, algorithm)
 		}
-		for _, algorithm := range keys {
-			offer(types[algorithm] || types[ssh.KeyAlgoRSA] && strings.HasPrefix(algorithm, "rsa-"), algorithm)
-		}
-		offer(certified, certificates...)
-		offer(types[ssh.KeyAlgoRSA], ssh.KeyAlgoRSA)
 	}
-	offer(true, slices.Concat(keys, certificates, []string{ssh.KeyAlgoRSA})...)
 	return ordered
+}
+
+// algorithmsOf returns the algorithms with which a host can prove that it has one of the pins.
+func algorithmsOf(pins []Pin) []string {
+	hasType := func(keyType string) bool {
+		return slices.ContainsFunc(pins, func(pin Pin) bool { return !pin.Authority && pin.Key.Type() == keyType })
+	}
+	var algorithms []string
+	for _, algorithm := range keyAlgorithms {
+		// An RSA key also signs with SHA-2, under other names.
+		if hasType(algorithm) || (strings.HasPrefix(algorithm, "rsa-") && hasType(ssh.KeyAlgoRSA)) {
+			algorithms = append(algorithms, algorithm)
+		}
+	}
+	if slices.ContainsFunc(pins, func(pin Pin) bool { return pin.Authority }) {
+		algorithms = append(algorithms, certificateAlgorithms...)
+	}
+	if hasType(ssh.KeyAlgoRSA) {
+		algorithms = append(algorithms, ssh.KeyAlgoRSA)
+	}
+	return algorithms
 }

@@ -13,9 +13,14 @@ type Error struct {
 	// NeedsHuman says that an agent should stop and ask, not follow Next itself.
 	NeedsHuman bool `json:"needs_human"`
 	Next       Next `json:"next"`
+	// Cause is the underlying error, if there is one. Its text is not sanitised.
+	Cause error `json:"-"`
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// Unwrap returns Cause, for errors.Is and errors.As.
+func (e *Error) Unwrap() error { return e.Cause }
 
 // A Code is the stable name of a cause. docs/errors.md explains each.
 type Code string
@@ -93,4 +98,5 @@ const (
 	AuditBroken        Code = "audit_broken"
 	KeyringUnavailable Code = "keyring_unavailable"
 	Interrupted        Code = "interrupted"
+	Unexpected         Code = "unexpected"
 )

@@ -54,7 +54,7 @@ func (l *sshLane) login(ctx context.Context, target targets.Target, jumps []targ
 	if err != nil {
 		return nil, err
 	}
-	if _, err := known.Verify(target, nil); err != nil {
+	if err := known.RequireKnown(target); err != nil {
 		return nil, err
 	}
 	a := &attempt{target: target}

@@ -11,6 +11,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/gate"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -46,7 +47,7 @@ that has pipes or redirects as one argument. It exits 0 whatever the decision is
 			if err != nil {
 				return err
 			}
-			document := explainDocument{Report: engine.NewReport("gate", report.ReadOnly), Explanation: &explanation}
+			document := explainDocument{Report: outcome.Report("gate", report.ReadOnly), Explanation: &explanation}
 			document.Policy = strings.Join(g.PolicyLines(explanation.Settings), "\n")
 			a.finishWith(&document.Report, document, func(out render.Printer) {
 				document.printExplanation(out, fault.Tilde(e.Home.Path("policy.toml")))
@@ -125,7 +126,7 @@ the names in it, so read each line before you paste it.`,
 					settings = append(settings, suggestion.Setting)
 				}
 			}
-			document := explainDocument{Report: engine.NewReport("gate", report.ReadOnly), Suggestions: suggestions}
+			document := explainDocument{Report: outcome.Report("gate", report.ReadOnly), Suggestions: suggestions}
 			document.Policy = strings.Join(g.PolicyLines(settings), "\n")
 			a.finishWith(&document.Report, document, func(out render.Printer) {
 				document.printSuggestions(out, fault.Tilde(e.Home.Path("policy.toml")))

@@ -10,6 +10,7 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/store/approval"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
@@ -126,7 +127,9 @@ func (j *Job) showPlan() {
 	}
 	j.Result.Plan = plan
 	if planned := j.batch.engine.Observer.Planned; planned != nil {
-		planned(j.Result)
+		shown := j.Result
+		outcome.Sanitise(&shown)
+		planned(shown)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/probes"
@@ -38,18 +37,18 @@ func (s *Session) Examine(ctx context.Context, id, input string) (lane.Examinati
 	}
 	seen, err := lane.Examine(ctx, s.conn, spec, probe, input)
 	if seen.Script.Release > 0 {
-		s.job.noteEarlierProbe(id, seen.Script)
+		s.job.noteEarlierProbe(id, seen.Script.SHA256)
 	}
 	return seen, err
 }
 
 // noteEarlierProbe records that an old authorize line made us run a released script.
 // The login check keeps its status, so that an upgrade does not fail doctor --strict.
-func (j *Job) noteEarlierProbe(id string, script evidence.Script) {
+func (j *Job) noteEarlierProbe(id, sha256 string) {
 	j.Result.Probes = slices.Clone(j.Result.Probes)
 	for i, probe := range j.Result.Probes {
 		if probe.ID == id {
-			j.Result.Probes[i].SHA256 = script.SHA256
+			j.Result.Probes[i].SHA256 = sha256
 		}
 	}
 	at := slices.IndexFunc(j.Result.Checks, func(check report.Check) bool { return check.ID == "login" })

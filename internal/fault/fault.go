@@ -2,16 +2,21 @@
 package fault
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 
 	"github.com/spark-remote/spark-remote/report"
 )
 
 // New makes an error. Asking for next here is what keeps any error from
 // lacking one. Retriable and NeedsHuman start from what is usual for the code.
+// An argument of %w becomes the Cause.
 func New(code report.Code, next report.Next, format string, args ...any) *report.Error {
-	err := &report.Error{Code: code, Message: fmt.Sprintf(format, args...), Next: next}
+	formatted := fmt.Errorf(format, args...)
+	err := &report.Error{Code: code, Message: formatted.Error(), Next: next, Cause: errors.Unwrap(formatted)}
 	switch code {
 	case report.DNSFailed, report.ConnectionRefused, report.ConnectTimeout, report.NoBanner,
 		report.HandshakeTimeout, report.ConnectionClosed, report.ProbeTimeout, report.ProbeIncomplete,
@@ -26,7 +31,7 @@ func New(code report.Code, next report.Next, format string, args ...any) *report
 }
 
 // From returns a copy of the report.Error inside err, or nil for nil. Any other
-// error comes from this machine's own files or system calls.
+// error is described as well as its type allows, and kept as the Cause.
 func From(err error) *report.Error {
 	if err == nil {
 		return nil
@@ -35,7 +40,16 @@ func From(err error) *report.Error {
 		clone := *known
 		return &clone
 	}
-	return New(report.StateUnavailable, OnClient("df -h ~"), "%v", err)
+	if errors.Is(err, context.Canceled) {
+		return New(report.Interrupted, Ours("list"), "interrupted: %w", err)
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return New(report.StateUnavailable, InspectFile(failed.Path, err), "%w", err)
+	}
+	if failed, ok := errors.AsType[*os.LinkError](err); ok {
+		return New(report.StateUnavailable, InspectFile(failed.New, err), "%w", err)
+	}
+	return New(report.Unexpected, Ours("version"), "an unexpected error, which is worth reporting: %w", err)
 }
 
 // Is reports whether err has the code.

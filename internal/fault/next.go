@@ -1,10 +1,12 @@
 package fault
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -27,6 +29,22 @@ func Ours(format string, words ...string) report.Next {
 // Edit is the command that opens a local file for repair.
 func Edit(path string) report.Next {
 	return OnClient("${EDITOR:-vi} %s", Tilde(path))
+}
+
+// InspectFile is the command that shows why a local file could not be used.
+func InspectFile(path string, cause error) report.Next {
+	// The nearest folder that exists is the one to look at.
+	dir := filepath.Dir(path)
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(dir); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	if errors.Is(cause, syscall.ENOSPC) || errors.Is(cause, syscall.EDQUOT) || errors.Is(cause, syscall.EROFS) {
+		return OnClient("df -h %s", Tilde(dir))
+	}
+	return OnClient("ls -la %s", Tilde(dir))
 }
 
 func fill(format string, words []string) string {

@@ -116,8 +116,7 @@ func (s *Snapshot) RequirePin(target targets.Target) error {
 	if err != nil {
 		return err
 	}
-	_, err = known.Verify(target, nil)
-	return err
+	return known.RequireKnown(target)
 }
 
 // Describe is what is known of a target before connecting.

@@ -3,6 +3,7 @@
 package outcome
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -24,7 +25,7 @@ func Failure(command string, mode report.Mode, err error) report.Report {
 	failure := Report(command, mode)
 	failure.OK = false
 	failure.Error = fault.From(err)
-	sanitiseError(failure.Error, fault.Ours("--help"))
+	cleaner{fallback: fault.Ours("--help")}.walk(reflect.ValueOf(failure.Error).Elem())
 	return failure
 }
 

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
@@ -14,47 +13,85 @@ import (
 
 const maxText = 2000
 
-// Sanitise is the last step before a result leaves the engine. Lanes and judges
-// quote hosts freely, so no text in it is taken to be clean.
+// Sanitise is the last step before a result leaves the engine. Lanes and judges quote
+// hosts freely, so it cleans every string. A new field is covered without being listed.
 func Sanitise(result *report.Result) {
-	result.Target = CleanLine(result.Target)
-	fallback := fault.Ours("doctor %s", result.Target)
-	result.Checks = slices.Clone(result.Checks)
-	for i := range result.Checks {
-		check := &result.Checks[i]
-		if check.Source == report.Client {
-			check.Summary = ShortenHome(check.Summary)
+	cleaner{fallback: fault.Ours("doctor %s", CleanLine(result.Target))}.walk(reflect.ValueOf(result).Elem())
+}
+
+// A cleaner sanitises values in place. It copies what a pointer or a slice leads to
+// first, because another result may share that.
+type cleaner struct {
+	fallback report.Next // replaces a next command that is not clean
+}
+
+func (c cleaner) walk(value reflect.Value) {
+	switch value.Kind() {
+	case reflect.String:
+		value.SetString(CleanLine(value.String()))
+	case reflect.Pointer:
+		if value.IsNil() {
+			return
 		}
-		check.Summary, check.Next, check.Or = CleanLine(check.Summary), cleanNext(check.Next, &fallback), cleanNext(check.Or, nil)
+		copied := reflect.New(value.Type().Elem())
+		copied.Elem().Set(value.Elem())
+		value.Set(copied)
+		c.walk(copied.Elem())
+	case reflect.Slice:
+		if value.Len() == 0 {
+			return
+		}
+		value.Set(reflect.AppendSlice(reflect.Zero(value.Type()), value))
+		for i := range value.Len() {
+			c.walk(value.Index(i))
+		}
+	case reflect.Struct:
+		c.walkStruct(value)
 	}
-	for _, fact := range reflect.ValueOf(&result.Facts).Elem().Fields() {
-		if fact.Kind() == reflect.String {
-			fact.SetString(CleanLine(fact.String()))
-		} else if list, ok := fact.Interface().([]string); ok {
-			fact.Set(reflect.ValueOf(CleanLines(list)))
+}
+
+func (c cleaner) walkStruct(value reflect.Value) {
+	switch typed := value.Addr().Interface().(type) {
+	case *report.Next:
+		if !isClean(*typed) {
+			*typed = c.fallback
+		}
+		return
+	case *report.Check:
+		if typed.Source == report.Client {
+			typed.Summary = ShortenHome(typed.Summary)
+		}
+		if typed.Or != nil && !isClean(*typed.Or) {
+			typed.Or = nil
+		}
+	case *report.Error:
+		typed.Message = ShortenHome(typed.Message)
+	case *report.Run:
+		// A command's output keeps its lines and its length.
+		stdout, stderr := typed.Stdout, typed.Stderr
+		typed.Stdout, typed.Stderr = "", ""
+		c.walkFields(value)
+		typed.Stdout, typed.Stderr = redact.String(stdout), redact.String(stderr)
+		return
+	}
+	c.walkFields(value)
+}
+
+func (c cleaner) walkFields(value reflect.Value) {
+	for i := range value.NumField() {
+		if field := value.Field(i); field.CanSet() {
+			c.walk(field)
 		}
 	}
-	if result.Identity != nil {
-		result.Identity.Instance = CleanLine(result.Identity.Instance)
-	}
-	sanitiseError(result.Error, fallback)
 }
 
-func sanitiseError(err *report.Error, fallback report.Next) {
-	if err != nil {
-		err.Message, err.Details, err.Next = CleanLine(ShortenHome(err.Message)), CleanLines(err.Details), *cleanNext(&err.Next, &fallback)
-	}
+// isClean reports whether a next command can be shown as it is. One that can't is
+// dropped whole, since cutting into it could undo its quoting.
+func isClean(next report.Next) bool {
+	return next.Command != "" && CleanLine(next.Command) == next.Command && CleanLine(string(next.On)) == string(next.On)
 }
 
-// cleanNext drops a command that needs cleaning, since cutting into it could
-// undo its quoting.
-func cleanNext(next, fallback *report.Next) *report.Next {
-	if next != nil && (next.Command == "" || CleanLine(next.Command) != next.Command) {
-		return fallback
-	}
-	return next
-}
-
+// CleanLines is CleanLine for each of a list.
 func CleanLines(lines []string) []string {
 	var clean []string
 	for _, line := range lines {
@@ -66,6 +103,9 @@ func CleanLines(lines []string) []string {
 // CleanLine redacts first and cuts last. It leaves no line break, with which a
 // host could forge a line of our report.
 func CleanLine(text string) string {
+	if text == "" {
+		return ""
+	}
 	text = strings.Map(func(r rune) rune {
 		if r == '\n' || r == '\r' || r == '\t' || r == '\u2028' || r == '\u2029' {
 			return ' '
@@ -78,6 +118,7 @@ func CleanLine(text string) string {
 	return text
 }
 
+// ShortenHome writes the paths under the user's home folder in a text as ~/….
 func ShortenHome(text string) string {
 	home, err := os.UserHomeDir()
 	if err != nil || filepath.Dir(home) == home {

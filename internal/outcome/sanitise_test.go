@@ -2,6 +2,7 @@ package outcome
 
 import (
 	"encoding/json"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -26,6 +27,54 @@ func TestNoTextOfAHostLeavesTheEngineRaw(t *testing.T) {
 	}
 	if got := result.Error.Next.Command; got != "spark-remote doctor web" {
 		t.Errorf("the next command is %q", got)
+	}
+}
+
+// fill puts text into every string that a value can hold.
+func fill(t *testing.T, value reflect.Value, text string) {
+	switch value.Kind() {
+	case reflect.String:
+		value.SetString(text)
+	case reflect.Pointer:
+		value.Set(reflect.New(value.Type().Elem()))
+		fill(t, value.Elem(), text)
+	case reflect.Slice:
+		value.Set(reflect.MakeSlice(value.Type(), 1, 1))
+		fill(t, value.Index(0), text)
+	case reflect.Struct:
+		for field, inner := range value.Fields() {
+			if field.IsExported() && field.Tag.Get("json") != "-" {
+				fill(t, inner, text)
+			}
+		}
+	case reflect.Map, reflect.Interface, reflect.Array:
+		t.Errorf("a report holds a %v, which Sanitise does not walk", value.Type())
+	}
+}
+
+func TestEveryStringOfAResultIsSanitised(t *testing.T) {
+	var original report.Result
+	fill(t, reflect.ValueOf(&original).Elem(), "\x1b[2J\u202e API_TOKEN="+"k3Jd8s0Qm1Zx")
+	before, _ := json.Marshal(original)
+	result := original
+	Sanitise(&result)
+	encoded, _ := json.Marshal(result)
+	for _, raw := range []string{`\u001b`, "\u202e", "k3Jd"} {
+		if at := strings.Index(string(encoded), raw); at >= 0 {
+			t.Errorf("%q follows %s", raw, encoded[max(at-60, 0):at])
+		}
+	}
+	if after, _ := json.Marshal(original); string(after) != string(before) {
+		t.Error("Sanitise changed what another result shares")
+	}
+}
+
+func TestACommandsOutputKeepsItsLines(t *testing.T) {
+	output := strings.Repeat("a line\n", maxText)
+	result := report.Result{Run: &report.Run{Stdout: output, Stderr: output, Changes: []report.Change{}}}
+	Sanitise(&result)
+	if result.Run.Stdout != output || result.Run.Stderr != output || result.Run.Changes == nil {
+		t.Errorf("got %.100v", *result.Run)
 	}
 }
 

@@ -92,19 +92,11 @@ func Unavailable(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	// The nearest folder that exists is the one to look at.
-	dir := filepath.Dir(path)
-	for _, statErr := os.Stat(dir); statErr != nil && dir != filepath.Dir(dir); _, statErr = os.Stat(dir) {
-		dir = filepath.Dir(dir)
-	}
-	next := fault.OnClient("df -h %s", fault.Tilde(dir))
-	if errors.Is(err, fs.ErrPermission) {
-		next = fault.OnClient("ls -la %s", fault.Tilde(dir))
-	}
+	next := fault.InspectFile(path, err)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return fault.New(report.StateUnavailable, next, "can't use %s: %v", fault.Tilde(path), err)
+	return fault.New(report.StateUnavailable, next, "can't use %s: %w", fault.Tilde(path), err)
 }
 
 // NewID returns 128 random bits in hexadecimal.
