@@ -11,7 +11,7 @@ const module = "github.com/spark-remote/spark-remote"
 // Folders are written without "internal/". A folder covers those below it.
 
 // base is what every package may import. The base itself imports nothing else.
-var base = []string{"report", "capability", "targets", "redact", "fault", "outcome", "text", "backend"}
+var base = []string{"report", "capability", "targets", "redact", "fault", "outcome", "trace", "text", "backend"}
 
 var lanes = []string{"sshlane", "locallane", "dockerlane", "modallane", "e2blane", "railwaylane", "vmlane"}
 

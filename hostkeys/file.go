@@ -17,6 +17,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/text/textfile"
 	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
 )
 
 // A File is a parsed known_hosts. It never changes, so it is safe to share.
@@ -146,11 +147,22 @@ func (p Pin) Line(host string, port int) string {
 // returns true. If such a pin comes from a wildcard, its line gains an exception
 // for the host. Other hosts' pins, authorities, revocations and comments stay.
 func (f *File) Without(host string, port int, drop func(Pin) bool) []byte {
-	address := addressOf(host, port)
-	newLists := map[int]string{} // by line number
-	for _, e := range f.matching(host, port) {
-		if e.marker == "" && drop(e.pin(address)) {
-			newLists[e.line] = listWithout(e.names, address)
+	return f.WithoutEach([]targets.Target{{Host: host, Port: port}}, func(_ int, pin Pin) bool { return drop(pin) })
+}
+
+// WithoutEach is Without for many targets at once. It calls drop with a target's index.
+func (f *File) WithoutEach(hosts []targets.Target, drop func(int, Pin) bool) []byte {
+	newNames := map[int][]name{} // by line number
+	for i, host := range hosts {
+		address := addressOf(host.PinAddress())
+		for _, e := range f.matching(host.PinAddress()) {
+			if e.marker != "" || !drop(i, e.pin(address)) {
+				continue
+			}
+			if names, changed := newNames[e.line]; changed {
+				e.names = names
+			}
+			newNames[e.line] = namesWithout(e.names, address)
 		}
 	}
 	var text []byte
@@ -158,12 +170,12 @@ func (f *File) Without(host string, port int, drop func(Pin) bool) []byte {
 	number := 0
 	for line := range strings.Lines(f.text) {
 		number++
-		if list, changed := newLists[number]; changed {
-			if list == "" {
+		if names, changed := newNames[number]; changed {
+			if len(names) == 0 {
 				continue
 			}
 			oldList := strings.Fields(line)[0]
-			line = strings.Replace(line, oldList, list, 1)
+			line = strings.Replace(line, oldList, joinNames(names), 1)
 		}
 		text = append(text, strings.TrimSuffix(line, "\n")...)
 		text = append(text, '\n')

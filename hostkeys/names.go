@@ -147,16 +147,20 @@ func covers(names []name, address string) bool {
 	return covered
 }
 
-// listWithout writes a list that covers the same hosts as names, except for one
-// address. The list is empty if that address was the only name.
-func listWithout(names []name, address string) string {
+// namesWithout returns names that cover the same hosts, except for one address.
+// There are none if that address was the only name.
+func namesWithout(names []name, address string) []name {
 	others := slices.DeleteFunc(slices.Clone(names), func(n name) bool { return n.isExactly(address) })
-	var list []string
-	for _, n := range others {
-		list = append(list, n.written)
-	}
 	if covers(others, address) {
-		list = append(list, "!"+address)
+		return append(others, name{written: "!" + address, text: address, negated: true})
+	}
+	return others
+}
+
+func joinNames(names []name) string {
+	var list []string
+	for _, n := range names {
+		list = append(list, n.written)
 	}
 	return strings.Join(list, ",")
 }

@@ -18,7 +18,7 @@ import (
 func (f *File) Survey(ctx context.Context, hosts []targets.Target) (trusted, revoked [][]Pin, err error) {
 	addresses := make([][]byte, len(hosts))
 	for i, host := range hosts {
-		addresses[i] = []byte(addressOf(host.Host, host.Port))
+		addresses[i] = []byte(addressOf(host.PinAddress()))
 	}
 	unhashed, err := f.withoutHashes(ctx, addresses)
 	if err != nil {
@@ -27,7 +27,7 @@ func (f *File) Survey(ctx context.Context, hosts []targets.Target) (trusted, rev
 	trusted = make([][]Pin, len(hosts))
 	revoked = make([][]Pin, len(hosts))
 	for i, host := range hosts {
-		trusted[i], revoked[i] = unhashed.lookUp(host.Host, host.Port)
+		trusted[i], revoked[i] = unhashed.lookUp(host.PinAddress())
 	}
 	return trusted, revoked, nil
 }

@@ -22,7 +22,9 @@ func cleanup() *entry {
 func judgeCleanup(e evidence.Evidence) evidence.Verdict {
 	found, removed, kept := e.Facts.All("leftover"), e.Facts.All("removed"), e.Facts.All("kept")
 	check := passed("leftovers", "nothing was left behind")
-	switch {
+	switch unlistable := e.Facts.All("unlistable"); {
+	case len(unlistable) > 0:
+		check = warned("leftovers", fault.OnTarget(`ls -ld "${TMPDIR:-/tmp}"`), "can't tell: this account can't list %s", brief(unlistable[0]))
 	case len(kept) > 0:
 		check = failed("leftovers", fault.OnTarget("ls -laR -- %s", kept[0]), "could not remove %s", strings.Join(kept, ", "))
 	case len(removed) > 0:

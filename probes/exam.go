@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/spark-remote/spark-remote/internal/evidence"
+	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -52,10 +53,18 @@ func (x exam) skip(format string, args ...any) report.Check {
 	return check
 }
 
-// stuck is for a check that met the deadline. It fails if something was
-// expected, since that can't be confirmed.
+// stuck is for a check whose script did not come to its end. It fails if something
+// was expected, since that can't be confirmed.
 func (x exam) stuck(expected bool, next report.Next, what string) report.Check {
 	check := x.warn(next, "%s did not answer in time", what)
+	switch countProcesses := fault.OnTarget("ulimit -u; ps -L -u %s | wc -l", x.user()); {
+	case x.Facts.HasLowProcessLimit():
+		check = x.warn(countProcesses, "could not look at %s: the account's process limit is only %s", what, brief(x.text("process-limit")))
+	case x.Finished && x.text("process-limit") != "":
+		// The probe ended before its deadline, so nothing hung.
+		check = x.warn(countProcesses, "could not look at %s: a process could not start or was killed; "+
+			"the account may be at its process limit", what)
+	}
 	if expected {
 		check.Status = report.Fail
 	}

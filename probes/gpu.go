@@ -66,8 +66,11 @@ func (x exam) gpus() (gpus []report.GPU, known bool) {
 	return gpus, true
 }
 
-// parseGPU reads "NVIDIA H100 80GB HBM3, 81559, 550.54.15". A GPU that shares the
-// machine's memory reports [N/A] for its own.
+// unknownMemory is what a healthy GPU may report for its memory. One that shares the machine's
+// has none of its own, and a container on a MIG slice may not see the whole GPU's.
+var unknownMemory = []string{"[N/A]", "[Not Supported]", "[Insufficient Permissions]"}
+
+// parseGPU reads "NVIDIA H100 80GB HBM3, 81559, 550.54.15".
 func parseGPU(line string) (report.GPU, bool) {
 	columns := strings.Split(line, ",")
 	if len(columns) != 3 {
@@ -76,7 +79,7 @@ func parseGPU(line string) (report.GPU, bool) {
 	size := strings.TrimSuffix(strings.TrimSpace(columns[1]), " MiB")
 	mib, sized := parseCount(size, 1<<30)
 	gpu := report.GPU{Model: brief(columns[0]), MemoryBytes: mib << 20, Driver: brief(columns[2])}
-	return gpu, gpu.Model != "" && gpu.Model[0] != '[' && (sized || size == "[N/A]" || size == "[Not Supported]")
+	return gpu, gpu.Model != "" && gpu.Model[0] != '[' && (sized || slices.Contains(unknownMemory, size))
 }
 
 func describeGPUs(gpus []report.GPU) string {

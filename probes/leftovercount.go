@@ -14,7 +14,7 @@ func judgeLeftovers(x exam) report.Check {
 	next := fault.Ours("cleanup %s", x.Target.Name)
 	switch count, ok := parseCount(x.text("leftovers"), math.MaxInt32); {
 	case !ok:
-		return x.skip("the host did not count them")
+		return x.skip("the temp folder can't be listed, so they were not counted")
 	case count > 0:
 		return x.warn(next, "dead smoke runs left %s", counted(int(count), "temp folder"))
 	}

@@ -51,6 +51,9 @@ func judgeListeners(x exam) report.Check {
 	case len(unguarded) > 0 && inbound != capability.InboundPublic:
 		check := x.warn(next, "listening on %s, where the usual service asks for no login", few(unguarded))
 		return orDeclare(check, x.Evidence, "manifest.inbound=public")
+	case x.socketsAreHidden():
+		return x.unknown(strict, fault.OnTarget("sudo sockstat -l"),
+			"can't tell: security.bsd."+brief(x.text("listeners-hidden"))+" is 0, which hides other accounts' sockets")
 	case !whole:
 		return x.unknown(strict, next, "the list of listeners is too long, or can't be read in full")
 	case len(open) == 0:
@@ -70,6 +73,7 @@ func openByDefault(port int) string {
 // listeners are those beyond loopback, by port.
 func (x exam) listeners() (open []netip.AddrPort, whole bool) {
 	items, whole := x.list("listeners")
+	whole = whole && !x.socketsAreHidden()
 	for _, item := range items {
 		listener, ok := parseListener(item)
 		whole = whole && ok
@@ -79,6 +83,10 @@ func (x exam) listeners() (open []netip.AddrPort, whole bool) {
 	}
 	slices.SortFunc(open, func(a, b netip.AddrPort) int { return cmp.Or(cmp.Compare(a.Port(), b.Port()), a.Compare(b)) })
 	return slices.Compact(open), whole
+}
+
+func (x exam) socketsAreHidden() bool {
+	return x.text("listeners-hidden") != "" && x.text("uid") != "0"
 }
 
 func addresses(listeners []netip.AddrPort) []string {
@@ -107,12 +115,27 @@ func parseListener(text string) (netip.AddrPort, bool) {
 		address, _ = netip.AddrFromSlice(raw)
 		base = 16
 	} else {
-		host, _, _ = strings.Cut(host, "%")
-		if host = strings.Trim(host, "[]"); host == "*" {
-			host = "::"
-		}
-		address, _ = netip.ParseAddr(host)
+		address = parseListenAddress(host)
 	}
 	port, err := strconv.ParseUint(text[cut+1:], base, 16)
 	return netip.AddrPortFrom(address.Unmap(), uint16(port)), err == nil && address.IsValid()
+}
+
+func parseListenAddress(text string) netip.Addr {
+	host, device, _ := strings.Cut(text, "%")
+	host = strings.Trim(host, "[]")
+	switch {
+	case strings.TrimRight(device, "0123456789]") == "lo":
+		// Whatever its address is, a socket that is bound to the loopback device is local.
+		return netip.IPv6Loopback()
+	case host == "*":
+		return netip.IPv6Unspecified()
+	}
+	// macOS cuts an IPv6 address to 16 characters. Its start is enough to tell that it is not loopback.
+	for _, ending := range []string{"", "0", "::", ":"} {
+		if address, err := netip.ParseAddr(host + ending); err == nil && (ending == "" || (len(host) == 16 && address.Is6())) {
+			return address
+		}
+	}
+	return netip.Addr{}
 }

@@ -29,6 +29,9 @@ func (r road) allowedBy(declared capability.Privilege) bool {
 func judgePrivilege(x exam) report.Check {
 	declared := x.Target.Manifest.Privilege
 	uid := x.systemFacts().UID
+	if uid == "" && !x.done("system") && x.text("process-limit") != "" {
+		return x.stuck(true, fault.OnTarget("time id"), "the account's uid")
+	}
 	if uid == "" {
 		return x.fail(fault.OnTarget("id"), "can't tell: the host did not report the account's uid")
 	}

@@ -15,6 +15,13 @@ func judgeShell(x exam) report.Check {
 		}
 		return x.pass("start-up files print nothing")
 	}
+	switch noise := x.Noise.Text; {
+	case strings.Contains(noise, "Could not chdir to home directory"), strings.Contains(noise, "Failed chdir"):
+		return x.warn(fault.OnTarget("sudo mkhomedir_helper %s", x.user()), "the home folder of %s is missing, or can't be entered", x.user())
+	case strings.Contains(noise, "cannot change locale"), strings.Contains(noise, "Setting locale failed"):
+		return x.warn(fault.OnTarget("locale -a; grep -s -e LANG -e LC_ /etc/default/locale /etc/locale.conf /etc/environment"),
+			"the login asks for a locale that is not installed, and its warning can break scp and rsync")
+	}
 	// The file that each shell reads even when it only runs a command.
 	file := "~/.bashrc"
 	switch path.Base(x.text("login-shell")) {

@@ -54,9 +54,11 @@ func (x exam) sudo() sudoRights {
 		return sudoRights{roads: sudoRoad(rerun(x.Evidence), true, "can't tell what sudo allows: it was not asked")}
 	case status == "0" && slices.ContainsFunc(lines, isSudoRule):
 		return x.listedSudo(lines, whole)
-	case mentions("is not allowed to run sudo", "may not run sudo", "not in the sudoers"):
-	case mentions("password is required", "authentication is required"):
+	case mentions("is not allowed to run sudo", "may not run sudo", "not in the sudoers", "afraid I can't do that"):
+	case mentions("password is required", "authentication is required", "Interaction is required"):
 		refusal.WantsPassword = true
+	case mentions("must have a tty"):
+		refusal.Unclear = "answers only on a terminal (requiretty), so a login with a terminal may get root"
 	case mentions("no new privileges", "must be owned by uid 0", "effective uid is not 0", "you do not exist in the passwd"):
 		return sudoRights{level: "none"} // sudo can't work for this login
 	case status == "0" && len(lines) > 0:

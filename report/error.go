@@ -44,6 +44,7 @@ const (
 	ConnectionClosed  Code = "connection_closed"
 	NoCommonAlgorithm Code = "no_common_algorithm"
 	JumpForbidden     Code = "jump_forbidden"
+	ProxyFailed       Code = "proxy_failed"
 )
 
 // The host's identity. No login was tried.

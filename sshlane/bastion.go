@@ -11,55 +11,60 @@ import (
 )
 
 // A bastion is the one login to a jump host that all targets behind it share.
-// Its fields are written under sshLane.mu, before settled is closed.
+// Its fields are written under sshLane.mu, before done is closed.
 type bastion struct {
-	settled chan struct{}
-	conn    *conn
-	err     *report.Error
-	at      time.Time
+	done     chan struct{}
+	conn     *conn
+	err      *report.Error
+	finished time.Time
 }
 
-// worthRedialling lets doctor --wait see a jump host come up. A rejected login
-// is never tried again.
-func (b *bastion) worthRedialling() bool {
-	return b.err != nil && b.err.Retriable && time.Since(b.at) > time.Second || b.conn != nil && b.conn.wire.closed.Load()
+// needsNewLogin lets doctor --wait see a jump host come up. A rejected login is never tried again.
+func (b *bastion) needsNewLogin() bool {
+	if b.err != nil {
+		return b.err.Retriable && time.Since(b.finished) > time.Second
+	}
+	return b.conn != nil && b.conn.wire.closed.Load()
 }
 
-// bastion returns the connection to the last of the jumps.
+// bastion returns the connection to the last of the jumps. The first caller logs in, and the others wait for it.
 func (l *sshLane) bastion(ctx context.Context, jumps []targets.Target) (*conn, error) {
 	hop := jumps[len(jumps)-1]
 	l.mu.Lock()
 	shared := l.bastions[hop.Name]
-	first := shared == nil || shared.worthRedialling()
-	if first {
-		shared = &bastion{settled: make(chan struct{})}
+	isFirst := shared == nil || shared.needsNewLogin()
+	if isFirst {
+		shared = &bastion{done: make(chan struct{})}
 		l.bastions[hop.Name] = shared
 	}
 	l.mu.Unlock()
 
-	if first {
+	if isFirst {
 		opened, err := l.login(ctx, hop, jumps[:len(jumps)-1])
 		l.mu.Lock()
-		shared.conn, shared.at = opened, time.Now()
+		shared.conn = opened
+		shared.finished = time.Now()
 		if err != nil {
 			shared.err = atHop(hop, err)
 		}
 		l.mu.Unlock()
-		close(shared.settled)
+		close(shared.done)
 	}
 	defer lane.Pause(ctx)()
-	<-shared.settled // the first caller's budget, or the same interrupt, ends this
+	// This wait needs no limit. The first caller's login ends on its own timeout, or on the same interrupt.
+	<-shared.done
 	if shared.err != nil {
 		return nil, shared.err
 	}
 	return shared.conn, nil
 }
 
-// atHop blames a jump host, unless an earlier one is at fault.
-func atHop(hop targets.Target, err error) *report.Error {
-	blamed := fault.From(err)
-	if blamed.Hop == "" && blamed.Code != report.Interrupted && blamed.Code != report.ConfigInvalid {
-		blamed.Hop, blamed.Message = hop.Name, "at jump host "+hop.Name+": "+blamed.Message
+// atHop says that an error happened at a jump host, unless it names an earlier one.
+func atHop(hop targets.Target, cause error) *report.Error {
+	err := fault.From(cause)
+	if err.Hop == "" && err.Code != report.Interrupted && err.Code != report.ConfigInvalid {
+		err.Hop = hop.Name
+		err.Message = "at jump host " + hop.Name + ": " + err.Message
 	}
-	return blamed
+	return err
 }

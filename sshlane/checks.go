@@ -20,8 +20,10 @@ func (a *attempt) routeCheck(via []string) report.Check {
 	if len(via) > 0 {
 		where += " via " + strings.Join(via, ", ")
 	}
-	version, _ := a.wire.heard()
-	return fault.Passed("route", "%s answers as %s", where, strings.TrimPrefix(version, "SSH-2.0-"))
+	if len(a.target.ProxyCommand) > 0 {
+		where += " through " + a.target.ProxyCommand[0]
+	}
+	return fault.Passed("route", "%s answers as %s", where, strings.TrimPrefix(a.wire.serverVersion(), "SSH-2.0-"))
 }
 
 func (a *attempt) identityCheck() report.Check {
@@ -47,11 +49,15 @@ func (a *attempt) identityCheck() report.Check {
 
 func algorithmsCheck(negotiated ssh.NegotiatedAlgorithms) report.Check {
 	var used, weak []string
-	for _, name := range []string{negotiated.KeyExchange, negotiated.HostKey, negotiated.Read.Cipher, negotiated.Write.Cipher, negotiated.Read.MAC, negotiated.Write.MAC} {
+	for _, name := range []string{
+		negotiated.KeyExchange, negotiated.HostKey,
+		negotiated.Read.Cipher, negotiated.Write.Cipher, negotiated.Read.MAC, negotiated.Write.MAC,
+	} {
 		if name == "" || slices.Contains(used, name) {
 			continue
 		}
-		if used = append(used, name); strings.Contains(name, "sha1") || name == ssh.KeyAlgoRSA {
+		used = append(used, name)
+		if strings.Contains(name, "sha1") || name == ssh.KeyAlgoRSA {
 			weak = append(weak, name)
 		}
 	}
@@ -68,9 +74,11 @@ func (a *attempt) loginCheck() report.Check {
 			"%s was let in without any key; unless the network itself authenticates, anyone can log in", a.target.User)
 	}
 	summary := fmt.Sprintf("%s, with %s", a.target.User, a.signedBy.Origin)
-	if certificate, ok := a.signedBy.PublicKey().(*ssh.Certificate); ok && certificate.ValidBefore != ssh.CertTimeInfinity {
+	certificate, certified := a.signedBy.PublicKey().(*ssh.Certificate)
+	if certified && certificate.ValidBefore != ssh.CertTimeInfinity {
 		summary += ", valid until " + time.Unix(int64(certificate.ValidBefore), 0).UTC().Format(time.RFC3339)
-	} else if lapsed := fault.From(a.choice.Lapsed); !ok && lapsed != nil {
+	}
+	if lapsed := fault.From(a.choice.Lapsed); !certified && lapsed != nil {
 		return fault.Warned("login", lapsed.Next, "%s; but %s", summary, lapsed.Message)
 	}
 	return fault.Passed("login", "%s", summary)

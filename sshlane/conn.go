@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/lane/sshkey"
+	"github.com/spark-remote/spark-remote/internal/trace"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -22,6 +26,10 @@ type conn struct {
 	wire     *wire
 	identity report.Identity
 	checks   []report.Check
+
+	sessionsAsked atomic.Int32
+	// inSession is read-locked by each session until it has ended. Locking it waits for them all.
+	inSession sync.RWMutex
 }
 
 func newConn(a *attempt, client *ssh.Client, jumps []targets.Target) *conn {
@@ -41,49 +49,90 @@ func newConn(a *attempt, client *ssh.Client, jumps []targets.Target) *conn {
 func (c *conn) Identity() report.Identity { return c.identity }
 func (c *conn) Checks() []report.Check    { return c.checks }
 
-// Close has nothing to confirm: a probe tidies up after itself, and says so.
+// Close has nothing to confirm, because a probe tidies up after itself and reports that.
 func (c *conn) Close(context.Context) error {
 	c.wire.Close()
 	return nil
 }
 
 func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Streams) (lane.Exit, error) {
-	if version, _ := c.wire.heard(); strings.Contains(version, "for_Windows") {
-		return lane.Exit{}, fault.New(report.ShellUnusable, fault.Ours("remove %s", c.target.Name), "the host runs Windows, and has no POSIX shell for the probes")
+	again := fault.Ours("doctor %s", c.target.Name)
+	if strings.Contains(c.wire.serverVersion(), "for_Windows") {
+		return lane.Exit{}, fault.New(report.ShellUnusable, fault.Ours("remove %s", c.target.Name),
+			"the host runs Windows, and has no POSIX shell for the probes")
 	}
-	// A server that stalls before the session has begun would ignore anything less.
-	unwatch := context.AfterFunc(ctx, func() { c.wire.Close() })
-	session, err := c.client.NewSession()
-	if err == nil {
-		session.Stdin, session.Stdout, session.Stderr = streams.Stdin, streams.Stdout, streams.Stderr
-		err = session.Start(lane.LoaderCommand(probe, streams.Grants...))
-	}
-	unwatch()
+	session, err := c.start(ctx, lane.LoaderCommand(probe, streams.Grants...), streams)
 	if err != nil {
 		return lane.Exit{}, c.explainSession(err)
 	}
 	ended := make(chan error, 1)
-	go func() { ended <- session.Wait() }()
+	go func() {
+		defer c.inSession.RUnlock()
+		ended <- session.Wait()
+	}()
 	select {
 	case err = <-ended:
 	case <-ctx.Done():
 		// A job that a start-up file began may hold the session open. The
 		// connection stays, for the smoke that may follow a doctor.
 		go session.Close()
-		return lane.Exit{}, fault.New(report.Interrupted, fault.Ours("doctor %s", c.target.Name), "the session was cut off")
+		return lane.Exit{}, fault.New(report.Interrupted, again, "the session was cut off")
 	}
 	if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
 		return lane.Exit{Code: exit.ExitStatus()}, nil
-	} else if _, missing := errors.AsType[*ssh.ExitMissingError](err); missing {
-		return lane.Exit{}, fault.New(report.ConnectionClosed, fault.Ours("doctor %s", c.target.Name), "the connection was lost during the %s probe", probe.ID())
+	}
+	if _, missing := errors.AsType[*ssh.ExitMissingError](err); missing {
+		return lane.Exit{}, fault.New(report.ConnectionClosed, again, "the connection was lost during the %s probe", probe.ID())
 	}
 	return lane.Exit{}, nil
 }
 
-func (c *conn) explainSession(err error) error {
-	if _, refused := errors.AsType[*ssh.OpenChannelError](err); refused || strings.HasSuffix(err.Error(), " failed") {
-		return fault.New(report.ShellUnusable, fault.OnTarget("sudo sshd -T -C %s | grep -i maxsessions", "user="+c.target.User),
-			"%s may log in, but not run commands: MaxSessions is 0, or the server only forwards or serves files", c.target.User)
+// start runs a command in a new session. If it succeeds, the caller holds a read lock of inSession.
+func (c *conn) start(ctx context.Context, command string, streams lane.Streams) (*ssh.Session, error) {
+	// If the server stalls before the session has begun, only closing the connection ends the wait.
+	defer context.AfterFunc(ctx, func() { c.wire.Close() })()
+	session, err := c.openSession(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return fault.New(report.ConnectionClosed, sshdLog, "the server closed the connection right after the login of %s", c.target.User)
+	session.Stdin = streams.Stdin
+	session.Stdout = streams.Stdout
+	session.Stderr = streams.Stderr
+	if err := session.Start(command); err != nil {
+		c.inSession.RUnlock()
+		return nil, err
+	}
+	return session, nil
+}
+
+// openSession copes with MaxSessions 1. Such a server refuses a session until it has freed the
+// last one, which happens a moment after that has ended.
+func (c *conn) openSession(ctx context.Context) (*ssh.Session, error) {
+	c.sessionsAsked.Add(1)
+	for pause := 10 * time.Millisecond; ; pause *= 3 {
+		c.inSession.RLock()
+		session, err := c.client.NewSession()
+		if err == nil {
+			return session, nil
+		}
+		c.inSession.RUnlock()
+		_, refused := errors.AsType[*ssh.OpenChannelError](err)
+		if !refused || c.sessionsAsked.Load() == 1 || pause > time.Second {
+			return nil, err
+		}
+		trace.Step(ctx, "the server refused a second session; waiting for the first to end")
+		c.inSession.Lock()
+		time.Sleep(pause)
+		c.inSession.Unlock()
+	}
+}
+
+func (c *conn) explainSession(err error) error {
+	user := c.target.User
+	if _, refused := errors.AsType[*ssh.OpenChannelError](err); refused || strings.HasSuffix(err.Error(), " failed") {
+		return fault.New(report.ShellUnusable, fault.OnTarget("sudo sshd -T -C %s | grep -i maxsessions", "user="+user),
+			"%s may log in, but not run commands: MaxSessions is 0, the server only forwards or serves files, "+
+				"or the account is at its process limit", user)
+	}
+	return fault.New(report.ConnectionClosed, sshdLog, "the server closed the connection right after the login of %s", user)
 }

@@ -20,7 +20,7 @@ import (
 // New returns the lane, to be listed in sparkremote.Options.
 func New() lane.Handle {
 	return lane.Seal(targets.SSH, func(env lane.Env) lane.Lane {
-		return &sshLane{env: env, ring: sshkey.NewRing(env), queues: map[string]chan struct{}{}, bastions: map[string]*bastion{}}
+		return &sshLane{env: env, ring: sshkey.NewRing(env), servers: map[string]*server{}, bastions: map[string]*bastion{}}
 	})
 }
 
@@ -28,12 +28,12 @@ type sshLane struct {
 	env  lane.Env
 	ring *sshkey.Ring
 
-	mu       sync.Mutex               // guards the maps
-	queues   map[string]chan struct{} // by server address
-	bastions map[string]*bastion      // by target name
+	mu       sync.Mutex          // guards the maps
+	servers  map[string]*server  // by where their route ends
+	bastions map[string]*bastion // by target name
 }
 
-// Enforces lists no axis: SSH is no sandbox, and doctor can only observe.
+// Enforces lists no axis, because SSH is not a sandbox. Doctor can only observe.
 func (l *sshLane) Enforces(targets.Target) lane.Traits {
 	return lane.Traits{Doctor: []string{"doctor"}, Smoke: []string{"smoke"}}
 }
@@ -46,8 +46,8 @@ func (l *sshLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
 	return opened, nil
 }
 
-func (l *sshLane) LoginKey(ctx context.Context, target targets.Target) (ssh.PublicKey, error) {
-	return l.ring.Public(ctx, target.IdentityFile, target.Name)
+func (l *sshLane) LoginKey(ctx context.Context, target targets.Target) (ssh.PublicKey, string, error) {
+	return l.ring.Public(ctx, target)
 }
 
 func (l *sshLane) Close() {

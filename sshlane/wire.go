@@ -28,19 +28,24 @@ func (w *wire) Read(buffer []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for i := 0; i < n && w.version == ""; i++ {
-		if len(w.opening) < 1024 {
-			w.opening = append(w.opening, buffer[i])
-		}
-		switch {
-		case buffer[i] != '\n' && len(w.line) < 255:
-			w.line = append(w.line, buffer[i])
-		case buffer[i] == '\n' && bytes.HasPrefix(w.line, []byte("SSH-")):
-			w.version = string(bytes.TrimSpace(w.line))
-		case buffer[i] == '\n':
-			w.line = w.line[:0]
-		}
+		w.lookForVersion(buffer[i])
 	}
 	return n, err
+}
+
+// lookForVersion takes the next byte. A server may send other lines before its version.
+func (w *wire) lookForVersion(next byte) {
+	if len(w.opening) < 1024 {
+		w.opening = append(w.opening, next)
+	}
+	switch {
+	case next != '\n' && len(w.line) < 255:
+		w.line = append(w.line, next)
+	case next == '\n' && bytes.HasPrefix(w.line, []byte("SSH-")):
+		w.version = string(bytes.TrimSpace(w.line))
+	case next == '\n':
+		w.line = w.line[:0]
+	}
 }
 
 func (w *wire) Close() error {
@@ -48,9 +53,15 @@ func (w *wire) Close() error {
 	return w.Conn.Close()
 }
 
-// heard returns the server's version line, if it sent one, and its first bytes.
-func (w *wire) heard() (version, opening string) {
+// serverVersion is empty until the server has sent its version line.
+func (w *wire) serverVersion() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.version, string(w.opening)
+	return w.version
+}
+
+func (w *wire) firstBytes() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return string(w.opening)
 }

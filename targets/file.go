@@ -36,7 +36,8 @@ func parse(name, path string, data []byte) (Target, error) {
 }
 
 // A Setting is a dotted key and its value as typed on a command line. A list is
-// split at commas, and an empty value restores the default.
+// split at commas, unless it is written in brackets as in TOML. An empty value restores
+// the default. A key that ends in + adds to a list, and one that ends in - takes from it.
 type Setting struct {
 	Key, Value string
 }

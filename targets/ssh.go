@@ -27,14 +27,52 @@ func (t *Target) validateSSH(c *checker) {
 	c.require(t.Port >= 1 && t.Port <= 65535, "port", "is %d, but must be from 1 to 65535", t.Port)
 	c.require(t.User != "", "user", "is missing")
 	// Directory services hand out names such as first.last@example.com and DOMAIN\name.
-	c.require(isWord(t.User, 128, `._-@+\`), "user", `is %q, but may hold only letters, digits and . _ - @ + \`, t.User)
-	c.require(t.User != "root" || t.Manifest.Privilege == capability.PrivilegeRoot,
+	// Gateways route by names such as deploy:web1 and deploy#web1.
+	c.require(isWord(t.User, 128, `._-@+\:#`), "user", `is %q, but may hold only letters, digits and . _ - @ + \ : #`, t.User)
+	// sshd logs root:x in as root.
+	account, _, _ := strings.Cut(t.User, ":")
+	c.require(account != "root" || t.Manifest.Privilege == capability.PrivilegeRoot,
 		"user", "is root, which needs manifest.privilege=root; an unprivileged account is safer")
 	c.ifSet(validName(t.Jump), "jump", "is %q, but must be another target's name", t.Jump)
 	c.require(t.Jump != t.Name, "jump", "names the target itself, which makes a cycle")
-	c.ifSet(isLocalPath(t.IdentityFile), "identity_file", "must be a key file's path that is absolute or starts with ~/")
+	c.ifSet(isWord(t.HostKeyAlias, 255, "._-"), "host_key_alias", "is %q, but may hold only letters, digits and . _ -", t.HostKeyAlias)
+	t.HostKeyAlias = strings.ToLower(t.HostKeyAlias)
+	t.validateProxyCommand(c)
+	t.validateKeys(c)
 	c.ifSet(isRemotePath(t.Workspace), "workspace",
 		"is %q, but must be absolute or start with ~/, and hold only letters, digits, spaces and . _ - + = , : @ /", t.Workspace)
+}
+
+func (t *Target) validateKeys(c *checker) {
+	const rule = "that is absolute or starts with ~/"
+	c.ifSet(isLocalPath(t.IdentityFile), "identity_file", "must be a key file's path "+rule)
+	c.require(len(t.IdentityFiles) <= 100, "identity_files", "lists %d files; the limit is 100", len(t.IdentityFiles))
+	for _, path := range t.IdentityFiles {
+		c.require(isLocalPath(path), "identity_files", "must hold key files' paths, each one "+rule)
+	}
+	c.ifSet(isLocalPath(t.CertificateFile), "certificate_file", "must be a certificate's path "+rule)
+	isAgent := isLocalPath(t.IdentityAgent) || t.IdentityAgent == "SSH_AUTH_SOCK" || t.IdentityAgent == "none"
+	c.ifSet(isAgent, "identity_agent", `must be "SSH_AUTH_SOCK", "none", or a socket's path `+rule)
+}
+
+// validateProxyCommand never quotes an argument, which may hold a token.
+func (t *Target) validateProxyCommand(c *checker) {
+	const key, example = "proxy_command", `["nc", "%h", "%p"]`
+	if len(t.ProxyCommand) == 0 {
+		c.ifSet(false, key, "is empty; write a program and its arguments, such as %s, or remove the key", example)
+		return
+	}
+	c.require(t.Jump == "", key, "can't be set together with jump; remove one of them")
+	program := t.ProxyCommand[0]
+	isProgram := isWord(program, 255, "._-+") || (isLocalPath(program) && !strings.Contains(program, "%"))
+	c.require(isProgram, key, "must start with a program's bare name, or its path from / or ~/. "+
+		"No shell reads it, so give each argument as an item of its own: %s", example)
+	withoutTokens := strings.NewReplacer("%%", "", "%h", "", "%p", "", "%r", "")
+	for i, argument := range t.ProxyCommand {
+		c.require(!strings.Contains(withoutTokens.Replace(argument), "%"), key,
+			"has an unknown token in item %d; there are %%h, %%p and %%r, and %%%% for a percent sign", i+1)
+		c.require(!strings.ContainsFunc(argument, unicode.IsControl), key, "has a control character in item %d", i+1)
+	}
 }
 
 func canonicalHost(host string) (string, bool) {
@@ -48,8 +86,10 @@ func canonicalHost(host string) (string, bool) {
 	labels := strings.Split(strings.TrimSuffix(host, "."), ".")
 	// 127.1 and 0x7f000001 are addresses to some resolvers and names to others.
 	last := labels[len(labels)-1]
-	numeric := strings.Trim(last, "0123456789") == "" || strings.HasPrefix(last, "0x") && strings.Trim(last[2:], "0123456789abcdef") == ""
-	return host, len(host) <= 254 && !numeric && !slices.ContainsFunc(labels, func(label string) bool { return !isWord(label, 63, "-_") })
+	isDecimal := strings.Trim(last, "0123456789") == ""
+	isHex := strings.HasPrefix(last, "0x") && strings.Trim(last[2:], "0123456789abcdef") == ""
+	hasBadLabel := slices.ContainsFunc(labels, func(label string) bool { return !isWord(label, 63, "-_") })
+	return host, len(host) <= 254 && !isDecimal && !isHex && !hasBadLabel
 }
 
 // isLocalPath refuses relative paths, since nothing is picked up from the working directory.

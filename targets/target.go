@@ -45,6 +45,9 @@ type Target struct {
 	CertificateFile string   `toml:"certificate_file" json:",omitempty"`
 	IdentityAgent   string   `toml:"identity_agent" json:",omitempty"` // an agent's socket
 
+	// Imported says which import made the target. It has no bearing on a doctor.
+	Imported Imported `toml:"imported" json:"-"`
+
 	// For sandboxes. A zero value leaves the choice to the lane.
 	Profile     string   `toml:"profile"`
 	Environment string   `toml:"environment"`
@@ -59,6 +62,12 @@ type Target struct {
 
 	Manifest capability.Manifest `toml:"manifest"`
 	Expect   Expect              `toml:"expect"`
+}
+
+// Imported is what `import --sync` needs to know of a target that it may update.
+type Imported struct {
+	From string   `toml:"from"` // the format and the path of the source
+	Tags []string `toml:"tags"` // those of the target's tags that came from there
 }
 
 // Expect holds what doctor must find. A zero or nil field expects nothing.

@@ -9,7 +9,7 @@ var table = []Backend{
 		Name: "ssh", Kind: Host,
 		Keys: []string{
 			"host", "port", "user", "jump", "proxy_command", "host_key_alias", "connect_timeout",
-			"identity_file", "identity_files", "certificate_file", "identity_agent", "workspace", "expect",
+			"identity_file", "identity_files", "certificate_file", "identity_agent", "workspace", "expect", "imported",
 		},
 		Manifest: Manifest{
 			Filesystem: "host", Network: "on", Secrets: "none", Persistence: "named-target",

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/internal/backend"
-	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/inventory"
+	"github.com/spark-remote/spark-remote/internal/text/tomlfile"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -25,8 +24,9 @@ func (a *app) addCommand() *cobra.Command {
 		Use:   "add NAME [USER@HOST[:PORT]]",
 		Short: "Register a target",
 		Long: `Add writes targets/NAME.toml. For an SSH target it also pins the host key: by
---fingerprint, or on a terminal by asking for the key's true fingerprint. With
-neither, the target is saved untrusted. Adding it again never resets its trust.`,
+--fingerprint, by --host-key, or on a terminal by asking for the key's true
+fingerprint. With none of these, the target is saved untrusted. Adding it again
+never resets its trust.`,
 		Example: `  spark-remote add web deploy@web.example.com
   spark-remote add db deploy@10.0.0.5 --jump web --tag prod --fingerprint "$DB_HOST_KEY"
   spark-remote add box --backend local`,
@@ -38,7 +38,8 @@ neither, the target is saved untrusted. Adding it again never resets its trust.`
 	flags.StringSliceVar(&tags, "tag", nil, "a `tag` to select it by; may be repeated")
 	flags.StringVar(&backendName, "backend", targets.SSH, "the `backend`: "+strings.Join(backend.Names(), ", "))
 	flags.StringArrayVar(&assignments, "set", nil, "any other setting, as `KEY=VALUE`; may be repeated")
-	fingerprintFlag(command, &trust)
+	hostKeyFlags(command, &trust)
+	a.key.addVariableTo(command)
 	command.RegisterFlagCompletionFunc("jump", a.completeNames)
 	command.RegisterFlagCompletionFunc("tag", a.completeTags)
 	command.RegisterFlagCompletionFunc("backend", cobra.FixedCompletions(backend.Names(), cobra.ShellCompDirectiveNoFileComp))
@@ -75,7 +76,8 @@ func addressSettings(address string) ([]targets.Setting, error) {
 		return nil, fmt.Errorf("%q is not an address; write USER@HOST or USER@HOST:PORT", address)
 	}
 	if strings.Contains(address[:at], ":") {
-		return nil, errors.New("an address can't hold a password; logins are by key only")
+		return nil, errors.New("an address can't hold a password; logins are by key only. " +
+			"If the colon is part of the user name, give that with --set user=NAME")
 	}
 	host, port := address[at+1:], "22"
 	if name, number, err := net.SplitHostPort(host); err == nil && number != "" {
@@ -91,13 +93,31 @@ func parseAssignments(assignments []string) ([]targets.Setting, error) {
 		if !ok || key == "" {
 			return nil, fmt.Errorf("%q is not KEY=VALUE", assignment)
 		}
-		// The file must mean the same from any folder, and for a colleague too.
-		if key == "identity_file" && value != "" && !strings.HasPrefix(value, "~/") {
-			if absolute, err := filepath.Abs(value); err == nil {
-				value = fault.Tilde(absolute)
-			}
-		}
+		value = withLocalPaths(key, value)
 		settings = append(settings, targets.Setting{Key: key, Value: value})
 	}
 	return settings, nil
+}
+
+// withLocalPaths makes the relative paths in a setting absolute, since a target's file takes no others.
+func withLocalPaths(key, value string) string {
+	switch strings.TrimRight(key, "+-") {
+	case "identity_file", "certificate_file":
+		if value != "" {
+			return localPath(value)
+		}
+	case "identity_agent":
+		if strings.ContainsAny(value, "./") {
+			return localPath(value)
+		}
+	case "identity_files":
+		if value != "" && !strings.HasPrefix(value, "[") {
+			var paths []string
+			for _, path := range strings.FieldsFunc(value, func(r rune) bool { return r == ',' }) {
+				paths = append(paths, localPath(strings.TrimSpace(path)))
+			}
+			return tomlfile.List(paths)
+		}
+	}
+	return value
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/internal/trace"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -39,6 +40,8 @@ type app struct {
 	homeFlag    string
 	defaultHome string // the demo's
 	json        bool
+	verbose     bool
+	key         keyFlags
 	status      int
 }
 
@@ -92,6 +95,12 @@ policy, 4 host key not trusted, 130 interrupted.`,
 	root.SetErr(a.Stderr)
 	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "the `folder` of targets, pins and state (default $SPARK_REMOTE_HOME, else ~/.spark-remote)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object")
+	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "trace each step on stderr, redacted and with times")
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		if a.verbose {
+			command.SetContext(trace.To(command.Context(), a.Stderr))
+		}
+	}
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
@@ -155,7 +164,12 @@ func (a *app) withEngine(run func(ctx context.Context, e *engine.Engine, args []
 		if err != nil {
 			return err
 		}
-		return run(command.Context(), engine.New(engine.Options{Home: home, Lanes: a.Lanes, AskSecret: terminal.AskSecret}), args)
+		key, err := a.key.read()
+		if err != nil {
+			return err
+		}
+		options := engine.Options{Home: home, Lanes: a.Lanes, Key: key, AskSecret: terminal.AskSecret}
+		return run(command.Context(), engine.New(options), args)
 	}
 }
 
@@ -166,7 +180,11 @@ func (a *app) withInventory(run func(ctx context.Context, inv *inventory.Invento
 		if err != nil {
 			return err
 		}
-		options := inventory.Options{Home: home, Lanes: a.Lanes, AskSecret: terminal.AskSecret}
+		key, err := a.key.read()
+		if err != nil {
+			return err
+		}
+		options := inventory.Options{Home: home, Lanes: a.Lanes, Key: key, AskSecret: terminal.AskSecret}
 		return run(command.Context(), inventory.New(options), args)
 	}
 }

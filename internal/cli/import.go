@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -25,11 +26,12 @@ func (a *app) importCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import ssh-config|ansible|spark [PATH]",
 		Short: "Copy targets from ssh_config, an Ansible inventory or Spark",
-		Long: `Import copies hosts once, and lists what it took and what it skipped. It connects
-to nothing, runs nothing from the source, copies no password, and replaces no
-target and no pin, so it is safe to repeat.
+		Long: `Import copies hosts, and lists what it took and what it skipped. It connects to
+nothing, runs nothing from the source, copies no password and replaces no pin, so
+it is safe to repeat. With --sync, the targets that this source made follow it.
 
-PATH defaults to ~/.ssh/config, /etc/ansible/hosts or ~/.spark/config/ssh_targets.json.
+PATH defaults to ~/.ssh/config, the inventory that ansible.cfg names, or
+~/.spark/config/ssh_targets.json.
 Host keys are pinned only from --known-hosts, or from Spark's own file.`,
 		Example: `  spark-remote import ssh-config --known-hosts ~/.ssh/known_hosts --dry-run
   spark-remote import ansible inventory/hosts.yml
@@ -39,8 +41,11 @@ Host keys are pinned only from --known-hosts, or from Spark's own file.`,
 				return errors.New("import needs a format (ssh-config, ansible or spark), and at most one path")
 			}
 			// An unset shell variable must not quietly mean the default.
-			if slices.Contains(args, "") || command.Flags().Changed("known-hosts") && request.KnownHosts == "" {
+			if slices.Contains(args, "") || (command.Flags().Changed("known-hosts") && request.KnownHosts == "") {
 				return errors.New("a format or a path is empty")
+			}
+			if request.Prune && !request.Sync {
+				return errors.New("--prune needs --sync")
 			}
 			return nil
 		},
@@ -51,7 +56,8 @@ Host keys are pinned only from --known-hosts, or from Spark's own file.`,
 			return []string{importer.SSHConfig, importer.Ansible, importer.Spark}, cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
-			if request.Format = args[0]; len(args) > 1 {
+			request.Format = args[0]
+			if len(args) > 1 {
 				request.Path = args[1]
 			}
 			var document importDocument
@@ -61,14 +67,18 @@ Host keys are pinned only from --known-hosts, or from Spark's own file.`,
 		}),
 	}
 	command.Flags().StringVar(&request.KnownHosts, "known-hosts", "", "pin the host keys that this `file` holds for the imported hosts")
+	command.Flags().BoolVar(&request.ProxyCommands, "proxy-commands", false, "also copy ProxyCommands, which later logins will run here")
+	command.Flags().BoolVar(&request.Sync, "sync", false, "update the targets that this source made")
+	command.Flags().BoolVar(&request.Prune, "prune", false, "with --sync, remove those that the source no longer has")
 	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "show what would be imported, and write nothing")
 	return command
 }
 
 func (a *app) drawImport(out render.Printer, request inventory.ImportRequest, document importDocument) {
-	summary, added := document.Import, "added"
+	summary := document.Import
+	verbs := map[importer.Action]string{importer.Add: "added", importer.Update: "updated", importer.Remove: "removed", importer.Keep: "exists"}
 	if request.DryRun {
-		added = "to add"
+		maps.Copy(verbs, map[importer.Action]string{importer.Add: "to add", importer.Update: "to update", importer.Remove: "to remove"})
 		out.Heading(report.DryRun, "import "+request.Format+" "+summary.Source)
 	} else {
 		out.Line("import %s %s", request.Format, summary.Source)
@@ -81,15 +91,14 @@ func (a *app) drawImport(out render.Printer, request inventory.ImportRequest, do
 			skipped = append(skipped, result)
 			continue
 		}
-		outcome, identity := result.Checks[0], result.Checks[1]
-		verb, trust := added, "pinned"
-		if outcome.Status == report.Skip {
-			verb = "exists"
+		action, trust := summary.Actions[result.Target], "pinned"
+		if action == importer.Remove {
+			trust = ""
+		} else if result.Checks[1].Status != report.Pass && result.Identity.HostKey == "" {
+			trust = "untrusted"
+			untrusted = append(untrusted, result)
 		}
-		if identity.Status != report.Pass && result.Identity.HostKey == "" {
-			trust, untrusted = "untrusted", append(untrusted, result)
-		}
-		rows = append(rows, []string{"  " + verb, result.Target, render.Address(result), trust, strings.Join(result.Tags, ",")})
+		rows = append(rows, []string{"  " + verbs[action], result.Target, render.Address(result), trust, strings.Join(result.Tags, ",")})
 		for _, check := range result.Checks[1:] {
 			if check.Status == report.Warn {
 				remarks.add(check.Summary, result.Target)
@@ -105,7 +114,11 @@ func (a *app) drawImport(out render.Printer, request inventory.ImportRequest, do
 	for _, note := range summary.Notes {
 		out.Line("  note  %s", note)
 	}
-	out.Line("%d %s, %d there already, %d skipped; %s", summary.Added, added, summary.Existing, summary.Skipped, render.Count(summary.Pinned, "new pin"))
+	counts := fmt.Sprintf("%d %s", summary.Added, verbs[importer.Add])
+	if request.Sync {
+		counts += fmt.Sprintf(", %d %s, %d %s", summary.Updated, verbs[importer.Update], summary.Removed, verbs[importer.Remove])
+	}
+	out.Line("%s, %d there already, %d skipped; %s", counts, summary.Existing, summary.Skipped, render.Count(summary.Pinned, "new pin"))
 	switch {
 	case request.DryRun:
 		out.Line("Nothing was written. To import, run this again without --dry-run.")

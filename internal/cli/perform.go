@@ -16,6 +16,7 @@ type selectionWork func(ctx context.Context, e *engine.Engine, selection engine.
 // The first leading arguments are work's own, and the rest are names.
 func (a *app) onSelection(command *cobra.Command, leading int, work selectionWork) *cobra.Command {
 	selected := a.selectionFlags(command)
+	a.key.addTo(command)
 	reports := addReportFlags(command.Flags())
 	command.Args = cobra.MinimumNArgs(leading)
 	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {

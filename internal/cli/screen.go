@@ -30,7 +30,7 @@ type screen struct {
 
 // watch makes a screen the observer of an engine.
 func (a *app) watch(e *engine.Engine, command string) *screen {
-	s := &screen{app: a, command: command, started: time.Now(), live: terminal.Is(a.Stderr)}
+	s := &screen{app: a, command: command, started: time.Now(), live: terminal.Is(a.Stderr) && !a.verbose}
 	e.Observer = engine.Observer{Selected: s.selected, Planned: s.planned, Progress: s.progress, Finished: s.finished}
 	e.AskSecret = s.askSecret
 	return s
@@ -38,7 +38,7 @@ func (a *app) watch(e *engine.Engine, command string) *screen {
 
 func (s *screen) selected(mode report.Mode, count int) {
 	s.mode, s.total = mode, count
-	if count > 1 && !s.app.json {
+	if count != 1 && !s.app.json {
 		printerTo(s.app.Stdout).Heading(mode, s.command+", "+render.Count(count, "target"))
 	}
 }
@@ -109,7 +109,7 @@ func (s *screen) erase() {
 func (s *screen) conclude(r report.Report) {
 	s.erase()
 	s.app.finish(r, func(out render.Printer) {
-		if len(r.Results) > 1 {
+		if len(r.Results) != 1 {
 			again := ""
 			if r.Mode != report.DryRun && s.command != "cleanup" {
 				again = s.app.ours("doctor --failed").Command

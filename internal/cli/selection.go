@@ -2,7 +2,10 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,31 +14,74 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 )
 
-// selectionFlags gives a command the flags that select targets. The function that it
-// returns reads them once they are parsed, and takes the names that were given.
-func (a *app) selectionFlags(command *cobra.Command) func(names []string) (engine.Selection, error) {
+// A selector reads a command's selection once its flags are parsed. It takes the names that were given.
+type selector func(names []string) (engine.Selection, error)
+
+// selectionFlags gives a command the flags that select targets, and those that spread the work on them.
+func (a *app) selectionFlags(command *cobra.Command) selector {
+	pick := a.pickFlags(command)
+	timeout := command.Flags().Duration("timeout", inventory.DefaultTimeout, "the time that each target gets")
+	parallel := command.Flags().Int("parallel", inventory.DefaultParallel, "how many targets to work on at once")
+	return func(names []string) (engine.Selection, error) {
+		if *timeout <= 0 || *parallel <= 0 {
+			return engine.Selection{}, errors.New("--timeout and --parallel must be above zero")
+		}
+		selection, err := pick(names)
+		selection.Timeout = *timeout
+		selection.Parallel = *parallel
+		return selection, err
+	}
+}
+
+// pickFlags is selectionFlags for a command that connects to nothing.
+func (a *app) pickFlags(command *cobra.Command) selector {
 	var selection engine.Selection
 	flags := command.Flags()
-	flags.StringSliceVar(&selection.Tags, "tag", nil, "select the targets that have this `tag`; may be repeated")
+	tags := a.tagFlag(command)
 	flags.BoolVar(&selection.All, "all", false, "select every target")
 	flags.BoolVar(&selection.Failed, "failed", false, "select the targets whose latest doctor or smoke failed")
-	flags.DurationVar(&selection.Timeout, "timeout", inventory.DefaultTimeout, "the time that each target gets")
-	flags.IntVar(&selection.Parallel, "parallel", inventory.DefaultParallel, "how many targets to work on at once")
-	command.RegisterFlagCompletionFunc("tag", a.completeTags)
+	flags.StringSliceVar(&selection.Exclude, "exclude", nil, "leave out the target with this `name`; may be repeated")
+	shard := flags.String("shard", "", "take only part `I/N` of the selection, split by a hash of the name")
+	command.RegisterFlagCompletionFunc("exclude", a.completeNames)
 	if command.ValidArgsFunction == nil {
 		command.ValidArgsFunction = a.completeNames
 	}
 	return func(names []string) (engine.Selection, error) {
-		if selection.Timeout <= 0 || selection.Parallel <= 0 {
-			return selection, errors.New("--timeout and --parallel must be above zero")
-		}
-		// An unset variable in a script must not widen the selection.
-		if flags.Changed("tag") && len(selection.Tags) == 0 {
-			return selection, errors.New("--tag needs a value")
-		}
+		var err error
 		selection.Names = names
-		return selection, nil
+		if selection.Tags, err = tags(); err != nil {
+			return selection, err
+		}
+		if flags.Changed("exclude") && len(selection.Exclude) == 0 {
+			return selection, errors.New("--exclude needs a value")
+		}
+		if flags.Changed("shard") {
+			selection.Shard, err = parseShard(*shard)
+		}
+		return selection, err
 	}
+}
+
+func (a *app) tagFlag(command *cobra.Command) func() ([]string, error) {
+	tags := command.Flags().StringSlice("tag", nil, "select the targets that have this `tag`; may be repeated")
+	command.RegisterFlagCompletionFunc("tag", a.completeTags)
+	return func() ([]string, error) {
+		// An unset variable in a script must not widen the selection.
+		if command.Flags().Changed("tag") && len(*tags) == 0 {
+			return nil, errors.New("--tag needs a value")
+		}
+		return *tags, nil
+	}
+}
+
+func parseShard(text string) (inventory.Shard, error) {
+	first, second, _ := strings.Cut(text, "/")
+	index, indexErr := strconv.Atoi(first)
+	count, countErr := strconv.Atoi(second)
+	if indexErr != nil || countErr != nil || index < 1 || index > count {
+		return inventory.Shard{}, fmt.Errorf("--shard is %q, but must be I/N with I from 1 to N, such as 2/4", text)
+	}
+	return inventory.Shard{Index: index, Count: count}, nil
 }
 
 func (a *app) completeNames(_ *cobra.Command, given []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {

@@ -9,73 +9,110 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/internal/inventory"
+	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/report"
 )
 
 func (a *app) listCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "list", Short: "List the targets", Args: cobra.NoArgs,
-		RunE: a.withInventory(func(_ context.Context, inv *inventory.Inventory, _ []string) error {
-			r := inv.List("list", inventory.Selection{})
-			a.finish(r, func(out render.Printer) {
-				if len(r.Results) > 0 {
-					out.List(r.Results)
-					return
-				}
+	command := &cobra.Command{Use: "list", Short: "List the targets", Args: cobra.NoArgs}
+	selectedTags := a.tagFlag(command)
+	command.RunE = a.withInventory(func(_ context.Context, inv *inventory.Inventory, _ []string) error {
+		tags, err := selectedTags()
+		if err != nil {
+			return err
+		}
+		r := inv.List("list", inventory.Selection{Tags: tags})
+		a.finish(r, func(out render.Printer) {
+			switch {
+			case len(r.Results) > 0:
+				out.List(r.Results)
+			case len(tags) > 0:
+				out.Line("No target has the tag %s.", outcome.CleanLine(strings.Join(tags, " or ")))
+			default:
 				out.Line("There are no targets yet.")
 				out.Next(a.ours("add --help"), "")
-			})
-			return nil
-		}),
-	}
+			}
+		})
+		return nil
+	})
+	return command
 }
 
 type showDocument struct {
 	report.Report
-	File *inventory.Definition `json:"file,omitempty"`
+	inventory.Details
 }
 
 func (a *app) showCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "show NAME", Short: "Show a target, its trust and its manifest", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,
+		Use: "show NAME", Short: "Show a target, its pins and its manifest", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,
 		RunE: a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
 			var document showDocument
-			document.Report, document.File = inv.Show(args[0])
+			document.Report, document.Details = inv.Show(args[0])
 			a.finishWith(&document.Report, &document, func(out render.Printer) {
-				if file := document.File; file != nil {
-					out.Show(document.Results[0], file.Enforced, file.Path, file.Text)
-				} else {
-					printerTo(a.Stderr).Error(document.Results[0].Error)
+				result, file := document.Results[0], document.File
+				if file == nil {
+					printerTo(a.Stderr).Error(result.Error)
+					return
 				}
+				out.Show(result, file.Enforced)
+				out.Section("pins", pinRows(document.Pins))
+				out.File(file.Path, file.Text)
 			})
 			return nil
 		}),
 	}
 }
 
+func pinRows(pins []inventory.Pin) [][]string {
+	var rows [][]string
+	for _, pin := range pins {
+		remark := ""
+		switch {
+		case pin.Authority:
+			remark = "certificate authority"
+		case pin.Unverified:
+			remark = "unverified " + pin.Date
+		case pin.Date != "":
+			remark = "verified " + pin.Date
+		}
+		rows = append(rows, []string{pin.Type, pin.Fingerprint, remark})
+	}
+	return rows
+}
+
 func (a *app) setCommand() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:   "set NAME... KEY=VALUE...",
 		Short: "Change settings of targets",
-		Long: `Set edits target files and keeps their comments. Keys are dotted, lists are split
-at commas, and an empty value restores the default. Every target changes, or none.`,
-		Example:           "  spark-remote set web db expect.commands=git,docker expect.min_disk_free=5GiB\n  spark-remote set web manifest.privilege=sudo-gated",
+		Long: `Set edits target files and keeps their comments. Keys are dotted, and an empty
+value restores the default. A list is split at commas, unless it is written in
+brackets as in TOML. KEY+=VALUE adds to a list, and KEY-=VALUE takes from it.
+Every target changes, or none.`,
+		Example: `  spark-remote set web db expect.commands=git,docker expect.min_disk_free=5GiB
+  spark-remote set --tag prod expect.commands+=rsync`,
 		ValidArgsFunction: a.completeNames,
-		RunE: a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
-			split := slices.IndexFunc(args, func(arg string) bool { return strings.Contains(arg, "=") })
-			if split < 1 {
-				return errors.New("set needs one or more names, and then one or more KEY=VALUE")
-			}
-			settings, err := parseAssignments(args[split:])
-			if err != nil {
-				return err
-			}
-			r := inv.Set(args[:split], settings)
-			a.finish(r, func(out render.Printer) { out.List(r.Results) })
-			return nil
-		}),
 	}
+	selectedTags := a.tagFlag(command)
+	command.RunE = a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
+		tags, err := selectedTags()
+		if err != nil {
+			return err
+		}
+		split := slices.IndexFunc(args, func(arg string) bool { return strings.Contains(arg, "=") })
+		if split < 0 || (split > 0) == (len(tags) > 0) {
+			return errors.New("set needs one or more names or else --tag, and then one or more KEY=VALUE")
+		}
+		settings, err := parseAssignments(args[split:])
+		if err != nil {
+			return err
+		}
+		r := inv.Set(inventory.Selection{Names: args[:split], Tags: tags}, settings)
+		a.finish(r, func(out render.Printer) { out.List(r.Results) })
+		return nil
+	})
+	return command
 }
 
 func (a *app) removeCommand() *cobra.Command {
@@ -88,7 +125,13 @@ func (a *app) removeCommand() *cobra.Command {
 				for _, check := range r.Results[0].Checks {
 					text += "; " + check.Summary
 				}
-				if out.Line("%s.", text); r.Results[0].Error != nil {
+				out.Line("%s.", text)
+				for _, check := range r.Results[0].Checks {
+					if check.Next != nil {
+						out.Next(*check.Next, "")
+					}
+				}
+				if r.Results[0].Error != nil {
 					out.Failure(r.Results[0])
 				}
 			})

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,13 +13,15 @@ import (
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/inventory"
-	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/report"
 )
 
-func fingerprintFlag(command *cobra.Command, trust *inventory.TrustOptions) {
-	command.Flags().StringVar(&trust.Fingerprint, "fingerprint", "", "the host key's SHA256 `fingerprint`, learned by another route")
+func hostKeyFlags(command *cobra.Command, trust *inventory.TrustOptions) {
+	flags := command.Flags()
+	flags.StringVar(&trust.Fingerprint, "fingerprint", "", "the host key's SHA256 `fingerprint`, learned by another route")
+	flags.StringVar(&trust.HostKey, "host-key", "", "pin this public `key`, such as \"ssh-ed25519 AAAA…\", without connecting")
+	command.MarkFlagsMutuallyExclusive("fingerprint", "host-key")
 }
 
 func (a *app) trustCommand() *cobra.Command {
@@ -28,26 +32,61 @@ func (a *app) trustCommand() *cobra.Command {
 		Long: `Trust connects without logging in, and pins the key whose fingerprint you give.
 Read that on the host's console or from its provisioning, not over this network:
 
-  ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub`,
-		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,
+  ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub
+
+With --host-key or --known-hosts it connects to nothing. Only --known-hosts takes
+several targets.`,
+		Example: `  spark-remote trust web --fingerprint "$WEB_HOST_KEY"
+  spark-remote trust web --host-key "$(cat next_host_key.pub)" --add
+  spark-remote trust --all --known-hosts ~/.ssh/known_hosts`,
 	}
-	fingerprintFlag(command, &trust)
-	command.Flags().BoolVar(&trust.Replace, "replace", false, "replace the pins of a host whose key has changed")
+	flags := command.Flags()
+	hostKeyFlags(command, &trust)
+	flags.BoolVar(&trust.Replace, "replace", false, "replace the pins of a host whose key has changed")
+	flags.BoolVar(&trust.Add, "add", false, "keep the host's other pins, to stage its next key")
+	knownHosts := flags.String("known-hosts", "", "copy pins from this `file`, for the selected targets that have none")
+	selected := a.pickFlags(command)
+	a.key.addTo(command)
+	command.MarkFlagsMutuallyExclusive("replace", "add", "known-hosts")
+	command.MarkFlagsMutuallyExclusive("fingerprint", "host-key", "known-hosts")
 	command.RunE = a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
+		selection, err := selected(args)
+		switch {
+		case err != nil:
+			return err
+		case *knownHosts != "":
+			a.copyPins(ctx, inv, selection, *knownHosts)
+			return nil
+		case flags.Changed("known-hosts"):
+			return errors.New("--known-hosts needs a value")
+		case len(args) != 1 || slices.ContainsFunc([]string{"tag", "all", "failed", "exclude", "shard"}, flags.Changed):
+			return errors.New("trust takes one name, unless it is given --known-hosts")
+		}
 		return a.guided(command, &trust, func() report.Report { return inv.Trust(ctx, args[0], trust) })
 	})
 	return command
 }
 
+func (a *app) copyPins(ctx context.Context, inv *inventory.Inventory, selection inventory.Selection, knownHosts string) {
+	r, notes := inv.CopyPins(ctx, selection, knownHosts)
+	for _, note := range notes {
+		printerTo(a.Stderr).Line("note: %s", note)
+	}
+	a.finish(r, func(out render.Printer) { out.List(r.Results) })
+}
+
 // guided runs add or trust, with the questions that a terminal allows.
 func (a *app) guided(command *cobra.Command, trust *inventory.TrustOptions, work func() report.Report) error {
-	if command.Flags().Changed("fingerprint") && strings.TrimSpace(trust.Fingerprint) == "" {
-		return errors.New("--fingerprint is empty; in CI, the variable that fills it may be unset")
+	for _, name := range []string{"fingerprint", "host-key"} {
+		if flag := command.Flags().Lookup(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return fmt.Errorf("--%s is empty; in CI, the variable that fills it may be unset", name)
+		}
 	}
 	headed := false
-	if trust.Fingerprint == "" && terminal.Present() {
+	if trust.Fingerprint == "" && trust.HostKey == "" && terminal.Present() {
 		trust.Confirm = func(ctx context.Context, host report.Result, offered string) (string, error) {
-			if headed = true; !a.json {
+			headed = true
+			if !a.json {
 				printerTo(a.Stdout).Heading(report.ReadOnly, "first contact with "+render.Address(host)+"; not logged in")
 			}
 			return askFingerprint(ctx, offered)
@@ -65,7 +104,8 @@ func (a *app) guided(command *cobra.Command, trust *inventory.TrustOptions, work
 		}
 		next := a.ours("doctor %s", result.Target)
 		for _, check := range result.Checks {
-			if out.Line("  %s", check.Summary); check.Next != nil && result.Identity.HostKey == "" {
+			out.Line("  %s", check.Summary)
+			if check.Next != nil && result.Identity.HostKey == "" {
 				next = *check.Next
 			}
 		}
@@ -93,30 +133,5 @@ Paste that line: `
 			return answer, err
 		}
 		prompt = err.Error() + "\nPaste that line: "
-	}
-}
-
-type authorizeDocument struct {
-	report.Report
-	Line string `json:"authorized_keys_line"`
-}
-
-func (a *app) authorizeCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "authorize NAME",
-		Short: "Print an authorized_keys line that locks a key to our probes",
-		Long: `Authorize prints one line for the account's ~/.ssh/authorized_keys. With it the
-server lets the target's key run this release's probes and nothing else: no shell,
-no files, no forwarding. It must replace any other line for the same key.
-A line from an earlier release keeps working, with that release's probes.`,
-		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,
-		RunE: a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
-			line, err := inv.Authorize(ctx, args[0])
-			if err == nil {
-				document := authorizeDocument{outcome.Report("authorize", report.ReadOnly), line}
-				a.finishWith(&document.Report, &document, func(out render.Printer) { out.Line("%s", line) })
-			}
-			return err
-		}),
 	}
 }

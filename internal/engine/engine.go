@@ -27,6 +27,8 @@ type Options struct {
 	Scope []string
 	// ReadOnly refuses every mutation of a target.
 	ReadOnly bool
+	// Key, if it is set, replaces the keys of every hop.
+	Key lane.GivenKey
 	// AskSecret prompts for a passphrase. If it is nil, nothing prompts.
 	AskSecret func(ctx context.Context, prompt string) (string, error)
 	Observer  Observer
@@ -57,7 +59,7 @@ func New(options Options) *Engine {
 
 func (e *Engine) inventory() *inventory.Inventory {
 	return inventory.New(inventory.Options{
-		Home: e.Home, Lanes: e.Lanes, Caller: e.Caller, Scope: e.Scope,
+		Home: e.Home, Lanes: e.Lanes, Caller: e.Caller, Scope: e.Scope, Key: e.Key,
 		AskSecret: e.AskSecret, Progress: e.Observer.Progress,
 	})
 }

@@ -75,6 +75,11 @@ func (j *Job) SeesTarget(name string) bool {
 	return err == nil
 }
 
+// SharedPin returns a warning if the target shares its pins with one that has another route.
+func (j *Job) SharedPin() (warning report.Check, shared bool) {
+	return j.batch.config.SharedPin(j.spec.Target)
+}
+
 // IsRemoved reports whether no target has that name any more.
 func (j *Job) IsRemoved(name string) bool { return !j.batch.config.HasFile(name) }
 

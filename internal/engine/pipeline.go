@@ -11,6 +11,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/store/audit"
 	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/internal/trace"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -27,6 +28,7 @@ func (b *batch) newJob(name string) *Job {
 
 // perform takes one target through every step, and audits the outcome whatever it is.
 func (b *batch) perform(ctx context.Context, name string) report.Result {
+	ctx = trace.For(ctx, name)
 	j := b.newJob(name)
 	j.action = b.command.New()
 	if b.command.Doctor != nil {
@@ -44,6 +46,7 @@ func (b *batch) perform(ctx context.Context, name string) report.Result {
 	}
 	err = cmp.Or(j.action.Finish(j, err), err)
 	outcome.SetStatus(&j.Result, err)
+	trace.Step(ctx, "finished: %s", j.Result.Status)
 	j.Result.DurationMS = time.Since(j.started).Milliseconds()
 	if err := j.auditStep(string(j.Result.Status)); err != nil {
 		j.WarnUnrecorded(err)
@@ -94,6 +97,7 @@ func (j *Job) decide(ctx context.Context) error {
 		}
 	}
 	j.allowed = true
+	trace.Step(ctx, "policy allows %s: %v", j.plan.Subject, j.plan.Classes)
 	return nil
 }
 
@@ -151,6 +155,7 @@ func (j *Job) attemptUntil(ctx context.Context, deadline time.Time) error {
 			return err
 		}
 		j.Progress("waiting: " + err.Error())
+		trace.Step(ctx, "will try again: %v", err)
 		select {
 		case <-time.After(min(pause, time.Until(deadline))):
 			j.Result = before
@@ -164,6 +169,7 @@ func (j *Job) attemptUntil(ctx context.Context, deadline time.Time) error {
 func (j *Job) attempt(ctx context.Context) (err error) {
 	ctx, cancel := lane.WithBudget(ctx, j.batch.timeout)
 	defer cancel()
+	trace.Step(ctx, "opening the %s lane", j.spec.Target.Backend)
 	conn, err := j.lane.Open(ctx, j.spec)
 	if err != nil {
 		return err
@@ -179,6 +185,7 @@ func (j *Job) attempt(ctx context.Context) (err error) {
 			j.allowed = false
 			return err
 		}
+		trace.Step(ctx, "the last doctor is fresh")
 	}
 	return j.action.Execute(ctx, j, &Session{job: j, conn: conn, effect: j.plan.Effect})
 }

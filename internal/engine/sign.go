@@ -13,6 +13,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/store/approval"
 	"github.com/spark-remote/spark-remote/internal/store/audit"
 	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
 )
 
 // Approve shows a request to a person and, if they agree, signs it with their
@@ -96,7 +97,7 @@ func (e *Engine) approverKey(
 	// The keyring is not asked: with a stored passphrase, we would hold the signing key.
 	noKeyring := func(context.Context, string) (string, bool, error) { return "", false, nil }
 	ring := sshkey.NewRing(lane.Env{Secret: noKeyring, AskSecret: e.inventory().AskSecret})
-	choice, err := ring.Choose(ctx, identityFile, "")
+	choice, err := ring.Choose(ctx, targets.Target{IdentityFile: identityFile})
 	if err != nil && (identityFile != "" || !fault.Is(err, report.KeyMissing)) {
 		return sshkey.Key{}, approval.Approver{}, err
 	}

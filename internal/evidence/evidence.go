@@ -2,6 +2,7 @@
 package evidence
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/spark-remote/spark-remote/report"
@@ -59,6 +60,13 @@ func (f Facts) All(key string) []string {
 		}
 	}
 	return values
+}
+
+// HasLowProcessLimit reports whether the account may start too few processes for a doctor to be sure of its own.
+func (f Facts) HasLowProcessLimit() bool {
+	text, _ := f.Get("process-limit")
+	limit, err := strconv.Atoi(text)
+	return err == nil && limit < 64
 }
 
 // Noise is what a login printed, on either stream, that was not the probe's.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
@@ -18,6 +19,8 @@ import (
 type rewrite struct {
 	path          string
 	before, after []byte
+	// note is added to the parameters in the audit log.
+	note string
 }
 
 func (r rewrite) put(contents []byte) error {
@@ -45,11 +48,17 @@ func (inv *Inventory) reconfigure(action, params string, names []string, plan fu
 	if err != nil || len(rewrites) == 0 {
 		return err
 	}
+	for _, change := range rewrites {
+		params = strings.TrimSpace(params + " " + change.note)
+	}
 	run := state.NewID()
 	records := func(outcome string) []audit.Record {
 		var records []audit.Record
 		for _, name := range names {
-			records = append(records, audit.Record{Actor: inv.actor(), Target: name, Action: action, Run: run, Params: params, Decision: capability.Allow, Outcome: outcome})
+			records = append(records, audit.Record{
+				Actor: inv.actor(), Target: name, Action: action, Run: run, Params: params,
+				Decision: capability.Allow, Outcome: outcome,
+			})
 		}
 		return records
 	}
@@ -65,14 +74,27 @@ func (inv *Inventory) reconfigure(action, params string, names []string, plan fu
 			return err
 		}
 	}
-	// The change is made and its intent is on record, whatever becomes of this line.
+	// The change is made, and its intent is on record. So a failure to write this is not an error.
 	inv.log.Append(records(string(report.Pass))...)
 	return nil
+}
+
+// checkAndReconfigure tries a plan before it takes the lock, so that bad input creates no file.
+func (inv *Inventory) checkAndReconfigure(action, params string, names []string, plan func(*Snapshot) ([]rewrite, error)) error {
+	s := inv.Snapshot()
+	defer s.Close()
+	if _, err := plan(s); err != nil {
+		return err
+	}
+	return inv.reconfigure(action, params, names, plan)
 }
 
 // auditRefusal records that a host's key was not accepted.
 func (inv *Inventory) auditRefusal(action, name string, err error) {
 	if known := fault.From(err); known != nil && outcome.IsIdentityFault(known.Code) {
-		inv.log.Append(audit.Record{Actor: inv.actor(), Target: name, Action: action, Decision: capability.Deny, Outcome: string(report.Fail), Code: known.Code})
+		inv.log.Append(audit.Record{
+			Actor: inv.actor(), Target: name, Action: action,
+			Decision: capability.Deny, Outcome: string(report.Fail), Code: known.Code,
+		})
 	}
 }

@@ -85,6 +85,25 @@ func (s *Snapshot) assume(target targets.Target) {
 	s.loaded.Store(target.Name, func() (targets.Target, error) { return target, nil })
 }
 
+// assumeRemoved makes the snapshot see a target as gone.
+func (s *Snapshot) assumeRemoved(name string) {
+	s.loaded.Store(name, func() (targets.Target, error) { return targets.Target{}, errNoSuchTarget })
+}
+
+// all returns every target that can be read, and the names of those that can't.
+func (s *Snapshot) all() (sound []targets.Target, broken []string, err error) {
+	names, err := s.inv.Names()
+	for _, name := range names {
+		target, err := s.Target(name)
+		if err == nil {
+			sound = append(sound, target)
+		} else if !errors.Is(err, errNoSuchTarget) {
+			broken = append(broken, name)
+		}
+	}
+	return sound, broken, err
+}
+
 // Named is Target for a name that a caller gave. One outside the scope does not exist.
 func (s *Snapshot) Named(name string) (targets.Target, error) {
 	if err := targets.CheckName(name); err != nil {
@@ -119,7 +138,8 @@ func (s *Snapshot) JumpsTo(target targets.Target) ([]targets.Target, error) {
 			return fault.New(report.ConfigInvalid, fault.Ours("set %s jump=", from.Name), format, args...)
 		}
 		cycle := slices.Contains(path, from.Jump)
-		if path = append(path, from.Jump); cycle {
+		path = append(path, from.Jump)
+		if cycle {
 			return nil, invalid("the jump hosts make a cycle: %s", strings.Join(path, " → "))
 		}
 		hop, err := s.Target(from.Jump)
@@ -127,7 +147,8 @@ func (s *Snapshot) JumpsTo(target targets.Target) ([]targets.Target, error) {
 		case len(jumps) == maxJumps:
 			return nil, invalid("%s is behind more than the limit of %d jump hosts", target.Name, maxJumps)
 		case errors.Is(err, errNoSuchTarget):
-			return nil, fault.New(report.TargetUnknown, fault.Ours("list"), "the jump host of %s is %s, but there is no such target; add it first", from.Name, from.Jump)
+			return nil, fault.New(report.TargetUnknown, fault.Ours("list"),
+				"the jump host of %s is %s, but there is no such target; add it first", from.Name, from.Jump)
 		case err != nil:
 			broken := fault.From(err)
 			broken.Hop = from.Jump

@@ -3,12 +3,12 @@ package inventory
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/inventory/importer"
 	"github.com/spark-remote/spark-remote/internal/outcome"
@@ -18,10 +18,8 @@ import (
 
 // An ImportRequest names another tool's list of hosts.
 type ImportRequest struct {
-	Format     string
-	Path       string // empty for that tool's usual file
-	KnownHosts string // empty for no pins
-	DryRun     bool
+	importer.Request
+	DryRun bool
 }
 
 // An ImportSummary counts what an import did, or would do.
@@ -29,12 +27,16 @@ type ImportSummary struct {
 	Source   string   `json:"source"`
 	Added    int      `json:"added"`
 	Existing int      `json:"existing"`
+	Updated  int      `json:"updated"`
+	Removed  int      `json:"removed"`
 	Skipped  int      `json:"skipped"`
 	Pinned   int      `json:"pinned"`
 	Notes    []string `json:"notes"`
+	// Actions says what became of each target that was not skipped.
+	Actions map[string]importer.Action `json:"-"`
 }
 
-// Import copies targets and pins, all of them or none. It replaces nothing, and
+// Import copies targets and pins, all of them or none. It replaces no pin, and
 // connects to nothing. The summary is nil if it failed.
 func (inv *Inventory) Import(ctx context.Context, request ImportRequest) (report.Report, *ImportSummary) {
 	mode := report.ReadOnly
@@ -42,7 +44,7 @@ func (inv *Inventory) Import(ctx context.Context, request ImportRequest) (report
 		mode = report.DryRun
 	}
 	var plan *importer.Plan
-	source, err := importer.Read(request.Format, request.Path, request.KnownHosts)
+	source, err := importer.Read(request.Request)
 	if err == nil {
 		s := inv.Snapshot()
 		defer s.Close()
@@ -58,10 +60,17 @@ func (inv *Inventory) Import(ctx context.Context, request ImportRequest) (report
 		return outcome.Failure("import", mode, err), nil
 	}
 
-	summary := &ImportSummary{Source: outcome.CleanLine(fault.Tilde(source.Path)), Notes: append([]string{}, outcome.CleanLines(plan.Notes)...)}
+	summary := &ImportSummary{
+		Source: outcome.CleanLine(fault.Tilde(source.Path)), Notes: append([]string{}, outcome.CleanLines(plan.Notes)...),
+		Actions: map[string]importer.Action{},
+	}
 	results := make([]report.Result, len(plan.Items))
 	for i, item := range plan.Items {
 		summary.count(item)
+		if item.Action == importer.Remove && !request.DryRun {
+			// A receipt that stays behind is bound to the old definition, so it can't cover a later target.
+			inv.forgetState(item.Name)
+		}
 		results[i] = outcome.Finish(imported(item, request.DryRun), nil)
 	}
 	slices.SortStableFunc(results, func(a, b report.Result) int { return strings.Compare(a.Target, b.Target) })
@@ -77,7 +86,7 @@ func (s *Snapshot) planImport(ctx context.Context, source *importer.Source) (*im
 	if err != nil {
 		return nil, err
 	}
-	return source.Plan(ctx, importer.Home{Names: names, Load: s.Target, Keys: known})
+	return source.Plan(ctx, importer.Home{Dir: s.inv.Home.Dir, Names: names, Load: s.Target, File: s.inv.readTargetFile, Keys: known})
 }
 
 // applyImport plans again under the lock. If another command has changed the
@@ -87,12 +96,16 @@ func (inv *Inventory) applyImport(ctx context.Context, request ImportRequest, so
 	if request.KnownHosts != "" {
 		params += " known_hosts=" + fault.Tilde(request.KnownHosts)
 	}
+	if request.Sync {
+		params += fmt.Sprintf(" sync=true prune=%t", request.Prune)
+	}
 	for names := changedBy(plan); len(names) > 0; names = changedBy(plan) {
 		err := inv.reconfigure("import", params, names, func(s *Snapshot) (rewrites []rewrite, err error) {
-			if plan, err = s.planImport(ctx, source); err != nil || !slices.Equal(names, changedBy(plan)) {
+			plan, err = s.planImport(ctx, source)
+			if err != nil || !slices.Equal(names, changedBy(plan)) {
 				return nil, err
 			}
-			return s.importing(plan)
+			return s.rewritesFor(plan)
 		})
 		if err != nil || slices.Equal(names, changedBy(plan)) {
 			return plan, err
@@ -101,12 +114,12 @@ func (inv *Inventory) applyImport(ctx context.Context, request ImportRequest, so
 	return plan, nil
 }
 
-// changedBy names the targets that gain a file or a pin. Revocations alone
+// changedBy names the targets whose file or pins change. Revocations alone
 // belong to no target, and are audited under the empty name.
 func changedBy(plan *importer.Plan) []string {
 	var names []string
 	for _, item := range plan.Items {
-		if item.Action == importer.Add || item.Trust.Copied {
+		if item.File != nil || item.Action == importer.Remove || item.Trust.Copied {
 			names = append(names, item.Name)
 		}
 	}
@@ -116,38 +129,51 @@ func changedBy(plan *importer.Plan) []string {
 	return names
 }
 
-// importing writes pins before targets and jump hosts before those behind them,
-// so that a crash leaves only targets that work.
-func (s *Snapshot) importing(plan *importer.Plan) ([]rewrite, error) {
-	var rewrites []rewrite
-	if len(plan.KnownHosts) > 0 {
-		known, err := s.knownHosts()
-		if err != nil {
-			return nil, err
-		}
-		before, err := s.inv.readKnownHostsFile()
-		if err != nil {
-			return nil, err
-		}
-		asUTF8 := known.Without("", 0, func(hostkeys.Pin) bool { return false })
-		rewrites = append(rewrites, rewrite{s.inv.knownHostsPath(), before, append(asUTF8, plan.KnownHosts...)})
-	}
+// rewritesFor writes pins before targets, and jump hosts before the targets behind them.
+// Removals come last. So a crash leaves only targets that work.
+func (s *Snapshot) rewritesFor(plan *importer.Plan) ([]rewrite, error) {
 	items := slices.Clone(plan.Items)
 	slices.SortStableFunc(items, func(a, b *importer.Item) int { return cmp.Compare(len(a.Via), len(b.Via)) })
+	var writes, removals []rewrite
+	var edits []edit
 	for _, item := range items {
-		if item.Action == importer.Add {
-			rewrites = append(rewrites, rewrite{s.inv.targetPath(item.Name), nil, item.File})
+		if item.Action == importer.Skip || (item.File == nil && item.Action != importer.Remove) {
+			continue
 		}
+		change := edit{file: rewrite{path: s.inv.targetPath(item.Name)}}
+		if item.Action != importer.Add {
+			var err error
+			if change, err = s.startEdit(item.Name); err != nil {
+				return nil, err
+			}
+		}
+		if item.Action == importer.Remove {
+			s.assumeRemoved(item.Name)
+			removals = append(removals, change.file)
+		} else {
+			change.file.after, change.after = item.File, item.Target
+			s.assume(item.Target)
+			writes = append(writes, change.file)
+		}
+		edits = append(edits, change)
 	}
-	return rewrites, nil
+	pins, _, err := s.planPinMoves(edits, plan.KnownHosts)
+	return slices.Concat(pins, writes, removals), err
 }
 
 func (s *ImportSummary) count(item *importer.Item) {
+	if item.Action != importer.Skip {
+		s.Actions[item.Name] = item.Action
+	}
 	switch item.Action {
 	case importer.Add:
 		s.Added++
 	case importer.Keep:
 		s.Existing++
+	case importer.Update:
+		s.Updated++
+	case importer.Remove:
+		s.Removed++
 	default:
 		s.Skipped++
 	}
@@ -157,14 +183,27 @@ func (s *ImportSummary) count(item *importer.Item) {
 }
 
 func imported(item *importer.Item, dryRun bool) report.Result {
-	outcome := fault.Passed("import", "added from %s", item.Origin)
-	switch {
-	case item.Action == importer.Skip:
-		return report.Result{Target: item.Name, Backend: targets.SSH, Checks: []report.Check{fault.Warned("import", item.Next, "skipped %s: %s", item.Origin, item.Reason)}}
-	case item.Action == importer.Keep:
-		outcome.Status, outcome.Summary = report.Skip, "is there already, and was left as it is"
-	case dryRun:
-		outcome.Summary = "would be added from " + item.Origin
+	would := ""
+	if dryRun {
+		would = "would be "
+	}
+	outcome := fault.Passed("import", "%sadded from %s", would, item.Origin)
+	switch item.Action {
+	case importer.Skip:
+		skipped := fault.Warned("import", item.Next, "skipped %s: %s", item.Origin, item.Reason)
+		return report.Result{Target: item.Name, Backend: targets.SSH, Checks: []report.Check{skipped}}
+	case importer.Remove:
+		result := Describe(item.Target, nil)
+		result.Checks = []report.Check{fault.Passed("import", "%sremoved, since %s no longer has it", would, item.Origin)}
+		return result
+	case importer.Update:
+		outcome.Summary = would + "updated from " + item.Origin
+	case importer.Keep:
+		outcome.Status = report.Skip
+		outcome.Summary = "is there already, and was left as it is"
+		if item.File != nil {
+			outcome.Summary = "is there already, and gains its groups as tags"
+		}
 	}
 	result, trust := Describe(item.Target, item.Via), item.Trust
 	identity := fault.Warned("identity", trust.Next, "%s", trust.Problem)

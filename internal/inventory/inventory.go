@@ -30,6 +30,8 @@ type Options struct {
 	Caller string
 	// Scope, if not empty, hides every target that has none of these tags.
 	Scope []string
+	// Key, if it is set, replaces the keys of every hop.
+	Key lane.GivenKey
 	// AskSecret prompts for a passphrase. If it is nil, nothing prompts.
 	AskSecret func(ctx context.Context, prompt string) (string, error)
 	// Progress, if not nil, hears what a slow step is doing.
@@ -61,12 +63,15 @@ type Snapshot struct {
 	knownHosts func() (*hostkeys.File, error)
 	loaded     sync.Map // name → func() (targets.Target, error)
 	lanes      map[string]lane.Lane
+	byPin      func() map[pinAddress][]targets.Target
 }
 
 // Snapshot reads nothing yet. The caller must close it.
 func (inv *Inventory) Snapshot() *Snapshot {
 	s := &Snapshot{inv: inv, knownHosts: sync.OnceValues(inv.readKnownHosts), lanes: map[string]lane.Lane{}}
+	s.byPin = sync.OnceValue(s.groupByPin)
 	env := lane.Env{
+		Key:        inv.Key,
 		KnownHosts: s.knownHosts,
 		Secret:     secret.Get,
 		AskSecret:  inv.AskSecret,

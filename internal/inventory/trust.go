@@ -19,35 +19,43 @@ import (
 	"github.com/spark-remote/spark-remote/targets"
 )
 
-// TrustOptions say how a host key is to be verified.
+// TrustOptions say which host key to trust, and what becomes of the pins that are there.
 type TrustOptions struct {
 	Fingerprint string // in any form that hostkeys.ParseFingerprint reads
-	Replace     bool
-	// Confirm, used if there is no Fingerprint, shows a person the key that the
-	// host offers. It returns a fingerprint, Unverified, or nothing to give up.
+	HostKey     string // a whole public key, which is pinned without connecting
+	Replace     bool   // drop the other pins
+	Add         bool   // keep the other pins
+	// Confirm, used if no key is named, shows a person the key that the host
+	// offers. It returns a fingerprint, Unverified, or nothing to give up.
 	Confirm func(ctx context.Context, host report.Result, offered string) (string, error)
 }
 
 // Unverified is the answer of a person who can't compare the key.
 const Unverified = "unverified"
 
-const newHostKey = "sudo ssh-keygen -t ed25519 -N '' -f /etc/ssh/ssh_host_ed25519_key && (sudo systemctl restart sshd || sudo systemctl restart ssh)"
+var (
+	errDeclined     = errors.New("no fingerprint was given")
+	readFingerprint = fault.OnTarget("ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub")
+)
 
-var errDeclined = errors.New("no fingerprint was given")
+func (o TrustOptions) namesKey() bool { return o.Fingerprint != "" || o.HostKey != "" }
 
-func (o TrustOptions) check(target targets.Target) error {
-	if o.Fingerprint == "" {
-		return nil
+func (o TrustOptions) check(target targets.Target) (err error) {
+	switch {
+	case !o.namesKey():
+	case !backend.IsHost(target.Backend):
+		err = noHostKey(target)
+	case o.HostKey != "":
+		_, err = parseHostKey(o.HostKey)
+	default:
+		_, err = hostkeys.ParseFingerprint(o.Fingerprint)
 	}
-	if !backend.IsHost(target.Backend) {
-		return noHostKey(target)
-	}
-	_, err := hostkeys.ParseFingerprint(o.Fingerprint)
 	return err
 }
 
 func noHostKey(target targets.Target) error {
-	return fault.New(report.Usage, fault.Ours("doctor %s", target.Name), "%s is a %s target, and has nothing to do with SSH keys", target.Name, target.Backend)
+	return fault.New(report.Usage, fault.Ours("doctor %s", target.Name),
+		"%s is a %s target, and has nothing to do with SSH keys", target.Name, target.Backend)
 }
 
 // Trust pins a target's host key.
@@ -57,22 +65,22 @@ func (inv *Inventory) Trust(ctx context.Context, name string, options TrustOptio
 	target, err := s.Named(name)
 	if err == nil && !backend.IsHost(target.Backend) {
 		err = noHostKey(target)
-	} else if err == nil {
+	}
+	if err == nil {
 		err = options.check(target)
 	}
 	if err != nil {
 		return outcome.Failure("trust", report.ReadOnly, err)
 	}
-	found, err := s.establish(ctx, target, options)
+	vouched, err := s.findVouchedKey(ctx, target, options)
 	if errors.Is(err, errDeclined) {
-		err = fault.New(report.HostKeyUntrusted, fault.OnTarget("ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub"),
-			"there is no fingerprint to compare with, so nothing was pinned. Read it on the host's console, and give it to trust with --fingerprint")
-	} else if err == nil {
-		params := found.summary()
-		if options.Replace {
-			params += " replace=true"
-		}
-		err = inv.reconfigure("trust", params[1:], []string{name}, func(s *Snapshot) ([]rewrite, error) { return s.pinning(target, found, options.Replace) })
+		err = fault.New(report.HostKeyUntrusted, readFingerprint, "there is no fingerprint to compare with, so nothing was pinned. "+
+			"Read it on the host's console, and give it to trust with --fingerprint")
+	}
+	if err == nil {
+		err = inv.reconfigure("trust", "", []string{name}, func(s *Snapshot) ([]rewrite, error) {
+			return s.planPin(target, vouched, options)
+		})
 	}
 	return inv.trustReport("trust", s, target, err)
 }
@@ -82,117 +90,128 @@ func (inv *Inventory) trustReport(command string, before *Snapshot, target targe
 		return inv.List(command, Selection{Names: []string{target.Name}})
 	}
 	inv.auditRefusal(command, target.Name, err)
-	if file, _ := inv.readTargetFile(target.Name); file == nil {
-		err = before.forUnsaved(target, err)
+	if !before.HasFile(target.Name) {
+		err = before.explainUnsaved(target, err)
 	}
 	jumps, _ := before.JumpsTo(target)
 	return outcome.Report(command, report.ReadOnly, outcome.Finish(Describe(target, jumps), err))
 }
 
-// forUnsaved mends a next command that names a target which add did not save.
-func (s *Snapshot) forUnsaved(target targets.Target, cause error) error {
+// explainUnsaved replaces a next command that names a target which add did not save.
+func (s *Snapshot) explainUnsaved(target targets.Target, cause error) error {
 	err := fault.From(cause)
-	if words := strings.Fields(err.Next.Command); len(words) < 3 || words[0] != "spark-remote" || words[2] != target.Name {
+	words := strings.Fields(err.Next.Command)
+	if len(words) < 3 || words[0] != "spark-remote" || words[2] != target.Name {
 		return err
 	}
-	err.Next = fault.Ours("add --help")
-	if err.Code == report.HostKeyChanged {
+	sharers := s.byPin()[pinAddressOf(target)]
+	switch {
+	case err.Code != report.HostKeyChanged:
+		err.Next = fault.Ours("add --help")
+	case len(sharers) == 0:
 		err.Next = fault.Edit(s.inv.knownHostsPath())
-		names, _ := s.inv.Names()
-		for _, name := range names {
-			if other, broken := s.Target(name); broken == nil && other.Host == target.Host && other.Port == target.Port {
-				err.Message += "; " + name + " has the same address, and so the same pin"
-				err.Next = fault.Ours("trust %s --replace", name)
-				break
-			}
-		}
+	default:
+		err.Message += "; " + sharers[0].Name + " has the same address, and so the same pin"
+		err.Next = fault.Ours("trust %s --replace", sharers[0].Name)
 	}
 	return err
 }
 
-// A proof is a key that a host has shown it holds and a person has vouched for.
-type proof struct {
-	pin  hostkeys.Pin
-	held []ssh.PublicKey // every key that the host showed
+// A vouchedKey is a host key that a person has vouched for.
+type vouchedKey struct {
+	pin   hostkeys.Pin
+	shown []ssh.PublicKey // every key that the host proved it holds
 }
 
-func (p *proof) summary() string {
+// findVouchedKey returns the key that the options name. Unless they hold the whole key,
+// it connects to the host, without logging in.
+func (s *Snapshot) findVouchedKey(ctx context.Context, target targets.Target, options TrustOptions) (*vouchedKey, error) {
 	switch {
-	case p == nil:
-		return ""
-	case p.pin.Unverified:
-		return " pin=" + ssh.FingerprintSHA256(p.pin.Key) + " " + Unverified
-	}
-	return " pin=" + ssh.FingerprintSHA256(p.pin.Key)
-}
-
-// ownPins leaves out certificate authorities.
-func ownPins(known *hostkeys.File, target targets.Target) []hostkeys.Pin {
-	return slices.DeleteFunc(known.Pins(target.Host, target.Port), func(pin hostkeys.Pin) bool { return pin.Authority })
-}
-
-func (s *Snapshot) isUnpinned(target targets.Target) bool {
-	known, err := s.knownHosts()
-	return backend.IsHost(target.Backend) && (err != nil || len(known.Pins(target.Host, target.Port)) == 0)
-}
-
-// establish connects, without logging in, and finds the key that a person vouches for.
-func (s *Snapshot) establish(ctx context.Context, target targets.Target, options TrustOptions) (*proof, error) {
-	answer, today := options.Fingerprint, time.Now().UTC()
-	if answer == "" && options.Confirm == nil {
+	case options.HostKey != "":
+		key, err := parseHostKey(options.HostKey)
+		return &vouchedKey{pin: pinOfToday(key)}, err
+	case options.Fingerprint != "":
+		return s.findByFingerprint(ctx, target, options.Fingerprint, nil, options)
+	case options.Confirm == nil:
 		return nil, errDeclined
 	}
-	known, err := s.knownHosts()
+	shown, err := s.hostKeys(ctx, target, func(ssh.PublicKey) bool { return true })
 	if err != nil {
 		return nil, err
 	}
-	var held []ssh.PublicKey
-	if answer == "" {
-		if held, err = s.hostKeys(ctx, target, func(ssh.PublicKey) bool { return true }); err != nil {
-			return nil, err
-		}
-		if _, err := known.Verify(target, held[0]); fault.Is(err, report.HostKeyChanged) && !options.Replace {
-			return nil, err
-		}
-		jumps, _ := s.JumpsTo(target)
-		if answer, err = options.Confirm(ctx, Describe(target, jumps), hostkeys.Describe(held[0])); err != nil {
-			return nil, err
-		} else if answer == "" {
-			return nil, errDeclined
-		} else if answer == Unverified {
-			return &proof{hostkeys.Pin{Key: held[0], Unverified: true, Date: today}, held}, nil
-		}
+	if err := s.refuseChange(target, shown[0], options); err != nil {
+		return nil, err
 	}
-	fingerprint, err := hostkeys.ParseFingerprint(answer)
+	jumps, _ := s.JumpsTo(target)
+	answer, err := options.Confirm(ctx, Describe(target, jumps), hostkeys.Describe(shown[0]))
+	switch {
+	case err != nil:
+		return nil, err
+	case answer == "":
+		return nil, errDeclined
+	case answer == Unverified:
+		pin := pinOfToday(shown[0])
+		pin.Unverified = true
+		return &vouchedKey{pin, shown}, nil
+	}
+	return s.findByFingerprint(ctx, target, answer, shown, options)
+}
+
+func pinOfToday(key ssh.PublicKey) hostkeys.Pin {
+	return hostkeys.Pin{Key: key, Date: time.Now().UTC()}
+}
+
+// findByFingerprint asks the host for its keys, unless the right one is among those that it has shown.
+func (s *Snapshot) findByFingerprint(
+	ctx context.Context, target targets.Target, pasted string, shown []ssh.PublicKey, options TrustOptions,
+) (*vouchedKey, error) {
+	fingerprint, err := hostkeys.ParseFingerprint(pasted)
 	if err != nil {
 		return nil, err
 	}
 	matches := func(key ssh.PublicKey) bool { return ssh.FingerprintSHA256(key) == fingerprint }
-	if !slices.ContainsFunc(held, matches) {
-		if held, err = s.hostKeys(ctx, target, matches); err != nil {
+	if !slices.ContainsFunc(shown, matches) {
+		if shown, err = s.hostKeys(ctx, target, matches); err != nil {
 			return nil, err
 		}
 	}
-	if at := slices.IndexFunc(held, matches); at >= 0 {
-		return &proof{hostkeys.Pin{Key: held[at], Date: today}, held}, nil
+	if at := slices.IndexFunc(shown, matches); at >= 0 {
+		return &vouchedKey{pinOfToday(shown[at]), shown}, nil
 	}
-	if _, err := known.Verify(target, held[0]); fault.Is(err, report.HostKeyChanged) && !options.Replace {
+	if err := s.refuseChange(target, shown[0], options); err != nil {
 		return nil, err
 	}
-	mismatch := fault.New(report.HostKeyUntrusted, fault.OnTarget("ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub"),
-		"the host holds no key with the fingerprint %s, so nothing was saved: it is another machine's, or someone is intercepting", fingerprint)
-	for _, key := range held {
+	mismatch := fault.New(report.HostKeyUntrusted, readFingerprint,
+		"the host holds no key with the fingerprint %s, so nothing was saved: it is another machine's, or someone is intercepting",
+		fingerprint)
+	for _, key := range shown {
 		mismatch.Details = append(mismatch.Details, "offered  "+hostkeys.Describe(key))
 	}
 	return nil, mismatch
 }
 
+// refuseChange fails if a host shows another key than its pinned one, and the user did not expect that.
+func (s *Snapshot) refuseChange(target targets.Target, shown ssh.PublicKey, options TrustOptions) error {
+	known, err := s.knownHosts()
+	if err != nil {
+		return err
+	}
+	if _, err := known.Verify(target, shown); fault.Is(err, report.HostKeyChanged) && !options.Replace && !options.Add {
+		return err
+	}
+	return nil
+}
+
 func (s *Snapshot) scanner(target targets.Target) (lane.Scanner, error) {
 	found, err := s.LaneFor(target)
-	if scanner, ok := found.(lane.Scanner); ok || err != nil {
-		return scanner, err
+	if err != nil {
+		return nil, err
 	}
-	return nil, noHostKey(target)
+	scanner, ok := found.(lane.Scanner)
+	if !ok {
+		return nil, noHostKey(target)
+	}
+	return scanner, nil
 }
 
 func (s *Snapshot) hostKeys(ctx context.Context, target targets.Target, enough func(ssh.PublicKey) bool) ([]ssh.PublicKey, error) {
@@ -209,63 +228,31 @@ func (s *Snapshot) hostKeys(ctx context.Context, target targets.Target, enough f
 	return scanner.HostKeys(ctx, lane.Spec{Target: target, Jumps: jumps}, enough)
 }
 
-// pinning is the rewrite of known_hosts that trusts a proof. Without replace, it
-// adds to a host's pins only if the host has also shown a pinned key.
-func (s *Snapshot) pinning(target targets.Target, found *proof, replace bool) ([]rewrite, error) {
-	if found == nil {
-		return nil, nil
+// parseHostKey reads the value of --host-key: a line of a .pub file, or of ssh-keyscan.
+// No error repeats the text, because it may be a private key.
+func parseHostKey(pasted string) (ssh.PublicKey, error) {
+	refuse := func(problem string) error {
+		return fault.New(report.Usage, fault.OnTarget("cat /etc/ssh/ssh_host_ed25519_key.pub"), "--host-key %s", problem)
 	}
-	known, err := s.knownHosts()
-	if err != nil {
-		return nil, err
-	}
-	key := found.pin.Key
-	existing, err := known.Verify(target, key)
-	pins := ownPins(known, target)
+	text := strings.Trim(pasted, "\uFEFF \t\r\n\"'")
+	key, _, _, rest, err := ssh.ParseAuthorizedKey([]byte(text))
 	switch {
-	case fault.Is(err, report.HostKeyRevoked):
-		// Trusting again can't help while the host has this key.
-		revoked := fault.From(err)
-		revoked.Next = fault.OnTarget(newHostKey)
-		return nil, revoked
-	case replace:
-	case err == nil && (!existing.Unverified || found.pin.Unverified):
-		return nil, nil
-	case fault.Is(err, report.HostKeyChanged) && (!slices.ContainsFunc(pins, func(pin hostkeys.Pin) bool { return slices.ContainsFunc(found.held, pin.Is) }) ||
-		slices.ContainsFunc(pins, func(pin hostkeys.Pin) bool { return pin.Key.Type() == key.Type() })):
-		return nil, err
+	case strings.Contains(text, "PRIVATE KEY"):
+		return nil, refuse("is a private key, which must stay on its host; give the text of the .pub file")
+	case strings.HasPrefix(text, "@"):
+		return nil, refuse("takes a host's own key; a line with @cert-authority or @revoked belongs in known_hosts")
+	case err != nil && strings.Contains(text, "SHA256:"):
+		return nil, refuse("takes a whole public key; give a fingerprint to --fingerprint")
+	case err != nil:
+		return nil, refuse(`takes the text of a public key, such as "ssh-ed25519 AAAA…", and this is none or is cut short`)
+	case len(bytes.TrimSpace(rest)) > 0:
+		return nil, refuse("holds several lines; give one key, and pin any other with trust --add")
 	}
-	before, err := s.inv.readKnownHostsFile()
-	if err != nil {
-		return nil, err
+	if certificate, ok := key.(*ssh.Certificate); ok {
+		key = certificate.Key
 	}
-	// A verified key takes the place of any that was only accepted.
-	after := known.Without(target.Host, target.Port, func(pin hostkeys.Pin) bool { return replace || pin.Unverified || pin.Is(key) })
-	after = append(after, found.pin.Line(target.Host, target.Port)...)
-	return []rewrite{{s.inv.knownHostsPath(), before, after}}, nil
-}
-
-func (s *Snapshot) unpinning(target targets.Target) ([]rewrite, error) {
-	known, err := s.knownHosts()
-	if err != nil {
-		return nil, err
+	if key.Type() == ssh.InsecureKeyAlgoDSA || strings.HasPrefix(key.Type(), "sk-") {
+		return nil, refuse("must be an Ed25519, ECDSA or RSA key")
 	}
-	before, err := s.inv.readKnownHostsFile()
-	without := func(all bool) []byte {
-		return known.Without(target.Host, target.Port, func(pin hostkeys.Pin) bool { return all && !pin.Wildcard })
-	}
-	if after := without(true); !bytes.Equal(after, without(false)) {
-		return []rewrite{{s.inv.knownHostsPath(), before, append([]byte{}, after...)}}, err
-	}
-	return nil, err
-}
-
-func pinCheck(name string, pin hostkeys.Pin) report.Check {
-	switch {
-	case pin.Authority:
-		return fault.Passed("identity", "certified by %s", hostkeys.Describe(pin.Key))
-	case pin.Unverified:
-		return fault.Warned("identity", fault.Ours("trust %s", name), "pinned %s, but nobody has verified it", hostkeys.Describe(pin.Key))
-	}
-	return fault.Passed("identity", "pinned %s", hostkeys.Describe(pin.Key))
+	return key, nil
 }

@@ -3,11 +3,13 @@ package lane
 import (
 	"context"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/trace"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -84,10 +86,17 @@ func (c probeCall) seconds(ctx context.Context) int {
 
 func (c probeCall) run(ctx context.Context, script evidence.Script) (Examination, error) {
 	out := newTranscript(c.spec.RunID)
+	trace.Step(ctx, "sending the %s probe, sha256 %s", c.probe.ID(), script.SHA256)
 	sent := time.Now()
 	end := c.exchange(ctx, payload(script.Text, c.spec.RunID, c.seconds(ctx), c.input), out)
 	end.timedOut = TimedOut(ctx)
 	end.noise = out.finish()
+	// The facts themselves stay out of the trace. Some, such as the machine id, are confidential.
+	trace.Step(ctx, "the %s probe gave %d facts; started: %t, end: %q, %s",
+		c.probe.ID(), len(out.facts), closed(out.begun), out.reason, end.status())
+	for line := range strings.Lines(end.noise.Text) {
+		trace.Step(ctx, "the target printed: %s", line)
+	}
 
 	result := Examination{
 		Evidence: evidence.Evidence{

@@ -33,8 +33,18 @@ func Seal(backend string, start func(Env) Lane) Handle { return Handle{backend, 
 // Unseal is the engine's way in.
 func Unseal(h Handle) (backend string, start func(Env) Lane) { return h.backend, h.start }
 
-// Env is what a lane may ask of its surroundings. No field is nil.
+// A GivenKey is a private key from the command line. It replaces the keys of every hop.
+// The zero value is no key.
+type GivenKey struct {
+	Path string
+	// Text is the key itself, if it came from the environment variable Variable.
+	Variable string
+	Text     []byte
+}
+
+// Env is what a lane may ask of its surroundings. No function is nil.
 type Env struct {
+	Key GivenKey
 	// KnownHosts is read once a command.
 	KnownHosts func() (*hostkeys.File, error)
 	// Secret reads the keyring in bounded time. A missing entry is not an error.
@@ -137,6 +147,6 @@ type Scanner interface {
 	// HostKeys returns keys that the host proves it holds, without logging in to
 	// it. It tries one key type after another, until enough says to stop.
 	HostKeys(ctx context.Context, spec Spec, enough func(ssh.PublicKey) bool) ([]ssh.PublicKey, error)
-	// LoginKey returns the public half of the key that Open would offer first.
-	LoginKey(context.Context, targets.Target) (ssh.PublicKey, error)
+	// LoginKey returns the public half of the key that Open would offer first, and says where it is from.
+	LoginKey(context.Context, targets.Target) (key ssh.PublicKey, origin string, err error)
 }

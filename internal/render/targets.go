@@ -27,33 +27,44 @@ func (p Printer) List(results []report.Result) {
 	rows := [][]string{{"NAME", "BACKEND", "ADDRESS", "TRUST", "TAGS"}}
 	var problems []*report.Error
 	for _, result := range results {
-		address, trust := "", ""
+		address := ""
 		if result.Identity != nil {
 			address = Address(result)
 		}
-		switch {
-		case result.Error != nil:
-			trust = "broken"
-			if !slices.ContainsFunc(problems, func(seen *report.Error) bool { return seen.Message == result.Error.Message }) {
-				problems = append(problems, result.Error)
-			}
-		case result.Status == report.Warn && result.Identity.HostKey == "":
-			trust = "untrusted"
-		case result.Status == report.Warn:
-			trust = "unverified"
-		case len(result.Checks) > 0:
-			trust = "pinned"
+		isSame := func(seen *report.Error) bool { return seen.Message == result.Error.Message }
+		if result.Error != nil && !slices.ContainsFunc(problems, isSame) {
+			problems = append(problems, result.Error)
 		}
-		rows = append(rows, []string{result.Target, result.Backend, address, trust, strings.Join(result.Tags, ",")})
+		rows = append(rows, []string{result.Target, result.Backend, address, trustOf(result), strings.Join(result.Tags, ",")})
 	}
 	p.Table(rows)
+	for _, result := range results {
+		// The first check is the trust in the table. Any other says what became of a pin.
+		for _, check := range result.Checks[min(len(result.Checks), 1):] {
+			p.Line("%s: %s.", result.Target, check.Summary)
+		}
+	}
 	for _, problem := range problems {
 		p.Error(problem)
 	}
 }
 
-// Show prints a target, its manifest with the defaults filled in, and its file.
-func (p Printer) Show(result report.Result, enforced []string, path, text string) {
+func trustOf(result report.Result) string {
+	switch {
+	case len(result.Checks) == 0 && result.Error != nil:
+		return "broken"
+	case len(result.Checks) == 0:
+		return ""
+	case result.Checks[0].Status == report.Pass:
+		return "pinned"
+	case result.Identity.HostKey == "":
+		return "untrusted"
+	}
+	return "unverified"
+}
+
+// Show prints a target, and its manifest with the defaults filled in.
+func (p Printer) Show(result report.Result, enforced []string) {
 	p.Line("%s  %s", p.paint(bold, result.Target), Address(result))
 	p.Checks(result)
 	m := result.Manifest
@@ -66,10 +77,26 @@ func (p Printer) Show(result report.Result, enforced []string, path, text string
 		if slices.Contains(enforced, axis[0]) {
 			how = "enforced by the lane"
 		}
-		rows = append(rows, []string{"  " + axis[0], axis[1], how})
+		rows = append(rows, []string{axis[0], axis[1], how})
 	}
-	p.Line("\n%s", p.paint(bold, "manifest"))
-	p.Table(rows)
+	p.Section("manifest", rows)
+}
+
+// Section prints an indented table below a title. With no rows it prints nothing.
+func (p Printer) Section(title string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	p.Line("\n%s", p.paint(bold, title))
+	var indented [][]string
+	for _, row := range rows {
+		indented = append(indented, append([]string{"  " + row[0]}, row[1:]...))
+	}
+	p.Table(indented)
+}
+
+// File prints a file's text below its path.
+func (p Printer) File(path, text string) {
 	p.Line("\n%s", p.paint(bold, path))
 	for line := range strings.Lines(text) {
 		p.Line("  %s", strings.TrimSuffix(line, "\n"))

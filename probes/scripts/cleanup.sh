@@ -9,6 +9,7 @@ list() { say leftover "$1"; }
 prepare() { :; }
 
 work() {
+	[ -r "$tmp" ] || say unlistable "$tmp"
 	if [ "$input" = remove ]; then each_leftover remove; else each_leftover list; fi
 }
 

@@ -46,11 +46,18 @@ run_check() {
 
 is_wanted() { case ,$skip, in *,"$1",*) return 1 ;; esac; }
 
-prepare() { :; }
+# This starts no process, so the limit is known even if nothing else can run.
+prepare() {
+	while read -r _ resource limit _; do
+		[ "$resource" = processes ] && say process-limit "$limit" && break
+	done </proc/self/limits
+}
 
 # The last of the checks that may hang has the worker to itself, which saves a fork.
 work() {
 	set -f
+	# A shell that can't fork exits. Without this, that would look like a tool that hangs.
+	trap 'flush; wait; kill -USR1 $$' EXIT
 	for id in ${apart% *}; do
 		if is_wanted "$id"; then { run_check "$id"; flush; } & fi
 	done

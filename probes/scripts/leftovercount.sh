@@ -2,6 +2,7 @@
 apart="$apart leftovers"
 
 check_leftovers() {
+	[ -r "$tmp" ] || return
 	set +f
 	count=0
 	each_leftover count_leftover

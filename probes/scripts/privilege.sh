@@ -25,8 +25,11 @@ check_privilege() {
 # doas can't list rights, so its rules are read, without their environments.
 read_doas() {
 	set +f
+	# Alpine keeps its rules in a folder that only root may list.
+	if [ -e /etc/doas.d ] && { [ ! -r /etc/doas.d ] || [ ! -x /etc/doas.d ]; }; then collect unreadable 1; fi
 	for file in /etc/doas.conf /usr/local/etc/doas.conf /etc/doas.d/*.conf; do
-		[ -e "$file" ] && [ ! -r "$file" ] && collect unreadable
+		# A link may lead into a folder that we can't enter.
+		if { [ -e "$file" ] || [ -L "$file" ]; } && [ ! -r "$file" ]; then collect unreadable 1; fi
 		rule=
 		while IFS=' 	' read -r line || [ -n "$line" ]; do
 			# A comment may hold a brace or end in a backslash, so it goes first.

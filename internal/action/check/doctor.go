@@ -59,6 +59,9 @@ func (d *doctor) Execute(ctx context.Context, j *engine.Job, session *engine.Ses
 		}
 	}
 	warnOfSharedHostKey(j)
+	if warning, shared := j.SharedPin(); shared {
+		addToIdentity(j, warning)
+	}
 	if err := outcome.CheckFailure(j.Result, report.Fail); err != nil || !d.strict {
 		return err
 	}
@@ -111,12 +114,17 @@ func warnOfSharedHostKey(j *engine.Job) {
 	}
 	machine := state.Digest([]string{facts.MachineID, facts.Hostname})
 	others := j.Home().NoteHostKey(state.Digest(key), machine, j.Name())
-	other := slices.IndexFunc(others, j.SeesTarget)
-	identity := slices.IndexFunc(j.Result.Checks, func(check report.Check) bool { return check.ID == "identity" })
-	if other < 0 || identity < 0 {
-		return
+	if other := slices.IndexFunc(others, j.SeesTarget); other >= 0 {
+		addToIdentity(j, fault.Warned("identity", fault.OnTarget(renewHostKeys),
+			"%s has the same host key but is another machine, so either can pass for the other; give one new keys", others[other]))
 	}
-	j.Result.Checks[identity] = fault.Warned("identity", fault.OnTarget(renewHostKeys),
-		"%s; %s has the same host key but is another machine, so either can pass for the other; give one new keys",
-		j.Result.Checks[identity].Summary, others[other])
+}
+
+// addToIdentity turns the lane's identity check into a warning, and keeps what that check said.
+func addToIdentity(j *engine.Job, warning report.Check) {
+	at := slices.IndexFunc(j.Result.Checks, func(check report.Check) bool { return check.ID == "identity" })
+	if at >= 0 {
+		warning.Summary = j.Result.Checks[at].Summary + "; " + warning.Summary
+		j.Result.Checks[at] = warning
+	}
 }

@@ -1,8 +1,8 @@
 // Package ansible reads static Ansible inventories, in INI or YAML.
 //
 // It gives the hosts, groups and variables that `ansible-inventory --list`
-// does, against which it is tested. It runs no script, plugin or template,
-// keeps no secret's value, and quotes no line in an error, since any line may
+// does, against which it is tested. It runs no script or plugin, fills in only
+// simple templates, gives out no secret's value, and quotes no line in an error, since any line may
 // hold a password.
 package ansible
 
@@ -26,14 +26,19 @@ const (
 
 // An Inventory is hosts in groups.
 type Inventory struct {
+	// Path is the file or folder that was read. Root is the project's folder, from which relative paths start.
+	Path, Root string
 	// Hosts are in the order of their first mention.
 	Hosts []*Host
 	// Notes say what was passed over.
 	Notes []string
 
-	hosts  map[string]*Host
-	groups map[string]*group
-	steps  int
+	hosts    map[string]*Host
+	groups   map[string]*group
+	steps    int
+	project  *project
+	hasVault bool // a file of variables is encrypted
+	layers   int  // how many folders may hold group_vars and host_vars
 }
 
 // A Host is one name of an inventory.
@@ -42,7 +47,8 @@ type Host struct {
 	Place textfile.Place
 
 	own
-	memberOf []*group // all of them, the weakest first, once the inventory is complete
+	inventory *Inventory
+	memberOf  []*group // all of them, the weakest first, once the inventory is complete
 }
 
 type group struct {
@@ -50,18 +56,27 @@ type group struct {
 	name     string
 	place    textfile.Place
 	parents  []*group
-	declared bool // by more than a mention as a child, or a :vars section
-	depth    int  // -1 while it is being worked out
+	hosts    []*Host // those that it lists itself
+	declared bool    // by more than a mention as a child, or a :vars section
+	depth    int     // -1 while it is being worked out
 	priority int
 }
 
 // own holds the variables that are set on one host or group.
 type own struct {
 	inline variables // in the inventory itself
-	beside variables // in group_vars or host_vars
+	// beside holds those in group_vars or host_vars, by the layer of their folder. A later layer wins.
+	beside map[int]variables
 }
 
-func newOwn() own { return own{variables{}, variables{}} }
+func newOwn() own { return own{variables{}, map[int]variables{}} }
+
+func (o own) layer(number int) variables {
+	if o.beside[number] == nil {
+		o.beside[number] = variables{}
+	}
+	return o.beside[number]
+}
 
 // Groups returns the sorted names of the groups that hold the host, directly or
 // through children, less the two that Ansible makes itself.
@@ -104,7 +119,7 @@ func (inv *Inventory) addHosts(pattern string, to *group, vars variables, place 
 			if len(inv.Hosts) == maxHosts {
 				return place.Errorf("%v", errTooMany)
 			}
-			host = &Host{Name: name, Place: place, own: newOwn()}
+			host = &Host{Name: name, Place: place, own: newOwn(), inventory: inv}
 			inv.hosts[name], inv.Hosts = host, append(inv.Hosts, host)
 			// Ansible takes a port after the name only where it first meets the host.
 			if port != "" {
@@ -112,6 +127,7 @@ func (inv *Inventory) addHosts(pattern string, to *group, vars variables, place 
 			}
 		}
 		host.memberOf = append(host.memberOf, to)
+		to.hosts = append(to.hosts, host)
 		maps.Copy(host.inline, vars)
 	}
 	return nil

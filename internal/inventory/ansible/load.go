@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -13,46 +14,66 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 )
 
-// DefaultPath is where Ansible looks when it is given no inventory.
-const DefaultPath = "/etc/ansible/hosts"
-
 const vaultHeader = "$ANSIBLE_VAULT"
 
-// Load reads an inventory file, or a folder of them, with the group_vars and
-// host_vars folders that belong to it. Its error is a *report.Error.
+// Load reads an inventory as Ansible would in its project: with ansible.cfg, and with the group_vars and
+// host_vars beside the inventory and in the project's root. path is absolute, and is an inventory
+// file, a folder of them, or a project's root. If it is empty, the configuration names the
+// inventory. Its error is a *report.Error.
 func Load(path string) (*Inventory, error) {
-	inv := &Inventory{hosts: map[string]*Host{}, groups: map[string]*group{}}
-	for _, name := range []string{"all", "ungrouped"} {
-		inv.group(name, textfile.Place{Path: path}).declared = true
-	}
-	dir := filepath.Dir(path)
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		dir = path
-	}
-	err := inv.walk(path, 0, isInventoryName, inv.readFile)
-	if err == nil {
-		err = inv.complete()
-	}
-	if err == nil {
-		err = inv.readBeside(filepath.Join(dir, "group_vars"), func(name string) variables {
-			if g := inv.groups[name]; g != nil {
-				return g.beside
-			}
-			return nil
-		})
-	}
-	if err == nil {
-		err = inv.readBeside(filepath.Join(dir, "host_vars"), func(name string) variables {
-			if host := inv.hosts[name]; host != nil {
-				return host.beside
-			}
-			return nil
-		})
-	}
+	p, err := findProject(path)
 	if err != nil {
 		return nil, err
 	}
+	paths := []string{cmp.Or(path, DefaultPath)}
+	if len(p.inventories) > 0 && (path == "" || path == p.config || path == filepath.Dir(p.config)) {
+		paths = p.inventories
+	}
+	inv := &Inventory{
+		Path: paths[0], Root: p.root, Notes: p.notes,
+		project: p, hosts: map[string]*Host{}, groups: map[string]*group{},
+	}
+	for _, name := range []string{"all", "ungrouped"} {
+		inv.group(name, textfile.Place{Path: inv.Path}).declared = true
+	}
+	var folders []string
+	for _, path := range paths {
+		if err := inv.walk(path, 0, isInventoryName, inv.readFile); err != nil {
+			return nil, err
+		}
+		folders = append(folders, folderOf(path))
+	}
+	if err := inv.complete(); err != nil {
+		return nil, err
+	}
+	if !slices.Contains(folders, p.playbookDir) {
+		folders = append(folders, p.playbookDir)
+	}
+	for layer, dir := range folders {
+		if err := inv.readVariableFolders(dir, layer); err != nil {
+			return nil, err
+		}
+	}
+	inv.layers = len(folders)
 	return inv, nil
+}
+
+func (inv *Inventory) readVariableFolders(dir string, layer int) error {
+	err := inv.readBeside(filepath.Join(dir, "group_vars"), func(name string) variables {
+		if g := inv.groups[name]; g != nil {
+			return g.layer(layer)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return inv.readBeside(filepath.Join(dir, "host_vars"), func(name string) variables {
+		if host := inv.hosts[name]; host != nil {
+			return host.layer(layer)
+		}
+		return nil
+	})
 }
 
 // walk reads a file, or the wanted files below a folder in name order.
@@ -159,6 +180,7 @@ func (inv *Inventory) readBeside(dir string, owner func(name string) variables) 
 
 func (d document) readVariablesFile(text string, into variables) error {
 	if strings.HasPrefix(text, vaultHeader) {
+		d.hasVault = true
 		d.Notes = append(d.Notes, fault.Tilde(d.path)+" is encrypted with ansible-vault, so its variables were passed over")
 		return nil
 	}

@@ -1,6 +1,8 @@
 package ansible
 
 import (
+	"go.yaml.in/yaml/v3"
+
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +17,7 @@ type value struct {
 	text   string
 	opaque string // why there is no text, as in "is a list"
 	place  textfile.Place
+	node   *yaml.Node // a list or a mapping, for a template to look into
 }
 
 func (v variables) set(name string, to value) error {
@@ -25,27 +28,36 @@ func (v variables) set(name string, to value) error {
 		return to.place.Errorf("Ansible ignores %s; write it in lower case", name)
 	}
 	if secretname.Matches(name) {
-		to.text, to.opaque = "", "is a secret"
+		to = value{opaque: "is a secret", place: to.place}
 	}
 	v[name] = to
 	return nil
 }
 
-// lookup follows Ansible's precedence: the host beats its groups, a file in
-// group_vars beats the inventory, and a child beats its parent.
+// lookup follows Ansible's precedence, from the strongest: host_vars, the host's own line,
+// group_vars of its groups, group_vars/all, its groups in the inventory, and ansible.cfg.
+// Among groups a child beats its parent. The project's root beats the inventory's folder.
 func (h *Host) lookup(name string) (value, bool) {
-	for _, vars := range []variables{h.beside, h.inline} {
+	all, groups := h.memberOf[0], h.memberOf[1:]
+	var weakestFirst []variables
+	weakestFirst = append(weakestFirst, h.inventory.project.defaults)
+	for _, g := range h.memberOf {
+		weakestFirst = append(weakestFirst, g.inline)
+	}
+	for layer := range h.inventory.layers {
+		weakestFirst = append(weakestFirst, all.beside[layer])
+	}
+	for layer := range h.inventory.layers {
+		for _, g := range groups {
+			weakestFirst = append(weakestFirst, g.beside[layer])
+		}
+	}
+	weakestFirst = append(weakestFirst, h.inline)
+	for layer := range h.inventory.layers {
+		weakestFirst = append(weakestFirst, h.beside[layer])
+	}
+	for _, vars := range slices.Backward(weakestFirst) {
 		if v, set := vars[name]; set {
-			return v, true
-		}
-	}
-	for _, g := range slices.Backward(h.memberOf) {
-		if v, set := g.beside[name]; set {
-			return v, true
-		}
-	}
-	for _, g := range slices.Backward(h.memberOf) {
-		if v, set := g.inline[name]; set {
 			return v, true
 		}
 	}
@@ -60,51 +72,19 @@ func (h *Host) Has(names ...string) bool {
 	})
 }
 
-// Variable returns the first of the variables that is set, or "". A plain
-// {{ name }} in it is filled in; any other template is an error.
+// Variable returns the first of the variables that is set, or "". A simple template
+// in it is filled in. Any other is an error.
 func (h *Host) Variable(names ...string) (string, error) {
 	for _, name := range names {
-		if v, set := h.lookup(name); set {
-			budget := 32
-			text, why := h.fill(v, &budget)
-			if why != "" {
-				return "", fmt.Errorf("%s (%s) %s", name, v.place, why)
-			}
-			return text, nil
+		v, set := h.lookup(name)
+		if !set {
+			continue
 		}
+		text, err := (&template{host: h, budget: new(maxTemplateSteps)}).text(v)
+		if err != nil {
+			return "", fmt.Errorf("%s (%s) %w", name, v.place, err)
+		}
+		return text, nil
 	}
 	return "", nil
-}
-
-func (h *Host) fill(v value, budget *int) (text, why string) {
-	const needsAnsible = "is a template that only Ansible can fill in"
-	if v.opaque != "" {
-		return "", v.opaque
-	}
-	if len(v.text) > 4096 {
-		return "", "is longer than 4096 bytes"
-	}
-	if strings.Contains(v.text, "{%") {
-		return "", needsAnsible
-	}
-	for rest := v.text; ; {
-		before, after, templated := strings.Cut(rest, "{{")
-		if text += before; !templated {
-			return text, ""
-		}
-		name, after, closed := strings.Cut(after, "}}")
-		name, rest = strings.TrimSpace(name), after
-		inner, set := h.lookup(name)
-		if name == "inventory_hostname" {
-			inner, set = value{text: h.Name}, true
-		}
-		if *budget--; !closed || !set || *budget < 0 {
-			return "", needsAnsible
-		}
-		filled, why := h.fill(inner, budget)
-		if why != "" {
-			return "", why
-		}
-		text += filled
-	}
 }

@@ -201,16 +201,19 @@ func (d document) readMembers(g *group, part pair, depth int) error {
 func (d document) readVariables(node *yaml.Node, into variables) error {
 	entries, err := d.pairs(node, "variables", 0)
 	for i := 0; err == nil && i < len(entries); i++ {
-		node, v := entries[i].value, value{place: entries[i].place}
-		switch {
-		case node.Tag == "!vault":
-			v.opaque = "is encrypted with ansible-vault"
-		case node.Kind != yaml.ScalarNode:
-			v.opaque = "is a list or a mapping"
-		case !isNull(node):
-			v.text = strings.TrimSpace(node.Value)
-		}
-		err = into.set(entries[i].key, v)
+		err = into.set(entries[i].key, valueOf(entries[i].value, entries[i].place))
 	}
 	return err
+}
+
+func valueOf(node *yaml.Node, place textfile.Place) value {
+	switch node = follow(node); {
+	case node.Tag == "!vault":
+		return value{opaque: "is encrypted with ansible-vault", place: place}
+	case node.Kind != yaml.ScalarNode:
+		return value{opaque: "is a list or a mapping", place: place, node: node}
+	case isNull(node):
+		return value{place: place}
+	}
+	return value{text: strings.TrimSpace(node.Value), place: place}
 }

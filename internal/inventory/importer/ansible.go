@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,43 +12,74 @@ import (
 )
 
 func (s *Source) readAnsible(local sshconfig.Local) error {
-	s.Path = cmp.Or(s.Path, ansible.DefaultPath)
 	inventory, err := ansible.Load(s.Path)
 	if err != nil {
 		return err
 	}
+	s.Path = inventory.Path
+	s.root = inventory.Root
 	s.notes = inventory.Notes
-	jumps := make([][]sshconfig.Destination, len(inventory.Hosts))
+	// Ansible starts ssh, so the user's ssh_config applies.
+	r, err := s.newSSHReader(local, "")
+	if err != nil {
+		return err
+	}
+	jumps := map[*host][]sshconfig.Destination{}
 	byAddress := map[string][]*host{}
-	for i, listed := range inventory.Hosts {
+	for _, listed := range inventory.Hosts {
 		h := &host{name: listed.Name, place: listed.Place, groups: listed.Groups()}
-		jumps[i] = h.fillFromAnsible(listed, local.User)
+		jumps[h] = r.fillFromAnsible(h, listed)
 		s.hosts = append(s.hosts, h)
-		byAddress[h.name] = append(byAddress[h.name], h)
-		if h.address != h.name {
-			byAddress[h.address] = append(byAddress[h.address], h)
+		for _, name := range slices.Compact([]string{h.name, h.address}) {
+			byAddress[name] = append(byAddress[name], h)
 		}
 	}
+	listed := slices.Clone(s.hosts)
 	// A bastion that is in the inventory itself often inherits the ProxyJump that is meant for the rest.
-	direct := map[*host]bool{}
-	for i, h := range s.hosts {
-		if own := slices.IndexFunc(jumps[i], h.answersTo); own >= 0 {
-			jumps[i] = jumps[i][:own]
+	for _, h := range listed {
+		isItself := func(to sshconfig.Destination) bool { return h.answersTo(to) || h.answersTo(r.lookUp(h, to)) }
+		if own := slices.IndexFunc(jumps[h], isItself); own >= 0 {
+			jumps[h] = jumps[h][:own]
 		}
-		direct[h] = len(jumps[i]) == 0
 	}
-	hops := hopSet{}
-	for i, h := range s.hosts {
-		for _, to := range jumps[i] {
-			listed := byAddress[to.Host]
-			if at := slices.IndexFunc(listed, func(l *host) bool { return h.jump == nil && direct[l] && l.answersTo(to) }); at >= 0 {
-				h.jump = listed[at]
-				continue
+	isDirect := func(h *host) bool { return len(jumps[h]) == 0 }
+	for _, h := range listed {
+		for _, to := range jumps[h] {
+			if h.jump == nil {
+				h.jump = r.listedHop(h, to, byAddress, isDirect)
+				if h.jump != nil {
+					continue
+				}
 			}
-			h.jump = hops.add(s, &host{
-				name: hopName(to, h.jump), place: h.place, jump: h.jump,
-				address: to.Host, user: cmp.Or(to.User, local.User), port: strconv.Itoa(cmp.Or(to.Port, 22)),
-			})
+			h.jump = r.resolve(route{to, h.jump}, h.place, 1)
+			if h.jump == nil {
+				h.skipf("its ProxyJump makes a cycle")
+				break
+			}
+		}
+	}
+	return r.finish()
+}
+
+// lookUp returns a hop under its real address, which differs if it is an alias of the ssh_config.
+func (r *sshReader) lookUp(from *host, to sshconfig.Destination) sshconfig.Destination {
+	found := r.configFor(from, to.File).Resolve(to, from.place)
+	if len(found.Jumps) > 0 || found.Proxy != nil {
+		return to
+	}
+	return sshconfig.Destination{User: found.User, Host: found.HostName, Port: found.Port}
+}
+
+// listedHop returns the host of the inventory that a first hop names, or nil.
+func (r *sshReader) listedHop(from *host, to sshconfig.Destination, byAddress map[string][]*host, isDirect func(*host) bool) *host {
+	for _, named := range []sshconfig.Destination{to, r.lookUp(from, to)} {
+		for _, candidate := range byAddress[named.Host] {
+			if isDirect(candidate) && candidate.answersTo(named) {
+				asHop := &host{place: from.place}
+				r.fillLogin(asHop, route{to: to})
+				candidate.gainKeys(asHop)
+				return candidate
+			}
 		}
 	}
 	return nil
@@ -56,65 +88,37 @@ func (s *Source) readAnsible(local sshconfig.Local) error {
 // answersTo reports whether a hop names this host of the inventory, and contradicts it in nothing.
 func (h *host) answersTo(to sshconfig.Destination) bool {
 	byName := to.Host == h.name && to.Port == 0
-	return (to.User == "" || to.User == h.user) &&
-		(byName || (to.Host == h.name || to.Host == h.address) && strconv.Itoa(cmp.Or(to.Port, 22)) == h.port)
+	byAddress := (to.Host == h.name || to.Host == h.address) && strconv.Itoa(cmp.Or(to.Port, 22)) == h.port
+	return (to.User == "" || to.User == h.user) && (byName || byAddress)
 }
 
 // fillFromAnsible returns the hops that the host's ssh arguments ask for.
-func (h *host) fillFromAnsible(listed *ansible.Host, localUser string) []sshconfig.Destination {
-	get := func(names ...string) string {
-		text, err := listed.Variable(names...)
-		if err != nil {
-			h.skipf("%v", err)
-		}
-		return text
-	}
-	// A :vars section reads "a=1 b=2" as one value, whose tail may be a password.
-	single := func(names ...string) string {
-		text := get(names...)
-		if _, tail, spaced := strings.Cut(strings.ReplaceAll(text, "\t", " "), " "); spaced && strings.ContainsAny(tail, "=#") {
-			h.skipf("%s runs on into a comment or another variable; in a :vars section, each has its own line", names[len(names)-1])
-			return ""
-		}
-		return text
-	}
-	connection := strings.TrimPrefix(single("ansible_connection"), "ansible.builtin.")
+func (r *sshReader) fillFromAnsible(h *host, listed *ansible.Host) []sshconfig.Destination {
+	v := hostVariables{h, listed}
+	connection := strings.TrimPrefix(v.single("ansible_connection"), "ansible.builtin.")
 	if !slices.Contains([]string{"", "ssh", "smart", "paramiko", "paramiko_ssh"}, connection) {
 		h.skipf("its ansible_connection is %s, not ssh", connection)
 	}
-	options := map[string]string{}
-	for _, name := range []string{"ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args"} {
-		words, err := ansible.SplitWords(get(name))
-		if err != nil {
-			h.skipf("in its %s, %v", name, err)
-		}
-		readSSHArguments(words, options)
-	}
 	// Where both spellings are set, Ansible takes the older one.
-	h.address = cmp.Or(options["hostname"], single("ansible_ssh_host", "ansible_host"), h.name)
-	h.port = cmp.Or(single("ansible_ssh_port", "ansible_port"), options["port"], "22")
-	h.keyAlias = options["hostkeyalias"]
-	if h.user = cmp.Or(single("ansible_ssh_user", "ansible_user"), options["user"]); h.user == "" {
-		h.user = localUser
-		h.warnf("it has no ansible_user, so your own name, %s, was taken", localUser)
-	}
-	if key := cmp.Or(single("ansible_ssh_private_key_file", "ansible_private_key_file"), options["identityfile"]); key != "" {
-		h.useKey(key)
+	to := sshconfig.Destination{Host: cmp.Or(v.single("ansible_ssh_host", "ansible_host"), h.name)}
+	// This is the order of Ansible's command line, on which the first value wins.
+	v.addArguments(&to, "ansible_ssh_args")
+	v.addOption(&to, "port", "ansible_ssh_port", "ansible_port")
+	v.addOption(&to, "identityfile", "ansible_ssh_private_key_file", "ansible_private_key_file")
+	v.addOption(&to, "user", "ansible_ssh_user", "ansible_user")
+	v.addArguments(&to, "ansible_ssh_common_args")
+	v.addArguments(&to, "ansible_ssh_extra_args")
+	jumps := r.fillLogin(h, route{to: to})
+
+	namesUser := slices.ContainsFunc(to.Options, func(option sshconfig.Option) bool { return option.Keyword == "user" })
+	if !namesUser && h.user == r.local.User {
+		h.warnf("it has no ansible_user, so your own name, %s, was taken", h.user)
 	}
 	if listed.Has("ansible_password", "ansible_ssh_pass", "ansible_ssh_password") {
 		h.warnf("its password was not copied: logins use keys only")
 	}
-	switch {
-	case options["proxycommand"] != "" && options["proxycommand"] != "none":
-		h.skipf("it depends on a ProxyCommand, which is never run; ProxyJump can be imported")
-	case options["config"] != "" && options["config"] != "none" && options["config"] != "/dev/null":
-		h.skipf("its ssh arguments name an ssh_config with -F; import that file instead")
-	}
-	jumps, err := sshconfig.ParseJumps(cmp.Or(options["proxyjump"], "none"))
-	if err != nil {
-		h.skipf("its ProxyJump %v", err)
-	} else if len(jumps) > maxJumps {
-		h.skipf("it is more than %d jumps away", maxJumps)
+	if program, _ := listed.Variable("ansible_ssh_executable"); program != "" && filepath.Base(program) != "ssh" {
+		h.warnf("its ssh_executable was not carried over, so it may not be reached")
 	}
 	if h.skip != "" {
 		return nil
@@ -122,27 +126,47 @@ func (h *host) fillFromAnsible(listed *ansible.Host, localUser string) []sshconf
 	return jumps
 }
 
-// readSSHArguments adds the options on an ssh command line, by their lower-case
-// ssh_config keywords. As in ssh, the first value wins.
-func readSSHArguments(words []string, options map[string]string) {
-	const takeValue = "BbcDEeFIiJLlmOoPpQRSWw"
-	keywords := map[byte]string{'J': "proxyjump", 'l': "user", 'p': "port", 'i': "identityfile", 'F': "config"}
-	for i := 0; i < len(words); i++ {
-		at := strings.IndexAny(words[i], takeValue)
-		if !strings.HasPrefix(words[i], "-") || at < 0 {
-			continue
-		}
-		flag, value := words[i][at], words[i][at+1:]
-		if value == "" && i+1 < len(words) {
-			i++
-			value = words[i]
-		}
-		keyword := keywords[flag]
-		if value = strings.TrimSpace(value); flag == 'o' {
-			if end := strings.IndexAny(value, " \t="); end > 0 {
-				keyword, value = strings.ToLower(value[:end]), strings.Trim(value[end:], " \t=\"'")
-			}
-		}
-		options[keyword] = cmp.Or(options[keyword], value)
+// hostVariables reads a host's variables. One that can't be read skips the host.
+type hostVariables struct {
+	host   *host
+	listed *ansible.Host
+}
+
+func (v hostVariables) get(names ...string) string {
+	text, err := v.listed.Variable(names...)
+	if err != nil {
+		v.host.skipf("%v", err)
 	}
+	return text
+}
+
+// single is for a value of one word. A :vars section reads "a=1 b=2" as one value, whose tail may be a password.
+func (v hostVariables) single(names ...string) string {
+	text := v.get(names...)
+	if _, tail, spaced := strings.Cut(strings.ReplaceAll(text, "\t", " "), " "); spaced && strings.ContainsAny(tail, "=#") {
+		v.host.skipf("%s runs on into a comment or another variable; in a :vars section, each has its own line", names[len(names)-1])
+		return ""
+	}
+	return text
+}
+
+func (v hostVariables) addOption(to *sshconfig.Destination, keyword string, names ...string) {
+	value := v.single(names...)
+	// ssh would take a service's name too, but Ansible does not.
+	if keyword == "port" && strings.Trim(value, "0123456789") != "" {
+		v.host.skipf("port must be a whole number")
+	}
+	if value != "" {
+		to.Options = append(to.Options, sshconfig.Option{Keyword: keyword, Value: value})
+	}
+}
+
+func (v hostVariables) addArguments(to *sshconfig.Destination, name string) {
+	words, err := ansible.SplitWords(v.get(name))
+	if err != nil {
+		v.host.skipf("in its %s, %v", name, err)
+	}
+	arguments := sshconfig.ParseArguments(words)
+	to.Options = append(to.Options, arguments.Options...)
+	to.File = cmp.Or(arguments.File, to.File)
 }

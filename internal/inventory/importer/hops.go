@@ -1,6 +1,8 @@
 package importer
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/spark-remote/spark-remote/internal/inventory/sshconfig"
@@ -8,7 +10,20 @@ import (
 
 // sameLogin reports whether two hosts are one account, reached one way.
 func (h *host) sameLogin(other *host) bool {
-	return h.address == other.address && h.port == other.port && h.user == other.user && h.jump == other.jump
+	sameRoute := h.jump == other.jump && slices.Equal(h.proxyCommand, other.proxyCommand)
+	return h.address == other.address && h.port == other.port && h.user == other.user && sameRoute
+}
+
+// gainKeys adds the key files with which the same login is made somewhere else in the source.
+func (h *host) gainKeys(other *host) {
+	if len(h.identityFiles) == 0 {
+		h.identityAgent = cmp.Or(h.identityAgent, other.identityAgent)
+	}
+	for _, path := range other.identityFiles {
+		if !slices.Contains(h.identityFiles, path) {
+			h.identityFiles = append(h.identityFiles, path)
+		}
+	}
 }
 
 // hopName names a jump host that the source does not list by itself. It holds
@@ -33,9 +48,11 @@ type hopSet map[string][]*host
 func (set hopSet) add(source *Source, hop *host) *host {
 	for _, known := range set[hop.name] {
 		if known.sameLogin(hop) {
+			known.gainKeys(hop)
 			return known
 		}
 	}
-	set[hop.name], source.hosts = append(set[hop.name], hop), append(source.hosts, hop)
+	set[hop.name] = append(set[hop.name], hop)
+	source.hosts = append(source.hosts, hop)
 	return hop
 }

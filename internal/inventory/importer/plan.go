@@ -12,25 +12,31 @@ import (
 	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/text/tomlfile"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
 
 // A Home is what is registered already.
 type Home struct {
+	Dir   string
 	Names []string
 	Load  func(name string) (targets.Target, error)
-	Keys  *hostkeys.File
+	// File returns the contents of a target's file.
+	File func(name string) ([]byte, error)
+	Keys *hostkeys.File
 }
 
 // An Action is what becomes of one host.
 type Action int
 
-// The actions. Keep is for a host whose target is there already.
+// The actions.
 const (
 	Skip Action = iota
 	Add
-	Keep
+	Keep   // its target is there already, and at most gains tags
+	Update // its target follows the source, for --sync
+	Remove // the source no longer has its target, for --prune
 )
 
 // A Plan is all that an import would change, and all that it would pass over.
@@ -55,17 +61,21 @@ type Item struct {
 	Next   report.Next
 
 	Target   targets.Target
-	File     []byte           // to be written, for Add
+	File     []byte           // to be written; nil if the file stays as it is, or is removed
 	Via      []targets.Target // jump hosts, nearest to the client first
 	Warnings []string
 	Trust    Trust
 
-	host    *host
+	host    *host          // nil for a target that the source no longer has
+	before  targets.Target // the zero value for Add
+	offer   offer
 	decided bool
 }
 
 type planner struct {
 	Plan
+	source   *Source
+	origin   string // the source, as a target's imported.from names it
 	home     Home
 	existing map[string]bool
 	items    map[*host]*Item
@@ -73,9 +83,12 @@ type planner struct {
 	tags     map[string]string // of each group
 }
 
-// Plan decides what to add to a home. It never replaces a target or a pin.
+// Plan decides what to change in a home. It never replaces a pin.
 func (s *Source) Plan(ctx context.Context, home Home) (*Plan, error) {
-	p := planner{home: home, existing: map[string]bool{}, items: map[*host]*Item{}, owners: map[string]*host{}, tags: map[string]string{}}
+	p := planner{
+		source: s, origin: s.origin(home.Dir), home: home, existing: map[string]bool{},
+		items: map[*host]*Item{}, owners: map[string]*host{}, tags: map[string]string{},
+	}
 	p.Notes = slices.Clone(s.notes)
 	for _, name := range home.Names {
 		p.existing[name] = true
@@ -83,32 +96,49 @@ func (s *Source) Plan(ctx context.Context, home Home) (*Plan, error) {
 	for _, h := range s.hosts {
 		// A name that needs no mapping goes to the host that has it.
 		name := validName(h.name)
-		if owner := p.owners[name]; owner == nil || owner.name != name && h.name == name {
+		if owner := p.owners[name]; owner == nil || (owner.name != name && h.name == name) {
 			p.owners[name] = h
 		}
 		item := &Item{Name: cmp.Or(name, h.name), Origin: h.place.String(), host: h}
 		if item.Name != h.name {
 			item.Origin = fmt.Sprintf("%q in %s", h.name, h.place)
 		}
-		p.items[h], p.Items = item, append(p.Items, item)
+		p.items[h] = item
+		p.Items = append(p.Items, item)
 	}
 	total := len(home.Names)
 	for _, item := range p.Items {
-		if p.decide(item); item.Action == Add {
+		p.decide(item)
+		if item.Action == Add {
 			total++
 		}
 	}
 	if total > max(maxTargets, len(home.Names)) {
-		return nil, fault.New(report.ConfigInvalid, fault.Ours("list"), "that would make %d targets, but the limit is %d; nothing was imported", total, maxTargets)
+		return nil, fault.New(report.ConfigInvalid, fault.Ours("list"),
+			"that would make %d targets, but the limit is %d; nothing was imported", total, maxTargets)
 	}
-	if err := p.planPins(ctx, s); err != nil {
+	if s.Sync {
+		p.planLeftBehind()
+	}
+	if err := p.planPins(ctx); err != nil {
 		return nil, err
 	}
 	return &p.Plan, nil
 }
 
 func (item *Item) skip(next report.Next, format string, args ...any) {
-	item.Reason, item.Next = fmt.Sprintf(format, args...), next
+	item.Action = Skip
+	item.Reason = fmt.Sprintf(format, args...)
+	item.Next = next
+}
+
+func (item *Item) warnf(format string, args ...any) {
+	item.Warnings = append(slices.Clip(item.Warnings), fmt.Sprintf(format, args...))
+}
+
+// isAtNewAddress reports whether the target's pins will be looked for where they were not before.
+func (item *Item) isAtNewAddress() bool {
+	return item.Action == Add || (item.Action == Update && pinAddressOf(item.before) != pinAddressOf(item.Target))
 }
 
 func (p *planner) decide(item *Item) {
@@ -131,7 +161,8 @@ func (p *planner) decide(item *Item) {
 
 func (p *planner) placeBehind(item, hop *Item) bool {
 	p.decide(hop)
-	switch item.Via = append(slices.Clone(hop.Via), hop.Target); {
+	item.Via = append(slices.Clone(hop.Via), hop.Target)
+	switch {
 	case hop.Action == Skip:
 		item.skip(hop.Next, "its jump host %s was skipped; settle that, and import again", hop.Name)
 	case len(item.Via) > maxJumps:
@@ -140,57 +171,65 @@ func (p *planner) placeBehind(item, hop *Item) bool {
 	return item.Reason == ""
 }
 
+// settings are a host's keys of a target file, without its tags. One that the source does not give is empty.
+func (p *planner) settings(h *host) []targets.Setting {
+	var firstKey, jump, alias string
+	var moreKeys []string
+	if len(h.identityFiles) > 0 {
+		firstKey, moreKeys = h.identityFiles[0], h.identityFiles[1:]
+	}
+	if h.jump != nil {
+		jump = p.items[h.jump].Name
+	}
+	if h.keyAlias != "" {
+		// ssh takes any text as an alias, such as [host]:2222.
+		alias = validName(h.keyAlias)
+	}
+	return []targets.Setting{
+		{Key: "host", Value: h.address}, {Key: "port", Value: h.port}, {Key: "user", Value: h.user},
+		{Key: "identity_file", Value: firstKey}, {Key: "identity_files", Value: listOrEmpty(moreKeys)},
+		{Key: "certificate_file", Value: h.certificateFile}, {Key: "identity_agent", Value: h.identityAgent},
+		{Key: "jump", Value: jump}, {Key: "proxy_command", Value: listOrEmpty(h.proxyCommand)},
+		{Key: "host_key_alias", Value: alias}, {Key: "connect_timeout", Value: h.connectTimeout},
+		{Key: "workspace", Value: h.workspace},
+	}
+}
+
+func listOrEmpty(items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return tomlfile.List(items)
+}
+
 func (p *planner) define(item *Item) {
 	h := item.host
-	settings := []targets.Setting{{Key: "host", Value: h.address}, {Key: "port", Value: h.port}, {Key: "user", Value: h.user}}
-	optional := func(key, value string) {
-		if value != "" {
-			settings = append(settings, targets.Setting{Key: key, Value: value})
-		}
-	}
-	optional("identity_file", h.identityFile)
-	if h.jump != nil {
-		optional("jump", p.items[h.jump].Name)
-	}
-	optional("workspace", h.workspace)
-	optional("tags", strings.Join(p.tagsOf(h), ","))
+	settings, tags := p.settings(h), listOrEmpty(p.tagsOf(h))
+	all := append(slices.Clone(settings), targets.Setting{Key: "tags", Value: tags},
+		targets.Setting{Key: "imported.from", Value: p.origin}, targets.Setting{Key: "imported.tags", Value: tags})
+	isRoot := h.user == "root" || strings.HasPrefix(h.user, "root:")
 	// A root login is validated like any other, so that the command shown for it works. It is never written.
-	if h.user == "root" {
-		optional("manifest.privilege", string(capability.PrivilegeRoot))
+	if isRoot {
+		all = append(all, targets.Setting{Key: "manifest.privilege", Value: string(capability.PrivilegeRoot)})
 	}
-	file, target, err := targets.Edit(item.Name+".toml", nil, settings...)
+	all = slices.DeleteFunc(all, func(setting targets.Setting) bool { return setting.Value == "" })
+	file, target, err := targets.Edit(item.Name+".toml", nil, all...)
 	switch {
 	case err != nil:
 		item.skip(fault.Edit(h.place.Path), "%s", strings.TrimPrefix(err.Error(), item.Name+": "))
 	case p.existing[item.Name]:
-		p.compare(item, target)
-	case h.user == "root":
-		item.skip(addAsRoot(target), "it logs in as root, which an import never grants; use an unprivileged account, or add it on purpose")
+		p.meetExisting(item, target)
+	case isRoot:
+		item.skip(addAsRoot(target, settings),
+			"it logs in as root, which an import never grants; use an unprivileged account, or add it on purpose")
 	default:
-		item.Action, item.Target, item.File, item.Warnings = Add, target, file, h.warnings
+		item.Action = Add
+		item.Target = target
+		item.File = file
+		item.Warnings = h.warnings
 		if item.Name != h.name {
 			p.Notes = append(p.Notes, fmt.Sprintf("the host %q becomes the target %s", h.name, item.Name))
 		}
-	}
-}
-
-func (p *planner) compare(item *Item, wanted targets.Target) {
-	show := fault.Ours("show %s", item.Name)
-	existing, err := p.home.Load(item.Name)
-	if err != nil {
-		item.skip(show, "a target of that name exists, and was left as it is, but it can't be read: %v", err)
-		return
-	}
-	if have, want := describe(existing), describe(wanted); have != want {
-		item.skip(show, "a target of that name exists, and was left as it is: that one is %s, this one %s", have, want)
-		return
-	}
-	item.Action, item.Target = Keep, existing
-	differs := wanted.IdentityFile != "" && wanted.IdentityFile != existing.IdentityFile ||
-		wanted.Workspace != "" && wanted.Workspace != existing.Workspace ||
-		slices.ContainsFunc(wanted.Tags, func(tag string) bool { return !slices.Contains(existing.Tags, tag) })
-	if differs {
-		item.Warnings = []string{"the source gives it another key file, workspace or tag, which was not copied"}
 	}
 }
 
@@ -201,6 +240,9 @@ func describe(target targets.Target) string {
 	}
 	if target.Jump != "" {
 		return login(target) + " via " + target.Jump
+	}
+	if len(target.ProxyCommand) > 0 {
+		return login(target) + " through " + strings.Join(target.ProxyCommand, " ")
 	}
 	return login(target)
 }
@@ -216,7 +258,7 @@ func login(target targets.Target) string {
 	return target.User + "@" + address
 }
 
-func addAsRoot(target targets.Target) report.Next {
+func addAsRoot(target targets.Target, settings []targets.Setting) report.Next {
 	format, words := "add %s %s", []string{target.Name, login(target)}
 	flag := func(name, value string) {
 		if value != "" {
@@ -228,8 +270,10 @@ func addAsRoot(target targets.Target) report.Next {
 	for _, tag := range target.Tags {
 		flag("--tag", tag)
 	}
-	if target.Workspace != "" {
-		flag("--set", "workspace="+target.Workspace)
+	for _, setting := range settings {
+		if !slices.Contains([]string{"host", "port", "user", "identity_file", "jump"}, setting.Key) && setting.Value != "" {
+			flag("--set", setting.Key+"="+setting.Value)
+		}
 	}
 	return fault.Ours(format+" --set manifest.privilege=root", words...)
 }
@@ -240,7 +284,8 @@ func (p *planner) tagsOf(h *host) []string {
 		tag, met := p.tags[group]
 		if !met {
 			tag = validName(group)
-			if p.tags[group] = tag; tag == "" {
+			p.tags[group] = tag
+			if tag == "" {
 				p.Notes = append(p.Notes, fmt.Sprintf("the group %q has no ASCII letter or digit, so it makes no tag", group))
 			} else if tag != group {
 				p.Notes = append(p.Notes, fmt.Sprintf("the group %q becomes the tag %s", group, tag))

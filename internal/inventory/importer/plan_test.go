@@ -26,10 +26,11 @@ import (
 
 // A desk is a home in memory, and a folder for sources.
 type desk struct {
-	t          testing.TB
-	dir        string
-	files      map[string][]byte
-	knownHosts string
+	t             testing.TB
+	dir           string
+	files         map[string][]byte
+	knownHosts    string
+	sync, proxies bool
 }
 
 func newDesk(t testing.TB) *desk { return &desk{t: t, dir: t.TempDir(), files: map[string][]byte{}} }
@@ -46,7 +47,7 @@ func (d *desk) try(format, text, knownHosts string) (*Plan, error) {
 	if knownHosts != "" {
 		knownHosts = d.write("known", knownHosts)
 	}
-	source, err := Read(format, d.write("source", text), knownHosts)
+	source, err := Read(Request{Format: format, Path: d.write("source", text), KnownHosts: knownHosts, Sync: d.sync, Prune: d.sync, ProxyCommands: d.proxies})
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +56,7 @@ func (d *desk) try(format, text, knownHosts string) (*Plan, error) {
 		d.t.Fatal(err)
 	}
 	plan, err := source.Plan(d.t.Context(), Home{Names: slices.Collect(maps.Keys(d.files)), Keys: keys,
+		File: func(name string) ([]byte, error) { return d.files[name], nil },
 		Load: func(name string) (targets.Target, error) { return targets.Parse(name+".toml", d.files[name]) }})
 	if err != nil {
 		return nil, err
@@ -65,6 +67,10 @@ func (d *desk) try(format, text, knownHosts string) (*Plan, error) {
 			if d.files[item.Name] != nil {
 				d.t.Fatalf("%s would be overwritten", item.Name)
 			}
+		}
+		if item.Action == Remove {
+			delete(d.files, item.Name)
+		} else if item.Action != Skip && item.File != nil {
 			d.files[item.Name] = item.File
 		}
 	}
@@ -87,7 +93,7 @@ func (d *desk) expect(plan *Plan, want ...string) {
 	for i, item := range plan.Items {
 		line := fmt.Sprintf("skip %s: %s", item.Name, strings.ReplaceAll(item.Reason, d.dir+"/", ""))
 		if item.Action != Skip {
-			verb := map[Action]string{Add: "add", Keep: "keep"}[item.Action]
+			verb := map[Action]string{Add: "add", Keep: "keep", Update: "update", Remove: "remove"}[item.Action]
 			line = strings.Join(append([]string{verb, item.Name, describe(item.Target)}, item.Target.Tags...), " ")
 		}
 		if i < len(want) && strings.HasSuffix(want[i], "…") && strings.HasPrefix(line, strings.TrimSuffix(want[i], "…")) {
@@ -184,7 +190,7 @@ func TestAnExistingTargetIsNeverReplacedOrUsedAsAnotherHop(t *testing.T) {
 	d.files["broken"] = []byte("?")
 	d.expect(d.run(SSHConfig, "User ops\nHost same broken\nHost gate\nHostName b.example\nHost web\nProxyJump gate", ""),
 		"keep same ops@same", "skip broken: a target of that name exists…",
-		"skip gate: a target of that name exists, and was left as it is: that one is ops@gate, this one ops@b.example",
+		"skip gate: a target of that name exists, and was left as it is: that one is ops@gate, this one ops@b.example. To follow the source, add --sync",
 		"skip web: its jump host gate was skipped…")
 }
 
@@ -193,7 +199,7 @@ func TestRootIsAddedOnlyOnPurpose(t *testing.T) {
 	text := "Host gate\nUser root\nPort 2200\nIdentityFile \"/my key\"\nHost web\nUser ops\nProxyJump gate"
 	plan := d.run(SSHConfig, text, "")
 	d.expect(plan, "skip gate: it logs in as root…", "skip web: its jump host gate was skipped…")
-	if got, want := plan.Items[0].Next.Command, "spark-remote add gate root@gate:2200 -i '/my key' --set manifest.privilege=root"; got != want {
+	if got, want := plan.Items[0].Next.Command, "spark-remote add gate root@gate:2200 -i '/my key' --set identity_agent=SSH_AUTH_SOCK --set manifest.privilege=root"; got != want {
 		t.Errorf("next = %s, want %s", got, want)
 	}
 	d.files["gate"] = []byte("version = 1\nhost = 'gate'\nport = 2200\nuser = 'root'\nmanifest.privilege = 'root'")
@@ -258,7 +264,7 @@ Host signed.ca.example excluded.ca.example stolen missing`
 		t.Fatalf("pins from nowhere: %s", d.knownHosts)
 	}
 	want := line("@revoked *", "lost") + line("@revoked *", "unused") + line("plain.example", "a") + line("plain.example", "b") +
-		line("[2001:db8::1]:2200", "c") + line("[aliased]:2200", "d") + line("@cert-authority signed.ca.example", "ca")
+		line("[2001:db8::1]:2200", "c") + line("shared", "d") + line("@cert-authority signed.ca.example", "ca")
 	for range 2 {
 		plan := d.run(SSHConfig, text, known)
 		if diff := cmp.Diff(want, d.knownHosts); diff != "" {

@@ -1,7 +1,7 @@
 // Package importer turns other tools' lists of hosts into targets and pins.
 //
 // Read parses a source, and Source.Plan decides what would be added to a home.
-// Neither writes, connects, or runs anything: the engine applies a Plan.
+// Neither writes, connects, or runs anything. The inventory applies a Plan.
 package importer
 
 import (
@@ -10,8 +10,11 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/fault"
@@ -33,13 +36,27 @@ const (
 	maxKnownHosts = 64 << 20
 )
 
+// A Request names another tool's list of hosts, and says what to take from it.
+type Request struct {
+	Format     string
+	Path       string // empty for that tool's usual file
+	KnownHosts string // empty for no pins
+	// ProxyCommands also copies the proxy commands that are not simply a jump.
+	ProxyCommands bool
+	// Sync updates the targets that this source made. Prune also removes those that it no longer has.
+	Sync, Prune bool
+}
+
 // A Source is what was read from another tool's files.
 type Source struct {
-	// Path is the file or folder that was read.
-	Path string
+	// Request has the absolute Path of the file or folder that was read.
+	Request
 
+	root  string // where a relative path starts, if not beside the file that holds it
 	hosts []*host
 	notes []string
+	// revoked holds the keys of each RevokedHostKeys file, by its path.
+	revoked map[string][]ssh.PublicKey
 	// keys is the file that --known-hosts names. sparkKeys is Spark's own, whose
 	// keys count only where the target's recorded fingerprint matches.
 	keys, sparkKeys *hostkeys.File
@@ -50,10 +67,14 @@ type host struct {
 	name  string // as the source has it
 	place textfile.Place
 
-	address, user, port     string
-	identityFile, workspace string
-	groups                  []string
-	jump                    *host
+	address, user, port       string
+	workspace, connectTimeout string
+	groups                    []string
+	jump                      *host
+	proxyCommand              []string
+
+	identityFiles                  []string
+	certificateFile, identityAgent string
 
 	keyAlias    string // what the known_hosts file calls it, if not by its address
 	fingerprint string // of the key that Spark trusts
@@ -70,17 +91,16 @@ func (h *host) warnf(format string, args ...any) {
 	h.warnings = append(h.warnings, fmt.Sprintf(format, args...))
 }
 
-// Read reads a source. An empty path means the tool's usual place, and an empty
-// knownHosts that no pins are wanted. Its error is a *report.Error.
-func Read(format, path, knownHosts string) (*Source, error) {
-	source := &Source{}
+// Read reads a source. Its error is a *report.Error.
+func Read(request Request) (*Source, error) {
+	source := &Source{Request: request, revoked: map[string][]ssh.PublicKey{}}
 	var err error
-	if path != "" {
-		if source.Path, err = absolute(path); err != nil {
+	if request.Path != "" {
+		if source.Path, err = absolute(request.Path); err != nil {
 			return nil, err
 		}
 	}
-	switch format {
+	switch request.Format {
 	case SSHConfig:
 		err = source.readSSHConfig(thisMachine())
 	case Ansible:
@@ -88,7 +108,8 @@ func Read(format, path, knownHosts string) (*Source, error) {
 	case Spark:
 		err = source.readSpark(thisMachine())
 	default:
-		err = fault.New(report.Usage, fault.Ours("import --help"), "%q is not a format to import; choose %s, %s or %s", format, SSHConfig, Ansible, Spark)
+		err = fault.New(report.Usage, fault.Ours("import --help"),
+			"%q is not a format to import; choose %s, %s or %s", request.Format, SSHConfig, Ansible, Spark)
 	}
 	switch {
 	case err != nil:
@@ -99,17 +120,8 @@ func Read(format, path, knownHosts string) (*Source, error) {
 		return nil, empty
 	case len(source.hosts) > maxTargets:
 		return nil, tooMany(source.Path)
-	case knownHosts != "":
-		if knownHosts, err = absolute(knownHosts); err == nil {
-			source.keys, err = readKeys(knownHosts)
-		}
-		// Naming Spark's own file does not make its keys any more trusted.
-		if format == Spark && knownHosts == filepath.Join(filepath.Dir(source.Path), sparkKeys) {
-			source.keys = nil
-		}
-	}
-	if err != nil {
-		return nil, err
+	case request.KnownHosts != "":
+		return source, source.readNamedKeys()
 	}
 	return source, nil
 }
@@ -129,14 +141,6 @@ func absolute(path string) (string, error) {
 	return full, nil
 }
 
-func readKeys(path string) (*hostkeys.File, error) {
-	data, err := textfile.Read(path, maxKnownHosts)
-	if err != nil {
-		return nil, textfile.Unreadable(path, err)
-	}
-	return hostkeys.Parse(path, data)
-}
-
 func thisMachine() sshconfig.Local {
 	local := sshconfig.Local{UID: strconv.Itoa(os.Getuid()), LookupEnv: os.LookupEnv}
 	local.Home, _ = os.UserHomeDir()
@@ -152,33 +156,49 @@ func inHome(local sshconfig.Local, path string) string {
 	return filepath.Join(cmp.Or(local.Home, "/"), filepath.FromSlash(path))
 }
 
-// useKey takes the first of the key files that exists, since a target has one.
-func (h *host) useKey(paths ...string) {
-	if len(paths) == 0 {
-		return
+// locate makes a path absolute, or relative to ~. The other tools start a relative path from the
+// working directory. We take the project's root, or else the folder of the file that lists the host.
+func (s *Source) locate(h *host, path string) string {
+	if strings.HasPrefix(path, "~") || filepath.IsAbs(path) {
+		return fault.Tilde(path)
 	}
-	exists := false
+	workingDir, _ := os.Getwd()
+	starts := []string{filepath.Dir(h.place.Path)}
+	if s.root != "" {
+		starts = []string{s.root, workingDir, starts[0]}
+	}
+	at := slices.IndexFunc(starts, func(dir string) bool { return exists(filepath.Join(dir, path)) })
+	found := fault.Tilde(filepath.Join(starts[max(at, 0)], path))
+	if s.root == "" || at > 0 {
+		h.warnf("the path %s is relative, and was taken to mean %s", path, found)
+	}
+	return found
+}
+
+func exists(path string) bool {
+	full, _ := textfile.ExpandHome(path)
+	_, err := os.Stat(full)
+	return err == nil
+}
+
+// useKeys adds key files to a host, in order. Those that exist on this machine come first.
+func (s *Source) useKeys(h *host, paths ...string) {
+	var missing []string
 	for _, path := range paths {
-		// The other tools start from the working directory, which a target never does.
-		relative := !strings.HasPrefix(path, "~") && !filepath.IsAbs(path)
-		if relative {
-			path = filepath.Join(filepath.Dir(h.place.Path), path)
-		}
-		full, _ := textfile.ExpandHome(path)
-		_, err := os.Stat(full)
-		if exists = err == nil; exists || h.identityFile == "" {
-			h.identityFile = fault.Tilde(path)
-		}
-		if exists {
-			if relative {
-				h.warnf("its key's path is relative, and was taken to mean %s", h.identityFile)
-			}
-			break
+		path = s.locate(h, path)
+		switch {
+		case slices.Contains(h.identityFiles, path):
+		case exists(path):
+			h.identityFiles = append(h.identityFiles, path)
+		case exists(path + ".pub"):
+			// ssh then asks the agent for that key.
+			h.identityFiles = append(h.identityFiles, path+".pub")
+		default:
+			missing = append(missing, path)
 		}
 	}
-	if !exists {
-		h.warnf("its key file %s does not exist on this machine", h.identityFile)
-	} else if len(paths) > 1 {
-		h.warnf("of its %d key files, %s was taken: the first that exists", len(paths), h.identityFile)
+	if len(missing) > 0 && len(h.identityFiles) == 0 {
+		h.warnf("its key file %s does not exist on this machine", missing[0])
 	}
+	h.identityFiles = append(h.identityFiles, missing...)
 }

@@ -45,7 +45,7 @@ func (s *Source) readSpark(local sshconfig.Local) error {
 	if _, err := os.Lstat(keys); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	s.sparkKeys, err = readKeys(keys)
+	s.sparkKeys, err = s.readKeys(keys)
 	return err
 }
 
@@ -69,7 +69,7 @@ func (s *Source) parseSpark(text []byte) error {
 	for _, part := range membersOf(member{value: text, line: 1}) {
 		if strings.EqualFold(part.key, "targets") {
 			for _, entry := range membersOf(part) {
-				s.hosts = append(s.hosts, sparkHost(entry, textfile.Place{Path: s.Path, Line: entry.line}))
+				s.hosts = append(s.hosts, s.sparkHost(entry, textfile.Place{Path: s.Path, Line: entry.line}))
 			}
 		}
 	}
@@ -106,7 +106,7 @@ func membersOf(object member) []member {
 	return members
 }
 
-func sparkHost(entry member, place textfile.Place) *host {
+func (s *Source) sparkHost(entry member, place textfile.Place) *host {
 	h := &host{name: entry.key, place: place}
 	var target sparkTarget
 	err := json.Unmarshal(entry.value, &target)
@@ -126,7 +126,7 @@ func sparkHost(entry member, place textfile.Place) *host {
 	h.address, h.user, h.workspace = strings.TrimSpace(target.Host), strings.TrimSpace(target.User), strings.TrimSpace(target.Workspace)
 	h.port = cmp.Or(strings.TrimSuffix(target.Port.String(), ".0"), "22")
 	if key := strings.TrimSpace(target.IdentityFile); key != "" {
-		h.useKey(key)
+		s.useKeys(h, key)
 	}
 	if strings.EqualFold(strings.TrimSpace(target.KeyStatus), "trusted") {
 		if h.fingerprint, err = hostkeys.ParseFingerprint(target.Fingerprint); err != nil {

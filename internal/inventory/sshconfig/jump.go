@@ -12,6 +12,10 @@ import (
 type Destination struct {
 	User, Host string
 	Port       int
+	// Options are those of ssh's command line, in order. They beat User, Port and the configuration.
+	Options []Option
+	// File is the configuration that -F names, if one does.
+	File string
 }
 
 // ParseJumps reads a value of ProxyJump, nearest hop first. "none" has no hops.
@@ -22,8 +26,9 @@ func ParseJumps(value string) ([]Destination, error) {
 	var hops []Destination
 	for text := range strings.SplitSeq(value, ",") {
 		var hop Destination
-		if rest, isURL := strings.CutPrefix(text, "ssh://"); isURL {
-			text = strings.TrimSuffix(rest, "/")
+		text, isURL := strings.CutPrefix(text, "ssh://")
+		if isURL {
+			text = strings.TrimSuffix(text, "/")
 		}
 		if at := strings.LastIndexByte(text, '@'); at >= 0 {
 			hop.User, text = text[:at], text[at+1:]
@@ -38,8 +43,8 @@ func ParseJumps(value string) ([]Destination, error) {
 		} else if !strings.ContainsAny(text, ":[]") {
 			hop.Host = text
 		}
-		// A colon in the user's part would be a password, which must not reach a name or a message.
-		if hop.Host == "" || strings.Contains(hop.User, ":") {
+		// In a URL, a colon in the user's part starts a password. That must not reach a name or a message.
+		if hop.Host == "" || (isURL && strings.Contains(hop.User, ":")) {
 			return nil, errors.New("is not a list of [user@]host[:port]")
 		}
 		hops = append(hops, hop)

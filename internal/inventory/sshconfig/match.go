@@ -27,10 +27,12 @@ func parseCriteria(words []string) ([]criterion, error) {
 			if c.argument == "" && len(words) > 0 && words[0] == "=" {
 				words = words[1:]
 			}
+			given := c.argument != "" || len(words) > 0
 			if c.argument == "" && len(words) > 0 {
 				c.argument, words = words[0], words[1:]
 			}
-			if c.argument == "" {
+			mayBeEmpty := c.name == "tagged" || c.name == "command"
+			if !given || (c.argument == "" && !mayBeEmpty) {
 				return nil, errors.New(c.name + " has no value")
 			}
 			if strings.HasSuffix(c.name, "host") {
@@ -68,6 +70,13 @@ func (r *resolver) applies(s *section) (holds bool, doubt string) {
 			subject = r.local.User
 		case "tagged":
 			subject = r.values["tag"].value
+		case "command":
+			// Our probe is a command, though not one that a pattern could be meant for.
+			if c.argument == "" && !c.negated {
+				return false, ""
+			}
+			doubt = fmt.Sprintf("Match command (%s)", s.place)
+			continue
 		default:
 			doubt = fmt.Sprintf("Match %s (%s)", c.name, s.place)
 			continue

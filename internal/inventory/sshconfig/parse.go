@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -131,23 +132,29 @@ func (p *parser) line(line string, place textfile.Place, within, current int) (i
 	if line == "" || line[0] == '#' {
 		return current, nil
 	}
-	written, rest := line, ""
-	if end := strings.IndexAny(line, " \t="); end >= 0 {
-		written, rest = line[:end], strings.TrimPrefix(strings.TrimLeft(line[end:], " \t"), "=")
-	}
+	written, rest := splitKeyword(line)
 	keyword := strings.ToLower(strings.Trim(written, `"`))
-	if !isKeyword(keyword) {
+	if keyword == "identityfile2" {
+		keyword = "identityfile"
+	}
+	rest = strings.TrimSpace(rest)
+	switch {
+	case !isKeyword(keyword):
 		return current, p.unknown(keyword, place)
-	}
-	if !slices.Contains(readKeywords, keyword) {
+	case keyword == "proxycommand" && rest != "":
+		// The rest of the line is a shell's to read.
+		p.set(current, setting{place, keyword, rest})
 		return current, nil
-	}
-	if command := strings.TrimSpace(rest); keyword == "proxycommand" && command != "" {
-		// The rest is a shell's to read. All that matters here is whether it is "none".
-		p.set(current, setting{place, keyword, strings.Fields(command)[0]})
+	case uncopied[keyword] != "" && !p.inSystemFile():
+		p.set(current, setting{place, keyword, rest})
+		return current, nil
+	case !slices.Contains(readKeywords, keyword):
 		return current, nil
 	}
 	words, err := splitWords(rest)
+	if err == nil && keyword != "match" && slices.Contains(words, "") {
+		err = errors.New("has an empty value")
+	}
 	if err != nil {
 		return 0, place.Errorf("%s %v", written, err)
 	}
@@ -172,6 +179,15 @@ func (p *parser) line(line string, place textfile.Place, within, current int) (i
 	}
 	p.set(current, setting{place, keyword, words[0]})
 	return current, nil
+}
+
+// splitKeyword splits "Keyword value" and "Keyword=value".
+func splitKeyword(line string) (keyword, rest string) {
+	end := strings.IndexAny(line, " \t=")
+	if end < 0 {
+		return line, ""
+	}
+	return line[:end], strings.TrimPrefix(strings.TrimLeft(line[end:], " \t"), "=")
 }
 
 func (p *parser) add(s section) int {
@@ -263,8 +279,6 @@ func splitWords(text string) ([]string, error) {
 		switch {
 		case quote != 0:
 			return nil, errors.New("has a quote that is never closed")
-		case len(word) == 0:
-			return nil, errors.New("has an empty value")
 		case strings.ContainsAny(string(word), "\u00a0\u200b\u201c\u201d\u2018\u2019"):
 			return nil, errors.New("holds a typographic space or quote, as text pasted from a web page does; type the line again")
 		}
@@ -296,7 +310,8 @@ func parsePort(text string) (int, error) {
 	if text == "ssh" {
 		return 22, nil
 	}
-	port, err := strconv.Atoi(text)
+	// This also knows the names of /etc/services, and asks no server.
+	port, err := net.LookupPort("tcp", text)
 	if err != nil || port < 1 || port > 65535 {
 		return 0, errors.New("must be a number from 1 to 65535")
 	}

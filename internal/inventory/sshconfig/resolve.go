@@ -3,51 +3,65 @@ package sshconfig
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/text/textfile"
 )
 
 // A Host is what ssh would use for a destination.
 type Host struct {
 	HostName, User string
 	Port           int
-	IdentityFiles  []string // with tokens filled in, and ~ left as it is
 	Jumps          []Destination
-	// ProxyCommand is the place of one that applies. The command itself is not kept.
-	ProxyCommand string
+	Proxy          *Proxy
+	HostKeyAlias   string
+	ConnectTimeout string // as ssh_config spells it
 
-	HostKeyAlias, IdentityAgent, CertificateFile string
+	// The paths have their tokens filled in, and ~ left as it is.
+	IdentityFiles, CertificateFiles []string
+	IdentityAgent                   string
+	IdentitiesOnly                  bool
+	// RevokedHostKeys holds every file that may apply, even under a condition that we can't evaluate.
+	RevokedHostKeys []string
 
+	// Uncopied names the settings that apply, and that a target has no key for.
+	Uncopied []string
 	// Unknown says why the other fields can't be relied on, if they can't.
 	Unknown string
 }
 
 type resolver struct {
 	*Config
-	alias      string
-	name       string // what Host lines are matched against
-	final      bool
-	values     map[string]setting // the first one wins
-	identities []setting
-	unknown    string
+	alias    string
+	name     string // what Host lines are matched against
+	final    bool
+	values   map[string]setting   // the first one wins
+	lists    map[string][]setting // for the keywords whose values add up
+	uncopied []string
+	unknown  string
 }
 
-// Resolve applies the configuration to a destination.
-func (c *Config) Resolve(to Destination) Host {
-	r := resolver{Config: c, alias: to.Host, name: to.Host, values: map[string]setting{}}
+// Resolve applies the configuration to a destination, which is written at from.
+func (c *Config) Resolve(to Destination, from textfile.Place) Host {
+	r := resolver{Config: c, alias: to.Host, name: to.Host, values: map[string]setting{}, lists: map[string][]setting{}}
+	for _, option := range to.Options {
+		r.take(setting{place: from, keyword: option.Keyword, value: option.Value}, "")
+	}
 	if to.User != "" {
-		r.values["user"] = setting{value: to.User}
+		r.take(setting{place: from, keyword: "user", value: to.User}, "")
 	}
 	if to.Port != 0 {
-		r.values["port"] = setting{value: strconv.Itoa(to.Port)}
+		r.take(setting{place: from, keyword: "port", value: strconv.Itoa(to.Port)}, "")
 	}
 	r.pass()
 	// From here on the host name is settled, and is what Host lines see.
 	r.name, r.final = r.hostname(), true
 	mode := strings.ToLower(r.values["canonicalizehostname"].value)
-	canonicalize := mode == "yes" || mode == "true" || mode == "always"
+	canonicalize := isYes(mode) || mode == "always"
 	if canonicalize && r.wouldLookUp(mode == "always") {
 		r.giveUp("its name depends on DNS look-ups by CanonicalizeHostname (%s)", r.values["canonicalizehostname"].place)
 	}
@@ -82,6 +96,11 @@ func (r *resolver) pass() {
 	}
 }
 
+func isYes(value string) bool {
+	return strings.EqualFold(value, "yes") || strings.EqualFold(value, "true")
+}
+
+// take applies a setting. doubt names a condition over it that we can't evaluate.
 func (r *resolver) take(s setting, doubt string) {
 	slot := s.keyword
 	if slot == "proxyjump" || slot == "proxycommand" {
@@ -92,16 +111,30 @@ func (r *resolver) take(s setting, doubt string) {
 	case taken, slot == "hostname" && r.final:
 	case slot == "include":
 		r.giveUp("it depends on an Include whose path varies (%s)", s.place)
-	case doubt != "" && (slot == "identityagent" || slot == "certificatefile" || slot == "identityfile" && r.identities != nil):
-		// These don't change the target that is made.
-	case doubt != "":
-		r.giveUp("its settings depend on %s, which is never evaluated", doubt)
-	case slot == "identityfile":
-		if !slices.ContainsFunc(r.identities, func(other setting) bool { return other.value == s.value }) {
-			r.identities = append(r.identities, s)
+	case uncopied[slot] != "":
+		r.takeUncopied(s)
+	case slot == "revokedhostkeys", slot == "identityfile", slot == "certificatefile":
+		// One key too many to offer, or to refuse, does no harm. So these are taken even in doubt.
+		if !slices.ContainsFunc(r.lists[slot], func(other setting) bool { return other.value == s.value }) {
+			r.lists[slot] = append(r.lists[slot], s)
 		}
-	default:
+		if slot == "revokedhostkeys" && doubt == "" {
+			r.values[slot] = s
+		}
+	case doubt == "":
 		r.values[slot] = s
+	case slot == "identityagent":
+		r.uncopied = append(r.uncopied, "IdentityAgent under "+doubt)
+	case slot == "identitiesonly", slot == "connecttimeout":
+	default:
+		r.giveUp("its settings depend on %s, which is never evaluated", doubt)
+	}
+}
+
+func (r *resolver) takeUncopied(s setting) {
+	r.values[s.keyword] = s
+	if !slices.Contains([]string{"no", "none", "any", "/dev/null"}, strings.ToLower(s.value)) {
+		r.uncopied = append(r.uncopied, uncopied[s.keyword])
 	}
 }
 
@@ -140,28 +173,64 @@ func (r *resolver) optional(slot string) string {
 func (r *resolver) host() Host {
 	host := Host{
 		HostName: r.name, User: r.user(), HostKeyAlias: strings.ToLower(r.values["hostkeyalias"].value),
-		IdentityAgent: r.optional("identityagent"), CertificateFile: r.optional("certificatefile"),
+		IdentitiesOnly: isYes(r.values["identitiesonly"].value), ConnectTimeout: r.optional("connecttimeout"),
+		Uncopied: r.uncopied,
 	}
-	host.Port, _ = parsePort(cmp.Or(r.values["port"].value, "22"))
+	var err error
+	if host.Port, err = parsePort(cmp.Or(r.values["port"].value, "22")); err != nil {
+		r.giveUp("its port %v", err)
+	}
 	tokens := r.local.tokens()
-	tokens['h'], tokens['n'], tokens['p'], tokens['k'] = host.HostName, r.alias, strconv.Itoa(host.Port), cmp.Or(host.HostKeyAlias, r.alias)
+	maps.Copy(tokens, map[byte]string{
+		'h': host.HostName, 'n': r.alias, 'p': strconv.Itoa(host.Port), 'k': cmp.Or(host.HostKeyAlias, r.alias),
+	})
 	if user, set := r.values["user"]; set {
 		host.User = r.fill(user, tokens)
 	}
 	tokens['r'] = host.User
-	for _, identity := range r.identities {
-		if !strings.EqualFold(identity.value, "none") {
-			host.IdentityFiles = append(host.IdentityFiles, r.fill(identity, tokens))
-		}
+	host.IdentityFiles = r.paths("identityfile", tokens)
+	host.CertificateFiles = r.paths("certificatefile", tokens)
+	host.RevokedHostKeys = r.paths("revokedhostkeys", tokens)
+	if agent, set := r.values["identityagent"]; set {
+		host.IdentityAgent = r.agentSocket(agent, tokens)
 	}
-	if proxy := r.values["proxy"]; proxy.keyword == "proxyjump" {
-		var err error
+	switch proxy := r.values["proxy"]; {
+	case r.optional("proxy") == "":
+	case proxy.keyword == "proxycommand":
+		r.readProxyCommand(proxy, &host, tokens)
+	default:
 		if host.Jumps, err = ParseJumps(r.fill(proxy, tokens)); err != nil {
 			r.giveUp("ProxyJump (%s) %v", proxy.place, err)
 		}
-	} else if r.optional("proxy") != "" {
-		host.ProxyCommand = proxy.place.String()
+	}
+	if refusal, set := r.values["refuseconnection"]; set && r.optional("refuseconnection") != "" {
+		r.giveUp("ssh refuses to connect to it (RefuseConnection, %s)", refusal.place)
 	}
 	host.Unknown = r.unknown
 	return host
+}
+
+func (r *resolver) paths(keyword string, tokens map[byte]string) []string {
+	var paths []string
+	for _, s := range r.lists[keyword] {
+		if path := r.fill(s, tokens); path != "" && !strings.EqualFold(s.value, "none") {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// agentSocket also reads the form $VARIABLE, which only IdentityAgent has.
+func (r *resolver) agentSocket(agent setting, tokens map[byte]string) string {
+	name, isVariable := strings.CutPrefix(agent.value, "$")
+	name = strings.Trim(name, "{}")
+	switch {
+	case name == "SSH_AUTH_SOCK":
+		return name
+	case isVariable && !strings.HasPrefix(agent.value, "${"):
+		// As in ssh, an unset variable means no agent.
+		socket, _ := r.local.LookupEnv(name)
+		return cmp.Or(socket, "none")
+	}
+	return r.fill(agent, tokens)
 }

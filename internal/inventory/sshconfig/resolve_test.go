@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
+	"github.com/spark-remote/spark-remote/internal/text/textfile"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -79,16 +81,24 @@ func agreeWithSSH(t *testing.T, text string, aliases ...string) {
 			case "proxyjump":
 				want.Jumps, _ = ParseJumps(value)
 			case "proxycommand":
-				want.ProxyCommand = "set"
+				want.Proxy = &Proxy{Argv: strings.Fields(value)}
+			case "certificatefile":
+				want.CertificateFiles = append(want.CertificateFiles, value)
+			case "revokedhostkeys":
+				want.RevokedHostKeys = []string{value}
+			case "identityagent":
+				want.IdentityAgent = value
+			case "identitiesonly":
+				want.IdentitiesOnly = value == "yes"
 			case "identityfile":
 				if !strings.HasPrefix(value, "~/.ssh/id_") && value != "none" {
 					want.IdentityFiles = append(want.IdentityFiles, value)
 				}
 			}
 		}
-		got := config.Resolve(Destination{Host: alias})
-		if got.ProxyCommand != "" {
-			got.ProxyCommand = "set"
+		got := config.Resolve(Destination{Host: alias}, textfile.Place{})
+		if got.Proxy != nil {
+			got.Proxy.Place = textfile.Place{}
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s (-ssh +ours):\n%s\n%s", alias, diff, text)
@@ -97,35 +107,39 @@ func agreeWithSSH(t *testing.T, text string, aliases ...string) {
 }
 
 var awkward = map[string]string{
-	"equals signs":         "Host=web\nHostName=a.example\nPort = 2200\nUser\t=\tann",
-	"line endings":         "Host web\r\n  Port 2200\r\n\r\n  User ann \f\r\n",
-	"letter case":          "HOST web\n hostNAME A.Example\n USER Ann\nHost DB\n Port 1\n",
-	"first value wins":     "Port 1\nHost web\n Port 2\n User a\n User b\nHost *\n User c\n",
-	"negation":             "Host * !web\n User a\nHost !db\n Port 1\nHost !w* *\n Port 2\n",
-	"question mark":        "Host web?\n User a\nHost ?b\n User b\nHost w?*b\n Port 2\n",
-	"quotes":               "Host \"web\"\t'db'\n User 'ann'\n IdentityFile \"/a b/c\"\n IdentityFile /d\\ e\n IdentityFile /f\"g h\"'i'\n \"Port\" 5\n",
-	"backslashes":          "Host web\n User CORP\\ann\nHost db\n User \"CORP\\\\bob\"\n",
-	"comments":             "# Host web\nHost db # web\n User a#b # c\n Port 2 #3\n",
-	"commas on Host":       "Host web,db\n User a\n",
-	"token in HostName":    "Host *\n HostName %h.Example\n",
-	"IPv6":                 "Host web\n HostName 2001:db8::1\n ProxyJump a@[2001:db8::2]:2200\n",
-	"identities add up":    "Host web\n IdentityFile /a\nHost *\n IdentityFile /b\n IdentityFile /a\nHost db\n IdentityFile none\n",
-	"key alias":            "Host web\n HostKeyAlias Shared\n",
-	"named port":           "Host web\n Port ssh\nHost *\n Port 2\n",
-	"Match host":           "Host web\n HostName a.example\nMatch host web\n User wrong\nMatch host *.EXAMPLE,db\n Port 2\n",
-	"Match originalhost":   "Host web\n HostName a.example\nMatch originalhost WEB\n Port 2\n",
-	"Match user":           "Host web\n User ann\nMatch user ann,bob\n Port 2\nMatch !user ann\n Port 3\n",
-	"Match localuser":      "Match localuser * host db\n Port 2\nMatch localuser nobody-here\n User a\n",
-	"Match negated list":   "Match host *,!web\n Port 2\nMatch !host *,!web\n Port 3\n",
-	"Match all":            "Host web\n User a\nMatch all\n Port 2\n",
-	"Match final":          "Match final host a.example\n Port 2\nHost web\n HostName a.example\nMatch final all\n User z\n HostName b.example\n",
-	"second pass of Host":  "Host a.example\n User second\nHost web\n HostName a.example\nMatch final all\n",
-	"no second pass":       "Host a.example\n User second\nHost web\n HostName a.example\nMatch canonical all\n Port 2\n",
-	"Match with equals":    "Match host=web\n Port 2\n",
-	"jump chain":           "Host web\n ProxyJump a,b@c:2200,ssh://d@e:2201 # why\n",
-	"jump none":            "Host web\n ProxyJump none\nHost *\n ProxyJump a\n",
-	"command beats jump":   "Host web\n ProxyCommand true -W %h:%p\nHost *\n ProxyJump a\n",
-	"jump beats command":   "Host web\n ProxyJump a\nHost *\n ProxyCommand true\n",
+	"equals signs":        "Host=web\nHostName=a.example\nPort = 2200\nUser\t=\tann",
+	"line endings":        "Host web\r\n  Port 2200\r\n\r\n  User ann \f\r\n",
+	"letter case":         "HOST web\n hostNAME A.Example\n USER Ann\nHost DB\n Port 1\n",
+	"first value wins":    "Port 1\nHost web\n Port 2\n User a\n User b\nHost *\n User c\n",
+	"negation":            "Host * !web\n User a\nHost !db\n Port 1\nHost !w* *\n Port 2\n",
+	"question mark":       "Host web?\n User a\nHost ?b\n User b\nHost w?*b\n Port 2\n",
+	"quotes":              "Host \"web\"\t'db'\n User 'ann'\n IdentityFile \"/a b/c\"\n IdentityFile /d\\ e\n IdentityFile /f\"g h\"'i'\n \"Port\" 5\n",
+	"backslashes":         "Host web\n User CORP\\ann\nHost db\n User \"CORP\\\\bob\"\n",
+	"comments":            "# Host web\nHost db # web\n User a#b # c\n Port 2 #3\n",
+	"commas on Host":      "Host web,db\n User a\n",
+	"token in HostName":   "Host *\n HostName %h.Example\n",
+	"IPv6":                "Host web\n HostName 2001:db8::1\n ProxyJump a@[2001:db8::2]:2200\n",
+	"identities add up":   "Host web\n IdentityFile /a\nHost *\n IdentityFile /b\n IdentityFile /a\nHost db\n IdentityFile none\n",
+	"key alias":           "Host web\n HostKeyAlias Shared\n",
+	"named port":          "Host web\n Port ssh\nHost *\n Port 2\n",
+	"Match host":          "Host web\n HostName a.example\nMatch host web\n User wrong\nMatch host *.EXAMPLE,db\n Port 2\n",
+	"Match originalhost":  "Host web\n HostName a.example\nMatch originalhost WEB\n Port 2\n",
+	"Match user":          "Host web\n User ann\nMatch user ann,bob\n Port 2\nMatch !user ann\n Port 3\n",
+	"Match localuser":     "Match localuser * host db\n Port 2\nMatch localuser nobody-here\n User a\n",
+	"Match negated list":  "Match host *,!web\n Port 2\nMatch !host *,!web\n Port 3\n",
+	"Match all":           "Host web\n User a\nMatch all\n Port 2\n",
+	"Match final":         "Match final host a.example\n Port 2\nHost web\n HostName a.example\nMatch final all\n User z\n HostName b.example\n",
+	"second pass of Host": "Host a.example\n User second\nHost web\n HostName a.example\nMatch final all\n",
+	"no second pass":      "Host a.example\n User second\nHost web\n HostName a.example\nMatch canonical all\n Port 2\n",
+	"Match with equals":   "Match host=web\n Port 2\n",
+	"jump chain":          "Host web\n ProxyJump a,b@c:2200,ssh://d@e:2201 # why\n",
+	"jump none":           "Host web\n ProxyJump none\nHost *\n ProxyJump a\n",
+	"command beats jump":  "Host web\n ProxyCommand true -W %h:%p\nHost *\n ProxyJump a\n",
+	"jump beats command":  "Host web\n ProxyJump a\nHost *\n ProxyCommand true\n",
+	"keys and agents": "Host web\n CertificateFile /a\n IdentityAgent /s\n IdentitiesOnly yes\n RevokedHostKeys /r\n" +
+		"Host *\n CertificateFile /b\n IdentityAgent /t\n RevokedHostKeys /q\n IdentityFile2 /k\n",
+	"a port by name":       "Host web\n Port https\n",
+	"an ignored word":      "IgnoreUnknown x-*\nHost web\n X-Colour red\n Port 2\n",
 	"command none":         "Host web\n ProxyCommand none\nHost *\n ProxyJump a\n",
 	"IgnoreUnknown":        "IgnoreUnknown UseKeychain,Pord\nUseKeychain yes\nPord 1\nPort 2\n",
 	"Include glob":         "Include DIR/d/* DIR/missing\nPort 9\n-- d/b\nHost *\n Port 2\n-- d/a\nHost web\n Port 1\n-- d/.swp\nUser hidden",
@@ -194,7 +208,7 @@ User ann`)
 		"other": "", "settled": "", "dotted.twice.example": "", "proxied": "", "open": "Match exec (", "included": "config:8",
 		"roaming": "Match localnetwork", "short": "CanonicalizeHostname", "varying": "Include", "unset": "NOPE",
 	} {
-		if got := config.Resolve(Destination{Host: alias}).Unknown; !strings.Contains(got, want) || (got == "") != (want == "") {
+		if got := config.Resolve(Destination{Host: alias}, textfile.Place{}).Unknown; !strings.Contains(got, want) || (got == "") != (want == "") {
 			t.Errorf("%s: Unknown = %q, want %q", alias, got, want)
 		}
 	}
@@ -206,9 +220,9 @@ User ann`)
 func TestTokensAndRelativeIncludes(t *testing.T) {
 	config := load(t, "Include more\n-- .ssh/more\nHost web\n HostName a.example\n User ann\n Tag t\n ProxyJump %r@gate-%n\n"+
 		" IdentityFile ${KEYS}/%h_%p_%r_%n_%k_%i_%L_%l_%%\nMatch tagged t\n Port 2")
-	got := config.Resolve(Destination{Host: "web"})
+	got := config.Resolve(Destination{Host: "web"}, textfile.Place{})
 	if !slices.Equal(got.IdentityFiles, []string{"/keys/a.example_2_ann_web_web_7_desk_desk.example_%"}) ||
-		!slices.Equal(got.Jumps, []Destination{{User: "ann", Host: "gate-web"}}) {
+		!reflect.DeepEqual(got.Jumps, []Destination{{User: "ann", Host: "gate-web"}}) {
 		t.Fatalf("got %+v", got)
 	}
 }
@@ -264,7 +278,7 @@ func FuzzResolve(f *testing.F) {
 			return
 		}
 		for _, alias := range config.Aliases {
-			if host := config.Resolve(Destination{Host: alias.Name}); host.Unknown == "" && (host.Port < 1 || host.Port > 65535) {
+			if host := config.Resolve(Destination{Host: alias.Name}, textfile.Place{}); host.Unknown == "" && (host.Port < 1 || host.Port > 65535) {
 				t.Fatalf("%q resolved to %+v", alias.Name, host)
 			}
 		}

@@ -15,32 +15,44 @@ func (l Local) tokens() map[byte]string {
 // expand fills in % tokens and ${VARIABLES}.
 func (l Local) expand(text string, tokens map[byte]string) (string, error) {
 	var out strings.Builder
-	for text != "" {
-		switch {
-		case strings.HasPrefix(text, "${"):
-			name, rest, closed := strings.Cut(text[2:], "}")
-			value, set := l.LookupEnv(name)
-			if !closed || !set {
-				return "", fmt.Errorf("needs the variable %q, which is not set", name)
-			}
-			out.WriteString(value)
-			text = rest
-		case text == "%":
-			return "", errors.New("ends in a lone %")
-		case strings.HasPrefix(text, "%%"):
-			out.WriteByte('%')
-			text = text[2:]
-		case text[0] == '%':
-			value, known := tokens[text[1]]
-			if !known {
-				return "", fmt.Errorf("holds the token %q, which can't be filled in there", text[:2])
-			}
-			out.WriteString(value)
-			text = text[2:]
-		default:
-			out.WriteByte(text[0])
-			text = text[1:]
+	for {
+		before, after, hasVariable := strings.Cut(text, "${")
+		filled, err := expandTokens(before, tokens)
+		if err != nil {
+			return "", err
 		}
+		out.WriteString(filled)
+		if !hasVariable {
+			return out.String(), nil
+		}
+		name, rest, closed := strings.Cut(after, "}")
+		value, set := l.LookupEnv(name)
+		if !closed || !set {
+			return "", fmt.Errorf("needs the variable %q, which is not set", name)
+		}
+		out.WriteString(value)
+		text = rest
 	}
-	return out.String(), nil
+}
+
+func expandTokens(text string, tokens map[byte]string) (string, error) {
+	var out strings.Builder
+	for {
+		before, after, hasToken := strings.Cut(text, "%")
+		out.WriteString(before)
+		if !hasToken {
+			return out.String(), nil
+		}
+		if after == "" {
+			return "", errors.New("ends in a lone %")
+		}
+		value, known := tokens[after[0]]
+		if !known && after[0] == '%' {
+			value = "%"
+		} else if !known {
+			return "", fmt.Errorf("holds the token %q, which can't be filled in there", "%"+after[:1])
+		}
+		out.WriteString(value)
+		text = after[1:]
+	}
 }

@@ -18,9 +18,9 @@ import (
 // A guess is a key file, and the secret that was tried on it.
 type guess struct{ path, secret string }
 
-// unlock decrypts a key at most once, with at most one prompt, however many
-// targets use it.
-func (r *Ring) unlock(ctx context.Context, file *keyFile, target string) (ssh.Signer, error) {
+// unlock decrypts a key at most once, with at most one prompt, however many targets use it.
+// The target's name selects a passphrase in the keyring.
+func (r *Ring) unlock(ctx context.Context, file *keyFile, target string, agent *sshAgent) (ssh.Signer, error) {
 	defer lane.Pause(ctx)()
 	r.unlocking.Lock()
 	defer r.unlocking.Unlock()
@@ -30,15 +30,16 @@ func (r *Ring) unlock(ctx context.Context, file *keyFile, target string) (ssh.Si
 	shared := secretName(filepath.Base(file.path))
 	keyring := "the keyring has no " + shared
 	for _, name := range []string{secretName(target), shared} {
-		if try := (guess{file.path, name}); !r.refused[try] {
+		if !r.refused[guess{file.path, name}] {
 			passphrase, found := r.fromKeyring(ctx, name)
 			if !found {
 				continue
 			}
-			if signer, err := r.open(file, passphrase); err != errWrongPassphrase {
+			signer, err := r.open(file, passphrase, agent)
+			if err != errWrongPassphrase {
 				return signer, err
 			}
-			r.refused[try] = true
+			r.refused[guess{file.path, name}] = true
 		}
 		keyring = "the keyring's " + name + " does not open it"
 	}
@@ -46,30 +47,39 @@ func (r *Ring) unlock(ctx context.Context, file *keyFile, target string) (ssh.Si
 		keyring = r.keyringErr.Error()
 	}
 
-	shown := fault.Tilde(file.path)
-	if r.asked[file.path] == nil {
-		r.asked[file.path] = errNobodyToAsk
-		if passphrase, err := r.env.AskSecret(ctx, "Passphrase for "+shown+": "); err == nil {
-			signer, err := r.open(file, passphrase)
-			if err == nil {
-				return signer, nil
-			}
-			r.asked[file.path] = err
-		}
-	}
-	switch why := r.asked[file.path]; {
+	signer, why := r.askOnce(ctx, file, agent)
+	switch {
+	case why == nil:
+		return signer, nil
 	case ctx.Err() != nil && !lane.TimedOut(ctx):
 		return nil, fault.New(report.Interrupted, fault.Ours("doctor %s", target), "interrupted while waiting for a passphrase")
 	case why != errNobodyToAsk && why != errWrongPassphrase:
 		return nil, why
 	}
-	err := fault.New(report.KeyEncrypted, fault.OnClient("ssh-add %s", shown), "%s is encrypted, no ssh-agent holds it, and %v", shown, r.asked[file.path])
+	shown := fault.Tilde(file.path)
+	err := fault.New(report.KeyEncrypted, fault.OnClient("ssh-add %s", shown),
+		"%s is encrypted, no ssh-agent holds it, and %w", shown, why)
 	if file.public == nil {
 		err = fault.New(report.KeyEncrypted, rewriteKey(file),
-			"%s is encrypted in the old PEM format and has no .pub file, so it can't be found in ssh-agent, and %v", shown, r.asked[file.path])
+			"%s is encrypted in the old PEM format and has no .pub file, so it can't be found in ssh-agent, and %w", shown, why)
 	}
 	err.Details = []string{keyring, "to keep its passphrase in the keyring: " + fault.Ours("secret set %s", shared).Command}
-	return nil, r.withAgentStarted(err)
+	return nil, agent.forSocket(err)
+}
+
+// askOnce prompts for a key's passphrase. After a failure it returns the same error without asking again.
+func (r *Ring) askOnce(ctx context.Context, file *keyFile, agent *sshAgent) (ssh.Signer, error) {
+	if err := r.asked[file.path]; err != nil {
+		return nil, err
+	}
+	passphrase, err := r.env.AskSecret(ctx, "Passphrase for "+fault.Tilde(file.path)+": ")
+	if err != nil {
+		r.asked[file.path] = errNobodyToAsk
+		return nil, errNobodyToAsk
+	}
+	signer, err := r.open(file, passphrase, agent)
+	r.asked[file.path] = err
+	return signer, err
 }
 
 var (
@@ -77,7 +87,7 @@ var (
 	errWrongPassphrase = errors.New("the passphrase that was typed is wrong")
 )
 
-func (r *Ring) open(file *keyFile, passphrase string) (ssh.Signer, error) {
+func (r *Ring) open(file *keyFile, passphrase string, agent *sshAgent) (ssh.Signer, error) {
 	signer, err := ssh.ParsePrivateKeyWithPassphrase(file.encrypted, []byte(passphrase))
 	switch shown := fault.Tilde(file.path); {
 	case err == nil:
@@ -86,7 +96,8 @@ func (r *Ring) open(file *keyFile, passphrase string) (ssh.Signer, error) {
 	case passphrase == "" || errors.Is(err, x509.IncorrectPasswordError):
 		return nil, errWrongPassphrase
 	default:
-		return nil, r.withAgentStarted(fault.New(report.KeyEncrypted, fault.OnClient("ssh-add %s", shown), "%s is encrypted in a way that only ssh-agent can open (%v)", shown, err))
+		return nil, agent.forSocket(fault.New(report.KeyEncrypted, fault.OnClient("ssh-add %s", shown),
+			"%s is encrypted in a way that only ssh-agent can open (%w)", shown, err))
 	}
 }
 

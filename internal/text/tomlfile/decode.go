@@ -46,7 +46,7 @@ func Decode(path string, data []byte, newest int, into any) (*File, error) {
 	for _, entry := range file.entries {
 		kind, ok := known.lookup(entry.key)
 		if !ok {
-			return nil, file.errorAt(file.lineOf(entry.key), fmt.Sprintf("unknown key %q; the nearest known key is %q", entry.key, known.nearest(entry.key)))
+			return nil, file.errorAt(file.lineOf(entry.key), known.explainUnknown(entry.key))
 		}
 		// The library would read a bare 5 as five bytes, or five nanoseconds.
 		if kind.Kind() == reflect.Int64 && isText(kind) && !entry.isQuoted(file.text) {

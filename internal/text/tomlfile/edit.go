@@ -2,6 +2,7 @@ package tomlfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -12,9 +13,9 @@ import (
 	"github.com/spark-remote/spark-remote/internal/text/textfile"
 )
 
-// Set gives a dotted key of the struct type T a value as typed on a command
-// line, with lists split at commas. An empty value removes the key. Comments
-// and the order of the other keys are kept.
+// Set gives a dotted key of the struct type T a value as typed on a command line. An empty
+// value removes the key. A key that ends in + adds to a list, and one that ends in - takes
+// from it. Comments and the order of the other keys are kept.
 func Set[T any](data []byte, key, value string) ([]byte, error) {
 	text, err := textfile.Clean(data)
 	if err != nil {
@@ -24,30 +25,42 @@ func Set[T any](data []byte, key, value string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	known := keysOf(reflect.TypeFor[T]())
-	kind, ok := known.lookup(key)
 	file := File{text: text, entries: entries}
-	existing := file.find(key)
-	switch {
-	case value == "" && existing != nil && !existing.table:
-		text = file.without(*existing)
-	case !ok:
-		return nil, fmt.Errorf("unknown key %q; the nearest known key is %q", key, known.nearest(key))
-	case value != "" || kind.Kind() == reflect.Struct:
-		literal, err := literalOf(kind, value)
-		if err != nil {
-			return nil, fmt.Errorf("%s %w", key, err)
-		}
-		if existing != nil {
-			text = splice(text, existing.value, existing.end, literal)
-		} else {
-			text = file.with(key, literal)
-		}
-	}
+	text, err = file.set(keysOf(reflect.TypeFor[T]()), key, value)
 	if bytes.Contains(data, []byte("\r\n")) {
 		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
 	}
-	return text, nil
+	return text, err
+}
+
+func (f *File) set(known keys, key, value string) ([]byte, error) {
+	var operator byte
+	if strings.HasSuffix(key, "+") || strings.HasSuffix(key, "-") {
+		key, operator = key[:len(key)-1], key[len(key)-1]
+	}
+	kind, isKnown := known.lookup(key)
+	existing := f.find(key)
+	var literal string
+	var err error
+	switch {
+	case operator == 0 && value == "" && existing != nil && !existing.table:
+		return f.without(*existing), nil
+	case !isKnown:
+		return nil, errors.New(known.explainUnknown(key))
+	case operator != 0:
+		literal, err = f.changedList(kind, existing, operator, value)
+	case value != "" || kind.Kind() == reflect.Struct:
+		literal, err = literalOf(kind, value)
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s %w", key, err)
+	case literal == "":
+		return f.text, nil
+	case existing != nil:
+		return splice(f.text, existing.value, existing.end, literal), nil
+	}
+	return f.with(key, literal), nil
 }
 
 func literalOf(kind reflect.Type, value string) (string, error) {
@@ -55,20 +68,10 @@ func literalOf(kind reflect.Type, value string) (string, error) {
 	case !utf8.ValidString(value) || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r == 0x7f }):
 		return "", fmt.Errorf("must be plain text on one line, not %q", value)
 	case isText(kind):
-		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`, nil
+		return Quote(value), nil
 	case kind.Kind() == reflect.Slice:
-		var items []string
-		for item := range strings.SplitSeq(value, ",") {
-			if item = strings.TrimSpace(item); item == "" {
-				continue
-			}
-			literal, err := literalOf(kind.Elem(), item)
-			if err != nil {
-				return "", err
-			}
-			items = append(items, literal)
-		}
-		return "[" + strings.Join(items, ", ") + "]", nil
+		items, err := itemsOf(kind, value)
+		return bracketed(items), err
 	case kind.Kind() == reflect.Float64:
 		number, err := strconv.ParseFloat(value, 64)
 		if err != nil || number-number != 0 {

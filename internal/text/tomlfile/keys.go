@@ -2,7 +2,9 @@ package tomlfile
 
 import (
 	"encoding"
+	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -61,17 +63,53 @@ func (k keys) lookup(key string) (reflect.Type, bool) {
 	return nil, false
 }
 
-// nearest prefers the same key in another table, as when `tags` is written
-// below [manifest].
-func (k keys) nearest(key string) string {
-	last := func(dotted string) string { return dotted[strings.LastIndexByte(dotted, '.')+1:] }
-	for _, name := range k.names {
-		if strings.EqualFold(last(name), last(key)) {
-			return name
+// explainUnknown names the key that was probably meant. If none is near, it lists the table's keys.
+func (k keys) explainUnknown(key string) string {
+	if meant, likely := k.nearest(key); likely {
+		return fmt.Sprintf("unknown key %q; the nearest known key is %q", key, meant)
+	}
+	table, _ := splitLast(key)
+	if len(k.keysIn(table)) == 0 {
+		table = ""
+	}
+	where := "the top level"
+	if table != "" {
+		where = "[" + table + "]"
+	}
+	return fmt.Sprintf("unknown key %q; the keys of %s are: %s", key, where, strings.Join(k.keysIn(table), ", "))
+}
+
+func (k keys) keysIn(table string) []string {
+	var names []string
+	for _, dotted := range k.names {
+		if parent, name := splitLast(dotted); parent == table {
+			names = append(names, name)
 		}
 	}
-	best, _ := nearest.To(key, k.names)
-	return best
+	return names
+}
+
+// nearest prefers the same key in another table, as when `tags` is written below [manifest].
+func (k keys) nearest(key string) (meant string, likely bool) {
+	_, name := splitLast(key)
+	var sameName []string
+	for _, dotted := range k.names {
+		if _, other := splitLast(dotted); strings.EqualFold(other, name) {
+			sameName = append(sameName, dotted)
+		}
+	}
+	if at := slices.IndexFunc(sameName, func(dotted string) bool { return strings.EqualFold(dotted, key) }); at >= 0 {
+		return sameName[at], true
+	}
+	if len(sameName) > 0 {
+		return sameName[0], true
+	}
+	return nearest.To(key, k.names)
+}
+
+func splitLast(dotted string) (table, name string) {
+	dot := strings.LastIndexByte(dotted, '.')
+	return dotted[:max(dot, 0)], dotted[dot+1:]
 }
 
 func isText(kind reflect.Type) bool {
