@@ -53,7 +53,7 @@ func judgeListeners(x exam) report.Check {
 		return orDeclare(check, x.Evidence, "manifest.inbound=public")
 	case x.socketsAreHidden():
 		return x.unknown(strict, fault.OnTarget("sudo sockstat -l"),
-			"can't tell: security.bsd."+brief(x.text("listeners-hidden"))+" is 0, which hides other accounts' sockets")
+			"can't tell: security.bsd.see_other_uids is 0, which hides other accounts' sockets")
 	case !whole:
 		return x.unknown(strict, next, "the list of listeners is too long, or can't be read in full")
 	case len(open) == 0:
@@ -86,7 +86,7 @@ func (x exam) listeners() (open []netip.AddrPort, whole bool) {
 }
 
 func (x exam) socketsAreHidden() bool {
-	return x.text("listeners-hidden") != "" && x.text("uid") != "0"
+	return x.text("others-seen") == "0" && x.text("uid") != "0"
 }
 
 func addresses(listeners []netip.AddrPort) []string {

@@ -58,7 +58,7 @@ func (x exam) sudo() sudoRights {
 	case mentions("password is required", "authentication is required", "Interaction is required"):
 		refusal.WantsPassword = true
 	case mentions("must have a tty"):
-		refusal.Unclear = "answers only on a terminal (requiretty), so a login with a terminal may get root"
+		refusal.Unclear = "says that it must have a tty (requiretty), so a login with a terminal may get root"
 	case mentions("no new privileges", "must be owned by uid 0", "effective uid is not 0", "you do not exist in the passwd"):
 		return sudoRights{level: "none"} // sudo can't work for this login
 	case status == "0" && len(lines) > 0:

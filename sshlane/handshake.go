@@ -23,6 +23,8 @@ type attempt struct {
 	choice sshkey.Choice
 	wire   *wire
 	trace  func(format string, args ...any)
+	// onVersion, if not nil, is called when the server has sent its version line.
+	onVersion func()
 
 	mu            sync.Mutex // guards the rest; the library calls back from its own goroutines
 	bannerOverdue bool       // the version line did not come in time
@@ -61,9 +63,9 @@ func (l *sshLane) login(ctx context.Context, target targets.Target, jumps []targ
 	}
 	var a *attempt
 	var client *ssh.Client
-	err = way.server.paceLogin(ctx, credentials(target, choice), func() (tried bool, err error) {
+	err = way.server.paceLogin(ctx, credentials(target, choice), func(answered func()) (tried bool, err error) {
 		algorithms := known.Algorithms(target.PinAddress())
-		a = &attempt{target: target, choice: choice}
+		a = &attempt{target: target, choice: choice, onVersion: answered}
 		client, err = a.handshake(ctx, way, algorithms, a.verifyWith(known))
 		if a.isDropbearWithoutRSA(algorithms, err) {
 			a = &attempt{target: target, choice: choice}
@@ -122,7 +124,7 @@ func (a *attempt) handshake(
 		return nil, err
 	}
 	defer release()
-	a.wire = newWire(transport)
+	a.wire = newWire(transport, a.onVersion)
 
 	// The library's handshake ignores contexts and timeouts. Only closing the socket ends it.
 	unwatch := context.AfterFunc(ctx, func() { a.wire.Close() })

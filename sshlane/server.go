@@ -17,6 +17,8 @@ const (
 	// Since OpenSSH 9.8, each failed login earns its source address 5 s of penalty
 	// (PerSourcePenalties). Above 15 s, sshd also refuses the user's own ssh.
 	pauseAfterFailedLogin = 5 * time.Second
+	// How long one login may keep the others waiting while the server says nothing.
+	silentTurn = time.Second
 )
 
 // A server is one sshd, which several targets may share. It paces one command's connections to it.
@@ -31,7 +33,7 @@ type server struct {
 	notBefore time.Time
 	accepted  map[string]bool  // by credentials
 	rejected  map[string]error // by credentials
-	// down means that the last connection never came to a login. Then nobody takes
+	// down means that the last connection never came to a login, or is still unanswered. Then nobody takes
 	// turns, or each target of a dead server would wait for all the others to time out.
 	down bool
 }
@@ -65,18 +67,22 @@ func take(ctx context.Context, semaphore chan struct{}) (release func(), err err
 	}
 }
 
-// paceLogin calls login when that is safe. login reports whether it came as far as
-// sending a user name. The error is login's, an earlier rejection, or ctx's.
-func (s *server) paceLogin(ctx context.Context, credentials string, login func() (tried bool, err error)) error {
+// A loginFunc calls answered once the server has spoken. It reports whether it came as far as sending a user name.
+type loginFunc func(answered func()) (tried bool, err error)
+
+// paceLogin calls login when that is safe. The error is login's, an earlier rejection, or ctx's.
+func (s *server) paceLogin(ctx context.Context, credentials string, login loginFunc) error {
+	endTurn := func() {}
 	if s.needsTurn(credentials) {
-		release, err := take(ctx, s.turn)
-		if err != nil {
+		var err error
+		if endTurn, err = take(ctx, s.turn); err != nil {
 			return err
 		}
-		defer release()
-		if !s.needsTurn(credentials) {
-			release()
-		}
+	}
+	defer endTurn()
+	// The login before this one may have settled the matter.
+	if !s.needsTurn(credentials) {
+		endTurn()
 	}
 	s.mu.Lock()
 	rejection, pause := s.rejected[credentials], time.Until(s.notBefore)
@@ -88,7 +94,12 @@ func (s *server) paceLogin(ctx context.Context, credentials string, login func()
 	if err := waitOutPenalty(ctx, pause); err != nil {
 		return err
 	}
-	tried, err := login()
+	silence := time.AfterFunc(silentTurn, func() {
+		s.record(credentials, false, nil)
+		endTurn()
+	})
+	defer silence.Stop()
+	tried, err := login(func() { silence.Stop() })
 	s.record(credentials, tried, err)
 	return err
 }

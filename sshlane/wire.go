@@ -12,8 +12,9 @@ import (
 // alone can't tell a silent port from one that speaks another protocol.
 type wire struct {
 	net.Conn
-	buffered *bufio.Reader // the library reads the version line a byte at a time
-	closed   atomic.Bool
+	buffered  *bufio.Reader // the library reads the version line a byte at a time
+	closed    atomic.Bool
+	onVersion func() // may be nil
 
 	mu      sync.Mutex
 	opening []byte
@@ -21,7 +22,9 @@ type wire struct {
 	version string
 }
 
-func newWire(conn net.Conn) *wire { return &wire{Conn: conn, buffered: bufio.NewReader(conn)} }
+func newWire(conn net.Conn, onVersion func()) *wire {
+	return &wire{Conn: conn, buffered: bufio.NewReader(conn), onVersion: onVersion}
+}
 
 func (w *wire) Read(buffer []byte) (int, error) {
 	n, err := w.buffered.Read(buffer)
@@ -43,6 +46,9 @@ func (w *wire) lookForVersion(next byte) {
 		w.line = append(w.line, next)
 	case next == '\n' && bytes.HasPrefix(w.line, []byte("SSH-")):
 		w.version = string(bytes.TrimSpace(w.line))
+		if w.onVersion != nil {
+			w.onVersion()
+		}
 	case next == '\n':
 		w.line = w.line[:0]
 	}

@@ -83,7 +83,7 @@ func TestANewerFileIsNeitherReadNorEdited(t *testing.T) {
 func TestValuesThatCouldBecomeSyntaxAreRefused(t *testing.T) {
 	for key, values := range map[string][]string{
 		"host":      {"-oProxyCommand=x", "a b", "a;b", "$(x)", "a\nb", "a,b", "*", "a..b", "127.1", "0x7f000001", "2130706433", "fe80::1%eth0", "héllo"},
-		"user":      {"-l", "a b", "a'b", "$x", "a:b", "root"},
+		"user":      {"-l", "a b", "a'b", "$x", "a;b", "root", "root:x"},
 		"port":      {"-1", "65536", "22x", "2 2"},
 		"workspace": {"app", "~other/app", "/a;b", "/a$b", "/a'b", "/a*", "/a\tb"},
 		"tags":      {"Prod", "a b", "-a"},

@@ -140,7 +140,7 @@ func TestAFailedImportChangesNothing(t *testing.T) {
 		}
 	}
 	fails(2, report.ConfigInvalid, "bad:4", "ssh-config", w.userFile("bad", "Host one\n  User deploy\nHost two\n  Port many\n"))
-	fails(2, report.ConfigInvalid, "cut:2", "ssh-config", good, "--known-hosts", w.userFile("cut", "one "+w.lab.Key.Public()+"\ntwo ssh-ed25519 AAAA\n"))
+	fails(2, report.ConfigInvalid, "cut:2", "ssh-config", good, "--known-hosts", w.userFile("cut", "one "+w.lab.Key.Public()+"\n@revoked two ssh-ed25519 AAAA\n"))
 	fails(2, report.ConfigInvalid, "loop", "ssh-config", w.userFile("loop", "Include "+w.UserHome+"/loop\n"))
 	fails(2, report.ConfigInvalid, "10000", "ansible", w.userFile("huge", "web[1:999999999]\n"))
 	fails(2, report.ConfigInvalid, "nowhere", "spark", "nowhere")

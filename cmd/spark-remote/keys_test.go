@@ -90,7 +90,7 @@ func TestWithoutAnIdentityFile(t *testing.T) {
 	w := newWorld(t)
 	w.openSSHBox()
 	doctor := w.withKey("")
-	wantNext(t, w.Run(doctor...).Fails(1, report.KeyMissing), report.Client, "ssh-keygen")
+	wantNext(t, w.Run(doctor...).Says("identity_agent").Omits("ssh-keygen").Fails(1, report.KeyMissing), report.Client, "ssh -G")
 
 	// The seventh key of the agent is never reached, and the error owns up to it.
 	w.crowdAgent(t, 6)

@@ -66,6 +66,8 @@ func (inv *Inventory) Authorize(ctx context.Context, name string, options Author
 		}
 		// port-forwarding would also let the key listen on the server. Only root could bind this one port.
 		restrictions = tunnels + "," + restrictions + `,permitlisten="127.0.0.1:1"`
+		result.warnf("no option of a key can stop it from making Unix sockets; set AllowTcpForwarding local "+
+			"and AllowStreamLocalForwarding no in the sshd_config of %s", name)
 		if len(broken) > 0 {
 			result.warnf("the file of %s can't be read, so the line permits no tunnel to it", strings.Join(broken, ", "))
 		}

@@ -13,9 +13,7 @@ check_listeners() {
 	else
 		table=$(netstat -an) || return
 		# FreeBSD can hide the sockets of other accounts, and then the table only looks short.
-		for name in see_other_uids see_other_gids; do
-			[ "$(sysctl -n "security.bsd.$name")" = 0 ] && tell listeners-hidden "$name"
-		done
+		tell others-seen "$(sysctl -n security.bsd.see_other_uids)"
 	fi
 	IFS=$newline
 	for line in $table; do

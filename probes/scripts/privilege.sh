@@ -26,10 +26,11 @@ check_privilege() {
 read_doas() {
 	set +f
 	# Alpine keeps its rules in a folder that only root may list.
-	if [ -e /etc/doas.d ] && { [ ! -r /etc/doas.d ] || [ ! -x /etc/doas.d ]; }; then collect unreadable 1; fi
+	[ -e /etc/doas.d ] && [ ! -r /etc/doas.d/. ] && collect unreadable
 	for file in /etc/doas.conf /usr/local/etc/doas.conf /etc/doas.d/*.conf; do
 		# A link may lead into a folder that we can't enter.
-		if { [ -e "$file" ] || [ -L "$file" ]; } && [ ! -r "$file" ]; then collect unreadable 1; fi
+		[ -e "$file" ] || [ -L "$file" ] || continue
+		[ -r "$file" ] || collect unreadable
 		rule=
 		while IFS=' 	' read -r line || [ -n "$line" ]; do
 			# A comment may hold a brace or end in a backslash, so it goes first.

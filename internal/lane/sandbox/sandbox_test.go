@@ -22,7 +22,7 @@ var label = Label{Owner: "0123", Target: "box", RunID: "4567"}
 
 func prepare(t *testing.T, timeout time.Duration, argv ...string) *Job {
 	t.Helper()
-	job, err := Prepare(label, targets.Target{Processes: 16}, lane.Command{Argv: argv, Timeout: timeout})
+	job, err := Prepare(label, targets.Target{Backend: targets.Local, Processes: 16}, lane.Command{Argv: argv, Timeout: timeout})
 	if err != nil {
 		t.Fatal(err)
 	}
