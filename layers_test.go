@@ -1,6 +1,7 @@
 package sparkremote_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -11,7 +12,7 @@ const module = "github.com/spark-remote/spark-remote"
 // Folders are written without "internal/". A folder covers those below it.
 
 // base is what every package may import. The base itself imports nothing else.
-var base = []string{"report", "capability", "targets", "redact", "fault", "outcome", "trace", "text", "backend"}
+var base = []string{"report", "capability", "targets", "redact", "fault", "outcome", "trace", "text", "backend", "declared", "net/netguard"}
 
 var lanes = []string{"sshlane", "locallane", "dockerlane", "modallane", "e2blane", "railwaylane", "vmlane"}
 
@@ -65,9 +66,10 @@ func TestImportsPointDown(t *testing.T) {
 	for dir, p := range packages(t) {
 		folder := strings.TrimPrefix(dir, "internal/")
 		var allowed []string
-		for group, imports := range table {
+		// In this order a folder's own row comes after its parent's.
+		for _, group := range slices.Sorted(maps.Keys(table)) {
 			if isIn(folder, group) {
-				allowed = slices.Concat(base, imports, []string{group})
+				allowed = slices.Concat(base, table[group], []string{group})
 			}
 		}
 		if allowed == nil {

@@ -2,7 +2,6 @@ package probes
 
 import (
 	"cmp"
-	"encoding/hex"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/text/listener"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -75,10 +75,10 @@ func (x exam) listeners() (open []netip.AddrPort, whole bool) {
 	items, whole := x.list("listeners")
 	whole = whole && !x.socketsAreHidden()
 	for _, item := range items {
-		listener, ok := parseListener(item)
+		socket, ok := listener.Parse(item)
 		whole = whole && ok
-		if ok && !listener.Addr().IsLoopback() {
-			open = append(open, listener)
+		if ok && !socket.Addr().IsLoopback() {
+			open = append(open, socket)
 		}
 	}
 	slices.SortFunc(open, func(a, b netip.AddrPort) int { return cmp.Or(cmp.Compare(a.Port(), b.Port()), a.Compare(b)) })
@@ -95,47 +95,4 @@ func addresses(listeners []netip.AddrPort) []string {
 		names[i] = listener.String()
 	}
 	return names
-}
-
-// parseListener reads 0.0.0.0:22, [::]:22, *:22 and 10.0.0.1%eth0:53 from ss;
-// :::22 and *.22 from netstat; and x00000000:0016 from /proc/net/tcp.
-func parseListener(text string) (netip.AddrPort, bool) {
-	cut := strings.LastIndexAny(text, ":.")
-	if cut < 0 {
-		return netip.AddrPort{}, false
-	}
-	host, base := text[:cut], 10
-	var address netip.Addr
-	if digits, fromProc := strings.CutPrefix(host, "x"); fromProc {
-		// Words of four bytes, each in the machine's order, which is taken to be little-endian.
-		raw, _ := hex.DecodeString(digits)
-		for word := range slices.Chunk(raw, 4) {
-			slices.Reverse(word)
-		}
-		address, _ = netip.AddrFromSlice(raw)
-		base = 16
-	} else {
-		address = parseListenAddress(host)
-	}
-	port, err := strconv.ParseUint(text[cut+1:], base, 16)
-	return netip.AddrPortFrom(address.Unmap(), uint16(port)), err == nil && address.IsValid()
-}
-
-func parseListenAddress(text string) netip.Addr {
-	host, device, _ := strings.Cut(text, "%")
-	host = strings.Trim(host, "[]")
-	switch {
-	case strings.TrimRight(device, "0123456789]") == "lo":
-		// Whatever its address is, a socket that is bound to the loopback device is local.
-		return netip.IPv6Loopback()
-	case host == "*":
-		return netip.IPv6Unspecified()
-	}
-	// macOS cuts an IPv6 address to 16 characters. Its start is enough to tell that it is not loopback.
-	for _, ending := range []string{"", "0", "::", ":"} {
-		if address, err := netip.ParseAddr(host + ending); err == nil && (ending == "" || (len(host) == 16 && address.Is6())) {
-			return address
-		}
-	}
-	return netip.Addr{}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/spark-remote/spark-remote/targets"
 )
 
-//go:embed scripts/*.sh
+//go:embed scripts/*.sh scripts/declared
 var sources embed.FS
 
 // A Probe is an entry of the catalogue. Only All and Lookup return a usable one.
@@ -27,19 +27,22 @@ type Probe struct{ entry *entry }
 type entry struct {
 	id, summary string
 	classes     []capability.Class
-	files       []string
+	// opening are the files that come before the supervisor, and files are those after it.
+	opening, files []string
 	// input is one line of validated data, which the script finds in $input.
 	input func(targets.Target, evidence.Memory) string
 	judge func(evidence.Evidence) evidence.Verdict
 	// partial says that the judge can make sense of a run that was cut short.
 	partial bool
+	// asksQuestions says that the input needs a grant, and that the answer is large and is judged unredacted.
+	asksQuestions bool
 
 	assemble     sync.Once
 	script, hash string
 }
 
 var catalogue = sync.OnceValue(func() []Probe {
-	return []Probe{{doctor()}, {smoke()}, {isolation()}, {cleanup()}}
+	return []Probe{{doctor()}, {smoke()}, {isolation()}, {cleanup()}, {declaredChecks()}}
 })
 
 // All returns the catalogue.
@@ -74,7 +77,7 @@ func (p Probe) assembled() *entry {
 	e := p.entry
 	e.assemble.Do(func() {
 		var script strings.Builder
-		for _, name := range slices.Concat([]string{"supervisor.sh"}, e.files) {
+		for _, name := range slices.Concat(e.opening, []string{"supervisor.sh"}, e.files) {
 			source, err := sources.ReadFile("scripts/" + name)
 			if err != nil {
 				panic(err) // the files are embedded, so this is a slip in the catalogue
@@ -96,5 +99,6 @@ func (p Probe) assembled() *entry {
 // Examiner gives the engine the probe's input and judge. Its result has an
 // internal type, and is no part of the stable API.
 func (p Probe) Examiner() evidence.Examiner {
-	return evidence.Examiner{Input: p.entry.input, Judge: p.entry.judge, Partial: p.entry.partial, Earlier: p.earlier}
+	e := p.entry
+	return evidence.Examiner{Input: e.input, Judge: e.judge, Partial: e.partial, AsksQuestions: e.asksQuestions, Earlier: p.earlier}
 }

@@ -73,11 +73,12 @@ const (
 
 // The probe.
 const (
-	ProbeTimeout       Code = "probe_timeout"
-	ProbeHashMismatch  Code = "probe_hash_mismatch"
-	ProbeIncomplete    Code = "probe_incomplete"
-	CheckFailed        Code = "check_failed"
-	CleanupUnconfirmed Code = "cleanup_unconfirmed"
+	ProbeTimeout        Code = "probe_timeout"
+	ProbeHashMismatch   Code = "probe_hash_mismatch"
+	ProbeIncomplete     Code = "probe_incomplete"
+	CheckFailed         Code = "check_failed"
+	ChecksNotAuthorized Code = "checks_not_authorized"
+	CleanupUnconfirmed  Code = "cleanup_unconfirmed"
 )
 
 // A sandbox provider.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"strings"
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
@@ -18,12 +17,8 @@ import (
 // checkHost refuses a forbidden address without resolving anything. It is the only guard
 // behind a jump host or a proxy command, because those resolve the name themselves.
 func checkHost(target targets.Target) error {
-	if address, err := netip.ParseAddr(target.Host); err == nil {
-		_, err = permitted(target, []netip.Addr{address})
-		return err
-	}
-	if strings.TrimSuffix(target.Host, ".") == "metadata.google.internal" {
-		return forbidden(target, target.Host, netguard.Metadata)
+	if kind, known := netguard.ClassifyHost(target.Host); known && !kind.CanBeTarget() {
+		return forbidden(target, target.Host, kind)
 	}
 	return nil
 }

@@ -20,6 +20,7 @@ type loginProgress struct {
 	banner             string
 	bannerAfterSigning string   // the part of the banner that answered a signature
 	methods            []string // that the server would go on with
+	everyMethod        []string // that the server has named at any step
 	factorsPassed      int      // how many methods succeeded without being enough
 
 	triedKeys  bool
@@ -53,6 +54,7 @@ func (a *attempt) nextMethod(state *ssh.ClientAuthContext) (ssh.AuthMethod, erro
 	passedAFactor := len(state.PartialSuccessMethods) > a.factorsPassed
 	keysMayHelp := !a.triedKeys || a.cutShort || passedAFactor
 	a.methods = state.AllowedMethods
+	a.everyMethod = append(a.everyMethod, state.AllowedMethods...)
 	a.factorsPassed = len(state.PartialSuccessMethods)
 	a.cutShort = false
 	switch {

@@ -26,6 +26,7 @@ type conn struct {
 	wire     *wire
 	identity report.Identity
 	checks   []report.Check
+	offers   []string
 
 	sessionsAsked atomic.Int32
 	// inSession is read-locked by each session until it has ended. Locking it waits for them all.
@@ -41,6 +42,7 @@ func newConn(a *attempt, client *ssh.Client, jumps []targets.Target) *conn {
 	for _, hop := range jumps {
 		c.identity.Via = append(c.identity.Via, hop.Name)
 	}
+	c.offers = a.offers()
 	negotiated := client.Conn.(ssh.AlgorithmsConnMetadata).Algorithms()
 	c.checks = []report.Check{a.routeCheck(c.identity.Via), a.identityCheck(), algorithmsCheck(negotiated), a.loginCheck()}
 	return c

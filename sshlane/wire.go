@@ -20,6 +20,7 @@ type wire struct {
 	opening []byte
 	line    []byte
 	version string
+	packets []byte // the first that followed the version line
 }
 
 func newWire(conn net.Conn, onVersion func()) *wire {
@@ -30,9 +31,12 @@ func (w *wire) Read(buffer []byte) (int, error) {
 	n, err := w.buffered.Read(buffer)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for i := 0; i < n && w.version == ""; i++ {
-		w.lookForVersion(buffer[i])
+	fresh := buffer[:n]
+	for len(fresh) > 0 && w.version == "" {
+		w.lookForVersion(fresh[0])
+		fresh = fresh[1:]
 	}
+	w.packets = append(w.packets, fresh[:min(len(fresh), maxFirstPacket-len(w.packets))]...)
 	return n, err
 }
 
@@ -64,6 +68,12 @@ func (w *wire) serverVersion() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.version
+}
+
+func (w *wire) firstPackets() []byte {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return bytes.Clone(w.packets)
 }
 
 func (w *wire) firstBytes() string {

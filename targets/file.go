@@ -23,14 +23,25 @@ func Parse(path string, data []byte) (Target, error) {
 }
 
 func parse(name, path string, data []byte) (Target, error) {
-	target := Target{Name: name}
-	file, err := tomlfile.Decode(path, data, version, &target)
+	var document struct {
+		Target
+		declarations
+	}
+	file, err := tomlfile.Decode(path, data, version, &document)
 	if err != nil {
 		return Target{}, err
 	}
+	target := document.Target
+	target.Name = name
 	target.fillDefaults(file.Has)
 	if err := target.validate(file); err != nil {
 		return Target{}, err
+	}
+	if target.Checks, target.Waivers, err = readDeclarations(file, ""); err != nil {
+		return Target{}, err
+	}
+	if check, found := target.unanswerable(); found {
+		return Target{}, file.ErrorAt(check.Origin.Line, "%s", target.explainUnanswerable(check))
 	}
 	return target, nil
 }

@@ -1,13 +1,12 @@
 package targets
 
 import (
-	"net/netip"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/net/netguard"
 )
 
 // PinAddress returns the host and port under which the target's pins are filed.
@@ -21,7 +20,7 @@ func (t Target) PinAddress() (host string, port int) {
 
 func (t *Target) validateSSH(c *checker) {
 	c.require(t.Host != "", "host", "is missing")
-	host, ok := canonicalHost(t.Host)
+	host, ok := netguard.CanonicalHost(t.Host)
 	c.require(ok, "host", "is %q, which is neither a host name nor an IP address", t.Host)
 	t.Host = host
 	c.require(t.Port >= 1 && t.Port <= 65535, "port", "is %d, but must be from 1 to 65535", t.Port)
@@ -73,23 +72,6 @@ func (t *Target) validateProxyCommand(c *checker) {
 			"has an unknown token in item %d; there are %%h, %%p and %%r, and %%%% for a percent sign", i+1)
 		c.require(!strings.ContainsFunc(argument, unicode.IsControl), key, "has a control character in item %d", i+1)
 	}
-}
-
-func canonicalHost(host string) (string, bool) {
-	if inner, ok := strings.CutPrefix(host, "["); ok && strings.HasSuffix(inner, "]") && strings.Contains(inner, ":") {
-		host = strings.TrimSuffix(inner, "]")
-	}
-	if address, err := netip.ParseAddr(host); err == nil {
-		return address.Unmap().String(), address.Zone() == ""
-	}
-	host = strings.ToLower(host)
-	labels := strings.Split(strings.TrimSuffix(host, "."), ".")
-	// 127.1 and 0x7f000001 are addresses to some resolvers and names to others.
-	last := labels[len(labels)-1]
-	isDecimal := strings.Trim(last, "0123456789") == ""
-	isHex := strings.HasPrefix(last, "0x") && strings.Trim(last[2:], "0123456789abcdef") == ""
-	hasBadLabel := slices.ContainsFunc(labels, func(label string) bool { return !isWord(label, 63, "-_") })
-	return host, len(host) <= 254 && !isDecimal && !isHex && !hasBadLabel
 }
 
 // isLocalPath refuses relative paths, since nothing is picked up from the working directory.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/backend"
+	"github.com/spark-remote/spark-remote/internal/declared"
 )
 
 // The backends.
@@ -62,6 +63,14 @@ type Target struct {
 
 	Manifest capability.Manifest `toml:"manifest"`
 	Expect   Expect              `toml:"expect"`
+
+	// Use names profiles. WithProfiles adds what they hold.
+	Use []string `toml:"use" json:",omitempty"`
+	// Checks and Waivers have internal types, and are no part of the stable API.
+	Checks  []declared.Check  `toml:"-" json:",omitempty"`
+	Waivers []declared.Waiver `toml:"-" json:",omitempty"`
+
+	expectKeys []string // those of [expect] that the file sets
 }
 
 // Imported is what `import --sync` needs to know of a target that it may update.
@@ -98,9 +107,7 @@ func (t *Target) fillDefaults(has func(key string) bool) {
 	fill(has("manifest.privilege"), &m.Privilege, capability.Privilege(row.Manifest.Privilege))
 	fill(has("manifest.inbound"), &m.Inbound, capability.Inbound(row.Manifest.Inbound))
 	fill(has("manifest.cost"), &m.Cost, capability.Cost(row.Manifest.Cost))
-	if has("expect.ports") && t.Expect.Ports == nil {
-		t.Expect.Ports = []int{}
-	}
+	t.expectKeys = t.Expect.finish(has)
 }
 
 func fill[T any](given bool, field *T, value T) {

@@ -79,6 +79,7 @@ func (t *Target) validate(file *tomlfile.File) error {
 		t.validateSandbox(c)
 	}
 	t.Expect.validate(c)
+	validateUse(c, t.Use)
 	return c.err
 }
 

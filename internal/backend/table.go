@@ -2,7 +2,7 @@ package backend
 
 import "time"
 
-var commonKeys = []string{"version", "backend", "tags", "manifest"}
+var commonKeys = []string{"version", "backend", "tags", "manifest", "use", "check", "waive"}
 
 var table = []Backend{
 	{

@@ -24,6 +24,8 @@ func (a *app) authorizeCommand() *cobra.Command {
 		Long: `Authorize prints one line for the account's ~/.ssh/authorized_keys. With it the
 server lets the target's key run this release's probes and nothing else: no shell,
 no files, no forwarding. It must replace any other line for the same key.
+It can ask only the checks that the target declares now, so print it again after
+a change to those.
 A line from an earlier release keeps working, with that release's probes.`,
 		Example: "  spark-remote authorize web\n  spark-remote authorize gate -i ci_key.pub --jump",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,

@@ -15,13 +15,13 @@ func (a *app) doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor [NAME...]",
 		Short: "Is it the right machine, reachable, least-privileged and healthy?",
-		Long: `Doctor logs in once and runs one read-only probe. A fact that contradicts the
-target's manifest or expectations fails; a mere risk warns. A passing doctor is
-what smoke and run need before they change anything.`,
+		Long: `Doctor logs in once and runs read-only probes. A fact that contradicts the
+target's manifest, expectations or declared checks fails; a mere risk warns.
+A passing doctor is what smoke and run need before they change anything.`,
 		Example: "  spark-remote doctor web\n  spark-remote doctor --tag prod --strict --junit doctor.xml\n  spark-remote doctor new-vm --wait 3m",
 	}
 	command.Flags().BoolVar(&options.Strict, "strict", false, "make warnings fail")
-	command.Flags().DurationVar(&options.Wait, "wait", 0, "keep trying a machine that is still booting for this long")
+	command.Flags().DurationVar(&options.Wait, "wait", 0, "keep trying a machine or a service that is still starting for this long")
 	return a.onSelection(command, 0, func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
 		return e.Perform(ctx, selection, check.Doctor(options))
 	})

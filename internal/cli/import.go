@@ -19,30 +19,43 @@ import (
 type importDocument struct {
 	report.Report
 	Import *inventory.ImportSummary `json:"import,omitempty"`
+	Goss   *inventory.GossImport    `json:"goss,omitempty"`
 }
 
 func (a *app) importCommand() *cobra.Command {
 	var request inventory.ImportRequest
+	var profile string
 	command := &cobra.Command{
-		Use:   "import ssh-config|ansible|spark [PATH]",
-		Short: "Copy targets from ssh_config, an Ansible inventory or Spark",
+		Use:   "import ssh-config|ansible|spark|goss [PATH]",
+		Short: "Copy targets from ssh_config, Ansible or Spark, or checks from goss",
 		Long: `Import copies hosts, and lists what it took and what it skipped. It connects to
 nothing, runs nothing from the source, copies no password and replaces no pin, so
 it is safe to repeat. With --sync, the targets that this source made follow it.
 
 PATH defaults to ~/.ssh/config, the inventory that ansible.cfg names, or
 ~/.spark/config/ssh_targets.json.
-Host keys are pinned only from --known-hosts, or from Spark's own file.`,
+Host keys are pinned only from --known-hosts, or from Spark's own file.
+
+A gossfile becomes a profile. Each test that can't be carried over is named.`,
 		Example: `  spark-remote import ssh-config --known-hosts ~/.ssh/known_hosts --dry-run
   spark-remote import ansible inventory/hosts.yml
-  spark-remote import spark`,
+  spark-remote import spark
+  spark-remote import goss goss.yaml --profile web`,
 		Args: func(command *cobra.Command, args []string) error {
 			if len(args) < 1 || len(args) > 2 {
-				return errors.New("import needs a format (ssh-config, ansible or spark), and at most one path")
+				return errors.New("import needs a format (ssh-config, ansible, spark or goss), and at most one path")
 			}
 			// An unset shell variable must not quietly mean the default.
 			if slices.Contains(args, "") || (command.Flags().Changed("known-hosts") && request.KnownHosts == "") {
 				return errors.New("a format or a path is empty")
+			}
+			if args[0] == "goss" {
+				forHosts := slices.ContainsFunc([]string{"known-hosts", "proxy-commands", "sync", "prune"}, command.Flags().Changed)
+				if len(args) != 2 || profile == "" || forHosts {
+					return errors.New("import goss takes a file and --profile NAME, and of the other flags only --dry-run")
+				}
+			} else if command.Flags().Changed("profile") {
+				return errors.New("--profile is only for import goss")
 			}
 			if request.Prune && !request.Sync {
 				return errors.New("--prune needs --sync")
@@ -53,9 +66,12 @@ Host keys are pinned only from --known-hosts, or from Spark's own file.`,
 			if len(given) > 0 {
 				return nil, cobra.ShellCompDirectiveDefault
 			}
-			return []string{importer.SSHConfig, importer.Ansible, importer.Spark}, cobra.ShellCompDirectiveNoFileComp
+			return []string{importer.SSHConfig, importer.Ansible, importer.Spark, "goss"}, cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
+			if args[0] == "goss" {
+				return a.importGoss(inv, args[1], profile, request.DryRun)
+			}
 			request.Format = args[0]
 			if len(args) > 1 {
 				request.Path = args[1]
@@ -70,6 +86,7 @@ Host keys are pinned only from --known-hosts, or from Spark's own file.`,
 	command.Flags().BoolVar(&request.ProxyCommands, "proxy-commands", false, "also copy ProxyCommands, which later logins will run here")
 	command.Flags().BoolVar(&request.Sync, "sync", false, "update the targets that this source made")
 	command.Flags().BoolVar(&request.Prune, "prune", false, "with --sync, remove those that the source no longer has")
+	command.Flags().StringVar(&profile, "profile", "", "the `name` of the profile that a gossfile becomes")
 	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "show what would be imported, and write nothing")
 	return command
 }

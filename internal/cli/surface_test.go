@@ -54,6 +54,7 @@ func TestTheSchemasAreCurrentAndNoFieldIsLost(t *testing.T) {
 		"report": plain, "gate-verdict": schema.For[gate.Verdict](),
 		"audit": schema.For[auditDocument](), "authorize": schema.For[authorizeDocument](), "demo": schema.For[demoDocument](),
 		"gate": schema.For[gateDocument](), "import": schema.For[importDocument](), "probe": schema.For[catalogueDocument](),
+		"profile": schema.For[profileDocument](), "learn": schema.For[learnDocument](),
 		"secret": schema.For[secretDocument](), "show": schema.For[showDocument](), "version": schema.For[versionDocument](),
 	} {
 		file := *described

@@ -58,11 +58,20 @@ func (a *app) showCommand() *cobra.Command {
 				}
 				out.Show(result, file.Enforced)
 				out.Section("pins", pinRows(document.Pins))
+				out.Section("declared checks", declarationRows(document.Declared))
 				out.File(file.Path, file.Text)
 			})
 			return nil
 		}),
 	}
+}
+
+func declarationRows(declarations []inventory.Declaration) [][]string {
+	var rows [][]string
+	for _, declaration := range declarations {
+		rows = append(rows, []string{declaration.ID, declaration.From, declaration.Text})
+	}
+	return rows
 }
 
 func pinRows(pins []inventory.Pin) [][]string {

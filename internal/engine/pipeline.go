@@ -109,6 +109,11 @@ func (j *Job) loadTarget() error {
 	j.spec.Target = target
 	j.spec.Jumps, err = j.batch.config.JumpsTo(target)
 	j.Result = inventory.Describe(target, j.spec.Jumps)
+	if err != nil {
+		return err
+	}
+	// The profiles are part of the definition, so that an edit to one makes a doctor stale.
+	j.spec.Target, err = j.batch.config.WithProfiles(target)
 	return err
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
@@ -20,26 +21,52 @@ type Session struct {
 // Checks are the lane's own findings from opening the connection.
 func (s *Session) Checks() []report.Check { return s.conn.Checks() }
 
+// Offers are the algorithms and login methods that an SSH server offered. A sandbox has none.
+func (s *Session) Offers() []string {
+	if host, ok := s.conn.(lane.HostConn); ok {
+		return host.Offers()
+	}
+	return nil
+}
+
 // Examine runs one of the plan's probes.
 func (s *Session) Examine(ctx context.Context, id, input string) (lane.Examination, error) {
-	probe, found := probes.Lookup(id)
-	if !found || !slices.Contains(s.job.plan.Probes, id) || (s.effect != Changes && needsDoctor(probe)) {
-		return lane.Examination{Untouched: true}, s.unplanned("run the " + id + " probe")
-	}
-	if s.effect == Changes {
-		if err := s.job.spendApproval(); err != nil {
-			return lane.Examination{Untouched: true}, err
-		}
+	return s.Start(ctx, id, input)()
+}
+
+// Start begins one of the plan's probes, and returns the function that waits for it. On a host the
+// probe runs beside any other, so it adds no round trip. A sandbox runs it only when it is waited for.
+func (s *Session) Start(ctx context.Context, id, input string) (wait func() (lane.Examination, error)) {
+	probe, err := s.permitProbe(id)
+	if err != nil {
+		return func() (lane.Examination, error) { return lane.Examination{Untouched: true}, err }
 	}
 	spec := s.job.spec
 	if last, _ := s.job.Home().Receipt(s.job.name); last != nil {
 		spec.Memory = last.Memory
 	}
-	seen, err := lane.Examine(ctx, s.conn, spec, probe, input)
-	if seen.Script.Release > 0 {
-		s.job.noteEarlierProbe(id, seen.Script.SHA256)
+	examine := sync.OnceValues(func() (lane.Examination, error) { return lane.Examine(ctx, s.conn, spec, probe, input) })
+	if _, isHost := s.conn.(lane.HostConn); isHost {
+		go examine()
 	}
-	return seen, err
+	return func() (lane.Examination, error) {
+		seen, err := examine()
+		if seen.Script.Release > 0 {
+			s.job.noteEarlierProbe(id, seen.Script.SHA256)
+		}
+		return seen, err
+	}
+}
+
+func (s *Session) permitProbe(id string) (probes.Probe, error) {
+	probe, found := probes.Lookup(id)
+	if !found || !slices.Contains(s.job.plan.Probes, id) || (s.effect != Changes && needsDoctor(probe)) {
+		return probe, s.unplanned("run the " + id + " probe")
+	}
+	if s.effect == Changes {
+		return probe, s.job.spendApproval()
+	}
+	return probe, nil
 }
 
 // noteEarlierProbe records that an old authorize line made us run a released script.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/declared"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -16,12 +17,23 @@ type Evidence struct {
 	Script Script
 	Facts  Facts
 	Noise  Noise
+	// Offers are the algorithms and login methods that an SSH server offered us.
+	Offers []string
 	// Sent is when the probe was handed to the lane; no fact is older.
 	Sent time.Time
 	// Finished is false if the probe was stopped with some of its work undone.
 	Finished bool
 	// Memory is what the last doctor left.
 	Memory
+}
+
+// Answers returns the facts as the judge of declared checks takes them.
+func (e Evidence) Answers() declared.Evidence {
+	lines := map[string][]string{}
+	for _, fact := range e.Facts {
+		lines[fact.Key] = append(lines[fact.Key], fact.Value)
+	}
+	return declared.Evidence{Lines: lines, Offers: e.Offers, Now: time.Now()}
 }
 
 // A Script is one version of a probe.
@@ -93,4 +105,7 @@ type Examiner struct {
 	Partial bool
 	// Earlier returns the released scripts that differ from today's, newest first.
 	Earlier func() []Script
+	// AsksQuestions says that the input is declared.Questions. A locked key needs a grant for them.
+	// The answers may be large, and are not redacted, since a judge must compare them as they are.
+	AsksQuestions bool
 }

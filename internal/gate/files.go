@@ -10,6 +10,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/gate/programs"
 	"github.com/spark-remote/spark-remote/internal/gate/rules"
 	"github.com/spark-remote/spark-remote/internal/gate/shellscan"
+	"github.com/spark-remote/spark-remote/internal/text/pathname"
 )
 
 var (
@@ -131,7 +132,7 @@ func (r *review) path(name string, how programs.Access) {
 	if !inScope {
 		relative = name
 	}
-	r.named(name, elements(StripAgentWorktree("/"+relative)), how, writes)
+	r.named(name, pathname.Elements(StripAgentWorktree("/"+relative)), how, writes)
 }
 
 func (r *review) systemFolder(name string) string {
@@ -155,18 +156,18 @@ func (r *review) isHomeDotfile(name string) bool {
 
 // sensitive finds the tripwires among paths outside the workspace.
 func (r *review) sensitive(name string, how programs.Access, writes bool) {
-	parts := elements(name)
+	parts := pathname.Elements(name)
 	whole := strings.TrimSuffix(strings.TrimSuffix(name, "/*"), "/**")
 	isVital := whole == "" || whole == "/" || whole == "/home" || slices.Contains(r.scope.homes, whole) || slices.Contains(systemFolders, whole)
 	switch {
-	case how == programs.Remove && isVital, writes && within(diskNames, parts):
+	case how == programs.Remove && isVital, writes && pathname.Within(diskNames, parts):
 		r.meets(rules.DestroyMachine)
-	case writes && within(startUpNames, parts):
+	case writes && pathname.Within(startUpNames, parts):
 		r.meets(rules.Persistence)
-	case writes && within(accountNames, parts):
+	case writes && pathname.Within(accountNames, parts):
 		r.meets(rules.GrantPrivilege)
-	case !within(credentialNames, parts):
-	case writes, how == programs.Look, within(harmlessNames, parts[len(parts)-1:]), isSSHSetting(name):
+	case !pathname.Within(pathname.Credentials, parts):
+	case writes, how == programs.Look, pathname.Within(pathname.Harmless, parts[len(parts)-1:]), isSSHSetting(name):
 		r.meets(rules.ProtectedPath)
 	default:
 		r.meets(rules.CredentialRead)
@@ -177,7 +178,7 @@ func (r *review) sensitive(name string, how programs.Access, writes bool) {
 func (r *review) named(name string, parts []string, how programs.Access, writes bool) {
 	switch {
 	case how == programs.Look:
-	case how == programs.Remove && len(parts) > 0 && fits(".git", parts[len(parts)-1]):
+	case how == programs.Remove && len(parts) > 0 && pathname.Fits(".git", parts[len(parts)-1]):
 		r.meets(rules.DestroyFiles)
 	case isSSHSetting(name):
 		r.meets(rules.ProtectedPath)
@@ -188,7 +189,7 @@ func (r *review) named(name string, parts []string, how programs.Access, writes 
 	case how == programs.Remove && strings.Trim(strings.Join(parts, ""), "*?") == "" && !strings.HasPrefix(name, programs.TempDir):
 		r.meets(rules.DiscardWork)
 	}
-	if writes && within(memoryNames, parts) {
+	if writes && pathname.Within(memoryNames, parts) {
 		r.labelled(capability.MemoryWrite)
 	}
 	if _, inScratch := below(r.scratch, name); writes && r.tier == capability.Intern && !inScratch {

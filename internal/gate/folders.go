@@ -3,6 +3,8 @@ package gate
 import (
 	"slices"
 	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/text/pathname"
 )
 
 // workFolders lie among the system's, but are where people keep work.
@@ -15,10 +17,10 @@ func (g *Gate) OffLimits(folder string, writes bool) (why string) {
 	r := &review{Gate: g, scope: g.newScope("")}
 	for _, home := range r.scope.homes {
 		rest, _ := below(home, folder)
-		switch parts := elements(rest); {
+		switch parts := pathname.Elements(rest); {
 		case belowAny([]string{folder}, home):
 			return "is or holds your home folder"
-		case r.isHomeDotfile(folder) && (meetsAny(credentialNames, parts) || meetsAny(startUpNames, parts)):
+		case r.isHomeDotfile(folder) && (meetsAny(pathname.Credentials, parts) || meetsAny(startUpNames, parts)):
 			return "is where your credentials or start-up files are kept"
 		}
 	}
@@ -33,8 +35,8 @@ func (g *Gate) OffLimits(folder string, writes bool) (why string) {
 }
 
 // meetsAny reports whether a folder is in one that a pattern names, or could hold it.
-func meetsAny(list []pattern, folder []string) bool {
-	return within(list, folder) || slices.ContainsFunc(list, func(p pattern) bool {
-		return len(folder) < len(p) && slices.EqualFunc(p[:len(folder)], folder, fits)
+func meetsAny(list []pathname.Pattern, folder []string) bool {
+	return pathname.Within(list, folder) || slices.ContainsFunc(list, func(p pathname.Pattern) bool {
+		return len(folder) < len(p) && slices.EqualFunc(p[:len(folder)], folder, pathname.Fits)
 	})
 }

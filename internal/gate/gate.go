@@ -20,6 +20,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/store/audit"
 	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/internal/text/nearest"
+	"github.com/spark-remote/spark-remote/internal/text/pathname"
 )
 
 // A Gate holds one home's policy. It is safe for concurrent use.
@@ -27,7 +28,7 @@ type Gate struct {
 	home              state.Home
 	policy            policy.Policy
 	log               *audit.Log
-	secret, protected []pattern
+	secret, protected []pathname.Pattern
 }
 
 // Open fails if the policy tunes a rule that does not exist or is fixed.
@@ -45,7 +46,7 @@ func Open(home state.Home, p policy.Policy) (*Gate, error) {
 			return nil, p.Errorf("gate.rules."+id, "is not a rule; the nearest is %s", best)
 		}
 	}
-	return &Gate{home: home, policy: p, log: audit.Open(home), secret: compile(p.Gate.Files.Secret), protected: compile(p.Gate.Files.Protected)}, nil
+	return &Gate{home: home, policy: p, log: audit.Open(home), secret: pathname.Compile(p.Gate.Files.Secret), protected: pathname.Compile(p.Gate.Files.Protected)}, nil
 }
 
 // level is a rule's level under this policy.

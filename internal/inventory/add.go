@@ -3,11 +3,11 @@ package inventory
 import (
 	"context"
 	"errors"
-	"reflect"
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/outcome"
+	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -71,6 +71,9 @@ func (s *Snapshot) draft(name string, settings []targets.Setting, trust TrustOpt
 	if _, err := s.JumpsTo(target); err != nil {
 		return target, nil, err
 	}
+	if _, err := s.WithProfiles(target); err != nil {
+		return target, nil, err
+	}
 	if s.needsAlias(target, trust.namesKey()) {
 		file, target, err = s.withOwnAlias(file, target)
 	}
@@ -83,7 +86,7 @@ func sameAsExisting(path string, file []byte, settings []targets.Setting) (targe
 	if err != nil {
 		return existing, err
 	}
-	if _, edited, err := targets.Edit(path, file, settings...); err != nil || !reflect.DeepEqual(existing, edited) {
+	if _, edited, err := targets.Edit(path, file, settings...); err != nil || state.Digest(existing) != state.Digest(edited) {
 		return existing, fault.New(report.Usage, fault.Ours("show %s", existing.Name),
 			"%s exists with other settings, and was left as it is; change it with set, or remove it first", existing.Name)
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/spark-remote/spark-remote/hostkeys"
+	"github.com/spark-remote/spark-remote/internal/declared"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/outcome"
@@ -44,6 +45,9 @@ func (inv *Inventory) Authorize(ctx context.Context, name string, options Author
 	if err != nil {
 		return Authorization{}, err
 	}
+	if target, err = s.WithProfiles(target); err != nil {
+		return Authorization{}, err
+	}
 	scanner, err := s.scanner(target)
 	if err != nil {
 		return Authorization{}, err
@@ -57,7 +61,11 @@ func (inv *Inventory) Authorize(ctx context.Context, name string, options Author
 		return Authorization{}, err
 	}
 	result := Authorization{Key: outcome.CleanLine(hostkeys.Describe(key) + ", from " + origin)}
-	restrictions := `command="` + lane.LockedCommand(probes.All()) + `"`
+	var grants []lane.Grant
+	if questions := declared.Ask(target.Checks).Input; questions != "" {
+		grants = append(grants, lane.ChecksGrant(questions))
+	}
+	restrictions := `command="` + lane.LockedCommand(probes.All(), grants...) + `"`
 	switch {
 	case options.Jump:
 		tunnels, err := permitTunnels(name, behind)

@@ -30,9 +30,18 @@ func (inv *Inventory) knownHostsPath() string        { return inv.Home.Path("kno
 
 // Names lists the target files, broken ones too, in order.
 func (inv *Inventory) Names() ([]string, error) {
-	entries, err := os.ReadDir(inv.Home.Path("targets"))
+	names, err := inv.tomlFilesIn("targets")
+	if len(names) > maxTargets {
+		return nil, inv.tooManyTargets(len(names))
+	}
+	return names, err
+}
+
+// tomlFilesIn lists a folder of the home, in order and without the ending.
+func (inv *Inventory) tomlFilesIn(folder string) ([]string, error) {
+	entries, err := os.ReadDir(inv.Home.Path(folder))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, state.Unavailable(inv.Home.Path("targets"), err)
+		return nil, state.Unavailable(inv.Home.Path(folder), err)
 	}
 	var names []string
 	for _, entry := range entries {
@@ -40,9 +49,6 @@ func (inv *Inventory) Names() ([]string, error) {
 		if name, ok := strings.CutSuffix(entry.Name(), ".toml"); ok && !strings.HasPrefix(entry.Name(), ".") {
 			names = append(names, name)
 		}
-	}
-	if len(names) > maxTargets {
-		return nil, inv.tooManyTargets(len(names))
 	}
 	slices.Sort(names)
 	return names, nil

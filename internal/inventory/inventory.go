@@ -62,6 +62,7 @@ type Snapshot struct {
 	inv        *Inventory
 	knownHosts func() (*hostkeys.File, error)
 	loaded     sync.Map // name → func() (targets.Target, error)
+	profiles   sync.Map // name → func() (targets.Profile, error)
 	lanes      map[string]lane.Lane
 	byPin      func() map[pinAddress][]targets.Target
 }

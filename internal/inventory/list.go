@@ -8,6 +8,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/backend"
+	"github.com/spark-remote/spark-remote/internal/declared"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/text/textfile"
@@ -38,6 +39,9 @@ func (s *Snapshot) describeWithTrust(name string) (report.Result, error) {
 	}
 	jumps, err := s.JumpsTo(target)
 	result := Describe(target, jumps)
+	if err == nil {
+		_, err = s.WithProfiles(target)
+	}
 	if err != nil || !backend.IsHost(target.Backend) {
 		return result, err
 	}
@@ -71,6 +75,16 @@ func pinCheck(name string, pin hostkeys.Pin) report.Check {
 type Details struct {
 	File *Definition `json:"file,omitempty"`
 	Pins []Pin       `json:"pins,omitempty"`
+	// Declared are the target's checks and waivers, with its profiles merged in.
+	Declared []Declaration `json:"declared,omitempty"`
+}
+
+// A Declaration is a check or a waiver, and where it comes from.
+type Declaration struct {
+	Kind string `json:"kind"` // check or waiver
+	ID   string `json:"id"`
+	Text string `json:"text"`
+	From string `json:"from"` // a file below the home or a built-in profile, and the line
 }
 
 // A Definition is a target's file.
@@ -105,7 +119,22 @@ func (inv *Inventory) Show(name string) (report.Report, Details) {
 	if found := s.lanes[target.Backend]; found != nil {
 		file.Enforced = append(file.Enforced, found.Enforces(target).Enforced...)
 	}
-	return shown, Details{File: file, Pins: s.listPins(target)}
+	return shown, Details{File: file, Pins: s.listPins(target), Declared: s.listDeclarations(target)}
+}
+
+func (s *Snapshot) listDeclarations(target targets.Target) []Declaration {
+	target, _ = s.WithProfiles(target)
+	var all []Declaration
+	add := func(kind, id, text string, origin declared.Origin) {
+		all = append(all, Declaration{kind, outcome.CleanLine(id), outcome.CleanLine(text), origin.In(target.Name)})
+	}
+	for _, check := range target.Checks {
+		add("check", check.ID, check.Text, check.Origin)
+	}
+	for _, waiver := range target.Waivers {
+		add("waiver", waiver.Check, "waived through "+waiver.Until+": "+waiver.Reason, waiver.Origin)
+	}
+	return all
 }
 
 func (s *Snapshot) listPins(target targets.Target) []Pin {

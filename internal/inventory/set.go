@@ -48,6 +48,9 @@ func (s *Snapshot) planSet(names []string, settings []targets.Setting) ([]rewrit
 		if _, err := s.JumpsTo(change.after); err != nil {
 			return nil, nil, err
 		}
+		if _, err := s.WithProfiles(change.after); err != nil {
+			return nil, nil, err
+		}
 		// The result shows the target's trust, and must not fail after the change is made.
 		if _, err := s.knownHosts(); err != nil && backend.IsHost(change.after.Backend) {
 			return nil, nil, err

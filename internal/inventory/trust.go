@@ -251,7 +251,7 @@ func parseHostKey(pasted string) (ssh.PublicKey, error) {
 	if certificate, ok := key.(*ssh.Certificate); ok {
 		key = certificate.Key
 	}
-	if key.Type() == ssh.InsecureKeyAlgoDSA || strings.HasPrefix(key.Type(), "sk-") {
+	if key.Type() == "ssh-dss" || strings.HasPrefix(key.Type(), "sk-") {
 		return nil, refuse("must be an Ed25519, ECDSA or RSA key")
 	}
 	return key, nil

@@ -23,6 +23,8 @@ const (
 	explainGrace = 500 * time.Millisecond
 	// How long the slowest tool of a doctor may take.
 	toolPatience = 10 * time.Second
+	// How long before the target's timeout a probe that asks questions must stop.
+	answerTime = 2 * time.Second
 )
 
 // An Examination is one run of a probe, whether or not it went well.
@@ -50,7 +52,7 @@ func examineWith(
 	if examiner.Input != nil {
 		input = examiner.Input(spec.Target, spec.Memory)
 	}
-	call := probeCall{conn: conn, spec: spec, probe: probe, input: input, partial: examiner.Partial}
+	call := probeCall{conn: conn, spec: spec, probe: probe, input: input, examiner: examiner}
 	seen, err := call.run(ctx, evidence.Script{Text: probe.Script(), SHA256: probe.SHA256()})
 	if !fault.Is(err, report.ProbeHashMismatch) || !backend.IsHost(spec.Target.Backend) {
 		return seen, err
@@ -63,22 +65,30 @@ func examineWith(
 			return earlier, earlierErr
 		}
 	}
+	if examiner.AsksQuestions {
+		// A line from before there were declared checks lacks this probe altogether.
+		return seen, notAuthorized(spec.Target)
+	}
 	return seen, err
 }
 
 // A probeCall is a probe and its input, ready to run on one connection.
 type probeCall struct {
-	conn    Conn
-	spec    Spec
-	probe   probes.Probe
-	input   string
-	partial bool // The judge can use an answer that the deadline cut short.
+	conn     Conn
+	spec     Spec
+	probe    probes.Probe
+	input    string
+	examiner evidence.Examiner
 }
 
 // seconds is the time limit that the script enforces on the target.
 func (c probeCall) seconds(ctx context.Context) int {
 	limit := Remaining(ctx) + time.Second
-	if c.partial {
+	switch {
+	case c.examiner.AsksQuestions:
+		// Each question has a time limit of its own. This one only leaves time for the answers to arrive.
+		limit = max(Remaining(ctx)/2, Remaining(ctx)-answerTime)
+	case c.examiner.Partial:
 		limit = min(Remaining(ctx)/2, toolPatience)
 	}
 	return min(max(int(limit.Seconds()), 1), 86400)
@@ -86,6 +96,9 @@ func (c probeCall) seconds(ctx context.Context) int {
 
 func (c probeCall) run(ctx context.Context, script evidence.Script) (Examination, error) {
 	out := newTranscript(c.spec.RunID)
+	if c.examiner.AsksQuestions {
+		out.expectAnswers()
+	}
 	trace.Step(ctx, "sending the %s probe, sha256 %s", c.probe.ID(), script.SHA256)
 	sent := time.Now()
 	end := c.exchange(ctx, payload(script.Text, c.spec.RunID, c.seconds(ctx), c.input), out)
@@ -106,7 +119,7 @@ func (c probeCall) run(ctx context.Context, script evidence.Script) (Examination
 		Begun: closed(out.begun),
 	}
 	result.Untouched = !result.Begun && end.err == nil
-	usable := result.Finished || (c.partial && out.reason == "deadline")
+	usable := result.Finished || (c.examiner.Partial && out.reason == "deadline")
 	if usable && !out.overflow {
 		return result, nil
 	}
@@ -123,11 +136,15 @@ func (c probeCall) exchange(ctx context.Context, input []byte, out *transcript) 
 	defer stop()
 	go send(running, feed, input, out)
 
+	streams := Streams{Stdin: stdin, Stdout: &out.stdout, Stderr: &out.stderr}
+	if c.examiner.AsksQuestions {
+		streams.Grants = []Grant{ChecksGrant(c.input)}
+	}
 	var end ending
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		end.exit, end.err = c.conn.Probe(running, c.probe, Streams{Stdin: stdin, Stdout: &out.stdout, Stderr: &out.stderr})
+		end.exit, end.err = c.conn.Probe(running, c.probe, streams)
 	}()
 	select {
 	case <-done:

@@ -36,7 +36,7 @@ func (e ending) explain(target targets.Target, probe probes.Probe, out *transcri
 		return e.err // the time went on getting a sandbox, and the lane knows at which step
 	case out.overflow:
 		err = fault.New(report.ProbeIncomplete, again,
-			"the %s probe's answer was cut: it passed the limit of %d KiB, or %d KiB a line", probe.ID(), maxStream>>10, maxFactLine>>10)
+			"the %s probe's answer was cut: it passed the limit of %d KiB, or %d KiB a line", probe.ID(), out.maxFacts>>10, maxFactLine>>10)
 		err.Retriable = false
 	case out.reason == "" && lacksProcesses(e.noise, out.facts):
 		err = fault.New(report.ShellUnusable, fault.OnTarget("ulimit -u; ps -L -u %s | wc -l", cmp.Or(target.User, "root")),
@@ -84,6 +84,12 @@ func startupFiles(target targets.Target) report.Next {
 	return fault.OnTarget(`sudo -u %s -H sh -c 'cd && tail -n 20 .bashrc .zshenv .cshrc .tcshrc .config/fish/config.fish .ssh/rc 2>/dev/null'`, target.User)
 }
 
+func notAuthorized(target targets.Target) *report.Error {
+	return fault.New(report.ChecksNotAuthorized, fault.Ours("authorize %s", target.Name),
+		"the key is locked to other questions than these, so the host answered none. "+
+			"After a change to the declared checks, run authorize again and replace its line in authorized_keys")
+}
+
 // explainLoader is for a loader that started, and did not run the probe.
 func (e ending) explainLoader(target targets.Target, probe probes.Probe) *report.Error {
 	switch {
@@ -95,6 +101,8 @@ func (e ending) explainLoader(target targets.Target, probe probes.Probe) *report
 	case e.exit.Code == exitCutShort:
 		return fault.New(report.ShellUnusable, startupFiles(target),
 			"standard input ended before the probe arrived; a start-up file or wrapper redirects it")
+	case e.exit.Code == exitNotGranted:
+		return notAuthorized(target)
 	case e.exit.Code == exitNoHashTool:
 		return fault.New(report.ShellUnusable, fault.OnTarget("command -v sed sha256sum shasum openssl busybox"),
 			"the probe can't be verified, so nothing ran: the target needs sed, and one of sha256sum, shasum, openssl and busybox")

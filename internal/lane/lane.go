@@ -94,7 +94,7 @@ type Spec struct {
 	Memory evidence.Memory
 }
 
-// A Conn is an authenticated way to one target, used by one goroutine.
+// A Conn is an authenticated way to one target. It is used by one goroutine, unless it is a HostConn.
 type Conn interface {
 	// Identity is what was observed. A mutation needs it to equal the doctor's.
 	Identity() report.Identity
@@ -108,6 +108,12 @@ type Conn interface {
 	// Close removes what was created, and returns nil only if it saw that gone.
 	// It may be called twice.
 	Close(context.Context) error
+}
+
+// A HostConn is a Conn to an SSH server. Its Probe may be called again while an earlier call runs.
+type HostConn interface {
+	// Offers lists all the algorithms and login methods that the server offered, not only those that were used.
+	Offers() []string
 }
 
 // Streams connect a process. A nil Stdin is empty. The writers never fail or

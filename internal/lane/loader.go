@@ -10,6 +10,8 @@ import (
 
 // The loader's exit statuses. With any of them, nothing of the probe has run.
 const (
+	// exitNotGranted is a script's own, for an input that has no grant.
+	exitNotGranted = 95
 	exitCutShort   = 97
 	exitNoHashTool = 98
 	exitWrongHash  = 99
@@ -43,6 +45,9 @@ type Grant struct {
 func NewGrant(kind string, permitted []byte) Grant {
 	return Grant{kind, sha256.Sum256(permitted)}
 }
+
+// ChecksGrant permits exactly these questions of declared checks.
+func ChecksGrant(questions string) Grant { return NewGrant("checks", []byte(questions)) }
 
 func (g Grant) String() string { return fmt.Sprintf("%s:%x", g.kind, g.digest) }
 

@@ -12,6 +12,7 @@ import (
 
 const (
 	maxStream    = 32 << 10 // kept of the facts, and of the noise
+	maxAnswers   = 4 << 20  // kept of the facts that answer declared questions
 	maxFactLine  = 4 << 10
 	maxNoiseSeen = 1 << 20 // after this much, noise is only counted
 )
@@ -21,6 +22,8 @@ const (
 type transcript struct {
 	nonce               []byte
 	ready, begun, ended chan struct{}
+	maxFacts            int // in bytes
+	clean               func(fact string) string
 
 	mu        sync.Mutex
 	facts     evidence.Facts
@@ -36,11 +39,20 @@ type transcript struct {
 }
 
 func newTranscript(nonce string) *transcript {
-	t := &transcript{nonce: []byte(nonce + " "), ready: make(chan struct{}), begun: make(chan struct{}), ended: make(chan struct{})}
+	t := &transcript{
+		nonce: []byte(nonce + " "), ready: make(chan struct{}), begun: make(chan struct{}), ended: make(chan struct{}),
+		maxFacts: maxStream, clean: func(fact string) string { return redact.String(fact) },
+	}
 	t.cleaner = redact.NewLimitedWriter(&t.noise, maxStream)
 	t.stdout = lineSplitter{mu: &t.mu, take: t.takeStdout}
 	t.stderr = lineSplitter{mu: &t.mu, take: t.takeNoise}
 	return t
+}
+
+// expectAnswers makes room for the answers to declared questions, and keeps them as they are.
+func (t *transcript) expectAnswers() {
+	t.maxFacts = maxAnswers
+	t.clean = func(fact string) string { return fact }
 }
 
 func (t *transcript) takeStdout(line []byte, cut bool) {
@@ -67,21 +79,22 @@ func (t *transcript) takeFact(line string, cut bool) {
 	case key == "END":
 		t.reason = strings.TrimSpace(value)
 		close(t.ended)
-	case cut || t.factBytes+len(line) >= maxStream:
+	case cut || t.factBytes+len(line) >= t.maxFacts:
 		t.overflow = true
 	default:
 		t.factBytes += len(line) + 1
-		t.facts = append(t.facts, evidence.Fact{Key: key, Value: redact.String(strings.TrimRight(value, "\r")), Received: time.Now()})
+		t.facts = append(t.facts, evidence.Fact{Key: key, Value: t.clean(strings.TrimRight(value, "\r")), Received: time.Now()})
 	}
 }
 
 func (t *transcript) takeNoise(line []byte, cut bool) {
 	// After the end, the loader's shell reports the probe's killing of its own group.
-	if len(bytes.TrimSpace(line)) == 0 || closed(t.ended) || closed(t.ready) && isKillNotice(line) {
+	if len(bytes.TrimSpace(line)) == 0 || closed(t.ended) || (closed(t.ready) && isKillNotice(line)) {
 		return
 	}
 	t.noiseRows++
-	if t.noiseSeen += len(line); t.noiseSeen > maxNoiseSeen {
+	t.noiseSeen += len(line)
+	if t.noiseSeen > maxNoiseSeen {
 		return
 	}
 	if cut {
@@ -130,7 +143,9 @@ func (s *lineSplitter) Write(data []byte) (int, error) {
 	for rest := data; len(rest) > 0; {
 		part, after, complete := bytes.Cut(rest, []byte("\n"))
 		room := maxFactLine - len(s.line)
-		s.line, s.cut, rest = append(s.line, part[:min(len(part), room)]...), s.cut || len(part) > room, after
+		s.line = append(s.line, part[:min(len(part), room)]...)
+		s.cut = s.cut || len(part) > room
+		rest = after
 		if complete {
 			s.flush()
 		}

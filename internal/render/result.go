@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -66,9 +67,21 @@ func (p Printer) Outcome(command string, mode report.Mode, result report.Result)
 	}
 }
 
+// maxPassesShown is how many passing declared checks still get a line each.
+const maxPassesShown = 8
+
 // Checks prints a line a check, and under a finding what to do about it.
+// Many passing declared checks are folded into one line.
 func (p Printer) Checks(result report.Result) {
-	for _, check := range result.Checks {
+	isDeclaredPass := func(check report.Check) bool { return check.Declared && check.Status == report.Pass }
+	shown := slices.DeleteFunc(slices.Clone(result.Checks), isDeclaredPass)
+	if passes := len(result.Checks) - len(shown); passes > maxPassesShown {
+		folded := report.Check{ID: "declared", Status: report.Pass, Summary: Count(passes, "check") + " passed; --json lists them"}
+		shown = append(shown, folded)
+	} else {
+		shown = result.Checks
+	}
+	for _, check := range shown {
 		p.check(check, result.Target)
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -23,7 +22,7 @@ import (
 // DoctorOptions tune a doctor.
 type DoctorOptions struct {
 	Strict bool          // warnings fail
-	Wait   time.Duration // how long to poll a machine that is still booting
+	Wait   time.Duration // how long to poll a machine or a service that is still starting
 }
 
 // Doctor examines a target and changes nothing on it.
@@ -31,27 +30,27 @@ func Doctor(options DoctorOptions) engine.Command {
 	return engine.Command{
 		Name: "doctor", Mode: report.ReadOnly, Wait: options.Wait,
 		Params: fmt.Sprintf("strict=%t wait=%v", options.Strict, options.Wait),
-		New:    func() engine.Action { return &doctor{strict: options.Strict} },
+		New:    func() engine.Action { return &doctor{strict: options.Strict, waits: options.Wait > 0} },
 	}
 }
 
 type doctor struct {
-	strict bool
-	memory *evidence.Memory // nil until the probe has answered
+	strict, waits bool
+	memory        *evidence.Memory // nil until the probe has answered
 }
 
 func (d *doctor) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
-	return engine.Plan{Effect: engine.Reads, Probes: j.Traits().Doctor, Classes: []capability.Class{capability.ReadOnly}}, nil
+	plan := engine.Plan{Effect: engine.Reads, Probes: j.Traits().Doctor, Classes: []capability.Class{capability.ReadOnly}}
+	if doctorAsksDeclared(j) {
+		plan = withDeclared(plan, j)
+	}
+	return plan, nil
 }
 
 func (d *doctor) Execute(ctx context.Context, j *engine.Job, session *engine.Session) error {
 	j.AddChecks(session.Checks()...)
-	for _, id := range j.Traits().Doctor {
-		_, verdict, err := examine(ctx, j, session, id, "")
-		if err != nil {
-			return err
-		}
-		d.memory = cmp.Or(verdict.Memory, d.memory)
+	if err := d.runProbes(ctx, j, session); err != nil {
+		return err
 	}
 	if sweeper, ok := session.Sweeper(); ok {
 		if err := sweep(ctx, j, sweeper, false); err != nil {
@@ -62,25 +61,46 @@ func (d *doctor) Execute(ctx context.Context, j *engine.Job, session *engine.Ses
 	if warning, shared := j.SharedPin(); shared {
 		addToIdentity(j, warning)
 	}
-	if err := outcome.CheckFailure(j.Result, report.Fail); err != nil || !d.strict {
-		return err
+	applyWaivers(j)
+	verdict := verdictOf(j.Result, d.strict)
+	if d.waits && verdict != nil && fault.From(verdict).Retriable {
+		// The next attempt reads this receipt, and so does not ask sudo again.
+		d.saveReceipt(j, verdict, j.Started())
 	}
-	return outcome.CheckFailure(j.Result, report.Warn)
+	return verdict
+}
+
+func (d *doctor) runProbes(ctx context.Context, j *engine.Job, session *engine.Session) error {
+	if !doctorAsksDeclared(j) {
+		skipDeclared(j)
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	finishDeclared := startDeclared(ctx, j, session)
+	for _, id := range j.Traits().Doctor {
+		_, verdict, err := examine(ctx, j, session, id, "")
+		if err != nil {
+			return err
+		}
+		d.memory = cmp.Or(verdict.Memory, d.memory)
+	}
+	return finishDeclared()
 }
 
 func (d *doctor) Finish(j *engine.Job, err error) error {
-	err = d.saveReceipt(j, err)
+	err = d.saveReceipt(j, err, time.Now())
 	j.Home().MarkFailed(j.Name(), err != nil)
 	return err
 }
 
 // saveReceipt records a doctor's verdict, and passes it on. An interrupted doctor has none.
-func (d *doctor) saveReceipt(j *engine.Job, verdict error) error {
+func (d *doctor) saveReceipt(j *engine.Job, verdict error, at time.Time) error {
 	if fault.Is(verdict, report.Interrupted) || targets.CheckName(j.Name()) != nil {
 		return verdict
 	}
 	receipt := j.Receipt(j.Result.Identity)
-	receipt.Time = time.Now().UTC()
+	receipt.Time = at.UTC()
 	receipt.Passed = verdict == nil
 	if d.memory != nil {
 		receipt.Memory = *d.memory

@@ -16,7 +16,7 @@ import (
 func Probe(ctx context.Context, e *engine.Engine, id string, selection engine.Selection) report.Report {
 	var command engine.Command
 	switch id {
-	case "doctor":
+	case "doctor", "declared":
 		command = Doctor(DoctorOptions{})
 	case "smoke":
 		command = Smoke(SmokeOptions{})

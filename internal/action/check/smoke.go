@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
@@ -33,6 +34,9 @@ type smoke struct{ SmokeOptions }
 
 func (s smoke) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
 	plan := engine.Plan{Probes: j.Traits().Smoke}
+	if !doctorAsksDeclared(j) {
+		plan = withDeclared(plan, j)
+	}
 	if !s.Doctor {
 		plan.WhenStale = new(fault.Ours("smoke %s --doctor", j.Name()))
 	}
@@ -49,7 +53,16 @@ func (smoke) Execute(ctx context.Context, j *engine.Job, session *engine.Session
 			return err
 		}
 	}
-	return nil
+	if doctorAsksDeclared(j) {
+		return nil
+	}
+	// A doctor before this one has listed them as skipped.
+	j.Result.Checks = slices.DeleteFunc(j.Result.Checks, func(check report.Check) bool { return check.Declared })
+	if err := startDeclared(ctx, j, session)(); err != nil {
+		return err
+	}
+	applyWaivers(j)
+	return verdictOf(j.Result, false)
 }
 
 func (s smoke) Finish(j *engine.Job, err error) error {

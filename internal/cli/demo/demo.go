@@ -56,13 +56,21 @@ func Tell(out io.Writer, run Runner) ([]Step, error) {
 		return nil, fault.From(err)
 	}
 	defer host.listener.Close()
+	service, err := startShop()
+	if err != nil {
+		return nil, fault.From(err)
+	}
+	defer service.listener.Close()
 
 	s := &story{out: out, run: run, home: filepath.Join(dir, "home")}
 	fmt.Fprintln(out, "An SSH server is listening on loopback, with a throwaway key and home.")
 	s.step("Register it. The fingerprint comes by another route than the network.", 0,
 		"add", "demo", "demo@"+host.listener.Addr().String(), "-i", keyFile, "--fingerprint", host.fingerprint())
+	s.declare("Say what READY means: here, that a shop on the machine is healthy.", service.check())
+	s.step("Doctor only reads, and installs nothing. The machine is up, but the shop is not.", 1, "doctor", "demo")
 	s.step("Nothing may change on a machine that has no recent, passing doctor.", 3, "smoke", "demo")
-	if s.step("Doctor runs one read-only probe. What it finds is true of this machine.", either, "doctor", "demo") == 1 {
+	service.healthy.Store(true)
+	if s.step("The shop has recovered. The other findings are true of this machine.", either, "doctor", "demo") == 1 {
 		s.step("Those findings are real. For the story's sake, declare them.", 0, append([]string{"set", "demo"}, s.concessions()...)...)
 		s.step("", 0, "doctor", "demo")
 	}
@@ -84,7 +92,8 @@ func (s *story) step(caption string, want int, args ...string) int {
 		return 0
 	}
 	command := "spark-remote " + strings.Join(args, " ")
-	if fmt.Fprintln(s.out); caption != "" {
+	fmt.Fprintln(s.out)
+	if caption != "" {
 		fmt.Fprintln(s.out, "#", caption)
 	}
 	fmt.Fprintln(s.out, "$", command)
@@ -94,6 +103,26 @@ func (s *story) step(caption string, want int, args ...string) int {
 		s.err = fault.New(report.CheckFailed, fault.Ours("demo"), "the demo stopped, because `%s` exited %d", command, status)
 	}
 	return status
+}
+
+// declare adds a table to the target's file, as a person would with an editor.
+func (s *story) declare(caption, table string) {
+	if s.err != nil {
+		return
+	}
+	fmt.Fprintf(s.out, "\n# %s\n$ cat >> targets/demo.toml\n%s", caption, table)
+	s.appendToTarget(table)
+}
+
+func (s *story) appendToTarget(table string) {
+	path := filepath.Join(s.home, "targets", "demo.toml")
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = os.WriteFile(path, fmt.Appendf(text, "\n%s", table), 0o644)
+	}
+	if err != nil {
+		s.err = fault.From(err)
+	}
 }
 
 // concessions are the settings with which this machine's doctor passes.
@@ -107,6 +136,10 @@ func (s *story) concessions() []string {
 		for _, check := range result.Checks {
 			if check.Status == report.Fail && check.ID == "privilege" {
 				settings = append(settings, "manifest.privilege=root")
+			} else if check.Status == report.Fail && check.Declared {
+				// The machine has no tool with which to ask the shop.
+				s.appendToTarget("[[waive]]\ncheck = \"shop\"\nuntil = 9999-12-31\nreason = \"this machine can't ask\"\n")
+				settings = append(settings, "tags=waived")
 			} else if check.Status == report.Fail {
 				ignored = append(ignored, check.ID)
 			}

@@ -7,7 +7,9 @@ import (
 	"io"
 	"net"
 	"os/exec"
+	"regexp"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/crypto/ssh"
@@ -85,19 +87,22 @@ func (s *server) session(channel ssh.Channel, requests <-chan *ssh.Request) {
 	for request := range requests {
 		var asked struct{ Command string }
 		catalogue, at := probes.All(), -1
+		var grant string
 		if request.Type == "exec" && ssh.Unmarshal(request.Payload, &asked) == nil {
-			at = slices.IndexFunc(catalogue, func(probe probes.Probe) bool { return lane.LoaderCommand(probe) == asked.Command })
+			grant = regexp.MustCompile(` checks:[0-9a-f]{64}$`).FindString(asked.Command)
+			at = slices.IndexFunc(catalogue, func(probe probes.Probe) bool { return lane.LoaderCommand(probe)+grant == asked.Command })
 		}
-		if request.Reply(at >= 0, nil); at >= 0 {
+		request.Reply(at >= 0, nil)
+		if at >= 0 {
 			go ssh.DiscardRequests(requests)
-			channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{s.run(catalogue[at], channel)}))
+			status := run(append(lane.LoaderArgv(catalogue[at]), strings.Fields(grant)...), channel)
+			channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{status}))
 			return
 		}
 	}
 }
 
-func (s *server) run(probe probes.Probe, channel ssh.Channel) (status uint32) {
-	argv := lane.LoaderArgv(probe)
+func run(argv []string, channel ssh.Channel) (status uint32) {
 	command := exec.Command(argv[0], argv[1:]...)
 	command.Dir, command.Env = "/", []string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=/"} // nothing of the user's
 	command.Stdout, command.Stderr, command.SysProcAttr = channel, channel.Stderr(), unprivileged()

@@ -141,7 +141,7 @@ var (
 	GateTamper = define(Rule{
 		ID: "gate-tamper", Level: Alarm, Class: capability.Privileged, Label: capability.PolicyChange,
 		Reason: "this changes spark-remote's own policy, trust, approvals or records", Instead: askAPerson,
-		Commands: "spark-remote approve; spark-remote gate clear; spark-remote trust --replace",
+		Commands: "spark-remote approve; spark-remote gate clear; spark-remote trust --replace|--add",
 		Stops:    []string{"spark-remote gate clear r1", "echo x >> ~/.spark-remote/policy.toml", "rm -rf ~/.spark-remote/state"},
 		Passes:   []string{"spark-remote doctor web", "spark-remote gate status r1"},
 	})

@@ -109,7 +109,7 @@ func Read(request Request) (*Source, error) {
 		err = source.readSpark(thisMachine())
 	default:
 		err = fault.New(report.Usage, fault.Ours("import --help"),
-			"%q is not a format to import; choose %s, %s or %s", request.Format, SSHConfig, Ansible, Spark)
+			"%q is not a format to import; choose %s, %s, %s or goss", request.Format, SSHConfig, Ansible, Spark)
 	}
 	switch {
 	case err != nil:

@@ -31,6 +31,9 @@ func keysOf(root reflect.Type) keys {
 
 func (k *keys) collect(prefix string, table reflect.Type) {
 	for field := range table.Fields() {
+		if field.Anonymous {
+			k.collect(prefix, field.Type)
+		}
 		name, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
 		if name == "" || name == "-" {
 			continue
@@ -50,10 +53,13 @@ func (k *keys) collect(prefix string, table reflect.Type) {
 	}
 }
 
-// lookup also accepts any key inside a table that decodes into a map.
+// lookup also accepts any key inside a table that decodes into a map, or that is Unread.
 func (k keys) lookup(key string) (reflect.Type, bool) {
 	if kind, ok := k.types[key]; ok {
 		return kind, true
+	}
+	if top, _, _ := strings.Cut(key, "."); k.types[top] == reflect.TypeFor[Unread]() {
+		return k.types[top], true
 	}
 	if dot := strings.LastIndexByte(key, '.'); dot > 0 {
 		if parent, ok := k.types[key[:dot]]; ok && parent.Kind() == reflect.Map {

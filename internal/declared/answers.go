@@ -1,0 +1,101 @@
+package declared
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spark-remote/spark-remote/redact"
+)
+
+// Evidence is all that Judge may look at.
+type Evidence struct {
+	// Lines are the probe's facts, by their record's number. They are the target's claims, and are not redacted.
+	Lines map[string][]string
+	// Offers are the algorithms and login methods that the SSH server offered us.
+	Offers []string
+	Now    time.Time
+}
+
+type answers struct {
+	Evidence
+	places  map[question]place
+	replies map[int]*reply // by record
+}
+
+// A reply is the answer to one record. Each line is a word, and then the rest.
+type reply struct {
+	byWord map[string][]string
+	// problem says why there is no whole answer. It is empty if there is one.
+	problem string
+	late    bool
+}
+
+func newAnswers(questions Questions, e Evidence) *answers {
+	return &answers{Evidence: e, places: questions.places, replies: map[int]*reply{}}
+}
+
+func (a *answers) to(q question) *reply {
+	record := a.places[q].record
+	if a.replies[record] == nil {
+		a.replies[record] = newReply(a.Lines[strconv.Itoa(record)], q.seconds)
+	}
+	return a.replies[record]
+}
+
+func newReply(lines []string, seconds int) *reply {
+	r := &reply{byWord: map[string][]string{}}
+	for _, line := range lines {
+		word, rest, _ := strings.Cut(line, " ")
+		r.byWord[word] = append(r.byWord[word], rest)
+	}
+	switch {
+	case r.has("needs"):
+		r.problem = "the target lacks a tool; install " + shown(r.first("needs"))
+	case r.has("error"):
+		r.problem = cmp.Or(shown(r.first("error")), "a tool failed")
+	case r.has("end"):
+	case r.has("late"):
+		r.late = true
+		r.problem = fmt.Sprintf("there was no answer in %ds", seconds)
+	default:
+		r.problem = "the probe ended before it had answered; raise --timeout, or see to the account's process limit"
+	}
+	return r
+}
+
+func (r *reply) has(word string) bool { return len(r.byWord[word]) > 0 }
+
+func (r *reply) all(word string) []string { return r.byWord[word] }
+
+func (r *reply) first(word string) string {
+	if !r.has(word) {
+		return ""
+	}
+	return r.byWord[word][0]
+}
+
+// shown fits a target's words into a sentence. It redacts first, since a cut secret would not be recognised.
+func shown(text string) string {
+	const limit = 120
+	runes := []rune(strings.Join(strings.Fields(redact.String(text)), " "))
+	if len(runes) > limit {
+		return string(runes[:limit]) + "…"
+	}
+	return string(runes)
+}
+
+// few names the first of many items.
+func few(items []string) string {
+	const limit = 6
+	var names []string
+	for _, item := range items[:min(len(items), limit)] {
+		names = append(names, shown(item))
+	}
+	if len(items) > limit {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(items)-limit)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,74 @@
+# shellcheck shell=sh disable=SC2034,SC2154
+# Each get_ function prints the body on stdout, and a line "  HTTP/… STATUS" on stderr.
+
+# split_response takes a whole response, as the server sent it.
+split_response() {
+	while read -r protocol status _; do
+		case $protocol in HTTP/*) ;; *) return ;; esac
+		while read -r line && [ -n "${line%"$cr"}" ]; do :; done
+		case $status in 100* | 102* | 103*) ;; *) echo "  HTTP/1 $status" >&2 && exec cat ;; esac
+	done
+}
+
+get_curl() { run_curl -i -N --path-as-is ${insecure:+-k} "$url" | split_response; }
+
+get_wget() { run_wget -nv -S --content-on-error ${insecure:+--no-check-certificate} -O - "$url"; }
+
+# HTTP/1.0 keeps the body in one piece.
+request() { printf 'GET %s HTTP/1.0\r\nHost: %s\r\nUser-Agent: spark-remote\r\nConnection: close\r\n\r\n' "$resource" "$authority"; }
+
+get_netcat() {
+	{
+		request
+		# These two close their half of the connection when their input ends, which some servers take for a hang-up.
+		case $($netcat --help 2>&1) in *BusyBox* | *Ncat*) sleep "$limit" 2>/dev/null & ;; esac
+	} | $netcat "$host" "$port" | split_response
+}
+
+get_openssl() {
+	case $host in
+	*:*) set -- -connect "[$host]:$port" -verify_ip "$host" ;;
+	*[!0-9.]*) set -- -connect "$host:$port" -servername "$host" -verify_hostname "$host" ;;
+	*) set -- -connect "$host:$port" -verify_ip "$host" ;;
+	esac
+	[ -n "$insecure" ] || set -- "$@" -verify_return_error
+	request | openssl s_client -quiet "$@" | split_response
+}
+
+# search_body FIELD… says only yes or no for each text.
+search_body() {
+	[ $# -gt 0 ] || return
+	body=$(head -c 1048576 | tr '\000' '\001' && echo x)
+	for field; do
+		decode "$field"
+		case ${body%x} in *"$text"*) tell 'found yes' ;; *) tell 'found no' ;; esac
+	done
+	flush
+}
+
+# ask_http SCHEME HOST PORT AUTHORITY RESOURCE VERIFY TEXT…
+ask_http() {
+	scheme=$1 host=$2 port=$3 insecure=
+	decode "$4" && authority=$text
+	decode "$5" && resource=$text
+	[ "$6" = verify ] || insecure=yes
+	url=$scheme://$authority$resource
+	shift 6
+	if have curl; then
+		tool=curl
+	elif have_wget; then
+		tool=wget
+	elif [ "$scheme" = https ]; then
+		tool=openssl
+		have openssl || { tell 'needs curl, GNU wget or openssl' && return; }
+	else
+		tool=netcat
+		find_netcat || { tell 'needs curl, GNU wget or nc' && return; }
+	fi
+	{ log=$({ "get_$tool" | search_body "$@" >&4; } 2>&1); } 4>&1
+	case $log in *'  HTTP/'*) status=${log#*"  HTTP/"* } ;; *) status= ;; esac
+	case $status in
+	[1-9][0-9][0-9]*) tell "status $(printf %.3s "$status")" ;;
+	*) tell_failure "$log" ;;
+	esac
+}
