@@ -120,10 +120,12 @@ func TestARejectionPointsToTheLogAndIsTriedOnce(t *testing.T) {
 func TestOneSessionAtATime(t *testing.T) {
 	w := newWorld(t)
 	server := w.lab.OpenSSH(sshtest.Options{Config: []string{"MaxSessions 1"}})
-	// A job in the background keeps the first session open after its probe has ended.
+	// A job in the background keeps each session open after its probe has ended.
 	account := w.lab.Add(sshtest.Account{Files: map[string]string{".bashrc": "sleep 60 &\n"}})
 	w.register("box", account, sshtest.Delay(t, server.Port, 100*time.Millisecond), server.Keys[0])
-	w.Run("smoke", "--doctor").Exits(0)
+	// The probe of a declared check asks for its session while the doctor's is open.
+	w.declare(check("file", "/etc/hosts"))
+	finds(t, w.Run("smoke", "--doctor", "--json").Exits(0), "file:/etc/hosts", report.Pass)
 }
 
 func TestAProcessLimitIsNotTakenForAHang(t *testing.T) {

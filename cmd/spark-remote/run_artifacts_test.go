@@ -37,6 +37,7 @@ func TestRunRefusesOddArtifactsAndLandsNothing(t *testing.T) {
 	p.runPolicy("max_artifacts", 3, "max_artifact_size", "1KiB")
 	for why, script := range map[string]string{
 		"is a link":         "ln -s ../workspace/data.txt link",
+		"a link":            ": >first; ln first second",
 		"socket or pipe":    "mkfifo pipe",
 		"not a plain name":  `: >'..\up'`,
 		"protected path":    ": >.bashrc",

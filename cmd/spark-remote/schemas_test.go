@@ -18,7 +18,8 @@ func TestEveryCommandsJSONFitsItsSchema(t *testing.T) {
 	}
 	for _, line := range []string{
 		"demo", "version", "list", "show web", "set web tags=a", "smoke web --doctor", "cleanup web", "probe list", "probe show doctor", "probe run doctor web",
-		"authorize web", "import ssh-config config", "gate kill r", "gate status r", "audit", "audit verify", "remove db",
+		"authorize web", "import ssh-config config", "gate kill r", "gate status r", "audit", "audit verify", "profile list", "profile show builtin/sshd",
+		"remove db",
 	} {
 		w.Run(append(strings.Fields(line), "--json")...).Exits(0).Report()
 		w.Run(append(strings.Fields(line), "--json", "--no-such-flag")...).Exits(2).Report()

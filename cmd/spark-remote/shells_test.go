@@ -90,7 +90,7 @@ func TestDemo(t *testing.T) {
 	t.Parallel()
 	u := clitest.New(t)
 	u.Env = append(u.Env, "TMPDIR="+u.UserHome)
-	u.Run("demo").Exits(0).Says("REFUSED", "READY", "HOST KEY CHANGED", "The chain is whole")
+	u.Run("demo").Exits(0).Says("answered 503", "REFUSED", "\nREADY", "HOST KEY CHANGED", "The chain is whole")
 	if left, _ := os.ReadDir(u.UserHome); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}

@@ -95,6 +95,7 @@ func (t track) race(rounds int, runners ...runner) []lap {
 func BenchmarkSSH(b *testing.B) {
 	b.Run("near", func(b *testing.B) { oneHost(newTrack(b), 0) })
 	b.Run("far", func(b *testing.B) { oneHost(newTrack(b), farAway) })
+	b.Run("declared", func(b *testing.B) { declaredChecks(newTrack(b)) })
 	b.Run("100-hosts", func(b *testing.B) { hundredHosts(newTrack(b)) })
 	b.Run("1000-hosts", func(b *testing.B) { thousandHosts(newTrack(b)) })
 	b.Run("10000-registered", func(b *testing.B) { crowdedHome(newTrack(b)) })
@@ -113,6 +114,30 @@ func oneHost(t track, roundTrip time.Duration) {
 	t.b.ReportMetric(laps[0].clock/laps[1].clock, "x-ssh")
 	t.b.ReportMetric(laps[0].clock/laps[2].clock, "x-tuned-ssh")
 	t.b.ReportMetric(laps[3].clock/laps[0].clock, "smoke/doctor")
+}
+
+// declaredChecks mixes files, ports, packages, processes and users.
+func declaredChecks(t track) {
+	port := sshtest.Delay(t.b, t.server.Port, farAway)
+	for _, count := range []int{0, 200, 2000} {
+		name := fmt.Sprint("checks-", count)
+		t.register(name, t.account, port, t.server.Keys[0])
+		text := t.Read("targets/" + name + ".toml")
+		for i := range count {
+			switch kind := i % 10; kind {
+			case 0:
+				text += check("port", 1000+i, "absent", true, "level", "warn")
+			case 1, 2, 3:
+				text += check([]string{"", "package", "process", "user"}[kind], fmt.Sprint("gone", i), "absent", true)
+			default:
+				text += check("file", t.labFile(""), "mode", "0644")
+			}
+		}
+		t.Write("targets/"+name+".toml", text)
+	}
+	laps := t.race(11, t.ours("doctor checks-200"), t.ours("doctor checks-0"), t.ours("doctor checks-2000"))
+	t.b.ReportMetric(laps[0].clock/laps[1].clock, "200-x-plain")
+	t.b.ReportMetric(laps[2].clock/laps[0].clock, "2000-x-200")
 }
 
 func hundredHosts(t track) {

@@ -56,12 +56,15 @@ func (l *Lab) OpenSSH(options Options) *Server {
 }
 
 // Dropbear starts that server, which needs accounts from Add.
-func (l *Lab) Dropbear() *Server {
+func (l *Lab) Dropbear() *Server { return l.DropbearAfter("") }
+
+// DropbearAfter is Dropbear with a script that root runs first, in the server's mount namespace.
+func (l *Lab) DropbearAfter(prepare string) *Server {
 	l.t.Helper()
 	dropbear := testenv.Need(l.t, "dropbear", "dropbear-bin")
 	key, converted := l.NewKey("ed25519", ""), l.Path("dropbear_key")
 	l.Run(testenv.Need(l.t, "dropbearconvert", "dropbear-bin"), "openssh", "dropbear", string(key), converted)
-	return l.serve(Options{Keys: []Key{key}}, "Not backgrounding", func(port int) []string {
+	return l.serve(Options{Keys: []Key{key}, Prepare: prepare}, "Not backgrounding", func(port int) []string {
 		return []string{dropbear, "-F", "-E", "-s", "-r", converted, "-p", fmt.Sprint("127.0.0.1:", port), "-P", l.Path("pid")}
 	})
 }

@@ -13,7 +13,7 @@ tell_certificates() {
 		case $line in
 		'-----BEGIN CERTIFICATE-----') [ "$block" = "$line$newline" ] || break ;;
 		'-----END CERTIFICATE-----')
-			for line in $block; do tell "pem $line"; done
+			for part in $block; do tell "pem $part"; done
 			block=
 			;;
 		esac

@@ -1,0 +1,216 @@
+package main
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
+)
+
+// hide is a Prepare script that takes programs away.
+func hide(programs ...string) string {
+	return "for p in " + strings.Join(programs, " ") + `; do ! p=$(command -v "$p") || mount --bind /dev/null "$p"; done` + "\n"
+}
+
+// onlyBusyBox is a Prepare script that leaves no other program but Dropbear, and no DNS.
+func (w world) onlyBusyBox(t *testing.T) string {
+	busybox, bin := testenv.Need(t, "busybox", "busybox-static"), w.lab.Path("bin")
+	w.lab.Run("mkdir", "-m", "755", bin)
+	w.lab.Run("cp", busybox, bin)
+	w.lab.Run(bin+"/busybox", "--install", "-s", bin)
+	return w.noDNS() + "mount --bind " + bin + " /usr/bin\n"
+}
+
+// noDNS is a Prepare script after which only /etc/hosts resolves a name.
+func (w world) noDNS() string {
+	return "mount --bind " + w.labFile("passwd: files\ngroup: files\nshadow: files\nhosts: files\n") + " /etc/nsswitch.conf\n"
+}
+
+// eachSystem runs a test with three sets of shell and tools.
+func eachSystem(t *testing.T, test func(t *testing.T, w world, account string)) {
+	for _, system := range []string{"dash", "bash", "BusyBox"} {
+		t.Run(system, func(t *testing.T) {
+			w := newWorld(t)
+			account := w.lab.Add(sshtest.Account{Shell: "/bin/sh", Groups: []string{"video"}})
+			if system == "BusyBox" {
+				w.box(account, w.lab.DropbearAfter(w.onlyBusyBox(t)))
+			} else {
+				w.box(account, w.prepared(w.noDNS()+"mount --bind "+testenv.Need(t, system, system)+" /bin/sh"))
+			}
+			test(t, w, account)
+			w.leavesNothing(t, account)
+		})
+	}
+}
+
+func TestTheSubjectsOfAHost(t *testing.T) {
+	eachSystem(t, func(t *testing.T, w world, account string) {
+		config, link, closed := w.labFile("workers 4\nlisten 443\n"), w.lab.Path("link"), w.lab.Path("closed")
+		w.lab.Run("ln", "-s", config, link)
+		w.lab.Run("mkdir", "-m", "700", closed)
+		private := w.labFile("debug\n")
+		w.lab.Run("chmod", "600", private)
+		long := w.lab.Path("a-very-long-program-name")
+		w.lab.Run("cp", testenv.Need(t, "sleep", "coreutils"), long)
+		sleeper := exec.Command(long, "300")
+		if err := sleeper.Start(); err != nil {
+			t.Fatal(err)
+		}
+		defer sleeper.Wait()
+		defer sleeper.Process.Kill()
+		open := sshtest.Listen(t, func(net.Conn) {})
+		w.expect(t,
+			passes("file", config, "type", "file", "mode", "644", "owner", "root:0", "max_age", "1h", "contains", "4\nlisten", "lacks", "443\nworkers",
+				"matches", "^workers [0-9]+$", "sha256", fmt.Sprintf("%x", sha256.Sum256([]byte("workers 4\nlisten 443\n")))),
+			fails("contents differ", "file", config, "sha256", someNonce+someNonce),
+			fails("no line matches", "file", config, "matches", "^listen$"),
+			passes("file", link, "link_to", config, "mode", "644"), fails("it leads to", "file", link, "link_to", "/other"),
+			passes("file", "~/.ssh", "type", "directory", "owner", account),
+			passes("file", "/no/such/file", "absent", true), passes("file", config+"/below", "absent", true),
+			fails("Permission denied", "file", closed+"/flag", "absent", true), fails("may not read", "file", private, "lacks", "debug"),
+			passes("port", open, "loopback_only", true), fails("nothing listens", "port", open, "protocol", "udp"),
+			passes("process", filepath.Base(long), "owner", "root"), passes("process", filepath.Base(long)+"x", "absent", true),
+			// The probe's own processes do not count.
+			passes("process", "sleep", "owner", account, "absent", true),
+			passes("user", account, "shell", "/bin/sh", "groups", "video"), passes("user", "root", "uid", 0), passes("user", "ghost", "absent", true),
+			passes("group", "video"), fails("no such group", "group", "ghost"),
+			passes("mount", "/run", "type", "tmpfs", "options", "rw", "min_free", "1KiB"), fails("is free", "mount", "/run", "min_free", "1PiB"),
+			fails("not a mount point", "mount", "/run/sshd"),
+			passes("sysctl", "kernel.ostype", "value", "Linux"), passes("sysctl", "kernel.nothing", "absent", true),
+			passes("dns", "localhost"), fails("could not look", "service", "ssh", "absent", true),
+		)
+	})
+}
+
+func TestAnyTextStaysText(t *testing.T) {
+	eachSystem(t, func(t *testing.T, w world, account string) {
+		piece := rapid.SampledFrom([]string{
+			"a", " ", "'", `"`, "$(touch /tmp/ran)", "`touch /tmp/ran`", ";touch /tmp/ran;", "\n", "\t", "\r", "\x01", "\x7f", "*", "?", "[a]", "-",
+			"--help", `\`, `\0101`, `\c`, "%s", ",", "|", "~", "#", "!", "grün", "\u0081", ": No such file or directory",
+		})
+		text := rapid.Custom(func(t *rapid.T) string { return strings.Join(rapid.SliceOfN(piece, 1, 4).Draw(t, "pieces"), "") })
+		site := sshtest.Listen(t, func(conn net.Conn) {
+			defer conn.Close()
+			if request, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
+				fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\n\r\n<%s>", request.URL.Path)
+			}
+		})
+		// One doctor asks many seeded cases, since each doctor costs a login.
+		var all []expectation
+		for seed := range 40 {
+			odd := text.Example(seed)
+			folder := w.lab.Path("odd")
+			path := folder + "/" + strings.ReplaceAll(odd, "/", "_")
+			w.lab.Append(path, "<"+odd+">\n")
+			all = append(all,
+				passes("file", path, "mode", "644", "contains", odd, "lacks", odd+odd+"z"), passes("file", path+"z", "absent", true),
+				passes("user", odd, "absent", true), passes("process", odd+"z", "absent", true), passes("mount", path, "absent", true),
+				passes("http", fmt.Sprintf("http://127.0.0.1:%d/%s", site, url.PathEscape(odd)), "contains", "</"+odd+">"))
+		}
+		w.expect(t, all...)
+	})
+}
+
+func TestAStuckCheckCostsOnlyItself(t *testing.T) {
+	w := newWorld(t)
+	account, pipe, huge, dead := w.lab.Add(sshtest.Account{}), w.lab.Path("pipe"), w.lab.Path("huge"), w.lab.Path("dead")
+	w.lab.Run("mkfifo", "-m", "666", pipe)
+	w.lab.Run("truncate", "-s", "100G", huge)
+	w.lab.Run("mkdir", dead)
+	// The mount's daemon is a process that holds the device open and never answers.
+	w.box(account, w.prepared(fmt.Sprintf(`exec 9<>/dev/fuse
+		mount -i -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0,allow_other dead %s
+		tail -f --pid=$$ /dev/null &`, dead)), "expect.ignore=tmp,disk")
+	silent := fmt.Sprint("127.0.0.1:", sshtest.Listen(t, func(net.Conn) {}))
+	w.expect(t,
+		passes("file", "/etc/hosts", "contains", "localhost"), passes("file", "/nothing", "absent", true), passes("connect", silent),
+		fails("no answer", "file", dead+"/flag", "absent", true), fails("no answer", "mount", dead, "min_free", "1KiB"),
+		fails("not a regular file", "file", pipe, "lacks", "x"), fails("not a regular file", "file", "/dev/zero", "lacks", "x"),
+		fails("larger than", "file", huge, "lacks", "x"), fails("not a regular file", "tls", pipe),
+		fails("no answer in 1s", "http", "http://"+silent+"/", "timeout", "1s"), fails("no answer in 1s", "tls", silent, "timeout", "1s"),
+	)
+	w.leavesNothing(t, account)
+}
+
+func TestWhatIsHiddenIsNotAbsent(t *testing.T) {
+	w := newWorld(t)
+	w.box(w.lab.Add(sshtest.Account{}), w.prepared(hide("dpkg-query", "rpm", "pacman", "ss")+"mount -t proc -o hidepid=2 proc /proc"))
+	open := sshtest.Listen(t, func(net.Conn) {})
+	w.expect(t, fails("hidepid", "process", "cron", "absent", true), fails("none of dpkg", "package", "telnetd", "absent", true), passes("port", open))
+}
+
+func TestEachPackageManager(t *testing.T) {
+	for manager, prepare := range map[string]func(t *testing.T, w world, account string) string{
+		"dpkg": func(_ *testing.T, w world, _ string) string {
+			return "mount --bind " + w.labFile("Package: shop\nStatus: install ok installed\nArchitecture: all\nVersion: 2:1.10-3\n") + " /var/lib/dpkg/status"
+		},
+		"rpm": func(t *testing.T, w world, account string) string {
+			top := w.lab.Path("rpm")
+			spec := w.labFile("Name: shop\nEpoch: 2\nVersion: 1.10\nRelease: 3\nSummary: s\nLicense: MIT\nBuildArch: noarch\n%description\n%files\n")
+			// Debian's rpm keeps its database in the account's home.
+			database := w.lab.Dir + "/" + account + "/.rpmdb"
+			w.lab.Run(testenv.Need(t, "rpmbuild", "rpm"), "-bb", "--dbpath", database, "--define", "_topdir "+top, spec)
+			w.lab.Run("rpm", "-i", "--justdb", "--nodeps", "--dbpath", database, top+"/RPMS/noarch/shop-1.10-3.noarch.rpm")
+			w.lab.Run("chmod", "-R", "a+rwX", database)
+			return hide("dpkg-query")
+		},
+		"pacman": func(t *testing.T, w world, _ string) string {
+			testenv.Need(t, "pacman", "pacman-package-manager")
+			top := w.lab.Path("lib")
+			w.lab.Append(top+"/pacman/local/ALPM_DB_VERSION", "9\n")
+			w.lab.Append(top+"/pacman/local/shop-2:1.10-3/desc", "%NAME%\nshop\n\n%VERSION%\n2:1.10-3\n\n")
+			return "mount --bind " + top + " /var/lib"
+		},
+	} {
+		t.Run(manager, func(t *testing.T) {
+			w := newWorld(t)
+			account := w.lab.Add(sshtest.Account{})
+			w.box(account, w.prepared(prepare(t, w, account)))
+			w.expect(t, passes("package", "shop", "version", ">2:1.9, <3:0"), fails("2:1.10-3", "package", "shop", "version", "<2:1.10-2"),
+				passes("package", "sho*", "absent", true))
+		})
+	}
+}
+
+// apk, systemd and OpenRC can't run here, so these stand-ins give their documented output.
+func TestStandInsForAPKAndServiceManagers(t *testing.T) {
+	w := newWorld(t)
+	account, top := w.lab.Add(sshtest.Account{}), w.lab.Path("lib")
+	w.lab.Append(top+"/apk/db/installed", "C:Q1a=\nP:musl\nV:1.2.5-r0\nA:x86_64\n\nC:Q1b=\nP:shop\nV:1.10_rc1-r3\n")
+	w.box(account, w.prepared(hide("dpkg-query")+overlay(top, "/usr/lib")+w.standIns("/usr/bin", map[string]string{"systemctl": `
+		case $1 in
+		list-units) printf '%s loaded active running A\n' web.service polkit.service; exit ;;
+		list-unit-files) echo 'web.service  enabled enabled'; exit ;;
+		esac
+		scope=$1; while [ "$1" != -- ]; do shift; done; shift
+		for unit; do
+			printf "$gap"; gap='\n'
+			case $scope$unit in
+			--systemweb | --usermine) printf 'LoadState=loaded\nActiveState=active\nSubState=running\nUnitFileState=enabled\n' ;;
+			--systemdb) printf 'LoadState=loaded\nActiveState=failed\nSubState=failed\nUnitFileState=disabled\n' ;;
+			*) printf 'LoadState=not-found\nActiveState=inactive\nSubState=dead\nUnitFileState=\n' ;;
+			esac
+		done`})))
+	services := []expectation{passes("service", "web", "enabled", true), fails("failed", "service", "db"), fails("no such service", "service", "mine")}
+	w.expect(t, append(services, passes("service", "mine", "scope", "user"), passes("package", "shop", "version", ">1.9 <1.10"))...)
+	w.Run("learn", "box").Exits(0).Says(`service = "web"`).Omits("polkit")
+
+	levels := w.lab.Path("etc")
+	w.lab.Append(levels+"/runlevels/default/web", "")
+	w.lab.Run("cp", "-r", w.lab.Etc+"/.", levels)
+	w.box(account, w.prepared("mkdir /run/openrc; : >/run/openrc/softlevel\n"+w.standIns("/usr/bin", map[string]string{
+		"rc-service": `case $1$2 in --existsweb | --existsdb | --quietweb) ;; --quietdb) exit 32 ;; *) exit 1 ;; esac`,
+	})+"mount --bind "+levels+" /etc"))
+	w.expect(t, services...)
+}
