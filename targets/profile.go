@@ -89,7 +89,13 @@ func (e *Expect) finish(has func(key string) bool) []string {
 	if has("expect.ports") && e.Ports == nil {
 		e.Ports = []int{}
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(expectFields)), func(key string) bool { return !has("expect." + key) })
+	var given []string
+	for _, key := range slices.Sorted(maps.Keys(expectFields)) {
+		if has("expect." + key) {
+			given = append(given, key)
+		}
+	}
+	return given
 }
 
 // WithProfiles returns the target with its profiles merged in. A check, a waiver or a key of [expect]

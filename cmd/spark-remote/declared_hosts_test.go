@@ -188,7 +188,7 @@ func TestStandInsForAPKAndServiceManagers(t *testing.T) {
 	w := newWorld(t)
 	account, top := w.lab.Add(sshtest.Account{}), w.lab.Path("lib")
 	w.lab.Append(top+"/apk/db/installed", "C:Q1a=\nP:musl\nV:1.2.5-r0\nA:x86_64\n\nC:Q1b=\nP:shop\nV:1.10_rc1-r3\n")
-	w.box(account, w.prepared(hide("dpkg-query")+overlay(top, "/usr/lib")+w.standIns("/usr/bin", map[string]string{"systemctl": `
+	w.box(account, w.prepared(overlay(top, "/usr/lib")+w.standIns("/usr/bin", map[string]string{"systemctl": `
 		case $1 in
 		list-units) printf '%s loaded active running A\n' web.service polkit.service; exit ;;
 		list-unit-files) echo 'web.service  enabled enabled'; exit ;;
@@ -201,7 +201,7 @@ func TestStandInsForAPKAndServiceManagers(t *testing.T) {
 			--systemdb) printf 'LoadState=loaded\nActiveState=failed\nSubState=failed\nUnitFileState=disabled\n' ;;
 			*) printf 'LoadState=not-found\nActiveState=inactive\nSubState=dead\nUnitFileState=\n' ;;
 			esac
-		done`})))
+		done`})+hide("dpkg-query")))
 	services := []expectation{passes("service", "web", "enabled", true), fails("failed", "service", "db"), fails("no such service", "service", "mine")}
 	w.expect(t, append(services, passes("service", "mine", "scope", "user"), passes("package", "shop", "version", ">1.9 <1.10"))...)
 	w.Run("learn", "box").Exits(0).Says(`service = "web"`).Omits("polkit")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
 
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
@@ -101,8 +102,11 @@ func TestAServiceIsCheckedWithWhicheverToolIsThere(t *testing.T) {
 			where(test.http, fails("refused", "http", "http://127.0.0.1:1/"))
 			where(test.tls, passes("tls", s.secure, "min_valid", "14d"), fails("is for shop.test", "tls", s.secure, "server_name", "other.test"),
 				fails("expected at least 14 days", "tls", s.secure, "server_name", "shop.test", "min_valid", "14d"), fails("refused", "tls", "127.0.0.1:1"))
-			if test.tool != "BusyBox" && test.tool != "curl" {
+			// Only openssl and wget tell a name that does not exist from a resolver that is down.
+			if slices.Contains([]string{"everything", "openssl", "wget"}, test.tool) {
 				all = append(all, passes("dns", "nothing.test", "absent", true))
+			} else {
+				all = append(all, fails("resolver may be at fault", "dns", "nothing.test", "absent", true))
 			}
 			w.expect(t, all...).Omits("canary-body")
 			w.doctorAgain("-v").Omits("canary-body", "PRIVATE")

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -30,7 +31,7 @@ func check(pairs ...any) string {
 
 // declare replaces the checks of the target "box".
 func (w world) declare(checks ...string) {
-	own, _, _ := strings.Cut(w.Read("targets/box.toml"), "\n[[")
+	own := regexp.MustCompile(`(?m)^\[\[.*\n(?:[^\[\n].*\n|\n)*`).ReplaceAllString(w.Read("targets/box.toml"), "")
 	w.Write("targets/box.toml", own+strings.Join(checks, ""))
 }
 

@@ -105,6 +105,7 @@ func (s *Session) Decide(ctx context.Context, request Request) (v Verdict) {
 	v = r.verdict()
 	v.Killed = killed
 	v.settings = s.settingsForAudit(request, r)
+	v = request.ask().apply(v)
 	if s.Shadow && v.Decision != capability.Allow && v.Rule != rules.Killed.ID {
 		v.Decision, v.Shadow = capability.Allow, v.Decision
 	}
@@ -223,22 +224,17 @@ func (r Request) redacted() Request {
 
 // record audits a call that is, or would have been, stopped. One that can't be audited is denied.
 func (g *Gate) record(request Request, v Verdict) Verdict {
-	decision := cmp.Or(v.Shadow, v.Decision)
-	if decision == capability.Allow {
+	if cmp.Or(v.Shadow, v.Decision) == capability.Allow && !request.ask().allowed {
 		return v
 	}
 	arguments, _ := json.Marshal(request.redacted())
 	sum := sha256.Sum256(arguments)
-	outcome := "refused"
-	if v.Shadow != "" {
-		outcome = "shadowed"
-	}
-	err := g.log.Append(audit.Record{
+	record := audit.Record{
 		Actor: audit.LocalUser(), Action: "gate", Run: redact.String(request.Run), Classes: v.Classes, Params: auditParams(request, v),
-		Decision: decision, Outcome: outcome,
 		Gate: &audit.Gate{Policy: g.policy.SHA256, Rule: v.Rule, Arguments: hex.EncodeToString(sum[:]), Enforced: v.Shadow == "", Killed: v.Killed},
-	})
-	if err != nil && v.Rule != rules.Broken.ID {
+	}
+	setOutcome(&record, request, v)
+	if err := g.log.Append(record); err != nil && v.Rule != rules.Broken.ID {
 		return Failed(err)
 	}
 	return v

@@ -18,11 +18,13 @@ get_wget() { run_wget -nv -S --content-on-error ${insecure:+--no-check-certifica
 request() { printf 'GET %s HTTP/1.0\r\nHost: %s\r\nUser-Agent: spark-remote\r\nConnection: close\r\n\r\n' "$resource" "$authority"; }
 
 get_netcat() {
+	# OpenBSD's nc says why it failed only with -v, which a small BusyBox lacks.
+	case $($netcat --help 2>&1) in *BusyBox*) verbose='' half_closes=yes ;; *Ncat*) verbose=-v half_closes=yes ;; *) verbose=-v half_closes= ;; esac
 	{
 		request
-		# These two close their half of the connection when their input ends, which some servers take for a hang-up.
-		case $($netcat --help 2>&1) in *BusyBox* | *Ncat*) sleep "$limit" 2>/dev/null & ;; esac
-	} | $netcat "$host" "$port" | split_response
+		# Some servers take a half-closed connection for a hang-up, so the input is held open.
+		if [ -n "$half_closes" ]; then sleep "$limit" 2>/dev/null & fi
+	} | $netcat $verbose "$host" "$port" | split_response
 }
 
 get_openssl() {

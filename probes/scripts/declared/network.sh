@@ -65,10 +65,10 @@ ask_dns() {
 		return
 	elif have openssl; then
 		log=$(openssl s_client -connect "$1:0" 2>&1)
-	elif find_netcat; then
-		log=$($netcat "$1" 0 2>&1)
 	elif have_wget; then
 		log=$(run_wget --spider "http://$1:0/" 2>&1)
+	elif find_netcat; then
+		log=$($netcat "$1" 0 2>&1)
 	elif ! have getent; then
 		tell 'needs getent, openssl, nc or wget'
 	fi

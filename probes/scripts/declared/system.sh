@@ -59,9 +59,10 @@ is_ours() {
 	read -r stat <"/proc/$pid/stat" || return 0
 	group=${stat##*) ? }
 	group=${group#* }
-	grep -q -e spark-remote-probe -e SR1-READY "/proc/${group%% *}/cmdline"
-	# A leader that has gone is another job's only if the process itself is still there.
-	case $? in 0) ;; 1) return 1 ;; *) [ ! -e "/proc/$pid" ] ;; esac
+	grep -q -e spark-remote-probe -e SR1-READY "/proc/${group%% *}/cmdline" && return
+	# A probe that has just ended leaves no leader to ask. Its processes have then died too.
+	read -r stat <"/proc/$pid/stat" || return 0
+	case ${stat##*) } in [ZX]*) ;; *) return 1 ;; esac
 }
 
 tell_process() { tell "process $pid $uid $name"; }
