@@ -25,11 +25,9 @@ func judgeClock(x exam) report.Check {
 	if !ok {
 		return x.warn(fault.OnTarget("date +%%s"), "date gave no usable time: %q", brief(fact.Value))
 	}
-	// The clock was read at some moment between Sent and Received. Only the skew
-	// that no such moment explains is held against it.
-	skew, direction := reading.Sub(fact.Received), "ahead of"
-	if behind := x.Sent.Sub(reading.Add(step)); behind > skew {
-		skew, direction = behind, "behind"
+	skew, direction := provenSkew(x.Sent, fact.Received, reading, step), "ahead of"
+	if skew < 0 {
+		skew, direction = -skew, "behind"
 	}
 	if skew <= skewWarns {
 		bound := max(reading.Add(step).Sub(x.Sent), fact.Received.Sub(reading))
@@ -40,6 +38,24 @@ func judgeClock(x exam) report.Check {
 		verdict, unit = x.fail, time.Second
 	}
 	return verdict(fault.OnTarget("sudo timedatectl set-ntp true"), "at least %v %s this machine's", skew.Truncate(unit), direction)
+}
+
+// provenSkew is positive for a clock that is ahead. The clock was read at some moment between
+// sent and received, and only the skew that no such moment explains is held against it.
+func provenSkew(sent, received, reading time.Time, step time.Duration) time.Duration {
+	if behind := sent.Sub(reading.Add(step)); behind > 0 {
+		return -behind
+	}
+	return max(reading.Sub(received), 0)
+}
+
+func measureClock(x exam) []report.Measure {
+	for _, fact := range x.Facts {
+		if reading, step, ok := parseClock(fact.Value); fact.Key == "clock" && ok {
+			return []report.Measure{{Name: "clock_skew_seconds", Value: provenSkew(x.Sent, fact.Received, reading, step).Seconds()}}
+		}
+	}
+	return nil
 }
 
 // parseClock reads "date +%s.%N". Where date lacks %N, the step is a whole second.

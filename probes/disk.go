@@ -35,3 +35,11 @@ func judgeDisk(x exam) report.Check {
 }
 
 func describeDisk(x exam, facts *report.Facts) { facts.DiskFreeBytes = int64(x.space("disk").free) }
+
+func measureDisk(x exam) []report.Measure {
+	s := x.space("disk")
+	if !s.known {
+		return nil
+	}
+	return []report.Measure{{Name: "disk_free_bytes", Value: float64(s.free)}, {Name: "disk_size_bytes", Value: float64(s.size)}}
+}

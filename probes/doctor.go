@@ -25,6 +25,8 @@ type check struct {
 	required bool
 	// describe adds what scripts may want to know without parsing a sentence.
 	describe func(exam, *report.Facts)
+	// measure returns the numbers behind the check's summary.
+	measure func(exam) []report.Measure
 	// remember adds what the next doctor should know.
 	remember func(exam, *evidence.Memory)
 }
@@ -40,13 +42,13 @@ func checks() []check {
 		{id: "secrets", files: []string{"secrets.sh"}, judge: judgeSecrets},
 		{id: "shell", files: []string{"shell.sh"}, judge: judgeShell},
 		{id: "tmp", files: []string{"filesystem.sh", "tmp.sh"}, judge: judgeTmp},
-		{id: "disk", files: []string{"filesystem.sh", "disk.sh"}, judge: judgeDisk, describe: describeDisk},
-		{id: "memory", files: []string{"memory.sh"}, judge: judgeMemory, describe: describeMemory},
+		{id: "disk", files: []string{"filesystem.sh", "disk.sh"}, judge: judgeDisk, describe: describeDisk, measure: measureDisk},
+		{id: "memory", files: []string{"memory.sh"}, judge: judgeMemory, describe: describeMemory, measure: measureMemory},
 		{
 			id: "workspace", files: []string{"filesystem.sh", "workspace.sh"}, judge: judgeWorkspace,
 			setting: workspacePath, idle: noWorkspace,
 		},
-		{id: "clock", files: []string{"clock.sh"}, judge: judgeClock},
+		{id: "clock", files: []string{"clock.sh"}, judge: judgeClock, measure: measureClock},
 		{id: "listeners", files: []string{"listeners.sh"}, judge: judgeListeners},
 		{id: "gpu", files: []string{"gpu.sh"}, judge: judgeGPU, describe: listGPUs},
 		{id: "commands", files: []string{"commands.sh"}, judge: judgeCommands, setting: expectedCommands, idle: noCommands},
@@ -108,7 +110,7 @@ func judgeDoctor(e evidence.Evidence) evidence.Verdict {
 		if reason := c.skipReason(e.Target); reason != "" {
 			verdict.Checks = append(verdict.Checks, x.skip("%s", reason))
 		} else {
-			verdict.Checks = append(verdict.Checks, c.judge(x))
+			verdict.Checks = append(verdict.Checks, c.judgeAndMeasure(x))
 		}
 		if c.describe != nil {
 			c.describe(x, &verdict.Facts)
@@ -118,4 +120,12 @@ func judgeDoctor(e evidence.Evidence) evidence.Verdict {
 		}
 	}
 	return verdict
+}
+
+func (c check) judgeAndMeasure(x exam) report.Check {
+	judged := c.judge(x)
+	if c.measure != nil && x.done(c.id) {
+		judged.Measures = c.measure(x)
+	}
+	return judged
 }

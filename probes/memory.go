@@ -51,3 +51,11 @@ func judgeMemory(x exam) report.Check {
 }
 
 func describeMemory(x exam, facts *report.Facts) { facts.MemoryBytes = int64(x.memory().total) }
+
+func measureMemory(x exam) []report.Measure {
+	m := x.memory()
+	if m.available < 0 {
+		return nil
+	}
+	return []report.Measure{{Name: "memory_available_bytes", Value: float64(m.available)}}
+}

@@ -102,3 +102,6 @@ const (
 	Interrupted        Code = "interrupted"
 	Unexpected         Code = "unexpected"
 )
+
+// NoFindings is for a target that has had no doctor, or whose failed doctor left only its verdict.
+const NoFindings Code = "no_findings"

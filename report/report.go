@@ -65,6 +65,9 @@ type Result struct {
 	Cleanup    Cleanup              `json:"cleanup,omitempty"`
 	Run        *Run                 `json:"run,omitempty"`
 	Error      *Error               `json:"error,omitempty"`
+	// LatestDoctor is given by list, show and status. It is nil if there has been none.
+	LatestDoctor *LatestDoctor `json:"latest_doctor,omitempty"`
+	History      []Transition  `json:"history,omitzero"` // oldest first
 }
 
 // Identity says which machine and account a target is.

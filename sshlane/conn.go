@@ -50,6 +50,7 @@ func newConn(a *attempt, client *ssh.Client, jumps []targets.Target) *conn {
 
 func (c *conn) Identity() report.Identity { return c.identity }
 func (c *conn) Checks() []report.Check    { return c.checks }
+func (c *conn) Closed() bool              { return c.wire.closed.Load() }
 
 // Close has nothing to confirm, because a probe tidies up after itself and reports that.
 func (c *conn) Close(context.Context) error {

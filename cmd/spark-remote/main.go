@@ -18,8 +18,14 @@ import (
 
 func main() {
 	// The first signal stops new work and cleans up. A second one ends the process.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	stopping := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // It is ignored under nohup.
+		stopping = append(stopping, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), stopping...)
 	context.AfterFunc(ctx, stop)
+	// A reader that leaves early, as head does, must not end us before the cleanup and the audit.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	program := cli.Program{
 		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		Lanes: []lane.Handle{

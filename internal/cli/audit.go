@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"bufio"
+	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -10,6 +13,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/render"
 	"github.com/spark-remote/spark-remote/internal/store/audit"
+	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -22,46 +26,90 @@ type auditDocument struct {
 
 func (a *app) auditCommand() *cobra.Command {
 	var target string
-	command := &cobra.Command{Use: "audit", Short: "Read the log of what was asked, decided and done", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
-		document := auditDocument{Records: []audit.Record{}}
-		return a.readAudit(&document, func(render.Printer) {}, func(record audit.Record) {
+	command := &cobra.Command{Use: "audit", Short: "Read the log of what was asked, decided and done", Args: cobra.NoArgs}
+	command.RunE = func(*cobra.Command, []string) error {
+		home, err := a.home()
+		if err != nil {
+			return err
+		}
+		out := bufio.NewWriter(a.Stdout)
+		defer out.Flush()
+		records := jsonRecords{out: out}
+		document := readAudit(home, func(record audit.Record) {
 			switch {
 			case target != "" && record.Target != target:
 			case a.json:
-				document.Records = append(document.Records, record)
+				records.add(record)
 			default:
-				fmt.Fprintln(a.Stdout, auditLine(record))
+				fmt.Fprintln(out, auditLine(record))
 			}
 		})
-	}}
+		out.Flush()
+		if !a.json {
+			a.finish(document.Report, func(render.Printer) {})
+			return nil
+		}
+		a.status = outcome.ExitStatus(document.Report)
+		a.addHomeFlag(&document.Report)
+		records.end(document)
+		return nil
+	}
 	command.Flags().StringVar(&target, "target", "", "show only the records of this `target`")
 	command.RegisterFlagCompletionFunc("target", a.completeNames)
 	command.AddCommand(&cobra.Command{Use: "verify", Short: "Check the log's hash chain", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
-		var document auditDocument
-		return a.readAudit(&document, func(out render.Printer) {
-			if out.Line("The chain is whole: %s.", render.Count(int(document.Log.Records), "record")); document.Log.Records > 0 {
+		home, err := a.home()
+		if err != nil {
+			return err
+		}
+		document := readAudit(home, func(audit.Record) {})
+		a.finishWith(&document.Report, &document, func(out render.Printer) {
+			out.Line("The chain is whole: %s.", render.Count(int(document.Log.Records), "record"))
+			if document.Log.Records > 0 {
 				out.Line("last hash %s", document.Log.LastHash)
 			}
 			if document.Log.Torn {
 				out.Line("A crash left an unfinished last line, which the next record will replace.")
 			}
-		}, func(audit.Record) {})
+		})
+		return nil
 	}})
 	return command
 }
 
 // readAudit fails on a broken chain, after visiting all that can be read.
-func (a *app) readAudit(document *auditDocument, text func(render.Printer), visit func(audit.Record)) error {
-	home, err := a.home()
+func readAudit(home state.Home, visit func(audit.Record)) auditDocument {
+	summary, err := audit.Open(home).Read(visit)
 	if err != nil {
-		return err
+		return auditDocument{Report: outcome.Failure("audit", report.ReadOnly, err), Log: summary}
 	}
-	document.Report = outcome.Report("audit", report.ReadOnly)
-	if document.Log, err = audit.Open(home).Read(visit); err != nil {
-		document.Report = outcome.Failure("audit", report.ReadOnly, err)
+	return auditDocument{Report: outcome.Report("audit", report.ReadOnly), Log: summary}
+}
+
+// jsonRecords writes an auditDocument one record at a time, so that a long log is never in memory.
+// The records come first, because the verdict on the chain is known only at its end.
+type jsonRecords struct {
+	out   io.Writer
+	begun bool
+}
+
+const recordsOpening = "{\n  \"records\": ["
+
+func (r *jsonRecords) add(record audit.Record) {
+	before := ","
+	if !r.begun {
+		before = recordsOpening
 	}
-	a.finishWith(&document.Report, document, text)
-	return nil
+	r.begun = true
+	encoded, _ := json.MarshalIndent(record, "    ", "  ")
+	fmt.Fprintf(r.out, "%s\n    %s", before, encoded)
+}
+
+func (r *jsonRecords) end(rest auditDocument) {
+	if !r.begun {
+		fmt.Fprint(r.out, recordsOpening)
+	}
+	encoded, _ := json.MarshalIndent(rest, "", "  ")
+	fmt.Fprintf(r.out, "\n  ],%s\n", encoded[1:])
 }
 
 // auditLine cleans its text again, since anyone may have edited the file.

@@ -51,13 +51,21 @@ func (p Program) Run(ctx context.Context, args []string) int {
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
+	stdout, stderr := &stream{to: a.Stdout}, &stream{to: a.Stderr}
+	a.Stdout, a.Stderr = stdout, stderr
 	root := a.root()
 	root.SetArgs(append([]string{}, args...))
 	command, err := root.ExecuteContextC(ctx)
-	if err == nil {
-		return a.status
+	name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(command.CommandPath(), root.Name()), " "), " ")
+	if err != nil {
+		a.finish(outcome.Failure(name, report.ReadOnly, a.explain(ctx, command, args, err)), nil)
 	}
-	name := strings.TrimPrefix(strings.TrimPrefix(command.CommandPath(), root.Name()), " ")
+	a.checkOutput(name, stdout, stderr)
+	return a.status
+}
+
+// explain gives a command's error its code and its next command.
+func (a *app) explain(ctx context.Context, command *cobra.Command, args []string, err error) error {
 	if _, known := errors.AsType[*report.Error](err); ctx.Err() != nil {
 		err = fault.New(report.Interrupted, fault.OnClient(command.CommandPath()+" --help"), "interrupted")
 	} else if !known {
@@ -66,9 +74,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 		ours := args[:slices.Index(append(slices.Clone(args), "--"), "--")]
 		a.json = slices.Contains(ours, "--json") || slices.Contains(ours, "--json=true")
 	}
-	first, _, _ := strings.Cut(name, " ")
-	a.finish(outcome.Failure(first, report.ReadOnly, err), nil)
-	return a.status
+	return err
 }
 
 // Commands returns the command tree, for manual pages and for tests of its surface.
@@ -111,6 +117,12 @@ policy, 4 host key not trusted, 130 interrupted.`,
 			a.probeCommand(),
 			a.cleanupCommand(),
 			a.learnCommand(),
+		}},
+		{"See them over time", []*cobra.Command{
+			a.statusCommand(),
+			a.historyCommand(),
+			a.watchCommand(),
+			a.bundleCommand(),
 		}},
 		{"Manage targets", []*cobra.Command{
 			a.addCommand(),

@@ -33,8 +33,7 @@ func (a *app) finishWith(r *report.Report, document any, text func(render.Printe
 		encoder := json.NewEncoder(a.Stdout)
 		encoder.SetEscapeHTML(false)
 		encoder.SetIndent("", "  ")
-		if err := encoder.Encode(document); err != nil {
-			printerTo(a.Stderr).Line("spark-remote: can't write the report: %v", err)
+		if encoder.Encode(document) != nil {
 			a.status = max(a.status, 1)
 		}
 	case r.Error != nil:

@@ -17,24 +17,24 @@ type selectionWork func(ctx context.Context, e *engine.Engine, selection engine.
 func (a *app) onSelection(command *cobra.Command, leading int, work selectionWork) *cobra.Command {
 	selected := a.selectionFlags(command)
 	a.key.addTo(command)
-	reports := addReportFlags(command.Flags())
+	addJUnitFlag(command.Flags())
 	command.Args = cobra.MinimumNArgs(leading)
 	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
 		selection, err := selected(args[leading:])
 		if err != nil {
 			return err
 		}
-		files, err := reports.create()
+		files, err := openReports(command.Flags())
 		if err != nil {
 			return err
 		}
-		shown := a.watch(e, command.Name())
+		shown := a.newScreen(e, command.Name())
 		if leading > 0 {
 			shown.command = command.Parent().Name() + " " + args[0]
 		}
 		r := work(ctx, e, selection, args[:leading])
 		shown.conclude(r)
-		a.writeReports(files, r)
+		a.writeReports(files, e.Home, r)
 		return nil
 	})
 	return command

@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -59,12 +56,7 @@ Exit status: the command's own, or 124 timed out, 125 spark-remote failed,
 		return nil
 	}
 	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-		// A reader that leaves early, as head does, must not end us before the cleanup.
-		brokenPipe := make(chan os.Signal, 1)
-		signal.Notify(brokenPipe, syscall.SIGPIPE)
-		defer signal.Stop(brokenPipe)
-
-		shown := a.watch(e, "run")
+		shown := a.newScreen(e, "run")
 		options.Argv, options.Confirm = args[1:], confirmation("This run needs your approval.")
 		if !a.json {
 			options.Stdout, options.Stderr = liveOutput{shown, a.Stdout}, liveOutput{shown, a.Stderr}

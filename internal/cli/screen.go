@@ -28,8 +28,8 @@ type screen struct {
 	drawn, asking       bool
 }
 
-// watch makes a screen the observer of an engine.
-func (a *app) watch(e *engine.Engine, command string) *screen {
+// newScreen makes a screen the observer of an engine.
+func (a *app) newScreen(e *engine.Engine, command string) *screen {
 	s := &screen{app: a, command: command, started: time.Now(), live: terminal.Is(a.Stderr) && !a.verbose}
 	e.Observer = engine.Observer{Selected: s.selected, Planned: s.planned, Progress: s.progress, Finished: s.finished}
 	e.AskSecret = s.askSecret

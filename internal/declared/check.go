@@ -89,7 +89,7 @@ func subjects() map[string]subject {
 // reservedIDs are those of doctor's own checks, on any backend.
 var reservedIDs = strings.Fields(`route identity algorithms login system privilege secrets shell tmp disk memory
 	workspace clock listeners gpu commands drift leftovers cleanup record folder write process network syscalls
-	filesystem cpu processes scratch`)
+	filesystem cpu processes scratch doctor definition`)
 
 // ReadChecks reads the [[check]] tables of a file. profile is the file's name, if it is a profile.
 func ReadChecks(file *tomlfile.File, profile string) ([]Check, error) {

@@ -57,7 +57,7 @@ func (p process) judge(a *answers) finding {
 		uids = slices.DeleteFunc(uids, func(uid string) bool { return uid != wanted })
 		result.expects = "one that runs as " + p.owner
 	}
-	result.measures = []report.Measure{{Name: "process_count", Value: float64(len(uids))}}
+	result.measures = []report.Measure{{Name: "processes", Value: float64(len(uids))}}
 	switch {
 	case len(uids) > 0:
 		return result.is(present, "%d running", len(uids))

@@ -16,6 +16,8 @@ type Command struct {
 	Mode report.Mode
 	// Params are for the audit log.
 	Params string
+	// Strict makes every warning a failure.
+	Strict bool
 	// Wait is how long to keep trying after a retriable error.
 	Wait time.Duration
 	// New makes the action for one target.

@@ -18,14 +18,16 @@ type batch struct {
 	engine     *Engine
 	command    Command
 	config     *inventory.Snapshot
+	resolve    func(name string) (inventory.Resolved, error)
 	policy     policy.Policy
 	timeout    time.Duration // for each target
 	deadLeases func() []state.Lease
 }
 
 func (e *Engine) newBatch(command Command) *batch {
+	config := e.inventory().Snapshot()
 	return &batch{
-		engine: e, command: command, config: e.inventory().Snapshot(),
+		engine: e, command: command, config: config, resolve: config.Resolve,
 		deadLeases: sync.OnceValue(e.Home.DeadLeases),
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
@@ -15,14 +15,12 @@ import (
 // Receipt holds the digests of what a doctor of this job examines. With no
 // identity, that digest is left empty.
 func (j *Job) Receipt(identity *report.Identity) state.Receipt {
-	definition := j.spec.Target
-	definition.Manifest = capability.Manifest{}
 	var hashes []string
 	for _, probe := range probes.All() {
 		hashes = append(hashes, probe.SHA256())
 	}
 	receipt := state.Receipt{
-		Definition: state.Digest(append([]targets.Target{definition}, j.spec.Jumps...)),
+		Definition: inventory.Resolved{Target: j.spec.Target, Jumps: j.spec.Jumps}.Digest(),
 		Manifest:   state.Digest(j.spec.Target.Manifest),
 		Probes:     state.Digest(hashes),
 	}

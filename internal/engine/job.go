@@ -6,6 +6,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/policy"
@@ -26,8 +27,10 @@ type Job struct {
 	name    string
 	started time.Time
 	spec    lane.Spec
+	lanes   *inventory.Snapshot // where its lane comes from
 	lane    lane.Lane
 	traits  lane.Traits
+	keeper  *keeper // nil unless the connection outlives the job
 
 	action Action
 	doctor Action // nil unless a doctor is still to run first
@@ -47,6 +50,14 @@ func (j *Job) RunID() string { return j.spec.RunID }
 
 // Started is when the job began.
 func (j *Job) Started() time.Time { return j.started }
+
+// KeptLogin is when the job's connection logged in, if that connection serves many rounds.
+func (j *Job) KeptLogin() (at time.Time, kept bool) {
+	if j.keeper == nil || j.keeper.conn == nil {
+		return time.Time{}, false
+	}
+	return j.keeper.loggedIn, true
+}
 
 // Target is the definition that the job works with.
 func (j *Job) Target() targets.Target { return j.spec.Target }

@@ -21,6 +21,7 @@ const CleanupTimeout = 60 * time.Second
 func (b *batch) newJob(name string) *Job {
 	return &Job{
 		Result: report.Result{Target: name},
+		lanes:  b.config,
 		batch:  b, name: name, started: time.Now(), params: b.command.Params,
 		spec: lane.Spec{RunID: state.NewID()},
 	}
@@ -28,8 +29,15 @@ func (b *batch) newJob(name string) *Job {
 
 // perform takes one target through every step, and audits the outcome whatever it is.
 func (b *batch) perform(ctx context.Context, name string) report.Result {
-	ctx = trace.For(ctx, name)
 	j := b.newJob(name)
+	j.run(ctx)
+	j.auditOutcome()
+	return outcome.Finish(j.Result, nil)
+}
+
+func (j *Job) run(ctx context.Context) {
+	b, name := j.batch, j.name
+	ctx = trace.For(ctx, name)
 	j.action = b.command.New()
 	if b.command.Doctor != nil {
 		j.doctor = b.command.Doctor()
@@ -48,10 +56,16 @@ func (b *batch) perform(ctx context.Context, name string) report.Result {
 	outcome.SetStatus(&j.Result, err)
 	trace.Step(ctx, "finished: %s", j.Result.Status)
 	j.Result.DurationMS = time.Since(j.started).Milliseconds()
+}
+
+func (j *Job) auditOutcome() {
 	if err := j.auditStep(string(j.Result.Status)); err != nil {
 		j.WarnUnrecorded(err)
 	}
-	return outcome.Finish(j.Result, nil)
+	// A warning that the result was not recorded comes after the action's own verdict.
+	if j.batch.command.Strict && j.Result.Error == nil {
+		outcome.SetStatus(&j.Result, outcome.CheckFailure(j.Result, report.Warn))
+	}
 }
 
 // outlastsInterrupt reports whether an error matters more than the interrupt that came with it.
@@ -71,7 +85,7 @@ func (j *Job) decide(ctx context.Context) error {
 		return err
 	}
 	var err error
-	j.lane, err = j.batch.config.LaneFor(j.spec.Target)
+	j.lane, err = j.lanes.LaneFor(j.spec.Target)
 	if err != nil {
 		return err
 	}
@@ -102,18 +116,12 @@ func (j *Job) decide(ctx context.Context) error {
 }
 
 func (j *Job) loadTarget() error {
-	target, err := j.batch.config.Target(j.name)
-	if err != nil {
-		return err
+	resolved, err := j.batch.resolve(j.name)
+	j.spec.Target = resolved.Target
+	j.spec.Jumps = resolved.Jumps
+	if resolved.Target.Name != "" {
+		j.Result = inventory.Describe(resolved.Target, resolved.Jumps)
 	}
-	j.spec.Target = target
-	j.spec.Jumps, err = j.batch.config.JumpsTo(target)
-	j.Result = inventory.Describe(target, j.spec.Jumps)
-	if err != nil {
-		return err
-	}
-	// The profiles are part of the definition, so that an edit to one makes a doctor stale.
-	j.spec.Target, err = j.batch.config.WithProfiles(target)
 	return err
 }
 
@@ -175,7 +183,7 @@ func (j *Job) attempt(ctx context.Context) (err error) {
 	ctx, cancel := lane.WithBudget(ctx, j.batch.timeout)
 	defer cancel()
 	trace.Step(ctx, "opening the %s lane", j.spec.Target.Backend)
-	conn, err := j.lane.Open(ctx, j.spec)
+	conn, err := j.open(ctx)
 	if err != nil {
 		return err
 	}
@@ -195,6 +203,13 @@ func (j *Job) attempt(ctx context.Context) (err error) {
 	return j.action.Execute(ctx, j, &Session{job: j, conn: conn, effect: j.plan.Effect})
 }
 
+func (j *Job) open(ctx context.Context) (lane.Conn, error) {
+	if j.keeper != nil {
+		return j.keeper.open(ctx, j.lane, j.spec)
+	}
+	return j.lane.Open(ctx, j.spec)
+}
+
 func (j *Job) runDoctorFirst(ctx context.Context, conn lane.Conn) error {
 	doctor := j.doctor
 	if doctor == nil {
@@ -206,6 +221,9 @@ func (j *Job) runDoctorFirst(ctx context.Context, conn lane.Conn) error {
 }
 
 func (j *Job) closeConn(ctx context.Context, conn lane.Conn, failure error) error {
+	if j.keeper != nil {
+		return failure
+	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), CleanupTimeout)
 	defer cancel()
 	if err := conn.Close(ctx); err != nil {

@@ -22,7 +22,7 @@ func New(code report.Code, next report.Next, format string, args ...any) *report
 		report.HandshakeTimeout, report.ConnectionClosed, report.ProbeTimeout, report.ProbeIncomplete,
 		report.ProxyFailed, report.BackendUnavailable, report.Interrupted:
 		err.Retriable = true
-	case report.Usage, report.TargetUnknown, report.DoctorStale, report.CleanupUnconfirmed:
+	case report.Usage, report.TargetUnknown, report.DoctorStale, report.NoFindings, report.CleanupUnconfirmed:
 		// The caller can follow Next alone.
 	default:
 		err.NeedsHuman = true

@@ -73,7 +73,7 @@ func (inv *Inventory) Snapshot() *Snapshot {
 	s.byPin = sync.OnceValue(s.groupByPin)
 	env := lane.Env{
 		Key:        inv.Key,
-		KnownHosts: s.knownHosts,
+		KnownHosts: func() (*hostkeys.File, error) { return s.knownHosts() },
 		Secret:     secret.Get,
 		AskSecret:  inv.AskSecret,
 		Owner:      sync.OnceValues(inv.Home.Owner),

@@ -28,6 +28,7 @@ func (inv *Inventory) List(command string, selection Selection) report.Report {
 	results := make([]report.Result, len(names))
 	for i, name := range names {
 		results[i] = outcome.Finish(s.describeWithTrust(name))
+		results[i].LatestDoctor = s.latestDoctor(name)
 	}
 	return outcome.Report(command, report.ReadOnly, results...)
 }

@@ -2,12 +2,14 @@ package inventory
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 
 	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/outcome"
+	"github.com/spark-remote/spark-remote/internal/store/history"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -139,7 +141,7 @@ func (inv *Inventory) Remove(name string) report.Report {
 // forgetState removes what doctors have left of a target that is gone.
 func (inv *Inventory) forgetState(name string) error {
 	inv.Home.MarkFailed(name, false)
-	return inv.Home.RemoveReceipt(name)
+	return cmp.Or(inv.Home.RemoveReceipt(name), history.Forget(inv.Home, name))
 }
 
 // behind returns the targets whose jump host is name, and the names of the files that can't be read.

@@ -114,6 +114,8 @@ type Conn interface {
 type HostConn interface {
 	// Offers lists all the algorithms and login methods that the server offered, not only those that were used.
 	Offers() []string
+	// Closed reports whether either side has ended the connection.
+	Closed() bool
 }
 
 // Streams connect a process. A nil Stdin is empty. The writers never fail or

@@ -17,7 +17,23 @@ func ExitStatus(r report.Report) int {
 	if r.Command == "run" {
 		return runExitStatus(r)
 	}
+	if r.Command == "status" && r.Error == nil {
+		return statusExitStatus(r)
+	}
 	return exitStatusOf(Gravest(r))
+}
+
+// statusExitStatus is 1 for any doctor that failed, whatever stopped it back then.
+func statusExitStatus(r report.Report) int {
+	highest := 0
+	for _, result := range r.Results {
+		status := exitStatusOf(result.Error)
+		if result.LatestDoctor != nil {
+			status = min(status, 1)
+		}
+		highest = max(highest, status)
+	}
+	return highest
 }
 
 // Gravest returns the first error with the highest exit status, or nil if there is none.
@@ -73,4 +89,12 @@ func runStatusOf(err *report.Error, run *report.Run) int {
 		return run.ExitCode
 	}
 	return statusOurFault
+}
+
+// LostOutputStatus is the exit status of a command that did its work, but could not write all of its output.
+func LostOutputStatus(command string) int {
+	if command == "run" {
+		return statusOurFault
+	}
+	return 1
 }

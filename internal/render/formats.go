@@ -1,18 +1,38 @@
 package render
 
-import "github.com/spark-remote/spark-remote/report"
+import (
+	"time"
+
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// ChangesShown is the length of a target's timeline.
+const ChangesShown = 10
+
+// A View is what a report file or the page of watch shows.
+type View struct {
+	report.Report
+	Time time.Time
+	// Timeline returns the recent changes of each target, oldest first.
+	Timeline func() map[string][]report.Transition
+	// Refresh, if not zero, is how often a page loads itself again.
+	Refresh time.Duration
+}
 
 // A Format is a way to write a report to a file.
 type Format struct {
-	// Name is also the flag that names the file.
-	Name  string
-	Title string
-	Draw  func(report.Report) []byte
+	Name string
+	Draw func(View) []byte
+	// Appends is for a file that other programs write to as well.
+	Appends bool
 }
 
 // Formats lists every format. A new one needs only its line here.
 func Formats() []Format {
 	return []Format{
-		{Name: "junit", Title: "JUnit XML", Draw: JUnit},
+		{Name: "junit", Draw: func(v View) []byte { return JUnit(v.Report) }},
+		{Name: "html", Draw: HTML},
+		{Name: "markdown", Draw: Markdown, Appends: true},
+		{Name: "prometheus", Draw: Prometheus},
 	}
 }

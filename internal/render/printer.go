@@ -1,4 +1,4 @@
-// Package render draws a report as text or JUnit XML. It adds no facts of its
+// Package render draws a report as text, or in one of the file formats. It adds no facts of its
 // own, and takes its input to be sanitised by the engine.
 package render
 
@@ -96,6 +96,8 @@ func ago(moment time.Time) string {
 	switch {
 	case age < 0:
 		return "in the future"
+	case age > 48*time.Hour:
+		return Count(int(age.Hours()/24), "day") + " ago"
 	case age > time.Hour:
 		age = age.Round(time.Minute)
 	}

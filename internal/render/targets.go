@@ -24,7 +24,7 @@ func (p Printer) Table(rows [][]string) {
 
 // List prints a row a target, and then what is wrong with any.
 func (p Printer) List(results []report.Result) {
-	rows := [][]string{{"NAME", "BACKEND", "ADDRESS", "TRUST", "TAGS"}}
+	rows := [][]string{{"NAME", "BACKEND", "ADDRESS", "TRUST", "TAGS", "DOCTOR"}}
 	var problems []*report.Error
 	for _, result := range results {
 		address := ""
@@ -35,7 +35,12 @@ func (p Printer) List(results []report.Result) {
 		if result.Error != nil && !slices.ContainsFunc(problems, isSame) {
 			problems = append(problems, result.Error)
 		}
-		rows = append(rows, []string{result.Target, result.Backend, address, trustOf(result), strings.Join(result.Tags, ",")})
+		rows = append(rows, []string{result.Target, result.Backend, address, trustOf(result), strings.Join(result.Tags, ","), latestWords(result.LatestDoctor)})
+	}
+	if !slices.ContainsFunc(results, func(result report.Result) bool { return result.LatestDoctor != nil }) {
+		for i, row := range rows {
+			rows[i] = row[:len(row)-1]
+		}
 	}
 	p.Table(rows)
 	for _, result := range results {
@@ -67,6 +72,7 @@ func trustOf(result report.Result) string {
 func (p Printer) Show(result report.Result, enforced []string) {
 	p.Line("%s  %s", p.paint(bold, result.Target), Address(result))
 	p.Checks(result)
+	p.Line("  latest doctor: %s", latestWords(result.LatestDoctor))
 	m := result.Manifest
 	var rows [][]string
 	for _, axis := range [][2]string{

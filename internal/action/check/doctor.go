@@ -14,6 +14,8 @@ import (
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/outcome"
+	"github.com/spark-remote/spark-remote/internal/store/history"
 	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -21,22 +23,25 @@ import (
 
 // DoctorOptions tune a doctor.
 type DoctorOptions struct {
-	Strict bool          // warnings fail
-	Wait   time.Duration // how long to poll a machine or a service that is still starting
+	Strict  bool          // warnings fail
+	Wait    time.Duration // how long to poll a machine or a service that is still starting
+	Repeats bool          // it is one round of a watch
 }
 
 // Doctor examines a target and changes nothing on it.
 func Doctor(options DoctorOptions) engine.Command {
 	return engine.Command{
-		Name: "doctor", Mode: report.ReadOnly, Wait: options.Wait,
+		Name: "doctor", Mode: report.ReadOnly, Wait: options.Wait, Strict: options.Strict,
 		Params: fmt.Sprintf("strict=%t wait=%v", options.Strict, options.Wait),
-		New:    func() engine.Action { return &doctor{strict: options.Strict, waits: options.Wait > 0} },
+		New: func() engine.Action {
+			return &doctor{strict: options.Strict, waits: options.Wait > 0, repeats: options.Repeats}
+		},
 	}
 }
 
 type doctor struct {
-	strict, waits bool
-	memory        *evidence.Memory // nil until the probe has answered
+	strict, waits, repeats bool
+	memory                 *evidence.Memory // nil until the probe has answered
 }
 
 func (d *doctor) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
@@ -65,7 +70,7 @@ func (d *doctor) Execute(ctx context.Context, j *engine.Job, session *engine.Ses
 	verdict := verdictOf(j.Result, d.strict)
 	if d.waits && verdict != nil && fault.From(verdict).Retriable {
 		// The next attempt reads this receipt, and so does not ask sudo again.
-		d.saveReceipt(j, verdict, j.Started())
+		d.saveReceipt(j, verdict, j.Started(), j.Started())
 	}
 	return verdict
 }
@@ -89,16 +94,48 @@ func (d *doctor) runProbes(ctx context.Context, j *engine.Job, session *engine.S
 }
 
 func (d *doctor) Finish(j *engine.Job, err error) error {
-	err = d.saveReceipt(j, err, time.Now())
-	j.Home().MarkFailed(j.Name(), err != nil)
+	began, ended := j.Started(), time.Now()
+	if login, kept := j.KeptLogin(); kept {
+		// Only a login shows a revoked key or a changed group, so the receipt is no younger than that.
+		began, ended = login, login
+		if err != nil && !fault.Is(err, report.CheckFailed) {
+			j.Result.Checks = nil // The login's checks say nothing of a host that has stopped answering.
+		}
+	}
+	if !fault.Is(err, report.Interrupted) && targets.CheckName(j.Name()) == nil {
+		baselines := d.baselines(j)
+		err = d.saveReceipt(j, err, began, ended)
+		recordHistory(j, err, baselines)
+	}
+	// A watch that is stopped has not failed.
+	if !d.repeats || !fault.Is(err, report.Interrupted) {
+		j.Home().MarkFailed(j.Name(), err != nil)
+	}
 	return err
 }
 
-// saveReceipt records a doctor's verdict, and passes it on. An interrupted doctor has none.
-func (d *doctor) saveReceipt(j *engine.Job, verdict error, at time.Time) error {
-	if fault.Is(verdict, report.Interrupted) || targets.CheckName(j.Name()) != nil {
-		return verdict
+func (d *doctor) baselines(j *engine.Job) history.Baselines {
+	if d.memory == nil || slices.Contains(j.Target().Expect.Ignore, history.Drift) {
+		return history.Baselines{}
 	}
+	baselines := history.Baselines{Now: d.memory.Baseline}
+	if last, _ := j.Home().Receipt(j.Name()); last != nil {
+		baselines.Before = last.Baseline
+	}
+	return baselines
+}
+
+func recordHistory(j *engine.Job, verdict error, baselines history.Baselines) {
+	result := j.Result
+	result.Plan = nil // that of a change which this doctor precedes
+	result.DurationMS = time.Since(j.Started()).Milliseconds()
+	if err := history.Record(j.Home(), outcome.Finish(result, verdict), j.Receipt(nil).Definition, baselines); err != nil {
+		j.WarnUnrecorded(err)
+	}
+}
+
+// saveReceipt records a doctor's verdict, and passes it on.
+func (d *doctor) saveReceipt(j *engine.Job, verdict error, began, at time.Time) error {
 	receipt := j.Receipt(j.Result.Identity)
 	receipt.Time = at.UTC()
 	receipt.Passed = verdict == nil
@@ -112,7 +149,7 @@ func (d *doctor) saveReceipt(j *engine.Job, verdict error, at time.Time) error {
 	if !receipt.Passed {
 		receipt.LastPassed = evidence.LastPassed{}
 	}
-	err := j.Home().SaveReceipt(j.Name(), j.Started(), receipt)
+	err := j.Home().SaveReceipt(j.Name(), began, receipt)
 	if errors.Is(err, fault.ErrNewer) && verdict == nil {
 		return err
 	}

@@ -19,6 +19,9 @@ var ErrNone = errors.New("there is no terminal")
 
 // Is reports whether a stream is a terminal.
 func Is(stream any) bool {
+	if wrapper, ok := stream.(interface{ Unwrap() io.Writer }); ok {
+		return Is(wrapper.Unwrap())
+	}
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }

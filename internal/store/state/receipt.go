@@ -24,6 +24,10 @@ type Receipt struct {
 	evidence.Memory
 }
 
+func (r Receipt) covers(other Receipt) bool {
+	return r.Definition == other.Definition && r.Manifest == other.Manifest && r.Probes == other.Probes && r.Identity == other.Identity
+}
+
 func (h Home) receiptPath(target string) string {
 	return h.Path("state", "receipts", target+".json")
 }
@@ -63,6 +67,10 @@ func (h Home) replaceReceipt(target string, started time.Time, receipt Receipt) 
 		// A doctor that failed while this one ran is the later word.
 		if receipt.Passed && !last.Passed && last.Time.After(started) && !last.Time.After(time.Now()) {
 			return nil
+		}
+		// A round on a kept connection is dated at its login, which may be before the last pass.
+		if receipt.Passed && last.Passed && last.covers(receipt) && last.Time.After(receipt.Time) && !last.Time.After(time.Now()) {
+			receipt.Time = last.Time
 		}
 		if receipt.LastPassed == (evidence.LastPassed{}) {
 			receipt.LastPassed = last.LastPassed

@@ -1,0 +1,81 @@
+package render
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/expfmt"
+
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// Prometheus writes the text format, without timestamps, as node_exporter's textfile collector needs.
+func Prometheus(v View) []byte {
+	g := gauges{prometheus.NewRegistry(), map[string]*prometheus.GaugeVec{}}
+	for _, result := range v.Results {
+		g.addTarget(v, result)
+	}
+	families, _ := g.registry.Gather() // The registry holds only our own gauges.
+	var out bytes.Buffer
+	for _, family := range families {
+		expfmt.MetricFamilyToText(&out, family)
+	}
+	return out.Bytes()
+}
+
+type gauges struct {
+	registry *prometheus.Registry
+	byName   map[string]*prometheus.GaugeVec
+}
+
+// set takes the target's name, and then a check's id if the gauge is about a check.
+func (g gauges) set(name, help string, value float64, labels ...string) {
+	if g.byName[name] == nil {
+		options := prometheus.GaugeOpts{Namespace: "spark_remote", Name: name, Help: help}
+		g.byName[name] = prometheus.NewGaugeVec(options, []string{"target", "check"}[:len(labels)])
+		g.registry.Register(g.byName[name])
+	}
+	if gauge, err := g.byName[name].GetMetricWithLabelValues(labels...); err == nil {
+		gauge.Set(value)
+	}
+}
+
+func (g gauges) addTarget(v View, result report.Result) {
+	ready := 0.0
+	if result.Error == nil {
+		ready = 1
+	}
+	g.set("ready", "1 if the target's latest doctor passed, else 0.", ready, result.Target)
+	ended := v.Time
+	if result.LatestDoctor != nil {
+		ended = result.LatestDoctor.Time
+	} else if v.Command == "status" {
+		return
+	}
+	g.set("doctor_timestamp_seconds", "When the latest doctor ended.", float64(ended.UnixMilli())/1000, result.Target)
+	g.set("doctor_duration_seconds", "How long the latest doctor took.", float64(result.DurationMS)/1000, result.Target)
+
+	// Where an id occurs twice, the gravest comes last and stands.
+	checks := slices.SortedStableFunc(slices.Values(result.Checks), func(a, b report.Check) int { return gravity(b.Status) - gravity(a.Status) })
+	for _, check := range checks {
+		g.set("check_status", "0 pass, 1 warn, 2 fail, 3 skip.", statusNumber(check.Status), result.Target, check.ID)
+		for _, measure := range check.Measures {
+			help := "What a check measured: " + strings.ReplaceAll(measure.Name, "_", " ") + "."
+			g.set(measure.Name, help, measure.Value, result.Target, check.ID)
+		}
+	}
+}
+
+func statusNumber(status report.Status) float64 {
+	switch status {
+	case report.Pass:
+		return 0
+	case report.Warn:
+		return 1
+	case report.Skip:
+		return 3
+	}
+	return 2
+}

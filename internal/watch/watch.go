@@ -1,0 +1,192 @@
+// Package watch repeats doctor on a selection, tells what changes, and serves the latest results.
+package watch
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spark-remote/spark-remote/internal/action/check"
+	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/outcome"
+	"github.com/spark-remote/spark-remote/internal/store/history"
+	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// slowestReload is the longest that an edit to the home goes unnoticed.
+const slowestReload = 10 * time.Second
+
+// definition is the check of an event about a file, and not about a doctor.
+const definition = "definition"
+
+// A Watch holds the latest doctor of each target.
+type Watch struct {
+	// Roster is what the watch began with.
+	Roster engine.Roster
+
+	home   state.Home
+	rounds *engine.Rounds
+	every  time.Duration
+
+	telling sync.Mutex // guards calls of tell
+	tell    func(Event)
+
+	mu      sync.Mutex // guards the rest
+	results map[string]report.Result
+	broken  map[string]*report.Error // the edits that are not in use
+}
+
+// New reads the home, and connects to nothing.
+func New(e *engine.Engine, selection engine.Selection, every time.Duration) (*Watch, error) {
+	rounds := e.Repeat(selection, check.Doctor(check.DoctorOptions{Repeats: true}), every)
+	roster, err := rounds.Reload()
+	if err != nil {
+		return nil, err
+	}
+	if len(roster.Names) == 0 && len(roster.Costly) > 0 {
+		rounds.Close()
+		return nil, fault.New(report.Usage, fault.Ours("watch %s", roster.Costly[0]), "these targets all cost money, so watch needs their names")
+	}
+	w := &Watch{Roster: roster, home: e.Home, rounds: rounds, every: every, results: map[string]report.Result{}}
+	for _, name := range roster.Names {
+		w.results[name] = pending(name)
+	}
+	return w, nil
+}
+
+func pending(name string) report.Result {
+	return outcome.Finish(report.Result{Target: name}, fault.New(report.NoFindings, fault.Ours("doctor %s", name), "its first round has not ended yet"))
+}
+
+// Run returns once ctx has ended and every connection is closed. It calls tell from one goroutine at a time.
+func (w *Watch) Run(ctx context.Context, tell func(Event)) {
+	w.tell = tell
+	defer w.rounds.Close()
+	var followers sync.WaitGroup
+	defer followers.Wait()
+	stops := map[string]context.CancelFunc{}
+	reloads := time.NewTicker(min(w.every, slowestReload))
+	defer reloads.Stop()
+	for roster := w.Roster; ; {
+		for name, stop := range stops {
+			if !slices.Contains(roster.Names, name) {
+				stop()
+				delete(stops, name)
+				w.forget(name)
+			}
+		}
+		fresh := slices.DeleteFunc(slices.Clone(roster.Names), func(name string) bool { return stops[name] != nil })
+		for i, name := range fresh {
+			following, stop := context.WithCancel(ctx)
+			stops[name] = stop
+			w.show(following, pending(name), nil)
+			followers.Go(func() { w.follow(following, name, newSchedule(time.Now(), w.every, i, len(fresh))) })
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-reloads.C:
+			roster = w.reload(roster)
+		}
+	}
+}
+
+// follow does one target's rounds. Each target has its own goroutine, so a stuck one delays no other.
+func (w *Watch) follow(ctx context.Context, name string, times schedule) {
+	series := w.rounds.Series(name)
+	defer series.Close()
+	var memory memory
+	for due := times.first; ; due = times.after(time.Now()) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Until(due)):
+		}
+		result := series.Next(ctx)
+		now := time.Now().UTC()
+		result.LatestDoctor = &report.LatestDoctor{Status: result.Status, Time: now}
+		w.show(ctx, result, memory.events(result, now))
+	}
+}
+
+// show drops a result that comes after its target's rounds were stopped.
+func (w *Watch) show(ctx context.Context, result report.Result, events []Event) {
+	w.mu.Lock()
+	if ctx.Err() != nil {
+		w.mu.Unlock()
+		return
+	}
+	w.results[result.Target] = result
+	w.mu.Unlock()
+	w.announce(events...)
+}
+
+// announce has a lock of its own, so that a stalled reader of the output does not stall the listener.
+func (w *Watch) announce(events ...Event) {
+	if len(events) == 0 {
+		return
+	}
+	w.telling.Lock()
+	defer w.telling.Unlock()
+	for _, event := range events {
+		event.Schema = report.Schema
+		w.tell(event)
+	}
+}
+
+func (w *Watch) forget(name string) {
+	w.mu.Lock()
+	last := w.results[name]
+	delete(w.results, name)
+	w.mu.Unlock()
+	w.announce(newEvent(name, history.Doctor, string(last.Status), history.None, "it is no longer selected", nil))
+}
+
+// reload tells of each broken edit once, and again when it is mended.
+func (w *Watch) reload(last engine.Roster) engine.Roster {
+	roster, err := w.rounds.Reload()
+	if err != nil {
+		roster = engine.Roster{Names: last.Names, Broken: map[string]error{"targets": err}}
+	}
+	broken := map[string]*report.Error{}
+	for name, err := range roster.Broken {
+		broken[name] = outcome.Failure("watch", report.ReadOnly, err).Error
+		broken[name].Message += "; the last good definition stays in use"
+	}
+	w.mu.Lock()
+	before := w.broken
+	w.broken = broken
+	w.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(broken)) {
+		if err := broken[name]; before[name] == nil || before[name].Message != err.Message {
+			w.announce(newEvent(name, definition, "pass", "warn", err.Message, &err.Next))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		if broken[name] == nil {
+			w.announce(newEvent(name, definition, "warn", "pass", "it is no longer broken", nil))
+		}
+	}
+	return roster
+}
+
+// Report returns the latest results, in name order. A broken edit is a warning on each target that it affects.
+func (w *Watch) Report() report.Report {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var results []report.Result
+	for _, name := range slices.Sorted(maps.Keys(w.results)) {
+		result := w.results[name]
+		if err := cmp.Or(w.broken[name], w.broken["known_hosts"], w.broken["policy.toml"], w.broken["targets"]); err != nil {
+			result.Checks = append(slices.Clip(result.Checks), fault.Warned(definition, err.Next, "%s", err.Message))
+			outcome.SetStatus(&result, nil)
+		}
+		results = append(results, result)
+	}
+	return outcome.Report("watch", report.ReadOnly, results...)
+}
