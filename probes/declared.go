@@ -11,7 +11,7 @@ import (
 // declaredChecks never depends on what is declared. The questions are its input.
 func declaredChecks() *entry {
 	var files []string
-	for _, name := range strings.Fields("records files system accounts packages services survey network http tls") {
+	for _, name := range strings.Fields("records work files system accounts packages services survey network http tls") {
 		files = append(files, "declared/"+name+".sh")
 	}
 	return &entry{

@@ -18,10 +18,10 @@ import (
 	"github.com/spark-remote/spark-remote/targets"
 )
 
-//go:embed scripts/*.sh scripts/declared
+//go:embed scripts/*.sh scripts/declared scripts/deploy
 var sources embed.FS
 
-// A Probe is an entry of the catalogue. Only All and Lookup return a usable one.
+// A Probe is an entry of the catalogue. Only All, ForDeploy and Lookup return a usable one.
 type Probe struct{ entry *entry }
 
 type entry struct {
@@ -36,6 +36,8 @@ type entry struct {
 	partial bool
 	// asksQuestions says that the input needs a grant, and that the answer is large and is judged unredacted.
 	asksQuestions bool
+	// unsupervised says that the files do without supervisor.sh, and define main.
+	unsupervised bool
 
 	assemble     sync.Once
 	script, hash string
@@ -50,7 +52,7 @@ func All() []Probe { return slices.Clone(catalogue()) }
 
 // Lookup finds a probe by its id.
 func Lookup(id string) (Probe, bool) {
-	for _, probe := range catalogue() {
+	for _, probe := range slices.Concat(catalogue(), deployScripts()) {
 		if probe.ID() == id {
 			return probe, true
 		}
@@ -77,7 +79,11 @@ func (p Probe) assembled() *entry {
 	e := p.entry
 	e.assemble.Do(func() {
 		var script strings.Builder
-		for _, name := range slices.Concat(e.opening, []string{"supervisor.sh"}, e.files) {
+		files, lastLine := slices.Concat(e.opening, []string{"supervisor.sh"}, e.files), "supervise\n"
+		if e.unsupervised {
+			files, lastLine = e.files, "main \"$@\"\n"
+		}
+		for _, name := range files {
 			source, err := sources.ReadFile("scripts/" + name)
 			if err != nil {
 				panic(err) // the files are embedded, so this is a slip in the catalogue
@@ -89,7 +95,7 @@ func (p Probe) assembled() *entry {
 				}
 			}
 		}
-		e.script = script.String() + "supervise\n"
+		e.script = script.String() + lastLine
 		sum := sha256.Sum256([]byte(e.script))
 		e.hash = hex.EncodeToString(sum[:])
 	})

@@ -105,3 +105,11 @@ const (
 
 // NoFindings is for a target that has had no doctor, or whose failed doctor left only its verdict.
 const NoFindings Code = "no_findings"
+
+// Deploys.
+const (
+	DeployLocked     Code = "deploy_locked"
+	DeployFailed     Code = "deploy_failed"
+	DeployNotStarted Code = "deploy_not_started"
+	DeployUnknown    Code = "deploy_unknown"
+)

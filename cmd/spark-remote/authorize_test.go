@@ -102,7 +102,8 @@ func TestWhatALockedKeySendsBesideAProbeIsOnlyData(t *testing.T) {
 						ended = strings.HasPrefix(lines.Text(), someNonce+" END")
 					}
 					input.Close()
-					if client.Wait(); ended != runs {
+					// The declared probe runs only for the input that the line grants.
+					if client.Wait(); ended != (runs && probe.ID() != "declared") {
 						t.Errorf("%s with the header %q: ran to its end: %t", probe.ID(), header, ended)
 					}
 				}

@@ -83,7 +83,7 @@ func TestTheManualsCommandsWork(t *testing.T) {
 			}
 			named := slices.DeleteFunc(command.Flags().Args(), func(arg string) bool { return slices.Contains(targets, arg) || arg == "doctor" })
 			if slices.Contains([]string{"doctor", "smoke", "probe", "cleanup", "list", "show", "audit", "authorize", "version"}, args[0]) &&
-				len(named) == 0 && !slices.Contains(args, "--failed") {
+				len(named) == 0 && !slices.Contains(args, "--failed") && !slices.Contains(args, "-i") {
 				if reply := w.Run(args...); reply.Status != 0 && !(reply.Status == 1 && slices.Contains(args, "--strict")) {
 					t.Errorf("%s: %v", path, reply)
 				}

@@ -15,7 +15,7 @@ func (a *app) approveCommand() *cobra.Command {
 	var identityFile string
 	command := &cobra.Command{
 		Use:   "approve REQUEST",
-		Short: "Sign one request that a refused run has left",
+		Short: "Sign one request that a refused run or deploy has left",
 		Long: `Approve shows a request at the terminal and, if you agree, signs it with your SSH
 key, whose public half must be among run.approvers in policy.toml. The approval
 is for that exact command, target and manifest. It expires, and works once.`,
@@ -24,7 +24,7 @@ is for that exact command, target and manifest. It expires, and works once.`,
 	}
 	command.Flags().StringVarP(&identityFile, "identity", "i", "", "sign with this key `file` (default: ssh-agent, then the usual key files)")
 	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-		r := e.Approve(ctx, args[0], identityFile, confirmation("A run asks for your approval."))
+		r := e.Approve(ctx, args[0], identityFile, confirmation("A command asks for your approval."))
 		a.finish(r, func(out render.Printer) {
 			if result := r.Results[0]; result.Error != nil {
 				out.Failure(result)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/action/deploy"
 	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/render"
@@ -34,7 +35,15 @@ A line from an earlier release keeps working, with that release's probes.`,
 	command.Flags().Lookup("identity").Usage = "the `file` of the key to lock, or its .pub"
 	command.Flags().Lookup("identity-env").Usage = "lock the key that this `variable` holds"
 	command.Flags().BoolVar(&options.Jump, "jump", false, "also permit tunnels to exactly the targets behind this one")
+	apps := command.Flags().StringArray("deploy", nil, "also permit deploys of this `app`, to its path alone; may be repeated")
 	command.RunE = a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
+		for _, name := range *apps {
+			app, err := deploy.LoadApp(inv.Home, name)
+			if err != nil {
+				return err
+			}
+			options.Deploy = append(options.Deploy, app.Grant())
+		}
 		authorization, err := inv.Authorize(ctx, args[0], options)
 		if err != nil {
 			return err

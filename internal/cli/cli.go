@@ -124,6 +124,11 @@ policy, 4 host key not trusted, 130 interrupted.`,
 			a.watchCommand(),
 			a.bundleCommand(),
 		}},
+		{"Deploy", []*cobra.Command{
+			a.deployCommand(),
+			a.rollbackCommand(),
+			a.releasesCommand(),
+		}},
 		{"Manage targets", []*cobra.Command{
 			a.addCommand(),
 			a.trustCommand(),

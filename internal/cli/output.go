@@ -68,6 +68,9 @@ func (a *app) addHomeFlag(r *report.Report) {
 		if result.Error != nil {
 			a.inSameHome(&result.Error.Next)
 		}
+		if result.Deploy != nil && result.Deploy.Plan != nil {
+			a.inSameHome(result.Deploy.Plan.WayBack)
+		}
 		for _, check := range result.Checks {
 			a.inSameHome(check.Next)
 			a.inSameHome(check.Or)

@@ -36,7 +36,7 @@ func (a *app) probeCommand() *cobra.Command {
 	list := &cobra.Command{Use: "list", Short: "List the probes, with their hashes", Args: cobra.NoArgs, Run: func(*cobra.Command, []string) {
 		document := catalogueDocument{Report: outcome.Report("probe", report.ReadOnly)}
 		rows := [][]string{{"ID", "SHA-256", "WHAT IT DOES"}}
-		for _, probe := range probes.All() {
+		for _, probe := range append(probes.All(), probes.ForDeploy()...) {
 			document.Probes, rows = append(document.Probes, entryOf(probe)), append(rows, []string{probe.ID(), probe.SHA256(), probe.Summary()})
 		}
 		a.finishWith(&document.Report, &document, func(out render.Printer) { out.Table(rows) })
@@ -70,7 +70,7 @@ func (a *app) completeProbes(command *cobra.Command, given []string, typed strin
 		return a.completeNames(command, given[1:], typed)
 	}
 	var ids []string
-	for _, probe := range probes.All() {
+	for _, probe := range append(probes.All(), probes.ForDeploy()...) {
 		ids = append(ids, cobra.CompletionWithDesc(probe.ID(), probe.Summary()))
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp

@@ -36,14 +36,14 @@ type question struct {
 func alone(kind string, seconds int, fields ...string) question {
 	encoded := make([]string, len(fields))
 	for i, field := range fields {
-		encoded[i] = encode(field)
+		encoded[i] = Encode(field)
 	}
 	return question{kind: kind, fields: strings.Join(encoded, ","), batch: 1, seconds: seconds}
 }
 
 // batched is a question that a tool can answer for many names at once.
 func batched(kind, name string) question {
-	return question{kind: kind, fields: encode(name), batch: 100, seconds: batchSeconds}
+	return question{kind: kind, fields: Encode(name), batch: 100, seconds: batchSeconds}
 }
 
 // fromTable is a question that is answered by searching a table, which is read once for all names.
@@ -58,9 +58,9 @@ func (q question) needs(class capability.Class) question {
 	return q
 }
 
-// encode leaves only characters that mean nothing to a shell or a tool. Each other byte
+// Encode leaves only characters that mean nothing to a shell or a tool. Each other byte
 // becomes an escape for printf %b. So a record is printable ASCII, and splits at commas and spaces.
-func encode(text string) string {
+func Encode(text string) string {
 	var encoded strings.Builder
 	for i := range len(text) {
 		c := text[i]

@@ -20,6 +20,8 @@ type Command struct {
 	Strict bool
 	// Wait is how long to keep trying after a retriable error.
 	Wait time.Duration
+	// Together works on every target at once, for actions that wait for each other.
+	Together bool
 	// New makes the action for one target.
 	New func() Action
 	// Doctor, if not nil, makes a read-only action that runs first on the same
@@ -66,6 +68,8 @@ type Plan struct {
 	Subject string
 	// Amend, if not nil, adds to what a person is shown before a change.
 	Amend func(*report.Plan)
+	// MendsService lets a doctor count although its declared checks failed.
+	MendsService bool
 	// WhenStale, if not nil, is the next command for a stale doctor.
 	WhenStale *report.Next
 

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/policy"
 	"github.com/spark-remote/spark-remote/internal/store/approval"
@@ -22,6 +24,8 @@ type Approval struct {
 	Action approval.Action
 	// Confirm asks a person now. If it is nil, a request is left for an approver.
 	Confirm Confirm
+	// Standing are the classes that policy.toml has approved for this very action.
+	Standing []capability.Class
 	// Again is the command that tries the same change again.
 	Again report.Next
 }
@@ -38,6 +42,13 @@ func (j *Job) seekApproval(ctx context.Context, crossings []approval.Crossing) e
 	if asking == nil || j.plan.Effect != Changes {
 		return fault.New(report.PolicyDenied, fault.Ours("show %s", j.name),
 			"%s crosses %s, and has no way to be approved", j.plan.Subject, listCrossings(crossings))
+	}
+	needsPerson := func(crossing approval.Crossing) bool {
+		return !slices.Contains(asking.Standing, capability.Class(crossing.Capability))
+	}
+	if !slices.ContainsFunc(crossings, needsPerson) {
+		j.params = "approver=policy " + j.params
+		return nil
 	}
 	proposal := asking.Action
 	proposal.Target = j.name

@@ -72,6 +72,14 @@ func (b *batch) spread(names []string, parallel int, work func(i int)) {
 		work(0)
 		return
 	}
+	if b.command.Together {
+		var workers sync.WaitGroup
+		for i := range names {
+			workers.Go(func() { work(i) })
+		}
+		workers.Wait()
+		return
+	}
 	servers := b.groupByServer(names)
 	queues := make([]chan int, len(servers))
 	for i, indexes := range servers {

@@ -61,6 +61,9 @@ func (j *Job) checkFresh(identity *report.Identity) error {
 	if err != nil {
 		return err
 	}
+	if last != nil && j.plan.MendsService {
+		last.Passed = last.HostPassed()
+	}
 	cause := staleness(last, j.Receipt(identity), time.Duration(j.Policy().DoctorMaxAge), time.Now())
 	if cause == "" {
 		return nil

@@ -121,6 +121,9 @@ func (j *Job) WarnUnrecorded(err error) {
 	}
 }
 
+// NoteInAudit puts a word before the parameters of the job's outcome.
+func (j *Job) NoteInAudit(word string) { j.params = word + " " + j.params }
+
 // Audit appends a record under this job's actor, target and run.
 func (j *Job) Audit(record audit.Record) error {
 	record.Actor = audit.Actor(j.batch.engine.Caller)

@@ -217,7 +217,11 @@ func (j *Job) runDoctorFirst(ctx context.Context, conn lane.Conn) error {
 	}
 	j.doctor = nil
 	err := doctor.Execute(ctx, j, &Session{job: j, conn: conn, effect: Reads})
-	return cmp.Or(doctor.Finish(j, err), err)
+	err = cmp.Or(doctor.Finish(j, err), err)
+	if j.plan.MendsService && outcome.OnlyDeclaredFailed(err) {
+		return nil // The freshness check still follows.
+	}
+	return err
 }
 
 func (j *Job) closeConn(ctx context.Context, conn lane.Conn, failure error) error {

@@ -58,6 +58,15 @@ func (s *Session) Start(ctx context.Context, id, input string) (wait func() (lan
 	}
 }
 
+// Converse runs one of the plan's scripts that needs a grant.
+func (s *Session) Converse(ctx context.Context, id string, request lane.Request) (lane.Examination, error) {
+	probe, err := s.permitProbe(id)
+	if err != nil {
+		return lane.Examination{Untouched: true}, err
+	}
+	return lane.Converse(ctx, s.conn, s.job.spec, probe, request)
+}
+
 func (s *Session) permitProbe(id string) (probes.Probe, error) {
 	probe, found := probes.Lookup(id)
 	if !found || !slices.Contains(s.job.plan.Probes, id) || (s.effect != Changes && needsDoctor(probe)) {

@@ -20,7 +20,7 @@ func New(code report.Code, next report.Next, format string, args ...any) *report
 	switch code {
 	case report.DNSFailed, report.ConnectionRefused, report.ConnectTimeout, report.NoBanner,
 		report.HandshakeTimeout, report.ConnectionClosed, report.ProbeTimeout, report.ProbeIncomplete,
-		report.ProxyFailed, report.BackendUnavailable, report.Interrupted:
+		report.ProxyFailed, report.BackendUnavailable, report.DeployLocked, report.Interrupted:
 		err.Retriable = true
 	case report.Usage, report.TargetUnknown, report.DoctorStale, report.NoFindings, report.CleanupUnconfirmed:
 		// The caller can follow Next alone.

@@ -26,6 +26,8 @@ const maxPermitOpen = 4096
 // AuthorizeOptions widen a line.
 type AuthorizeOptions struct {
 	Jump bool // also permit tunnels to the targets behind this one
+	// Deploy also permits the deploy scripts, for the apps of these grants.
+	Deploy []lane.Grant
 }
 
 // An Authorization is a line of authorized_keys, and what its user should know.
@@ -65,7 +67,13 @@ func (inv *Inventory) Authorize(ctx context.Context, name string, options Author
 	if questions := declared.Ask(target.Checks).Input; questions != "" {
 		grants = append(grants, lane.ChecksGrant(questions))
 	}
-	restrictions := `command="` + lane.LockedCommand(probes.All(), grants...) + `"`
+	allowed := probes.All()
+	if len(options.Deploy) > 0 {
+		allowed = append(allowed, probes.ForDeploy()...)
+		grants = append(grants, options.Deploy...)
+		result.warnf("whoever may deploy can run any code as %s", target.User)
+	}
+	restrictions := `command="` + lane.LockedCommand(allowed, grants...) + `"`
 	switch {
 	case options.Jump:
 		tunnels, err := permitTunnels(name, behind)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/backend"
@@ -52,20 +53,8 @@ func examineWith(
 	if examiner.Input != nil {
 		input = examiner.Input(spec.Target, spec.Memory)
 	}
-	call := probeCall{conn: conn, spec: spec, probe: probe, input: input, examiner: examiner}
-	seen, err := call.run(ctx, evidence.Script{Text: probe.Script(), SHA256: probe.SHA256()})
-	if !fault.Is(err, report.ProbeHashMismatch) || !backend.IsHost(spec.Target.Backend) {
-		return seen, err
-	}
-	// Our own command still names only today's hash. So an earlier script can run
-	// only where an authorize line replaces that command.
-	for _, script := range examiner.Earlier() {
-		earlier, earlierErr := call.run(ctx, script)
-		if !fault.Is(earlierErr, report.ProbeHashMismatch) {
-			return earlier, earlierErr
-		}
-	}
-	if examiner.AsksQuestions {
+	seen, err := probeCall{conn: conn, spec: spec, probe: probe, input: input, examiner: examiner}.runNewest(ctx)
+	if examiner.AsksQuestions && fault.Is(err, report.ProbeHashMismatch) && backend.IsHost(spec.Target.Backend) {
 		// A line from before there were declared checks lacks this probe altogether.
 		return seen, notAuthorized(spec.Target)
 	}
@@ -79,6 +68,24 @@ type probeCall struct {
 	probe    probes.Probe
 	input    string
 	examiner evidence.Examiner
+	request  *Request // nil unless the call is from Converse
+}
+
+// runNewest runs the newest script that the host allows.
+func (c probeCall) runNewest(ctx context.Context) (Examination, error) {
+	seen, err := c.run(ctx, evidence.Script{Text: c.probe.Script(), SHA256: c.probe.SHA256()})
+	if !fault.Is(err, report.ProbeHashMismatch) || !backend.IsHost(c.spec.Target.Backend) {
+		return seen, err
+	}
+	// Our own command still names only today's hash. So an earlier script can run
+	// only where an authorize line replaces that command.
+	for _, script := range c.examiner.Earlier() {
+		earlier, earlierErr := c.run(ctx, script)
+		if !fault.Is(earlierErr, report.ProbeHashMismatch) {
+			return earlier, earlierErr
+		}
+	}
+	return seen, err
 }
 
 // seconds is the time limit that the script enforces on the target.
@@ -96,7 +103,7 @@ func (c probeCall) seconds(ctx context.Context) int {
 
 func (c probeCall) run(ctx context.Context, script evidence.Script) (Examination, error) {
 	out := newTranscript(c.spec.RunID)
-	if c.examiner.AsksQuestions {
+	if c.examiner.AsksQuestions || c.request != nil {
 		out.expectAnswers()
 	}
 	trace.Step(ctx, "sending the %s probe, sha256 %s", c.probe.ID(), script.SHA256)
@@ -134,11 +141,20 @@ func (c probeCall) exchange(ctx context.Context, input []byte, out *transcript) 
 	// The cause lets the lane tell a timeout from an interrupt.
 	stop := func() { cancel(context.Cause(ctx)) }
 	defer stop()
-	go send(running, feed, input, out)
+	var sending sync.WaitGroup
+	sending.Go(func() {
+		send(running, feed, input, out)
+		if c.request != nil && c.request.Talk != nil && closed(out.begun) {
+			c.request.Talk(running, Dialogue{feed, out})
+		}
+	})
 
 	streams := Streams{Stdin: stdin, Stdout: &out.stdout, Stderr: &out.stderr}
 	if c.examiner.AsksQuestions {
 		streams.Grants = []Grant{ChecksGrant(c.input)}
+	}
+	if c.request != nil {
+		streams.Grants = []Grant{c.request.Grant}
 	}
 	var end ending
 	done := make(chan struct{})
@@ -167,6 +183,7 @@ func (c probeCall) exchange(ctx context.Context, input []byte, out *transcript) 
 	feed.Close()
 	stop()
 	<-done
+	sending.Wait()
 	return end
 }
 
@@ -177,7 +194,7 @@ func waitFor(signal <-chan struct{}, limit time.Duration) {
 	}
 }
 
-// send leaves stdin open, since its end tells the probe to stop.
+// send returns once the script has begun. It leaves stdin open, since its end tells the probe to stop.
 func send(ctx context.Context, feed io.Writer, script []byte, out *transcript) {
 	feed.Write(script)
 	select {
@@ -188,6 +205,10 @@ func send(ctx context.Context, feed io.Writer, script []byte, out *transcript) {
 	select {
 	case <-time.After(resendAfter):
 		feed.Write(script)
+	case <-out.begun:
+	case <-ctx.Done():
+	}
+	select {
 	case <-out.begun:
 	case <-ctx.Done():
 	}

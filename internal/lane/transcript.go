@@ -22,7 +22,8 @@ const (
 type transcript struct {
 	nonce               []byte
 	ready, begun, ended chan struct{}
-	maxFacts            int // in bytes
+	news                chan struct{} // holds a value after each fact
+	maxFacts            int           // in bytes
 	clean               func(fact string) string
 
 	mu        sync.Mutex
@@ -41,6 +42,7 @@ type transcript struct {
 func newTranscript(nonce string) *transcript {
 	t := &transcript{
 		nonce: []byte(nonce + " "), ready: make(chan struct{}), begun: make(chan struct{}), ended: make(chan struct{}),
+		news:     make(chan struct{}, 1),
 		maxFacts: maxStream, clean: func(fact string) string { return redact.String(fact) },
 	}
 	t.cleaner = redact.NewLimitedWriter(&t.noise, maxStream)
@@ -84,6 +86,10 @@ func (t *transcript) takeFact(line string, cut bool) {
 	default:
 		t.factBytes += len(line) + 1
 		t.facts = append(t.facts, evidence.Fact{Key: key, Value: t.clean(strings.TrimRight(value, "\r")), Received: time.Now()})
+		select {
+		case t.news <- struct{}{}:
+		default:
+		}
 	}
 }
 

@@ -4,7 +4,7 @@ import "github.com/spark-remote/spark-remote/report"
 
 // IsRefusal reports whether a code means that policy stopped the command.
 func IsRefusal(code report.Code) bool {
-	return code == report.DoctorStale || code == report.PolicyDenied || code == report.ApprovalRequired
+	return code == report.DoctorStale || code == report.PolicyDenied || code == report.ApprovalRequired || code == report.DeployLocked
 }
 
 // IsIdentityFault reports whether a code means that a host's key was not accepted.

@@ -76,3 +76,9 @@ func CheckFailure(result report.Result, status report.Status) error {
 	}
 	return failure
 }
+
+// OnlyDeclaredFailed reports whether a doctor's error is about declared checks alone.
+// No other failure of checks is retriable.
+func OnlyDeclaredFailed(err error) bool {
+	return fault.Is(err, report.CheckFailed) && fault.From(err).Retriable
+}

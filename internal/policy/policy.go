@@ -25,6 +25,7 @@ type Policy struct {
 	DoctorMaxAge targets.Duration `toml:"doctor_max_age"`
 	Gate         Gate             `toml:"gate"`
 	Run          Run              `toml:"run"`
+	Deploy       Deploys          `toml:"deploy"`
 
 	SHA256 string `toml:"-"` // of the file's bytes
 	file   *tomlfile.File
@@ -36,7 +37,7 @@ type section interface {
 	check(*tomlfile.File) error
 }
 
-func (p *Policy) sections() []section { return []section{&p.Gate, &p.Run} }
+func (p *Policy) sections() []section { return []section{&p.Gate, &p.Run, &p.Deploy} }
 
 // Load returns the defaults if there is no file, and an error if it is broken.
 func Load(home state.Home) (Policy, error) {

@@ -2,8 +2,12 @@
 apart="$apart leftovers"
 
 check_leftovers() {
-	[ -r "$tmp" ] || return
 	set +f
+	for mark in "$HOME"/.spark-remote-deploy-*@*; do
+		pid=${mark%@*}
+		[ -e "$mark" ] && ! is_running "${pid##*-}" && tell deploy "${mark##*@}"
+	done
+	[ -r "$tmp" ] || return
 	count=0
 	each_leftover count_leftover
 	tell leftovers $count

@@ -139,6 +139,7 @@ func (d *doctor) saveReceipt(j *engine.Job, verdict error, began, at time.Time) 
 	receipt := j.Receipt(j.Result.Identity)
 	receipt.Time = at.UTC()
 	receipt.Passed = verdict == nil
+	receipt.OnlyDeclaredFailed = outcome.OnlyDeclaredFailed(verdict)
 	if d.memory != nil {
 		receipt.Memory = *d.memory
 	} else if last, _ := j.Home().Receipt(j.Name()); last != nil {

@@ -27,6 +27,9 @@ func Probe(ctx context.Context, e *engine.Engine, id string, selection engine.Se
 			Name: "probe", Mode: report.Mutating, Params: "id=isolation",
 			New: func() engine.Action { return isolation{} },
 		}
+	case "deploy", "releases":
+		return outcome.Failure("probe", report.ReadOnly,
+			fault.New(report.Usage, fault.Ours("%s --help", id), "the %s script runs only through its own command", id))
 	default:
 		return outcome.Failure("probe", report.ReadOnly, UnknownProbe(id))
 	}

@@ -30,6 +30,13 @@ type Action struct {
 	Secrets    []string            `json:"secrets,omitempty"` // their names
 	Timeout    string              `json:"timeout"`
 	Crossings  []Crossing          `json:"crossings"`
+	Details    []Detail            `json:"details,omitempty"`
+}
+
+// A Detail is one more line of what a person agrees to.
+type Detail struct {
+	Label string `json:"label"`
+	Text  string `json:"text"`
 }
 
 // A Crossing is one reason why the policy wants a person's approval.
@@ -78,6 +85,9 @@ func (a Action) Lines() []string {
 	add("artifacts", a.Out)
 	add("hosts", strings.Join(a.Hosts, ", "))
 	add("secrets", strings.Join(a.Secrets, ", "))
+	for _, detail := range a.Details {
+		add(Words(detail.Label), detail.Text)
+	}
 	add("timeout", a.Timeout)
 	for _, crossing := range a.Crossings {
 		add("crosses", crossing.Capability+": "+crossing.Reason)

@@ -16,6 +16,8 @@ type Receipt struct {
 	Version int       `json:"version"`
 	Time    time.Time `json:"time"`
 	Passed  bool      `json:"passed"`
+	// OnlyDeclaredFailed says that the host itself passed, and a service on it did not.
+	OnlyDeclaredFailed bool `json:"only_declared_failed,omitempty"`
 	// Digests of what was examined. A mutation needs each to be the same.
 	Definition string `json:"definition"`
 	Manifest   string `json:"manifest"`
@@ -23,6 +25,9 @@ type Receipt struct {
 	Identity   string `json:"identity"`
 	evidence.Memory
 }
+
+// HostPassed is Passed, but for the declared checks.
+func (r Receipt) HostPassed() bool { return r.Passed || r.OnlyDeclaredFailed }
 
 func (r Receipt) covers(other Receipt) bool {
 	return r.Definition == other.Definition && r.Manifest == other.Manifest && r.Probes == other.Probes && r.Identity == other.Identity
@@ -65,7 +70,8 @@ func (h Home) replaceReceipt(target string, started time.Time, receipt Receipt) 
 	}
 	if last != nil {
 		// A doctor that failed while this one ran is the later word.
-		if receipt.Passed && !last.Passed && last.Time.After(started) && !last.Time.After(time.Now()) {
+		isBetter := (receipt.Passed && !last.Passed) || (receipt.HostPassed() && !last.HostPassed())
+		if isBetter && last.Time.After(started) && !last.Time.After(time.Now()) {
 			return nil
 		}
 		// A round on a kept connection is dated at its login, which may be before the last pass.

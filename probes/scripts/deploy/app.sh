@@ -1,0 +1,133 @@
+# shellcheck shell=sh disable=SC2034,SC2154,SC2086,SC2015,SC2209
+# What both deploy scripts know of an app's folder. They do without supervisor.sh, because
+# they read stdin themselves, and because a switch must go on when the client has gone.
+#
+# The input is SECONDS APP PATH …, in the encoding of records.sh. No part of it is ever expanded.
+newline='
+'
+
+say() { printf '%s %s %s\n' "$nonce" "$1" "${2%%"$newline"*}"; }
+
+# The lock goes before the last line, so that the next deploy never meets it.
+finish() {
+	[ -z "$me" ] || rm -f "$own/locks/$me"
+	say END finished
+	exit 0
+}
+
+sha256() {
+	sum=$(openssl dgst -sha256 -r || sha256sum || shasum -a 256 || busybox sha256sum)
+	printf %s "${sum%% *}"
+}
+
+# begin takes the loader's arguments. One of them must grant this very app and path.
+begin() {
+	exec 2>/dev/null
+	IFS=' '
+	me='' nonce=$n grants=" $* "
+	case $nonce in *[!0-9a-f]*) exit 96 ;; esac
+	set -- $t
+	digest=$(printf '%s %s' "$2" "$3" | sha256)
+	case $grants in *" deploy:$digest "*) ;; *) exit 95 ;; esac
+	app=$2
+	decode_path "$3"
+	root=$path own=$path/.spark-remote-$app unit=spark-remote-$app.service
+	umask 022
+	unset http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY WGETRC GREP_OPTIONS TAR_OPTIONS
+	say BEGIN no
+	read -r boot </proc/sys/kernel/random/boot_id || refuse system
+	for tool in cat grep head ln mv readlink sed setsid sleep sync tail tar tee timeout tr; do
+		have $tool || refuse "tool $tool"
+	done
+	account=$(id -u)
+	export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-/run/user/$account}"
+	check_folder
+}
+
+# refuse PROBLEM ends the script before it has switched anything.
+refuse() {
+	say problem "$1"
+	finish
+}
+
+# each_in FOLDER FUNCTION calls it with the name of each entry.
+each_in() {
+	set +f
+	set -- "$2" "$1"/* "$1"/.[!.]* "$1"/..?*
+	set -f
+	visit=$1
+	shift
+	for entry; do
+		if [ -e "$entry" ] || [ -L "$entry" ]; then "$visit" "${entry##*/}"; fi
+	done
+}
+
+# A folder is ours if it has our state. We take another only if it holds no more than shared/.
+check_folder() {
+	[ -e "$root" ] || [ -L "$root" ] || return 0
+	real=$(cd "$root" && pwd -P) && [ -r "$root" ] || refuse foreign
+	case $real in / | "$(cd "$HOME" && pwd -P)") refuse home ;; esac
+	[ ! -L "$root/releases" ] || refuse foreign
+	[ -d "$own" ] || each_in "$root" refuse_if_foreign
+}
+
+refuse_if_foreign() { case $1 in shared | lost+found) ;; *) refuse foreign ;; esac; }
+
+# identify PID sets $identity, which no other process ever has. It fails if the process has ended.
+identify() {
+	read -r stat <"/proc/$1/stat" || return
+	set -- "$1" ${stat##*) }
+	case $2 in [ZX]) return 1 ;; esac
+	identity=$1-${21}-$boot
+}
+
+is_alive() { identify "${1%%-*}" && [ "$identity" = "$1" ]; }
+
+# The state is one line: VERSION LIVE ID,SETTINGS… with the good releases, oldest first.
+# read_state sets $state, and $live to an id or to "none".
+read_state() {
+	state='1 none'
+	[ ! -e "$own/state" ] || state=$(cat "$own/state") || refuse state
+	set -- $state
+	[ "$1" = 1 ] || refuse state
+	live=$2
+}
+
+# load_release ID STATE loads the settings with which that release runs.
+load_release() {
+	for word in $2; do
+		case $word in "$1",*) load_settings "${word#*,}" && return ;; esac
+	done
+	load_settings none,0,,,,,,,,,
+}
+
+load_settings() {
+	IFS=,
+	set -- $1
+	IFS=' '
+	runner=$1 patience=$2 public=$3 unit_text=$5 health=$6 health_port=$9
+	case $health in
+	http) question=1,http,3,$7,$8,$9,${10},${11},loopback ;;
+	connect) question=1,connect,3,$8,$9 ;;
+	esac
+	decode "$4"
+	env_file=${text:+$root/$text}
+	[ $# -lt 11 ] || shift 11
+	argv=$*
+}
+
+# check_needs refuses settings that this host can't run.
+check_needs() {
+	if [ "$runner" = systemd ]; then
+		have systemctl || refuse 'tool systemctl'
+		user=$(id -un)
+		[ -e "/var/lib/systemd/linger/$user" ] || [ "$(loginctl show-user -p Linger "$user")" = Linger=yes ] || refuse linger
+	fi
+	if [ -n "$env_file" ]; then
+		[ -f "$env_file" ] && [ -r "$env_file" ] || refuse env-missing
+		each_variable : || refuse "env-line $_number"
+	fi
+	if [ -n "$health" ] && ! is_healthy; then
+		case $why in needs*) refuse "tool ${why#needs }" ;; esac
+	fi
+}

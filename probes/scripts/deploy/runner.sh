@@ -1,0 +1,93 @@
+# shellcheck shell=sh disable=SC2034,SC2154,SC2086
+# Starting and stopping the release whose settings are loaded.
+
+stop_processes() {
+	for signal in TERM KILL; do
+		pids=$(members | tr '\n' ' ')
+		[ -n "$pids" ] || break
+		kill -$signal $pids
+		start_clock 10
+		while [ -n "$(members)" ] && has_time; do sleep 0.1; done
+	done
+	session=
+	rm -f "$own/process"
+}
+
+# stop_app stops what any runner has started, since the last release may have had another.
+stop_app() {
+	stop_processes
+	unit_file=$HOME/.config/systemd/user/$unit
+	[ -e "$unit_file" ] || return 0
+	systemctl --user stop "$unit"
+	[ "$runner" != systemd ] || return 0
+	systemctl --user disable "$unit"
+	rm -f "$unit_file"
+	systemctl --user daemon-reload
+} </dev/null >/dev/null
+
+# Five starts in ten seconds would bar the next one, which may be the way back. Hence reset-failed.
+start_unit() {
+	decode "$unit_text"
+	if [ "$(cat "$unit_file")$newline" != "$text" ]; then
+		mkdir -p "${unit_file%/*}" && printf %s "$text" >"$unit_file.new" && mv "$unit_file.new" "$unit_file" || return
+	fi
+	systemctl --user daemon-reload && systemctl --user enable "$unit" || return
+	systemctl --user reset-failed "$unit"
+	systemctl --user restart "$unit"
+} </dev/null >/dev/null
+
+export_variable() { export "$_name=$_value"; }
+
+# become_app ID replaces this shell with the app, in a session of its own.
+become_app() {
+	cd "$root/releases/$1" || exit
+	set -- "$(command -v setsid)"
+	for field in $argv; do
+		decode "${field#=}"
+		set -- "$@" "$text"
+	done
+	PATH=$P
+	unset LC_ALL SSH_CLIENT SSH_CONNECTION SSH_ORIGINAL_COMMAND SSH_AUTH_SOCK
+	export SPARK_REMOTE_APP="$digest"
+	[ -z "$env_file" ] || each_variable export_variable || exit
+	exec "$@"
+}
+
+start_process() {
+	mv -f "$root/app.log" "$root/app.log.1"
+	(umask 077 && true >>"$root/app.log") || return
+	(become_app "$1") </dev/null >>"$root/app.log" 2>&1 &
+	session=$!
+	# A link needs no free block, so this works on a full disk too.
+	identify $session && ln -s "$identity" "$own/process"
+	return 0
+}
+
+mask_value() {
+	[ ${#_value} -ge 4 ] || return 0
+	_rest=$log log=
+	while :; do
+		case $_rest in *"$_value"*) ;; *) break ;; esac
+		log=$log${_rest%%"$_value"*}'[REDACTED]' _rest=${_rest#*"$_value"}
+	done
+	log=$log$_rest
+}
+
+# say_log masks the env file's values here, since the client never learns them.
+say_log() {
+	case $runner in
+	process) log=$(tail -c 8000 "$root/app.log" | tr '\000' ' ' && echo x) ;;
+	systemd) log=$(journalctl --user -u "$unit" -n 20 -o cat --no-pager </dev/null | tail -c 8000 | tr '\000' ' ' && echo x) ;;
+	*) return ;;
+	esac
+	# A first line that was cut may begin with the end of a value.
+	if [ ${#log} -gt 8000 ]; then
+		case $log in *"$newline"*) log=${log#*"$newline"} ;; *) return ;; esac
+	fi
+	log=${log%x}
+	[ -z "$env_file" ] || each_variable mask_value || return
+	printf '%s\n' "${log%"$newline"}" | tail -n 20 | while IFS= read -r line; do
+		[ ${#line} -le 2000 ] || line='(a long line is left out)'
+		[ -z "$line" ] || say log "$line"
+	done
+}
