@@ -64,7 +64,7 @@ func (s *shop) waitForTheLock() {
 	testenv.Eventually(s.t, "the lock is free", func() bool { return !strings.Contains(s.Run("releases", "shop", "box").Stdout, "at work") })
 }
 
-// The steps of a good deploy: four folders, the unpacking, the links, the journal, the switch, the log, the record and the commit.
+// The steps of a good deploy: each folder, link and rename, and the unpacking. The last is the commit.
 const deploySteps = 13
 
 func TestKillTheClientOrTheScriptAtEveryStep(t *testing.T) {
@@ -100,7 +100,7 @@ func TestKillTheClientOrTheScriptAtEveryStep(t *testing.T) {
 			if (interruptions > 0) != (victim == "script") || (good != "first") != (victim == "client") {
 				t.Errorf("%d interruptions, and %s is live", interruptions, good)
 			}
-			// One step further, the commit has been made.
+			// No step is left after those.
 			s.pauseAt(deploySteps)
 			s.deploy("last", report.OutcomeDeployed)
 			s.keeps(2)

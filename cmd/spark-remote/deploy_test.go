@@ -48,7 +48,6 @@ func newShop(t *testing.T, w world, account string) *shop {
 	w.Run("set", "box", "tags=prod").Exits(0)
 	w.Write("policy.toml", "version = 1\n[deploy]\npreapproved = ['shop:prod']\n")
 	s.describe()
-	t.Cleanup(s.killAll)
 	return s
 }
 
@@ -59,7 +58,7 @@ func plainShop(t *testing.T) *shop {
 	return newShop(t, w, account)
 }
 
-func (w world) homeOf(account string) string { return filepath.Dir(w.lab.Etc) + "/" + account }
+func (w world) homeOf(account string) string { return w.lab.Dir + "/" + account }
 
 // describe writes the app's file. Each of the lines replaces the usual one for its key.
 func (s *shop) describe(lines ...string) {
@@ -116,6 +115,11 @@ func (s *shop) deploy(version string, want report.DeployOutcome) clitest.Reply {
 func (s *shop) rollBack(flags ...string) {
 	s.t.Helper()
 	s.ends(s.Run(append([]string{"rollback", "shop", "box", "--apply", "--doctor", "--json"}, flags...)...), report.OutcomeDeployed)
+}
+
+func (s *shop) agree(args ...string) {
+	s.t.Helper()
+	s.AtTerminal(args...).Answer("Type yes", "yes\n").Reply().Exits(0)
 }
 
 func (s *shop) get(path string) string {
@@ -227,7 +231,7 @@ func TestThePlanChangesNothingAndAnApprovalCoversOnlyIt(t *testing.T) {
 	approve := func() {
 		t.Helper()
 		request := strings.Fields(s.Run(applyArgs(dir)...).Fails(3, report.ApprovalRequired).Next.Command)[2]
-		s.answer(t, "yes", "approve", request, "-i", string(approver))
+		s.agree("approve", request, "-i", string(approver))
 	}
 	approve()
 	s.lab.Append(dir+"/version", "b")
@@ -247,7 +251,7 @@ func TestThePlanChangesNothingAndAnApprovalCoversOnlyIt(t *testing.T) {
 		t.Error("a secret was sent")
 	}
 	s.Run("deploy", "shop", "box", "--from", s.build("2")).Exits(0).Says("way back    spark-remote rollback shop box --to ")
-	s.answer(t, "yes", "deploy", "shop", "box", "--from", s.build("2"), "--apply")
+	s.agree("deploy", "shop", "box", "--from", s.build("2"), "--apply")
 	s.serves("2")
 }
 
@@ -266,7 +270,12 @@ func TestABrokenServiceIsAReasonToDeploy(t *testing.T) {
 }
 
 func TestAPublicPortMustBeDeclaredAndApproved(t *testing.T) {
-	s := plainShop(t)
+	w := newWorld(t)
+	shopBinary(t)
+	w.ownNetwork(t)
+	account := w.lab.Add(sshtest.Account{})
+	w.box(account, w.lab.OpenSSH(sshtest.Options{}))
+	s := newShop(t, w, account)
 	s.deploy("1", report.OutcomeDeployed)
 	public := sshtest.FreePort(t)
 	start := fmt.Sprintf("start = ['bin/shop', '127.0.0.1:%d,0.0.0.0:%d']", s.port, public)
@@ -276,8 +285,8 @@ func TestAPublicPortMustBeDeclaredAndApproved(t *testing.T) {
 	s.deploy("2", report.OutcomeRefused).Says("manifest.inbound=public")
 	s.Run("set", "box", "manifest.inbound=public").Exits(0)
 	s.deploy("2", report.OutcomeRefused).Says("approval_required")
-	s.serves("1")
-	s.answer(t, "yes", "deploy", "shop", "box", "--from", s.build("2"), "--apply")
+	s.keeps(1)
+	s.agree("deploy", "shop", "box", "--from", s.build("2"), "--apply", "--doctor")
 	s.deploy("3", report.OutcomeDeployed)
 	s.keeps(2)
 }
@@ -356,7 +365,6 @@ func TestAFleetIsStagedFirstAndStopsAtAFailure(t *testing.T) {
 		account := s.lab.Add(sshtest.Account{})
 		s.register(name, account, server.Port, server.Keys[0], "tags=prod")
 		roots[name] = s.homeOf(account) + "/shop"
-		t.Cleanup((&shop{world: s.world, account: account}).killAll)
 	}
 	roll := func(script string) (outcomes string) {
 		dir := s.lab.Path("build")

@@ -16,6 +16,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/gate/rules"
 	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
+	"github.com/spark-remote/spark-remote/report"
 )
 
 // pages gives the text of each page of the manual, by its path.
@@ -117,7 +118,7 @@ func TestTheGatesExamplesPrintWhatIsShown(t *testing.T) {
 
 func TestTheManualsFilesLoad(t *testing.T) {
 	const key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIPKAJYb7kE/mmjMjEybil8jUtfn0YG6Bclh743UKVLD7"
-	isPolicy := regexp.MustCompile(`(?m)^(\[(gate|run)|doctor_max_age)`)
+	isPolicy := regexp.MustCompile(`(?m)^(\[(gate|run|deploy)|doctor_max_age)`)
 	for path, page := range pages(t) {
 		for _, text := range blocks(page, "toml") {
 			user := clitest.New(t)
@@ -127,6 +128,12 @@ func TestTheManualsFilesLoad(t *testing.T) {
 				if reply := user.Run("gate", "check"); reply.Status != 0 {
 					t.Errorf("%s: %v", path, reply)
 				}
+			case strings.Contains(text, "runner ="):
+				user.Write("apps/shop.toml", text)
+				user.Run("releases", "shop", "--json").Fails(2, report.TargetUnknown)
+			case strings.Contains(text, "[[check]]"):
+				user.Write("profiles/web.toml", text)
+				user.Run("profile", "list").Exits(0)
 			case strings.Contains(text, "backend ="):
 				user.Write("targets/web.toml", text)
 				user.Write("targets/bastion.toml", "version = 1\nhost = 'bastion.example'\nuser = 'ops'\n")
