@@ -116,7 +116,7 @@ func (a *applying) switchTime() time.Duration {
 func (a *applying) input() string {
 	upload := "0 none"
 	if a.plan.uploads() {
-		upload = fmt.Sprint(a.archive.size, " ", a.archive.sha256)
+		upload = fmt.Sprint(a.plan.archive.size, " ", a.plan.archive.sha256)
 	}
 	return strings.Join([]string{a.App.address(), a.plan.host.digest, upload, a.plan.next.String()}, " ")
 }
@@ -129,14 +129,17 @@ func (a *applying) upload(ctx context.Context, j *engine.Job, script lane.Dialog
 		return false
 	}
 	const piece = 1 << 20
-	for done := int64(0); done < a.archive.size; done += piece {
+	for done := int64(0); done < a.plan.archive.size; done += piece {
 		silence.Reset(uploadStall)
-		j.Progress(fmt.Sprintf("uploading, %d%% of %v", 100*done/a.archive.size, units.Size(a.archive.size)))
-		if _, err := io.Copy(script, io.NewSectionReader(a.archive.spool, done, piece)); err != nil {
+		j.Progress(fmt.Sprintf("uploading, %d%% of %v", 100*done/a.plan.archive.size, units.Size(a.plan.archive.size)))
+		if _, err := io.Copy(script, io.NewSectionReader(a.plan.archive.spool, done, piece)); err != nil {
 			return false
 		}
 	}
 	silence.Reset(stagingTime)
+	if a.unsent.Add(-1) == 0 {
+		a.closeArchive() // Its space is freed before the long part.
+	}
 	return true
 }
 

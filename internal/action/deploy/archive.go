@@ -45,11 +45,7 @@ func (a *archive) close() {
 }
 
 // pack keeps the archive only if it is to be sent.
-func pack(ctx context.Context, dir string, root *os.Root, app App, keep bool) (*archive, error) {
-	source := &folder{dir: dir, root: root}
-	if err := source.list(ctx); err != nil {
-		return nil, err
-	}
+func pack(ctx context.Context, source *folder, app App, keep bool) (*archive, error) {
 	a := &archive{tops: map[string]int64{}, leftOut: source.leftOut}
 	hash := sha256.New()
 	var out io.Writer = hash
@@ -64,7 +60,7 @@ func pack(ctx context.Context, dir string, root *os.Root, app App, keep bool) (*
 	}
 	err := a.write(ctx, out, source)
 	if err == nil && a.files == 0 {
-		err = fault.New(report.PolicyDenied, fault.OnClient("ls -lA %s", dir), "%s holds no file to deploy", dir)
+		err = fault.New(report.PolicyDenied, fault.OnClient("ls -lA %s", source.dir), "%s holds no file to deploy", source.dir)
 	}
 	if err == nil {
 		err = source.requireProgram(app)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
@@ -36,8 +37,9 @@ type Rollback struct{ To string }
 // A rollout is one command on all of its targets.
 type rollout struct {
 	Options
-	archive *archive
-	unfit   error // why the folder can't be a release
+	unfit  error // why the folder can't be a release
+	packed func() (*archive, error)
+	unsent atomic.Int32 // how many hosts still need the archive
 
 	mu    sync.Mutex // guards plans while they are made
 	plans map[string]plan
@@ -47,6 +49,11 @@ func (r *rollout) addPlan(p plan) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.plans[p.target] = p
+}
+
+func (r *rollout) closeArchive() {
+	made, _ := r.packed()
+	made.close()
 }
 
 func (o Options) name() string {
@@ -77,8 +84,14 @@ func Run(ctx context.Context, e *engine.Engine, selection engine.Selection, opti
 			return outcome.Failure(r.name(), mode, fault.New(report.Usage, fault.OnClient("ls -ld %s", r.From), "--from must name a folder: %v", err))
 		}
 		defer root.Close()
-		r.archive, r.unfit = pack(ctx, r.From, root, r.App, r.Apply)
-		defer r.archive.close()
+		source := &folder{dir: r.From, root: root}
+		r.unfit = source.list(ctx)
+		r.packed = sync.OnceValues(func() (*archive, error) { return pack(ctx, source, r.App, r.Apply) })
+		if r.unfit == nil {
+			// Packing goes on while the hosts are inspected.
+			go r.packed()
+			defer r.closeArchive()
+		}
 	}
 	planner := engine.Command{
 		Name: r.name(), Mode: report.DryRun, Params: "plan app=" + r.App.Name, New: func() engine.Action { return planning{r} },
@@ -100,6 +113,9 @@ func Run(ctx context.Context, e *engine.Engine, selection engine.Selection, opti
 	var names []string
 	for _, result := range planned.Results {
 		names = append(names, result.Target)
+		if r.plans[result.Target].uploads() {
+			r.unsent.Add(1)
+		}
 	}
 	all := newFleet(names, selection.Parallel)
 	r.Confirm = r.askOnce(names)

@@ -106,9 +106,12 @@ func (p planning) Execute(ctx context.Context, j *engine.Job, session *engine.Se
 	if h.locked {
 		return p.App.explainProblem("locked", j.Name())
 	}
-	made := plan{app: p.App, target: j.Name(), identity: *j.Result.Identity, host: h, archive: p.archive}
+	made := plan{app: p.App, target: j.Name(), identity: *j.Result.Identity, host: h}
 	if p.Rollback == nil {
-		made.next = h.afterDeploy(release{p.archive.id(), planned}, p.App.Keep)
+		if made.archive, err = p.packed(); err != nil {
+			return err
+		}
+		made.next = h.afterDeploy(release{made.archive.id(), planned}, p.App.Keep)
 	} else if err := made.planRollback(p.Rollback.To); err != nil {
 		return err
 	}
