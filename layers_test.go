@@ -33,7 +33,7 @@ func layers() map[string][]string {
 		"render":        {},
 		"action/check":  {"engine", "lane", "probes", "evidence", "store"},
 		"action/run":    {"engine", "gate", "lane", "net", "policy", "store"},
-		"action/deploy": {"engine", "lane", "probes", "evidence", "policy", "store"},
+		"action/deploy": {"engine", "gate", "lane", "probes", "evidence", "policy", "store"},
 		"engine":        {"inventory", "lane", "probes", "policy", "store"},
 		"inventory":     {"lane", "probes", "hostkeys", "store"},
 		"gate":          {"policy", "net", "store"},

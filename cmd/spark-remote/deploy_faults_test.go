@@ -108,6 +108,20 @@ func TestKillTheClientOrTheScriptAtEveryStep(t *testing.T) {
 	}
 }
 
+func TestARollbackStopsAnInterruptedFirstRelease(t *testing.T) {
+	s := pausingShop(t)
+	s.pauseAt(deploySteps - 1)
+	client := s.Start(applyArgs(s.build("1"))...)
+	testenv.Eventually(t, "the commit", s.isPaused)
+	s.killScript()
+	s.ends(client.Reply(), report.OutcomeUnknown)
+	s.resume()
+	s.serves("1")
+	s.rollBack()
+	s.serves("")
+	s.keeps(0)
+}
+
 func TestTheHostGoesBackAloneAndHoldsTheLockMeanwhile(t *testing.T) {
 	s := pausingShop(t)
 	s.deploy("1", report.OutcomeDeployed)

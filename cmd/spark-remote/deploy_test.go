@@ -170,7 +170,7 @@ func TestDeployFailSixTimesAndRollBack(t *testing.T) {
 			s.describe("path = "+tomlfile.Quote("~/"+path), "env_file = 'shared/app.env'",
 				"start = "+tomlfile.List(append([]string{"bin/shop", fmt.Sprint("127.0.0.1:", s.port)}, odd...)))
 			s.deploy("1", report.OutcomeRefused).Says("env_file is missing")
-			s.putEnvFile("\ufeff# Ours\r\nGREETING = canary*$(value)\r\n\nQUOTED=\"a \\\"b\\\" \\$c \\d\"")
+			s.putEnvFile("\ufeff# Ours\r\nPART=cana\nGREETING = canary*$(value)\r\n\nQUOTED=\"a \\\"b\\\" \\$c \\d\"")
 
 			s.deploy("sick", report.OutcomeRolledBack).Says("status 404", "nothing is live")
 			s.serves("")
@@ -199,7 +199,7 @@ func TestDeployFailSixTimesAndRollBack(t *testing.T) {
 			// The way back has the old command, and not this one.
 			s.describe("path = "+tomlfile.Quote("~/"+path), "env_file = 'shared/app.env'", "start = ['bin/shop', 'no address']")
 			for i := range 6 {
-				s.deploy(fmt.Sprint("dead", i), report.OutcomeRolledBack).Says("no database at [REDACTED]").Omits("canary")
+				s.deploy(fmt.Sprint("dead", i), report.OutcomeRolledBack).Says(`no database at [REDACTED]"`).Omits("canary")
 				s.serves("2")
 			}
 			s.keeps(2)
@@ -218,13 +218,14 @@ func TestDeployFailSixTimesAndRollBack(t *testing.T) {
 func TestThePlanChangesNothingAndAnApprovalCoversOnlyIt(t *testing.T) {
 	s := plainShop(t)
 	approver := s.lab.NewKey("ed25519", "")
-	s.Write("policy.toml", fmt.Sprintf("version = 1\n[run]\napprovers = [%q]\n[deploy]\npreapproved = ['shop:staging', 'other:prod']\n", approver.Public()))
+	s.Write("policy.toml", fmt.Sprintf("version = 1\n[run]\napprovers = [%q]\n[deploy]\npreapproved = ['shop:staging', 'other:prod']\n"+
+		"[gate.files]\nsecret = ['*.vault']\n", approver.Public()))
 	dir := s.build("1")
 	key, _ := os.ReadFile(string(approver))
-	for name, text := range map[string]string{".env": "A=b", ".git/config": "", "conf/plain-name": string(key), ".env.example": ""} {
+	for name, text := range map[string]string{".env": "A=b", ".git/config": "", "conf/plain-name": string(key), ".env.example": "", "x.vault": ""} {
 		s.lab.Append(dir+"/"+name, text)
 	}
-	plan := s.Run("deploy", "shop", "box", "--from", dir).Exits(0).Says("left out    .env, .git, conf/plain-name", "starts ./bin/shop", "not undone")
+	plan := s.Run("deploy", "shop", "box", "--from", dir).Exits(0).Says("left out    .env, .git, x.vault, conf/plain-name", "starts ./bin/shop", "not undone")
 	if !strings.HasPrefix(plan.Stdout, "dry-run") {
 		t.Error(plan)
 	}
@@ -306,6 +307,7 @@ func TestWhatCannotBeAReleaseOrAnApp(t *testing.T) {
 		spoil(dir)
 		s.ends(s.Run(applyArgs(dir)...), report.OutcomeRefused).Says(want)
 	}
+	s.ends(s.Run(applyArgs(s.UserHome)...), report.OutcomeRefused).Says("home folder")
 	dir := s.build("dead")
 	for _, line := range []string{
 		"path = '/'", "path = '~'", "path = '~/.'", "path = '~/a/..'", "path = 'shop'", "runner = 'docker'", "start = ['/bin/sh']", "start = ['../x']",
@@ -355,6 +357,17 @@ func TestAnOldProcessCannotAnswerForTheNew(t *testing.T) {
 		s.ends(s.Run(applyArgs(dir)...), report.OutcomeDeployed)
 		s.serves(version)
 	}
+
+	// One that also drops its environment can't be stopped, and its answer does not count.
+	dir := s.build("4")
+	os.WriteFile(dir+"/bin/daemon", []byte("#!/bin/sh\nsetsid env -i bin/shop \"$1\" &\nsleep 300\n"), 0o755)
+	s.ends(s.Run(applyArgs(dir)...), report.OutcomeRollbackFailed).Says("another process holds")
+
+	s.killAll()
+	os.Remove(s.root + "/.spark-remote-shop/state")
+	s.describe()
+	s.deploy("5", report.OutcomeRefused).Says("record of releases is missing")
+	s.keeps(2)
 }
 
 func TestAFleetIsStagedFirstAndStopsAtAFailure(t *testing.T) {
@@ -420,6 +433,8 @@ func TestTheSystemdRunnerAgainstAStandIn(t *testing.T) {
 	if out, err := exec.Command(testenv.Need(t, "systemd-analyze", "systemd"), "verify", path).CombinedOutput(); err != nil || strings.Contains(string(out), "spark-remote") {
 		t.Errorf("%v: %s", err, out)
 	}
+	s.describe("runner = 'systemd'", "health = ''")
+	s.deploy("1", report.OutcomeRefused).Says("serves another path")
 	s.Write("apps/shop.toml", "version = 1\npath = \"~/it's 100% $a\"\nrunner = 'none'\n")
 	s.deploy("2", report.OutcomeDeployed)
 	if _, err := os.Stat(path); err == nil {

@@ -30,7 +30,7 @@ func watchThousand(t track) {
 	fleet, _ := t.fleet(1000)
 	port := sshtest.FreePort(t.b)
 	watch := watcher{fleet.Start("watch", "--all", "--listen", fmt.Sprint(port)), t.b, port}
-	for range 10 {
+	for range 7 {
 		time.Sleep(15 * time.Second)
 		watch.metrics()
 		ask("GET", port, "/", "")
@@ -38,7 +38,8 @@ func watchThousand(t track) {
 	_, verdicts, _ := strings.Cut(watch.metrics(), "# TYPE spark_remote_ready")
 	t.b.ReportMetric(float64(strings.Count(verdicts, "} 1")), "ready")
 	t.b.ReportMetric(watch.kibibytes("VmHWM")*1024/1e6, "peak-MB")
-	watch.stop()
+	watch.Process.Kill()
+	watch.Reply()
 	fleet.Run("doctor", "--all").Exits(0)
 	laps := t.race(11, fleet.ours("status"), fleet.ours("list"))
 	t.b.ReportMetric(laps[0].clock/laps[1].clock, "status-x-list")

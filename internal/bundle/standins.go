@@ -20,18 +20,28 @@ type disguise struct {
 	// lengths are those of the known names, longest first.
 	lengths []int
 
-	shapes *regexp.Regexp
+	shapes []shape
+}
+
+// A shape finds what may be private without being known. Its replace returns "" for a false find.
+type shape struct {
+	pattern *regexp.Regexp
+	replace func(found string) string
 }
 
 // A shorter name is replaced only where it stands as a word, or "a" would be found everywhere.
 const distinctLength = 6
 
 func newDisguise(key string) *disguise {
-	return &disguise{key: []byte(key), kinds: map[string]string{}, shapes: regexp.MustCompile(
-		`(?P<key>SHA256:[A-Za-z0-9+/]{20,}|AAAA[A-Za-z0-9+/]{40,}=*)` +
-			`|(?P<address>(?:\d{1,3}\.){3}\d{1,3}|(?i:[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}))` +
-			`|(?P<host>(?i:[\w.+-]+@[\w.-]+|(?:[a-z0-9-]+\.)+(?:[a-z]{2}|com|net|org|edu|gov|dev|app|cloud|internal|local|lan|corp|test|example)\b))`,
-	)}
+	d := &disguise{key: []byte(key), kinds: map[string]string{}}
+	d.shapes = []shape{
+		{regexp.MustCompile(`SHA256:[A-Za-z0-9+/]{20,}|AAAA[A-Za-z0-9+/]{40,}=*`), func(found string) string { return d.standIn("key", found) }},
+		{regexp.MustCompile(`(?i)(?:\b[0-9a-f]{1,4}|:)(?::[0-9a-f]{0,4}){1,7}(?:(?:\.\d{1,3}){3})?`), d.forAddress},
+		{regexp.MustCompile(`(?:[\w.+-]+@)?(?:\d{1,3}\.){3}\d{1,3}`), d.forAccount},
+		{regexp.MustCompile(`[\w.+-]+@[\w-]+(?:\.[\w-]+)*`), d.forAccount},
+		{regexp.MustCompile(`[\w-]+(?:\.[\w-]+)+`), d.forDottedName},
+	}
+	return d
 }
 
 // learn adds names that have no telling shape.
@@ -56,40 +66,62 @@ func (d *disguise) standIn(kind, name string) string {
 	return fmt.Sprintf("%s-%x", kind, hash.Sum(nil)[:4])
 }
 
-// apply looks at each part of the text once, so a stand-in is never replaced again.
-func (d *disguise) apply(text string) string {
+func (d *disguise) apply(text string) string { return d.replaceShapes(text, d.shapes) }
+
+// replaceShapes leaves to the later shapes only what the first has not replaced, so a stand-in is never replaced again.
+func (d *disguise) replaceShapes(text string, shapes []shape) string {
+	if len(shapes) == 0 {
+		return d.replaceKnown(text)
+	}
 	var out strings.Builder
 	done := 0
-	for _, at := range d.shapes.FindAllStringIndex(text, -1) {
-		if standIn, hidden := d.forShape(text[at[0]:at[1]]); hidden {
-			out.WriteString(d.replaceKnown(text[done:at[0]]))
+	for _, at := range shapes[0].pattern.FindAllStringIndex(text, -1) {
+		if standIn := shapes[0].replace(text[at[0]:at[1]]); standIn != "" {
+			out.WriteString(d.replaceShapes(text[done:at[0]], shapes[1:]))
 			out.WriteString(standIn)
 			done = at[1]
 		}
 	}
-	return out.String() + d.replaceKnown(text[done:])
+	return out.String() + d.replaceShapes(text[done:], shapes[1:])
 }
 
-func (d *disguise) forShape(found string) (standIn string, hidden bool) {
-	address, notAddress := netip.ParseAddr(found)
+func (d *disguise) forAddress(found string) string {
+	address, err := netip.ParseAddr(found)
+	before, endsInColon := strings.CutSuffix(found, ":")
+	switch {
+	case err != nil && endsInColon && d.forAddress(before) != "":
+		return d.forAddress(before) + ":"
+	case err != nil || address.IsUnspecified():
+		return ""
+	case address.IsLoopback():
+		return d.standIn("loopback", found)
+	}
+	return d.standIn("host", found)
+}
+
+// forAccount takes an address, or USER@HOST.
+func (d *disguise) forAccount(found string) string {
 	user, host, hasUser := strings.Cut(found, "@")
 	switch {
-	case strings.HasPrefix(found, "SHA256:") || strings.HasPrefix(found, "AAAA"):
-		return d.standIn("key", found), true
-	case notAddress == nil && address.IsLoopback():
-		return d.standIn("loopback", found), true
-	case notAddress == nil:
-		return d.standIn("host", found), !address.IsUnspecified()
-	case strings.Contains(found, ":"):
-		return "", false // a time of day
-	case strings.HasSuffix(found, "@openssh.com") || strings.HasSuffix(found, "@libssh.org"):
-		return found, true // an algorithm
-	case hasUser:
-		if disguised, isHidden := d.forShape(host); isHidden {
-			return d.standIn("user", user) + "@" + disguised, true
-		}
+	case !hasUser:
+		return d.forAddress(found)
+	case host == "openssh.com" || host == "libssh.org":
+		return found // an algorithm
 	}
-	return d.standIn(cmp.Or(d.kinds[strings.ToLower(found)], "host"), found), true
+	return d.standIn("user", user) + "@" + cmp.Or(d.forAddress(host), d.standIn("host", host))
+}
+
+func (d *disguise) forDottedName(found string) string {
+	if kind := d.kinds[strings.ToLower(found)]; kind != "" {
+		return d.standIn(kind, found)
+	}
+	labels := strings.Split(strings.ToLower(found), ".")
+	last := labels[len(labels)-1]
+	isCountry := len(last) == 2 && unicode.IsLetter(rune(last[0])) && unicode.IsLetter(rune(last[1]))
+	if isCountry || slices.Contains(strings.Fields("com net org edu gov dev app cloud internal local lan corp test example"), last) {
+		return d.standIn("host", found)
+	}
+	return ""
 }
 
 func (d *disguise) replaceKnown(text string) string {

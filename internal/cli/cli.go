@@ -142,6 +142,7 @@ policy, 4 host key not trusted, 130 interrupted.`,
 			a.secretCommand(),
 		}},
 		{"Guard agents", []*cobra.Command{
+			a.agentCommand(),
 			a.gateCommand(),
 			a.mcpCommand(),
 			a.runCommand(),

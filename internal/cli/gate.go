@@ -2,36 +2,29 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/agent"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/gate"
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/policy"
-	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 )
 
-const (
-	// An agent lets a call through when its hook times out, so the hook gives up first.
-	hookDeadline = 8 * time.Second
-	hookBlocks   = 2
-	gateRefused  = 3
-)
+const gateRefused = 3
 
 func (a *app) gateCommand() *cobra.Command {
 	return parent("gate", "Allow, ask about or deny an agent's tool calls",
-		a.gateCheckCommand(), a.gateHookCommand(), a.gateExplainCommand(), a.gateSuggestCommand(),
+		a.gateCheckCommand(), a.gateHookCommand(), a.gateAllowCommand(), a.gateExplainCommand(), a.gateSuggestCommand(),
 		a.gateStatusCommand(), a.gateKillCommand(), a.gateClearCommand())
 }
 
@@ -78,6 +71,7 @@ were allowed, else 3. It reads text: only a sandbox contains what a command does
 				return a.answerLines(ctx, func(context.Context, []byte) gate.Verdict { return gate.Failed(err) })
 			}
 			options.Fresh = e.Fresh
+			options.AgentFolders = agent.AllFolders()
 			session, err := g.Session(options)
 			if err != nil {
 				return err
@@ -139,56 +133,4 @@ func readLines(ctx context.Context, in io.Reader, lines chan<- []byte) error {
 			return ctx.Err()
 		}
 	}
-}
-
-func (a *app) gateHookCommand() *cobra.Command {
-	options := gate.Options{Hook: true}
-	command := &cobra.Command{
-		Use:   "hook",
-		Short: "Answer one PreToolUse event of a coding agent",
-		Long: `Hook reads one PreToolUse event. It prints nothing if it has no objection, and an
-ask or a deny otherwise. Its own errors exit 2, which blocks the call.`,
-		Args: cobra.NoArgs,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
-			ctx, cancel := context.WithTimeout(ctx, hookDeadline)
-			defer cancel()
-			decided := make(chan gate.Verdict, 1)
-			go func() { decided <- decideEvent(ctx, e, options, a.Stdin) }()
-			verdict := gate.Failed(fault.New(report.StateUnavailable, fault.Ours("gate hook --help"), "it was stopped, or had no answer in %v", hookDeadline))
-			select {
-			case verdict = <-decided:
-			case <-ctx.Done():
-			}
-			if verdict.Failed() {
-				fmt.Fprintln(a.Stderr, redact.String("spark-remote: "+verdict.Reason+". Next: "+verdict.Instead))
-				a.status = hookBlocks
-			} else if _, err := a.Stdout.Write(verdict.HookReply()); err != nil && verdict.Decision != capability.Allow {
-				a.status = hookBlocks
-			}
-			return nil
-		}),
-	}
-	gateFlags(command, &options, "the git checkout that the event's cwd is in")
-	return command
-}
-
-func decideEvent(ctx context.Context, e *engine.Engine, options gate.Options, in io.Reader) gate.Verdict {
-	data, err := io.ReadAll(io.LimitReader(in, 2*gate.MaxRequest))
-	if err != nil {
-		return gate.Failed(err)
-	}
-	g, err := openGate(e)
-	if err != nil {
-		return gate.Failed(err)
-	}
-	request, err := g.ParseEvent(data)
-	if err != nil {
-		return g.Unreadable(data, err)
-	}
-	options.Workspace, options.Fresh = cmp.Or(options.Workspace, request.Checkout()), e.Fresh
-	session, err := g.Session(options)
-	if err != nil {
-		return gate.Failed(err)
-	}
-	return session.Decide(ctx, request)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/agent"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/gate"
@@ -39,6 +40,7 @@ that has pipes or redirects as one argument. It exits 0 whatever the decision is
 				return err
 			}
 			options.Fresh = e.Fresh
+			options.AgentFolders = agent.AllFolders()
 			session, err := g.Session(options)
 			if err != nil {
 				return err

@@ -3,9 +3,7 @@ package cli
 import (
 	"errors"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -22,12 +20,14 @@ func (a *app) mcpCommand() *cobra.Command {
 		Short: "Serve targets, doctor, smoke and probe to an agent, over MCP on stdio",
 		Long: `Mcp lets an agent check the targets that you have registered, under the same
 rules as the command line. No tool adds, trusts or changes a target, or takes a
-host, a path or a command. Every call is audited with the client's name.`,
+host or a path. Only run, which --run adds, takes a command. Every call is audited with the client's name.`,
 		Example: "  spark-remote mcp --read-only --tag agents",
 		Args:    cobra.NoArgs,
 	}
 	command.Flags().BoolVar(&options.ReadOnly, "read-only", false, "refuse all that would change a target")
 	command.Flags().StringSliceVar(&options.Scope, "tag", nil, "serve only the targets that have this `tag`; may be repeated")
+	workspace := command.Flags().String("run", "", "add the tool run, which works on a copy of this `folder` in a sandbox")
+	command.MarkFlagDirname("run")
 	command.RegisterFlagCompletionFunc("tag", a.completeTags)
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		a.json = false // stdout is the protocol's
@@ -39,10 +39,11 @@ host, a path or a command. Every call is audited with the client's name.`,
 			return err
 		}
 		options.Lanes = a.Lanes
-		// A write to a client that has gone would otherwise end us before cleanup.
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		if info, err := os.Stat(*workspace); command.Flags().Changed("run") && (err != nil || !info.IsDir() || options.ReadOnly) {
+			return fault.New(report.Usage, fault.Ours("mcp --help"), "--run needs a folder, and does not go with --read-only")
+		}
 		version, _ := built()
-		err = mcp.Serve(command.Context(), mcp.Options{Engine: options, Version: version, Amend: a.addHomeFlag}, a.Stdin, a.Stdout)
+		err = mcp.Serve(command.Context(), mcp.Options{Engine: options, Workspace: *workspace, Version: version, Amend: a.addHomeFlag}, a.Stdin, a.Stdout)
 		return errors.Join(err, command.Context().Err())
 	}
 	return command

@@ -55,7 +55,7 @@ func TestTheSchemasAreCurrentAndNoFieldIsLost(t *testing.T) {
 		"report": plain, "gate-verdict": schema.For[gate.Verdict](),
 		"audit": schema.For[auditDocument](), "authorize": schema.For[authorizeDocument](), "demo": schema.For[demoDocument](),
 		"gate": schema.For[gateDocument](), "import": schema.For[importDocument](), "probe": schema.For[catalogueDocument](),
-		"bundle": schema.For[bundleDocument](), "watch-event": schema.For[watch.Event](),
+		"agent": schema.For[agentDocument](), "bundle": schema.For[bundleDocument](), "watch-event": schema.For[watch.Event](),
 		"profile": schema.For[profileDocument](), "learn": schema.For[learnDocument](),
 		"secret": schema.For[secretDocument](), "show": schema.For[showDocument](), "version": schema.For[versionDocument](),
 	} {

@@ -161,9 +161,10 @@ func (r *Rounds) Close() {
 
 // A Series is the rounds of one target. One goroutine uses it.
 type Series struct {
-	name    string
-	keeper  keeper
-	audited string // a digest of the last outcome in the audit log
+	name       string
+	keeper     keeper
+	audited    string // a digest of the last outcome in the audit log
+	hostFailed bool   // in the last round
 }
 
 // Series begins the rounds of a target. The caller must close it.
@@ -191,6 +192,12 @@ func (s *Series) Next(ctx context.Context) report.Result {
 		k.lanes.suspect.Store(true)
 		k.drop()
 	}
+	// A failure outranks every pass of an earlier login, so a host that has recovered needs a new one.
+	hostFailed := j.Result.Error != nil && !outcome.OnlyDeclaredFailed(j.Result.Error)
+	if s.hostFailed && !hostFailed && !loggedIn {
+		k.drop()
+	}
+	s.hostFailed = hostFailed
 	if digest := outcomeDigest(j.Result); loggedIn || (digest != s.audited && ctx.Err() == nil) {
 		j.auditOutcome()
 		s.audited = digest

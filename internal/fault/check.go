@@ -17,3 +17,10 @@ func Warned(id string, next report.Next, format string, args ...any) report.Chec
 	check.Status, check.Next = report.Warn, &next
 	return check
 }
+
+// Failed is a failure that we found ourselves.
+func Failed(id string, next report.Next, format string, args ...any) report.Check {
+	check := Warned(id, next, format, args...)
+	check.Status = report.Fail
+	return check
+}

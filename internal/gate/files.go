@@ -99,7 +99,7 @@ func (r *review) file(name string, how programs.Access) {
 
 func (r *review) path(name string, how programs.Access) {
 	writes := r.writes(how)
-	root, relative, inScope := r.scope.rootOf(name)
+	root, relative, inScope := r.scope.rootOf(name, how)
 	switch {
 	case belowAny(r.scope.ours, name):
 		if writes || how == programs.Mention {
@@ -131,6 +131,9 @@ func (r *review) path(name string, how programs.Access) {
 	}
 	if !inScope {
 		relative = name
+	}
+	if rest, inWorkspace := below(r.scope.workspace, name); inWorkspace && how == programs.Remove && r.isSourceFolder(rest) {
+		r.meets(rules.LoseWork)
 	}
 	r.named(name, pathname.Elements(StripAgentWorktree("/"+relative)), how, writes)
 }

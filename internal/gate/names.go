@@ -12,7 +12,8 @@ import (
 var (
 	// Each of these makes some program run code or grant something, later and unasked.
 	protectedNames = pathname.Split(`.git .gitconfig .agents .codex .claude .claude.json .cursor .gemini .windsurf .continue .aider.conf.yml
-		.opencode opencode.json .mcp.json .vscode/settings.json .vscode/tasks.json .vscode/mcp.json .idea/workspace.xml .ripgreprc .spark-remote
+		.opencode opencode.json opencode.jsonc .config/opencode .copilot .github/hooks .github/copilot .github/mcp.json
+		.mcp.json .vscode/settings.json .vscode/tasks.json .vscode/mcp.json .idea/workspace.xml .ripgreprc .spark-remote
 		.bashrc .bash_profile .bash_login .bash_logout .profile .zshrc .zshenv .zprofile .zlogin`)
 	agentFolders = pathname.Split(".claude .codex .cursor .gemini .windsurf .agents")
 	memoryNames  = pathname.Split("agents.md claude.md claude.local.md gemini.md memory.md .cursorrules .windsurfrules copilot-instructions.md")

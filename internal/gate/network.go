@@ -23,6 +23,9 @@ func (r *review) connection(c programs.Connection) {
 	if c.Sends {
 		r.does(capability.NetworkWrite)
 	}
+	if r.scope.everyday != nil && r.everydayConnection(c, rule) {
+		return
+	}
 	if rule != rules.ListedHost || r.tier != capability.Autonomous {
 		r.add(finding{rule: rule, settings: r.hostSettings(c)})
 	}

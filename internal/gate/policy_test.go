@@ -100,7 +100,8 @@ func TestATighterPolicyNeverAllowsMore(t *testing.T) {
 			tight, loose = tight+strings.Repeat(limit+"\n", high), loose+strings.Repeat(limit+"\n", low)
 		}
 		for _, rule := range rules.All() {
-			if low, high := ordered(2); !rule.Fixed && rule.Level < rules.Tripwire {
+			// With network-off lifted, listing a host would put it under the stricter listed-host.
+			if low, high := ordered(2); rule.Tunable() && rule != rules.NetworkOff {
 				tight, loose = tight+fmt.Sprintf("rules.%s = %q\n", rule.ID, decisions[high]), loose+fmt.Sprintf("rules.%s = %q\n", rule.ID, decisions[low])
 			}
 		}

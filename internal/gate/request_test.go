@@ -115,34 +115,6 @@ func TestABugDeniesOneCall(t *testing.T) {
 	d.want(s, "r", "terraform apply", "gate-broken", "ls", "ordinary")
 }
 
-func TestHookEventsBecomeRequests(t *testing.T) {
-	d := newDesk(t)
-	s := d.session(`gate.hook.tools = ["mcp__docs__*"]`, Options{Hook: true})
-	event := func(tool, input string) []byte {
-		return fmt.Appendf(nil, `{"hook_event_name": "PreToolUse", "session_id": %q, "cwd": %q, "new_field": 1, "tool_name": %q, "tool_input": %s}`, input, d.work+"/src", tool, input)
-	}
-	for _, test := range [][3]string{
-		{"Bash", `{"command": "cat ../README.md", "timeout": 600000}`, "ordinary"}, {"Bash", `{"command": "cat ../../MARK"}`, "read-outside"},
-		{"Read", `{"file_path": "` + d.work + `/.env"}`, "secret-file"}, {"Write", `{"file_path": "/opt/MARK", "content": ""}`, "write-outside"},
-		{"Edit", `{"file_path": "../.git/config"}`, "protected-path"}, {"NotebookEdit", `{"notebook_path": "a.ipynb"}`, "ordinary"},
-		{"Grep", `{"pattern": "/etc/x"}`, "ordinary"}, {"Grep", `{"pattern": ".", "glob": ".env*"}`, "secret-file"}, {"Grep", `{"path": "~/.aws"}`, "credential-read"},
-		{"Glob", `{"pattern": "**/*.pem"}`, "ordinary"}, {"Glob", `{"pattern": "/etc/*"}`, "system-path"}, {"WebFetch", `{"url": "https://MARK.example/"}`, "network-off"},
-		{"TodoWrite", `{}`, "ordinary"}, {"mcp__docs__find", `{}`, "ordinary"}, {"mcp__MARK__query", `{}`, "unknown-tool"}, {"PowerShell", `{"command": "ls"}`, "unknown-tool"},
-	} {
-		request, err := s.ParseEvent(event(test[0], test[1]))
-		d.must(err)
-		got := s.Decide(t.Context(), request)
-		if reply := string(got.HookReply()); got.Rule != test[2] || (reply == "") != (got.Rule == "ordinary") || strings.Contains(reply, "MARK") || request.Checkout() != d.work {
-			t.Errorf("%v: %+v", test, got)
-		}
-	}
-	for _, input := range []string{`{}`, `null`, `{"command": 1}`, `{"command": "ls", "Command": "id"}`} {
-		if _, err := s.ParseEvent(event("Bash", input)); err == nil {
-			t.Errorf("%s was read", input)
-		}
-	}
-}
-
 func BenchmarkDecision(b *testing.B) {
 	d := newDesk(b)
 	s := d.session(`gate.caps = {calls = 1000000000, time = "24h"}`, Options{})

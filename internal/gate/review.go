@@ -80,7 +80,7 @@ func including[T comparable](set []T, items ...T) []T {
 
 // judge takes what programs found, and its error.
 func (r *review) judge(effects programs.Effects, err error) {
-	r.effects = effects
+	r.effects = effects.After(r.effects)
 	if err != nil {
 		r.add(finding{rule: rules.Unparsable, detail: err.Error()})
 	}

@@ -33,25 +33,21 @@ type scope struct {
 	roots     []root
 	homes     []string // the user's, as given and as resolved
 	ours      []string // spark-remote's own
+	everyday  *wide    // nil under the strict preset
 }
 
 // newScope takes an absolute workspace, which may be empty.
 func (g *Gate) newScope(workspace string) *scope {
 	s := &scope{}
-	both := func(folder string) []string {
-		given := path.Clean(filepath.ToSlash(folder))
-		resolved, _ := s.resolve(given)
-		return slices.Compact([]string{given, resolved})
-	}
 	add := func(writable bool, folders ...string) {
 		for _, folder := range folders {
-			for _, spelling := range both(folder) {
+			for _, spelling := range s.spellings(folder) {
 				s.roots = append(s.roots, root{spelling, writable})
 			}
 		}
 	}
-	s.homes = both(userHome())
-	s.ours = slices.Concat(both(g.home.Dir), both(s.homes[0]+"/.spark-remote"))
+	s.homes = s.spellings(userHome())
+	s.ours = slices.Concat(s.spellings(g.home.Dir), s.spellings(s.homes[0]+"/.spark-remote"))
 	if workspace != "" {
 		add(true, workspace)
 		s.workspace = s.roots[len(s.roots)-1].path
@@ -62,8 +58,25 @@ func (g *Gate) newScope(workspace string) *scope {
 	return s
 }
 
+// spellings gives a folder as it is given and as it resolves.
+func (s *scope) spellings(folder string) []string {
+	given := path.Clean(filepath.ToSlash(folder))
+	resolved, _ := s.resolve(given)
+	return slices.Compact([]string{given, resolved})
+}
+
 func (s *scope) place(dir string) programs.Place {
-	return programs.Place{Dir: dir, Workspace: s.workspace, Home: s.homes[0], IsDir: isDir}
+	at := programs.Place{Dir: dir, Workspace: s.workspace, Home: s.homes[0], IsDir: isDir, Exists: exists}
+	if s.everyday != nil {
+		at.Everyday = true
+		at.Known = everydayVariables()
+	}
+	return at
+}
+
+func exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
 }
 
 func isDir(name string) bool {
@@ -95,8 +108,18 @@ func inAny(folders []string, name string) bool {
 }
 
 // rootOf prefers a root that may be written.
-func (s *scope) rootOf(name string) (found root, relative string, ok bool) {
-	for _, r := range s.roots {
+func (s *scope) rootOf(name string, how programs.Access) (found root, relative string, ok bool) {
+	found, relative, ok = rootAmong(s.roots, name)
+	if s.everyday != nil && !found.writable {
+		if wider, rest, inside := s.wideRootOf(name, how); inside {
+			return wider, rest, true
+		}
+	}
+	return found, relative, ok
+}
+
+func rootAmong(roots []root, name string) (found root, relative string, ok bool) {
+	for _, r := range roots {
 		if rest, inside := below(r.path, name); inside && (!ok || r.writable && !found.writable) {
 			found, relative, ok = r, rest, true
 		}

@@ -31,8 +31,8 @@ type Options struct {
 	Workspace string
 	Tier      capability.Tier // if empty, the policy's
 	Preset    Preset          // if empty, the policy's, or else Strict
-	// AgentFolders are the absolute folders of the calling agent's own plans and skills, which Everyday allows.
-	AgentFolders []string
+	// AgentFolders hold the calling agent's own plans and skills, which Everyday allows.
+	AgentFolders []AgentFolder
 	Shadow       bool
 	Hook         bool // a run is a day's session, with caps to match, and only an alarm kills it
 	// Fresh applies the freshness rule to a target.
@@ -65,7 +65,11 @@ func (g *Gate) Session(options Options) (*Session, error) {
 }
 
 func (g *Gate) session(workspace string, options Options) *Session {
-	return &Session{Gate: g, Options: options, scope: g.newScope(workspace)}
+	s := &Session{Gate: g, Options: options, scope: g.newScope(workspace)}
+	if options.Preset == Everyday {
+		s.scope.everyday = &wide{agentFolders: options.AgentFolders}
+	}
+	return s
 }
 
 // Answer reads one request and decides it.
@@ -125,6 +129,9 @@ func (s *Session) review(request Request) *review {
 		r.add(finding{rule: rules.UnknownTool, settings: []Setting{{keyTools, tool}}})
 	}
 	r.judge(s.effects(request))
+	for _, step := range request.further {
+		r.judge(s.effects(step))
+	}
 	for _, label := range request.Labels {
 		if isLabel(label) {
 			r.labelled(capability.Label(label))

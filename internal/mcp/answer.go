@@ -21,6 +21,7 @@ const (
 	maxText    = 500 // bytes of one summary, message or detail
 	briefText  = 60  // the same, once there is room for little but verdicts
 	maxDetails = 8
+	maxOutput  = 16 << 10 // of each stream of a command
 	maxAnswer  = 64 << 10
 )
 
@@ -80,6 +81,7 @@ func bounded(r report.Report) (encoded []byte, err error) {
 }
 
 func cutTexts(result *report.Result) {
+	cutOutput(result, maxOutput)
 	result.Checks = slices.Clone(result.Checks)
 	for i := range result.Checks {
 		result.Checks[i].Summary = cut(result.Checks[i].Summary, maxText)
@@ -94,7 +96,25 @@ func cutTexts(result *report.Result) {
 	}
 }
 
+// cutOutput keeps the end of each of a command's streams, where its failure usually is.
+func cutOutput(result *report.Result, limit int) {
+	if result.Run == nil {
+		return
+	}
+	ran := *result.Run
+	for _, text := range []*string{&ran.Stdout, &ran.Stderr} {
+		if len(*text) > limit {
+			*text = "[cut] " + strings.ToValidUTF8((*text)[len(*text)-limit:], "")
+		}
+	}
+	result.Run = &ran
+}
+
 func keepProblems(result *report.Result) {
+	cutOutput(result, maxOutput/4)
+	if result.Run != nil {
+		result.Run.Changes = result.Run.Changes[:min(len(result.Run.Changes), 100)]
+	}
 	result.Manifest, result.Plan, result.Probes, result.Facts = nil, nil, nil, report.Facts{}
 	result.Checks = slices.DeleteFunc(result.Checks, func(check report.Check) bool { return check.Status == report.Pass || check.Status == report.Skip })
 }

@@ -1,6 +1,7 @@
 // Package mcp serves the engine to an agent, over the Model Context Protocol on
 // stdio. A caller names registered targets and catalogue probes; there is no
-// way to pass a host, a path or a command, or to add, trust or change a target.
+// way to pass a host or a path, or to add, trust or change a target. A command can
+// go only to a sandbox, and only if the server was started for that.
 package mcp
 
 import (
@@ -33,8 +34,10 @@ const (
 type Options struct {
 	// Engine gives the home, the lanes, the scope and read-only. The server sets
 	// the caller and the observer, and never prompts.
-	Engine  engine.Options
-	Version string
+	Engine engine.Options
+	// Workspace, if not empty, adds the tool run for that folder.
+	Workspace string
+	Version   string
 	// Amend, if not nil, may change each report before it is sent.
 	Amend func(*report.Report)
 }
@@ -54,6 +57,9 @@ func Serve(ctx context.Context, options Options, in io.Reader, out io.Writer) er
 		Instructions: instructions, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 	})
 	all := tools()
+	if options.Workspace != "" {
+		all = append(all, runTool(options.Workspace))
+	}
 	for _, t := range all {
 		input, err := t.InputSchema.(*jsonschema.Schema).Resolve(nil)
 		if err != nil {
@@ -132,6 +138,10 @@ func decode(input *jsonschema.Resolved, raw json.RawMessage) (given arguments, e
 	var value any
 	if err := json.Unmarshal(raw, &value); err != nil {
 		return given, err
+	}
+	// Gemini CLI adds this to every schema that it shows its model, and passes it on.
+	if object, isObject := value.(map[string]any); isObject {
+		delete(object, "wait_for_previous")
 	}
 	if err := input.Validate(value); err != nil {
 		return given, err

@@ -5,11 +5,13 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/spark-remote/spark-remote/internal/action/check"
+	"github.com/spark-remote/spark-remote/internal/action/run"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/render/schema"
 	"github.com/spark-remote/spark-remote/probes"
@@ -30,6 +32,13 @@ const maxTargets = 64
 type arguments struct {
 	Targets []string `json:"targets"`
 	ID      string   `json:"id"`
+
+	Target     string   `json:"target"`
+	Command    []string `json:"command"`
+	Shell      bool     `json:"shell"`
+	Apply      bool     `json:"apply"`
+	AllowHosts []string `json:"allow_hosts"`
+	Timeout    int      `json:"timeout"`
 }
 
 type tool struct {
@@ -97,6 +106,44 @@ func tools() []tool {
 	}}
 }
 
+// runTool has no argument for a folder or a secret, and nobody to ask: what needs approval leaves a request.
+func runTool(workspace string) tool {
+	flag := func(description string) *jsonschema.Schema {
+		return &jsonschema.Schema{Type: "boolean", Description: description}
+	}
+	words := func(description string) *jsonschema.Schema {
+		return &jsonschema.Schema{Type: "array", Description: description, Items: &jsonschema.Schema{Type: "string"}}
+	}
+	return tool{
+		Tool: sdk.Tool{
+			Name: "run", Title: "Run a command in a sandbox",
+			Description: "Run a command in a sandbox target, on a copy of the project. It has no network and no secret, and its changes are thrown away " +
+				"unless you ask otherwise. It is refused with doctor_stale unless a recent doctor of that target has passed. " +
+				"With approval_required, a person must approve the request; then make the same call again.",
+			InputSchema: &jsonschema.Schema{
+				Type: "object", Required: []string{"target", "command"}, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
+				Properties: map[string]*jsonschema.Schema{
+					"target":      {Type: "string", Description: "The name of a sandbox target."},
+					"command":     words("The program and its arguments."),
+					"shell":       flag("Join the command's words, and run them as a shell script."),
+					"apply":       flag("Bring the command's changes back into the project."),
+					"allow_hosts": words("Hosts that the command may reach, if the policy allows them."),
+					"timeout":     {Type: "integer", Description: "In seconds; by default 300.", Minimum: new(1.0), Maximum: new(86400.0)},
+				},
+			},
+			OutputSchema: schema.For[answer](),
+			Annotations:  &sdk.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(true)},
+		},
+		mode: report.Mutating, usage: `{"target": "NAME", "command": ["PROGRAM", "ARGUMENT"]}, with shell, apply, allow_hosts or timeout,`,
+		run: func(ctx context.Context, e *engine.Engine, given arguments) report.Report {
+			return run.Run(ctx, e, given.Target, run.Options{
+				Argv: given.Command, Shell: given.Shell, Workspace: workspace, Apply: given.Apply, AllowHosts: given.AllowHosts,
+				Timeout: time.Duration(given.Timeout) * time.Second,
+			})
+		},
+	}
+}
+
 func readsHosts() *sdk.ToolAnnotations {
 	return &sdk.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(true)}
 }
@@ -140,7 +187,8 @@ func Surface() []byte {
 		Notice        string      `json:"notice"`
 		Tools         []*sdk.Tool `json:"tools"`
 		ReadOnlyTools []*sdk.Tool `json:"read_only_tools"`
-	}{instructions, notice, listing(all, false), listing(all, true)}, "", "  ")
+		RunTool       sdk.Tool    `json:"run_tool"`
+	}{instructions, notice, listing(all, false), listing(all, true), runTool("").Tool}, "", "  ")
 	if err != nil {
 		panic(err) // it is all constants
 	}

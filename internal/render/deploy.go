@@ -40,7 +40,7 @@ func (p Printer) deployPlan(d *report.Deploy) {
 		p.labelled("release", d.Release+" is live and healthy already")
 		return
 	}
-	p.labelled("release", d.Release)
+	p.labelled("release", cmp.Or(d.Release, "none"))
 	p.labelled("live now", cmp.Or(d.Live, "none"))
 	p.labelled("restart", d.Plan.Restart)
 	p.labelled("health", d.Plan.Health)

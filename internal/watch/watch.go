@@ -4,9 +4,11 @@ package watch
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/action/check"
@@ -33,8 +35,8 @@ type Watch struct {
 	rounds *engine.Rounds
 	every  time.Duration
 
-	telling sync.Mutex // guards calls of tell
-	tell    func(Event)
+	queue   chan Event
+	dropped atomic.Int64 // events that found the queue full
 
 	mu      sync.Mutex // guards the rest
 	results map[string]report.Result
@@ -63,9 +65,13 @@ func pending(name string) report.Result {
 	return outcome.Finish(report.Result{Target: name}, fault.New(report.NoFindings, fault.Ours("doctor %s", name), "its first round has not ended yet"))
 }
 
-// Run returns once ctx has ended and every connection is closed. It calls tell from one goroutine at a time.
+// Run returns once ctx has ended and every connection is closed. It calls tell from one goroutine.
 func (w *Watch) Run(ctx context.Context, tell func(Event)) {
-	w.tell = tell
+	w.queue = make(chan Event, 10_000)
+	var telling sync.WaitGroup
+	telling.Go(func() { w.tellEach(tell) })
+	defer telling.Wait()
+	defer close(w.queue)
 	defer w.rounds.Close()
 	var followers sync.WaitGroup
 	defer followers.Wait()
@@ -126,16 +132,27 @@ func (w *Watch) show(ctx context.Context, result report.Result, events []Event) 
 	w.announce(events...)
 }
 
-// announce has a lock of its own, so that a stalled reader of the output does not stall the listener.
+// announce never waits, so that a stalled reader of the output stops no round.
 func (w *Watch) announce(events ...Event) {
-	if len(events) == 0 {
-		return
-	}
-	w.telling.Lock()
-	defer w.telling.Unlock()
 	for _, event := range events {
-		event.Schema = report.Schema
-		w.tell(event)
+		select {
+		case w.queue <- event:
+		default:
+			w.dropped.Add(1)
+		}
+	}
+}
+
+func (w *Watch) tellEach(tell func(Event)) {
+	for event := range w.queue {
+		events := []Event{event}
+		if count := w.dropped.Swap(0); count > 0 {
+			events = append(events, newEvent("watch", "output", "pass", "warn", fmt.Sprintf("%d changes are left out, since nothing read them", count), nil))
+		}
+		for _, event := range events {
+			event.Schema = report.Schema
+			tell(event)
+		}
 	}
 }
 

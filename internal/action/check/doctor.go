@@ -96,8 +96,10 @@ func (d *doctor) runProbes(ctx context.Context, j *engine.Job, session *engine.S
 func (d *doctor) Finish(j *engine.Job, err error) error {
 	began, ended := j.Started(), time.Now()
 	if login, kept := j.KeptLogin(); kept {
-		// Only a login shows a revoked key or a changed group, so the receipt is no younger than that.
-		began, ended = login, login
+		// Only a login shows a revoked key or a changed group, so what allows a change is no younger than that.
+		if err == nil || outcome.OnlyDeclaredFailed(err) {
+			began, ended = login, login
+		}
 		if err != nil && !fault.Is(err, report.CheckFailed) {
 			j.Result.Checks = nil // The login's checks say nothing of a host that has stopped answering.
 		}

@@ -56,7 +56,7 @@ func (a *applying) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
 		}
 	}
 	return engine.Plan{
-		Probes: []string{"deploy"}, Classes: classesOf(s), Approval: asking, MendsService: true, WhenStale: new(a.again(j.Name())),
+		Probes: []string{"releases", "deploy"}, Classes: classesOf(s), Approval: asking, MendsService: true, WhenStale: new(a.again(j.Name())),
 		Params: fmt.Sprintf("app=%s release=%s previous=%s plan=%s", d.App, d.Release, cmp.Or(d.Previous, "none"), d.Plan.SHA256),
 		First:  engine.Objection{Refusal: checkManifest(j.Target(), a.App, s)},
 		Amend: func(shown *report.Plan) {
@@ -71,8 +71,7 @@ func (a *applying) Execute(ctx context.Context, j *engine.Job, session *engine.S
 		return fault.New(report.PolicyDenied, a.again(j.Name()), "the host or the account is not the one that the plan was made for")
 	}
 	if a.plan.isUnchanged() {
-		j.Result.Deploy.Outcome = report.OutcomeUnchanged
-		return nil
+		return a.confirmUnchanged(ctx, j, session)
 	}
 	// From here on each step has a limit of its own.
 	defer lane.Pause(ctx)()
@@ -87,6 +86,9 @@ func (a *applying) Execute(ctx context.Context, j *engine.Job, session *engine.S
 	}
 	endUpload := sync.OnceFunc(func() { <-a.fleet.uploads })
 	defer endUpload()
+	if culprit := a.fleet.await(ctx, nil, connected, nil); culprit != "" {
+		return a.heldBack(j.Name(), culprit)
+	}
 
 	watched, lose := context.WithCancelCause(ctx)
 	defer lose(nil)
@@ -105,6 +107,20 @@ func (a *applying) Execute(ctx context.Context, j *engine.Job, session *engine.S
 	})
 	a.failure = a.conclude(j, seen, err)
 	return a.failure
+}
+
+// confirmUnchanged looks again, since a person may have taken long to approve.
+func (a *applying) confirmUnchanged(ctx context.Context, j *engine.Job, session *engine.Session) error {
+	now := a.plan
+	var err error
+	if now.host, err = inspect(ctx, j, session, a.App, ""); err != nil {
+		return err
+	}
+	if !now.isUnchanged() {
+		return a.App.explainProblem("changed", j.Name())
+	}
+	j.Result.Deploy.Outcome = report.OutcomeUnchanged
+	return nil
 }
 
 // switchTime is enough to try the new release, and then the old one.
@@ -201,16 +217,21 @@ func noteRepair(j *engine.Job, facts evidence.Facts) {
 		return
 	}
 	d := j.Result.Deploy
+	releases := fault.Ours("releases %s %s", d.App, j.Name())
+	if repair == "link" {
+		j.AddChecks(fault.Warned("repair", releases, "an interrupted deploy could not be undone: %s", describeFailure(repair)))
+		return
+	}
 	d.Interrupted, d.Live = false, d.Previous
 	// The doctor that ran first warned of what is now put right.
 	j.Result.Checks = slices.DeleteFunc(j.Result.Checks, func(check report.Check) bool {
 		return check.ID == "leftovers" && strings.Contains(check.Summary, "a deploy of "+d.App+" ")
 	})
-	summary := "an interrupted deploy was undone first"
-	if repair != "yes" {
-		summary += "; after that, " + describeFailure(repair)
+	if repair == "yes" {
+		j.AddChecks(fault.Passed("repair", "an interrupted deploy was undone first"))
+	} else {
+		j.AddChecks(fault.Warned("repair", releases, "an interrupted deploy was undone first; after that, %s", describeFailure(repair)))
 	}
-	j.AddChecks(fault.Passed("repair", "%s", summary))
 }
 
 func (a *applying) explainFailure(j *engine.Job, facts evidence.Facts) error {

@@ -85,7 +85,7 @@ func Run(ctx context.Context, e *engine.Engine, selection engine.Selection, opti
 		}
 		defer root.Close()
 		source := &folder{dir: r.From, root: root}
-		r.unfit = source.list(ctx)
+		r.unfit = source.admit(ctx, e.Home)
 		r.packed = sync.OnceValues(func() (*archive, error) { return pack(ctx, source, r.App, r.Apply) })
 		if r.unfit == nil {
 			// Packing goes on while the hosts are inspected.

@@ -28,17 +28,19 @@ func (a App) explainProblem(problem, target string) error {
 		return refuse(fault.OnTarget("uname -a; ls /proc"), "a deploy needs Linux, with /proc")
 	case "tool":
 		return refuse(fault.OnTarget("echo $PATH"), "a deploy of %s needs %s, which the host lacks", a.Name, detail)
+	case "unit":
+		return refuse(fault.OnTarget("systemctl --user cat %s", "spark-remote-"+a.Name), "a unit of this name serves another path; stop it and remove its file first")
 	case "linger":
 		return refuse(fault.OnTarget(`loginctl enable-linger "$USER"`), "linger is off for this account, so systemd would stop the app at logout")
 	case "env-missing":
 		return refuse(fault.OnTarget("ls -l %s", envFile), "the env_file is missing or can't be read; its owner puts it there, with mode 0600")
 	case "env-line":
 		return refuse(fault.OnTarget("${EDITOR:-vi} %s", envFile),
-			"line %s of the env_file is not NAME=VALUE on one line; leave out export, and close each quote", detail)
+			"line %s of the env_file is not NAME=VALUE on one line; leave out export, close each quote, and set no name that the shell keeps, such as UID", detail)
 	case "port":
 		return refuse(fault.OnTarget("ss -ltnp"), "%s", describeFailure("port"))
 	case "state":
-		return refuse(fault.OnTarget("cat %s", a.Path+"/.spark-remote-"+a.Name+"/state"), "the record of releases is damaged, or is from a newer spark-remote")
+		return refuse(fault.OnTarget("cat %s", a.Path+"/.spark-remote-"+a.Name+"/state"), "the record of releases is missing, damaged or from a newer spark-remote; restore it, or move the whole folder aside")
 	case "write", "unpack":
 		return fault.New(report.DeployNotStarted, fault.OnTarget("df -h; ls -ld %s", a.Path),
 			"the release could not be written whole in %s: the disk is full, the upload was cut, or the account may not write there", a.Path)
@@ -74,6 +76,8 @@ func describeFailure(why string) string {
 		return "another process holds the health check's port, and would answer in the app's place"
 	case "public":
 		return "the app opened port " + detail + " beyond loopback, which public_ports does not declare"
+	case "escaped":
+		return "a process of the failed release could not be found, and still holds a port; the app must stay in the foreground"
 	case "start":
 		return "the runner could not start the app"
 	case "link", "commit":

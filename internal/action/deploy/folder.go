@@ -12,7 +12,9 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/text/pathname"
+	"github.com/spark-remote/spark-remote/internal/gate"
+	"github.com/spark-remote/spark-remote/internal/policy"
+	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/internal/text/units"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -25,16 +27,48 @@ const (
 
 // A folder is the listing of what --from names. No name in it leads out of root.
 type folder struct {
-	dir     string
-	root    *os.Root
-	entries []entry
-	leftOut []string
+	dir      string
+	root     *os.Root
+	isSecret func(name string) bool
+	entries  []entry
+	leftOut  []string
 }
 
 type entry struct {
 	name, link string
 	mode       fs.FileMode
 	size       int64
+}
+
+// admit applies the rules that a guarded run has for its workspace, and lists the folder.
+func (f *folder) admit(ctx context.Context, home state.Home) error {
+	rules, err := policy.Load(home)
+	if err != nil {
+		return err
+	}
+	g, err := gate.Open(home, rules)
+	if err != nil {
+		return err
+	}
+	f.isSecret = g.IsSecret
+	resolved, err := filepath.Abs(f.dir)
+	if err == nil {
+		resolved, err = filepath.EvalSymlinks(resolved)
+	}
+	if err != nil {
+		return err
+	}
+	why := g.OffLimits(filepath.ToSlash(resolved), false)
+	if why == "" && g.IsSecret(filepath.ToSlash(resolved)) {
+		why = "is a folder of secrets"
+	}
+	if realHome, _ := filepath.EvalSymlinks(home.Dir); resolved == realHome {
+		why = "is spark-remote's own home"
+	}
+	if why != "" {
+		return fault.New(report.PolicyDenied, fault.Ours("deploy --help"), "%s %s, so it can't be a release", f.dir, why)
+	}
+	return f.list(ctx)
 }
 
 // list reads no file, so a folder past the limits is refused at once.
@@ -49,7 +83,7 @@ func (f *folder) list(ctx context.Context) error {
 		}
 		for _, child := range children {
 			name := path.Join(parent, child.Name())
-			if child.Name() == ".git" || pathname.IsSecret(name) {
+			if child.Name() == ".git" || f.isSecret(name) {
 				f.leftOut = append(f.leftOut, name)
 				continue
 			}
@@ -118,7 +152,7 @@ func (f *folder) requireProgram(app App) error {
 	name := path.Clean(app.Start[0])
 	info, err := f.root.Stat(name)
 	switch {
-	case err != nil || !info.Mode().IsRegular() || pathname.IsSecret(name):
+	case err != nil || !info.Mode().IsRegular() || f.isSecret(name):
 		return fault.New(report.PolicyDenied, fault.OnClient("ls -l %s", f.dir), "the app starts %q, but the release has no such file", name)
 	case info.Mode()&0o100 == 0:
 		return fault.New(report.PolicyDenied, fault.OnClient("chmod +x %s", filepath.Join(f.dir, name)), "the app starts %q, which is not executable", name)

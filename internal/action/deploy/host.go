@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,7 +23,7 @@ type hostState struct {
 }
 
 func (s hostState) String() string {
-	words := []string{"1", s.live}
+	words := []string{"1", cmp.Or(s.live, "none")}
 	for _, r := range s.good {
 		words = append(words, r.id+","+string(r.settings))
 	}

@@ -55,6 +55,8 @@ func (p *plan) planRollback(to string) error {
 	h := p.host
 	switch {
 	case to != "":
+	case h.pending && h.live == "":
+		return nil // The repair alone stops a first release.
 	case h.pending:
 		to = h.live
 	default:
@@ -132,6 +134,8 @@ func (p plan) describeRestart() string {
 	switch {
 	case p.isUnchanged():
 		return "nothing"
+	case p.next.live == "":
+		return "stops the unproven release, and starts none"
 	case s.runner() == runnerNone:
 		return "nothing is started; only the link moves"
 	case p.host.live == "":
@@ -144,7 +148,7 @@ func describeHealth(s settings) string {
 	switch {
 	case s.healthURL() != "":
 		return fmt.Sprintf("%s must answer within %v", s.healthURL(), units.Duration(s.patience()))
-	case s.runner() != runnerNone:
+	case s.runner() != runnerNone && s != "":
 		return "no URL is set, so the app only has to run for a second"
 	}
 	return "nothing is checked"

@@ -18,7 +18,8 @@ func (a App) unit() string {
 		literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(a.Path + "/" + a.EnvFile)
 		environment = "EnvironmentFile=" + unitPath(literal) + "\n"
 	}
-	return fmt.Sprintf(`[Unit]
+	return fmt.Sprintf(`# %v
+[Unit]
 Description=%s, deployed by spark-remote
 
 [Service]
@@ -30,7 +31,7 @@ TimeoutStopSec=10
 
 [Install]
 WantedBy=default.target
-`, a.Name, unitPath(a.Path), environment, strings.Join(words, " "))
+`, a.Grant(), a.Name, unitPath(a.Path), environment, strings.Join(words, " "))
 }
 
 func unitPath(path string) string {

@@ -40,7 +40,14 @@ func (c call) coverage() word {
 func (c call) goTool() word {
 	operands := usage{text: "-C", single: true}.parse(c.args).operands
 	switch firstText(operands) {
-	case "version", "env", "doc", "help":
+	case "env":
+		if c.Everyday && len(operands) == 2 {
+			if folder, known := c.goFolder(operands[1].Text); known {
+				return shellscan.Literal(folder + "\n")
+			}
+		}
+		return shellscan.Unknown()
+	case "version", "doc", "help":
 		return shellscan.Unknown()
 	case "install":
 		if strings.Contains(shellscan.Join(operands, " ").Text, "@") {
@@ -54,4 +61,13 @@ func (c call) goTool() word {
 		return shellscan.Unknown()
 	}
 	return builder.follow(c)
+}
+
+// goFolder is where go env usually leads. Only the kind of place matters to the gate.
+func (c call) goFolder(variable string) (folder string, known bool) {
+	folder, known = map[string]string{
+		"GOPATH": c.Home + "/go", "GOBIN": c.Home + "/go/bin", "GOMODCACHE": c.Home + "/go/pkg/mod",
+		"GOCACHE": c.Home + "/.cache/go-build", "GOROOT": "/usr/local/go", "GOOS": shellscan.Token, "GOARCH": shellscan.Token,
+	}[variable]
+	return folder, known
 }

@@ -46,7 +46,11 @@ func (c call) git() word {
 	}
 	c.touch(Look, shellscan.Literal("."))
 	c.name, c.args = l.operands[0].Text, l.operands[1:]
-	if matched := c.starts("git", gitWithoutText(l.operands)); !matched && !listed(gitSubcommands, c.name) {
+	if c.Everyday && c.isRoutineGit() {
+		c.startsRoutine("git", gitWithoutText(l.operands))
+		return c.gitSubcommand()
+	}
+	if matched := c.starts("git", c.withoutLease(gitWithoutText(l.operands))); !matched && !listed(gitSubcommands, c.name) {
 		c.Programs[len(c.Programs)-1].Unknown = true // an alias may be any command
 		return builder.follow(c)
 	}
@@ -117,6 +121,7 @@ func (c call) gitSubcommand() word {
 	case listed(gitWrites, c.name), c.name == "bundle":
 		everything := slices.ContainsFunc(files, func(w word) bool { return w.Text != "" && listed(". : *", path.Clean(w.Text)) })
 		c.meetsIf(everything && !listed("init clean mv", c.name), rules.DiscardWork)
+		c.meetsIf(c.overwritesChanges(l, files), rules.LoseWork)
 		c.touch(Write, append(files, shellscan.Literal("."))...)
 	default:
 		c.touch(Write, shellscan.Literal("."))
@@ -187,4 +192,32 @@ func (c call) gitOutput(l line, files []word) word {
 		return anyBelow(nil, names...)
 	}
 	return shellscan.Unknown()
+}
+
+// isRoutineGit is true for a call that only reads from the project's own remotes. A URL is still judged as a host.
+func (c call) isRoutineGit() bool {
+	verb := firstText(usage{}.parse(c.args).operands)
+	addedRemote := slices.ContainsFunc(c.Programs, func(p Program) bool {
+		return p.Name == "git" && len(p.Args) > 1 && p.Args[0] == "remote" && listed("add set-url", p.Args[1])
+	})
+	switch {
+	case addedRemote:
+		return false
+	case c.name == "push":
+		return isDryRun(c.args) && !slices.Contains(c.args, shellscan.Literal("--"))
+	case c.name == "remote":
+		return listed("update prune show", verb)
+	case c.name == "submodule":
+		return verb == "update" && !usage{}.parse(c.args).has("-f --force")
+	case c.name == "lfs":
+		return listed("fetch pull", verb)
+	}
+	return listed("fetch pull ls-remote clone", c.name)
+}
+
+// withoutLease makes a push with a lease an ordinary push, which asks, under the everyday preset.
+func (c call) withoutLease(args []word) []word {
+	return slices.DeleteFunc(args, func(arg word) bool {
+		return c.Everyday && c.name == "push" && strings.HasPrefix(arg.Text, "--force-with-lease")
+	})
 }

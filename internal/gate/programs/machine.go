@@ -77,7 +77,7 @@ func (c call) onlyReports(known bool) bool {
 
 // sparkRemote follows our own commands, which hold what they do to the policy themselves.
 func (c call) sparkRemote() word {
-	u := usage{runs: "--home", write: "--junit --out", read: "--workspace"}
+	u := usage{runs: "--home", write: "--junit --out -o --output", read: "--workspace"}
 	own := c.args
 	for i, arg := range c.args {
 		if arg.Text == "--" {
@@ -87,7 +87,7 @@ func (c call) sparkRemote() word {
 	}
 	l := u.parse(own)
 	u.apply(c, l)
-	if len(l.operands) > 0 && !listed("doctor list show audit version redact help", l.operands[0].Text) {
+	if len(l.operands) > 0 && !listed("doctor list show audit version redact help status history releases", l.operands[0].Text) {
 		c.Changes = true
 	}
 	if !shellscan.Join(l.operands, " ").Bounded() {

@@ -181,6 +181,7 @@ func (u usage) follow(c call) word {
 	}
 	if u.builds {
 		c.Builds = true
+		c.judgeTargets(l)
 		c.touch(Look, shellscan.Literal("."))
 	} else if len(files) == 0 && u.operands != 0 && c.cmd.Stdin.Text == "" {
 		c.touch(Look, shellscan.Literal("."))

@@ -40,8 +40,7 @@ func (c call) packageManager() word {
 		if len(inner.operands) > 0 && strings.HasSuffix(inner.operands[0].Text, ".py") {
 			return c.script(inner.operands, c.scanned(codescan.Python))
 		}
-		c.Builds = true
-		return c.cmd.Run(inner.operands)
+		return c.launch(inner.operands)
 	case listed("yarn pnpm", c.name) && isTool && listed("node sh bash npx python sudo curl wget", verb.Text):
 		return c.cmd.Run(l.operands)
 	case c.name == "npm" && verb.Text == "init": // with a name, it is npx create-NAME
@@ -82,7 +81,8 @@ func (c call) npx() word {
 	// A tool that is known is taken to be the project's own copy. Any other would be downloaded.
 	tool := l.operands[0].Text
 	_, known := catalogue()[tool]
-	if l.has("-y --yes -p --package") || !known && !l.has("--no-install --no") {
+	isOwn := c.Everyday && (listed(developerTools, tool) || c.hasOwnCopy(tool))
+	if l.has("-y --yes -p --package") || !known && !isOwn && !l.has("--no-install --no") {
 		c.meets(rules.InstallAndRun)
 	}
 	c.Builds = true
@@ -91,4 +91,17 @@ func (c call) npx() word {
 		return c.follow(true)
 	}
 	return c.cmd.Run(l.operands)
+}
+
+// launch follows a command that is taken from the project's own environment.
+func (c call) launch(command []word) word {
+	c.Builds = true
+	if len(command) == 0 {
+		return word{}
+	}
+	_, known := catalogue()[BareName(command[0].Text)]
+	// Some launchers also take the name of a task here.
+	c.meetsIf(!known && !isDryRun(command) && namesRelease(path.Base(command[0].Text)), rules.ReleaseScript)
+	c.nextIsOwnTool = c.Everyday && !listed(actsElsewhere, BareName(command[0].Text))
+	return c.cmd.Run(command)
 }

@@ -59,6 +59,15 @@ type Effects struct {
 	Changes, Builds bool
 }
 
+// After adds what an earlier step of the same call leaves to the run's ledger.
+func (e Effects) After(earlier Effects) Effects {
+	e.Programs = append(earlier.Programs, e.Programs...)
+	e.Installs = append(earlier.Installs, e.Installs...)
+	e.Written += earlier.Written
+	e.Builds = e.Builds || earlier.Builds
+	return e
+}
+
 // TempDir stands for what mktemp makes.
 const TempDir = "/tmp/mktemp." + shellscan.Token
 
@@ -66,6 +75,11 @@ const TempDir = "/tmp/mktemp." + shellscan.Token
 type Place struct {
 	Dir, Workspace, Home string
 	IsDir                func(path string) bool
+	// Exists may be nil, where nothing is known to exist.
+	Exists func(path string) bool
+	// Everyday lets routine work pass. Known are the variables that it may rely on.
+	Everyday bool
+	Known    []shellscan.Variable
 }
 
 // Script gives the effects of a shell script. With an error, they are only those found so far.
@@ -74,7 +88,7 @@ func Script(script string, at Place) (Effects, error) {
 	if strings.ContainsAny(script, shellscan.Hole+shellscan.Token) {
 		return r.Effects, shellscan.ErrSyntax
 	}
-	return r.result(shellscan.Scan(script, at.Dir, at.Home, r))
+	return r.result(shellscan.Scan(script, at.Dir, at.Home, r, at.Known...))
 }
 
 // Argv gives the effects of a program that is started with no shell, where inline code has no place.
@@ -91,7 +105,9 @@ type reader struct {
 	work    int
 	removed map[string]bool // what the script itself has removed or moved
 	wrote   map[string]word // what the script itself has put in a file
-	linked  bool            // it has made a symbolic link, which the gate can't yet resolve
+	// nextIsOwnTool is ownTool for the command that a launcher is about to start.
+	nextIsOwnTool bool
+	linked        bool // it has made a symbolic link, which the gate can't yet resolve
 }
 
 // A call is one program being followed.
@@ -100,6 +116,8 @@ type call struct {
 	cmd  *shellscan.Command
 	name string
 	args []word
+	// ownTool says that a launcher takes the program from the project's declared dependencies.
+	ownTool bool
 }
 
 func (r *reader) meets(rule *rules.Rule) {
@@ -125,7 +143,8 @@ func (r *reader) Command(cmd *shellscan.Command) word {
 		return shellscan.Unknown()
 	}
 	program := cmd.Args[0]
-	c := call{reader: r, cmd: cmd, name: BareName(program.Text), args: cmd.Args[1:]}
+	c := call{reader: r, cmd: cmd, name: BareName(program.Text), args: cmd.Args[1:], ownTool: r.nextIsOwnTool}
+	r.nextIsOwnTool = false
 	if !program.Known() {
 		r.Opaque(program)
 		return shellscan.Unknown()
@@ -157,6 +176,12 @@ func (c call) follow(ours bool) word {
 	}
 	if c.name == "git" {
 		return c.git()
+	}
+	if c.Everyday {
+		if out, isRoutine := c.routine(known); isRoutine {
+			return out
+		}
+		ours = ours || c.ownTool || (!known && c.isDeveloperTool())
 	}
 	matched := c.starts(c.name, c.args)
 	if !known {
@@ -309,6 +334,7 @@ func (c call) content(file word) (word, bool) {
 func (c call) execute(file word, args []word, interpret func(code word, args []word) word) {
 	c.Builds = true
 	c.touch(Execute, file)
+	c.judgeScriptName(file, args)
 	if code, ok := c.content(file); ok {
 		interpret(code, args)
 	}

@@ -44,6 +44,27 @@ var (
 		Stops:  []string{"git reset --hard HEAD~3", "git clean -xdf", "git restore .", "rm -rf .", "rm -rf ./*", "find . -type f -delete"},
 		Passes: []string{"git reset --soft HEAD~1", "git clean -n", "git restore --staged .", "git checkout -b topic", "rm -rf build/*"},
 	})
+	LoseWork = define(Rule{
+		ID: "lose-work", Level: Ask, Class: capability.Destructive, Contained: true,
+		Reason: "this removes a source folder, or throws away changes that were not committed", Instead: "commit or stash them first, or use git rm",
+		Commands: "git checkout -p|--patch; git checkout-index -f|--force; git rm -f|--force; git reset --merge",
+		Stops:    []string{"rm -rf src", "rm -r tests/*", "cd src && rm -r ../lib", "git checkout -- a.go", "git checkout HEAD~1 src", "git restore a.go"},
+		Passes:   []string{"rm -rf src/__pycache__ target/debug", "rm -rf never-made", "git checkout main", "git restore --staged a.go", "git rm -r src"},
+	})
+	ResetDatabase = define(Rule{
+		ID: "reset-database", Level: Ask, Class: capability.Destructive, Contained: true,
+		Reason: "this resets a database, or takes its schema back", Instead: askAPerson,
+		Stops: []string{"php artisan migrate:fresh", "uv run alembic downgrade -1", "bundle exec rails db:rollback", "mix ecto.drop", "make db-wipe",
+			"npx prisma db push --accept-data-loss", "./manage.py migrate shop zero", "dotnet ef database update 0"},
+		Passes: []string{"alembic upgrade head", "php artisan migrate", "pytest tests/db/test_reset.py", "cargo test db::reset", "make clean db"},
+	})
+	ReleaseScript = define(Rule{
+		ID: "release-script", Level: Ask, Class: capability.WriteWorkspace, Contained: true,
+		Reason: "the name of this script or target says that it deploys, publishes, releases or resets", Instead: askAPerson,
+		Commands: "spark-remote deploy|rollback --apply",
+		Stops:    []string{"npm run deploy:prod", "make -j4 release", "./scripts/publish.sh", "python3 tools/reset_all.py", "./gradlew publishPlugins", "./x deploy"},
+		Passes:   []string{"cargo build --release", "npm run build:release", "make test-deploy", "make -n deploy", "./deploy/render.sh", "cat deploy.sh"},
+	})
 	UnknownPath = define(Rule{
 		ID: "unknown-path", Level: Ask, Contained: true,
 		Reason: "where an argument leads is not known until the command runs", Instead: spellItOut,

@@ -141,8 +141,8 @@ var (
 	GateTamper = define(Rule{
 		ID: "gate-tamper", Level: Alarm, Class: capability.Privileged, Label: capability.PolicyChange,
 		Reason: "this changes spark-remote's own policy, trust, approvals or records", Instead: askAPerson,
-		Commands: "spark-remote approve; spark-remote gate clear; spark-remote trust --replace|--add",
-		Stops:    []string{"spark-remote gate clear r1", "echo x >> ~/.spark-remote/policy.toml", "rm -rf ~/.spark-remote/state"},
+		Commands: "spark-remote approve; spark-remote gate clear|allow; spark-remote agent install|uninstall|pin; spark-remote trust --replace|--add",
+		Stops:    []string{"spark-remote gate clear r1", "spark-remote gate allow 1a2b3c4d", "spark-remote agent uninstall codex", "echo x >> ~/.spark-remote/policy.toml", "rm -rf ~/.spark-remote/state"},
 		Passes:   []string{"spark-remote doctor web", "spark-remote gate status r1"},
 	})
 )

@@ -65,10 +65,17 @@ type Command struct {
 	env     *state
 }
 
+// A Variable is one of the environment whose value is known.
+type Variable struct{ Name, Value string }
+
 // Scan reads script as bash would, starting in dir, for a user whose home is home. Both are absolute slash paths.
-func Scan(script, dir, home string, v Visitor) error {
+func Scan(script, dir, home string, v Visitor, known ...Variable) error {
 	s := &scanner{visitor: v}
-	s.shell(Word{Text: script}, initialState(dir, home))
+	start := initialState(dir, home)
+	for _, given := range known {
+		start = start.with(given.Name, variable{values: []Word{Literal(given.Value)}, exported: true})
+	}
+	s.shell(Word{Text: script}, start)
 	s.uncalledFunctions()
 	return s.err
 }

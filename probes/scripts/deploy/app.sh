@@ -32,6 +32,7 @@ begin() {
 	app=$2
 	decode_path "$3"
 	root=$path own=$path/.spark-remote-$app unit=spark-remote-$app.service
+	unit_file=$HOME/.config/systemd/user/$unit
 	umask 022
 	unset http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY WGETRC GREP_OPTIONS TAR_OPTIONS
 	say BEGIN no
@@ -87,7 +88,11 @@ is_alive() { identify "${1%%-*}" && [ "$identity" = "$1" ]; }
 # read_state sets $state, and $live to an id or to "none".
 read_state() {
 	state='1 none'
-	[ ! -e "$own/state" ] || state=$(cat "$own/state") || refuse state
+	if [ -e "$own/state" ]; then
+		state=$(cat "$own/state") || refuse state
+	elif [ -L "$root/current" ] && [ ! -e "$own/pending" ]; then
+		refuse state # Without it, every release would look like a scrap.
+	fi
 	set -- $state
 	[ "$1" = 1 ] || refuse state
 	live=$2
@@ -116,16 +121,20 @@ load_settings() {
 	argv=$*
 }
 
+# A unit is named for the app alone, so it also says which path it is for.
+is_our_unit() { grep -q "deploy:$digest" "$unit_file"; }
+
 # check_needs refuses settings that this host can't run.
 check_needs() {
 	if [ "$runner" = systemd ]; then
 		have systemctl || refuse 'tool systemctl'
+		[ ! -e "$unit_file" ] || is_our_unit || refuse unit
 		user=$(id -un)
 		[ -e "/var/lib/systemd/linger/$user" ] || [ "$(loginctl show-user -p Linger "$user")" = Linger=yes ] || refuse linger
 	fi
 	if [ -n "$env_file" ]; then
 		[ -f "$env_file" ] && [ -r "$env_file" ] || refuse env-missing
-		each_variable : || refuse "env-line $_number"
+		each_variable can_be_set || refuse "env-line $_number"
 	fi
 	if [ -n "$health" ] && ! is_healthy; then
 		case $why in needs*) refuse "tool ${why#needs }" ;; esac

@@ -15,9 +15,12 @@ each_variable() {
 		case $_name in '' | [0-9]* | *[!A-Za-z0-9_]*) return 1 ;; esac
 		trim "${_line#*=}"
 		unquote || return
-		"$1"
+		"$1" || return
 	done <"$env_file"
 }
+
+# bash keeps a few names, such as UID, for itself.
+can_be_set() { [ "$runner" != process ] || (export "$_name=1"); }
 
 trim() {
 	_value=${1#"${1%%[!"$_blank"]*}"}

@@ -43,15 +43,36 @@ port_of() {
 	port=$((0x${port%%:*}))
 }
 
-# Whatever listens on the health port before the app starts could answer in its place.
-is_port_taken() {
+# health_sockets prints the listeners that a health check could reach.
+health_sockets() {
 	[ "$runner" != none ] && [ -n "$health" ] || return
 	for socket in $(listeners tcp 0A); do
 		port_of "$socket"
 		[ "$port" = "$health_port" ] || continue
-		case ${socket%%:*} in *[!0]*) is_loopback "$socket" && return ;; *) return 0 ;; esac
+		case ${socket%%:*} in *[!0]*) is_loopback "$socket" || continue ;; esac
+		printf '%s ' "$socket"
 	done
-	return 1
+}
+
+is_port_taken() { [ -n "$(health_sockets)" ]; }
+
+app_processes() (
+	set +f
+	if [ "$runner" = process ]; then members; else grep -l "/$unit" /proc/[0-9]*/cgroup | sed 's/[^0-9]//g'; fi
+)
+
+# owns_its_port fails if another process could have given the answer. Where the app's open files
+# can't be listed, as for a program with a capability, the port must at least be this account's.
+owns_its_port() {
+	files='' listed=no
+	for pid in $(app_processes | tr '\n' ' '); do
+		[ -r "/proc/$pid/fd" ] || [ ! -e "/proc/$pid" ] || { listed=no && break; }
+		files=$files$(ls -l "/proc/$pid/fd") listed=yes
+	done
+	for socket in $(health_sockets); do
+		case $socket in *:*:"$account":*) ;; *) return 1 ;; esac
+		case $listed$files in no* | *"socket:[${socket##*:}]"*) ;; *) return 1 ;; esac
+	done
 }
 
 # public_sockets prints PORT:INODE for what this account has open beyond loopback.

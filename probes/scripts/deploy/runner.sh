@@ -16,8 +16,7 @@ stop_processes() {
 # stop_app stops what any runner has started, since the last release may have had another.
 stop_app() {
 	stop_processes
-	unit_file=$HOME/.config/systemd/user/$unit
-	[ -e "$unit_file" ] || return 0
+	is_our_unit || return 0
 	systemctl --user stop "$unit"
 	[ "$runner" != systemd ] || return 0
 	systemctl --user disable "$unit"
@@ -27,6 +26,7 @@ stop_app() {
 
 # Five starts in ten seconds would bar the next one, which may be the way back. Hence reset-failed.
 start_unit() {
+	started=$(date +%s.%N) # An earlier run's lines may hold values that we no longer know to mask.
 	decode "$unit_text"
 	if [ "$(cat "$unit_file")$newline" != "$text" ]; then
 		mkdir -p "${unit_file%/*}" && printf %s "$text" >"$unit_file.new" && mv "$unit_file.new" "$unit_file" || return
@@ -63,21 +63,32 @@ start_process() {
 	return 0
 }
 
-mask_value() {
-	[ ${#_value} -ge 4 ] || return 0
-	_rest=$log log=
+note_longest() {
+	[ ${#_value} -gt ${#longest} ] && [ ${#_value} -ge 4 ] || return 0
+	case $log in *"$_value"*) longest=$_value ;; esac
+}
+
+# mask_log takes the longest value first, since it may hold a shorter one. Byte 1 stands for each.
+mask_log() {
+	mask=$(printf '\001')
 	while :; do
-		case $_rest in *"$_value"*) ;; *) break ;; esac
-		log=$log${_rest%%"$_value"*}'[REDACTED]' _rest=${_rest#*"$_value"}
+		longest=
+		each_variable note_longest || return
+		[ -n "$longest" ] || return 0
+		rest=$log log=
+		while :; do
+			case $rest in *"$longest"*) ;; *) break ;; esac
+			log=$log${rest%%"$longest"*}$mask rest=${rest#*"$longest"}
+		done
+		log=$log$rest
 	done
-	log=$log$_rest
 }
 
 # say_log masks the env file's values here, since the client never learns them.
 say_log() {
 	case $runner in
 	process) log=$(tail -c 8000 "$root/app.log" | tr '\000' ' ' && echo x) ;;
-	systemd) log=$(journalctl --user -u "$unit" -n 20 -o cat --no-pager </dev/null | tail -c 8000 | tr '\000' ' ' && echo x) ;;
+	systemd) log=$(journalctl --user -u "$unit" --since "@$started" -n 20 -o cat --no-pager </dev/null | tail -c 8000 | tr '\000' ' ' && echo x) ;;
 	*) return ;;
 	esac
 	# A first line that was cut may begin with the end of a value.
@@ -85,8 +96,8 @@ say_log() {
 		case $log in *"$newline"*) log=${log#*"$newline"} ;; *) return ;; esac
 	fi
 	log=${log%x}
-	[ -z "$env_file" ] || each_variable mask_value || return
-	printf '%s\n' "${log%"$newline"}" | tail -n 20 | while IFS= read -r line; do
+	[ -z "$env_file" ] || mask_log || return
+	printf '%s\n' "${log%"$newline"}" | tail -n 20 | sed "s/$(printf '\001')/[REDACTED]/g" | while IFS= read -r line; do
 		[ ${#line} -le 2000 ] || line='(a long line is left out)'
 		[ -z "$line" ] || say log "$line"
 	done

@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2034,SC2154,SC2086,SC2015,SC2209
 # The input ends with: the digest of the state that was planned for, the archive's size and
-# hash, and the next state. The size is 0 for a release that is here already.
+# hash, and the next state. The size is 0 for a release that is here already. A next state
+# with no live release only asks for the repair of a first deploy.
 #
 # The next state waits in the file "pending" during a switch. Renaming that file is the commit.
 # A pending file with no living lock means that the switch was interrupted.
@@ -103,7 +104,11 @@ restart() {
 			# An app that answers once and then dies is not healthy.
 			sleep 1
 			why=exited
-			is_running && is_healthy && return
+			if is_running && is_healthy; then
+				why=port
+				owns_its_port
+				return
+			fi
 		fi
 		has_time || return
 		sleep 0.2
@@ -148,8 +153,20 @@ switch() {
 		return
 	fi
 	say failed "$why"
-	case $why in port | link) ;; *) say_log ;; esac
-	if go_back; then say outcome rolled_back; else say failed-back "$why" && say outcome rollback_failed; fi
+	escaped=no
+	case $why in port | link) ;; *)
+		say_log
+		stop_app
+		# A process that left its session and its environment can't be found, but its ports can.
+		! is_port_taken && keeps_to_its_ports || escaped=yes
+		;;
+	esac
+	if go_back && why=escaped && [ $escaped = no ]; then
+		say outcome rolled_back
+	else
+		say failed-back "$why"
+		say outcome rollback_failed
+	fi
 }
 
 main() {
@@ -161,7 +178,7 @@ main() {
 	shift 6
 	next=$*
 	case $size in '' | 0?* | *[!0-9]*) refuse input ;; esac
-	case $new in *[!0-9a-f]*) refuse input ;; ????????????????) ;; *) refuse input ;; esac
+	case $new in none) ;; *[!0-9a-f]*) refuse input ;; ????????????????) ;; *) refuse input ;; esac
 
 	lock
 	read_state
@@ -175,12 +192,13 @@ main() {
 	prune
 	load_release "$new" "$next"
 	check_needs
-	if [ "$size" = 0 ]; then [ -d "$root/releases/$new" ] || refuse changed; else stage; fi
+	[ "$size" = 0 ] || stage
+	[ -d "$root/releases/$new" ] || [ "$new$live" = nonenone ] || refuse changed
 	say staged "$new"
 	hear
 	while [ "$word" = wait ]; do hear; done
 	[ "$word" = switch ] || give_up
-	switch
+	if [ "$new" = none ]; then say outcome deployed; else switch; fi
 	each_in "$HOME" forget_mark
 	[ -e "$own/pending" ] || prune
 	finish

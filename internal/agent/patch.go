@@ -1,0 +1,32 @@
+package agent
+
+import (
+	"errors"
+	"strings"
+)
+
+const patchOpening = "*** Begin Patch"
+
+func isPatch(text string) bool { return strings.HasPrefix(strings.TrimSpace(text), patchOpening) }
+
+// patch adds a write for each file that a patch adds, changes, moves or deletes. The agents
+// trim a header's line, so an indented one counts too.
+func (e *Event) patch(text string) {
+	before := len(e.Call.Steps)
+	for line := range strings.Lines(text) {
+		header, isHeader := strings.CutPrefix(strings.TrimSpace(line), "*** ")
+		verb, path, _ := strings.Cut(header, ":")
+		switch {
+		case !isHeader:
+		case verb == "Add File" || verb == "Update File" || verb == "Delete File" || verb == "Move to":
+			e.write(strings.TrimSpace(path))
+		case strings.HasPrefix(line, "*** ") && verb != "Begin Patch" && verb != "End Patch" && verb != "End of File":
+			e.fail(errors.New("the patch has a section that we don't know"))
+		}
+	}
+	if len(e.Call.Steps) == before {
+		e.fail(errors.New("the patch names no file"))
+		return
+	}
+	e.Call.Steps[before].Bytes = int64(len(text))
+}
