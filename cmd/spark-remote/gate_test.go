@@ -83,7 +83,8 @@ func TestOnlyAPersonClearsAKilledRun(t *testing.T) {
 }
 
 func TestTheHookIsSilentOnAllowAndBlocksOnItsOwnErrors(t *testing.T) {
-	user, work := clitest.New(t), t.TempDir()
+	user := clitest.New(t)
+	work := user.UserHome // where the hook starts
 	hook := func(event string, flags ...string) clitest.Reply {
 		user.Stdin = event
 		return user.Run(append([]string{"gate", "hook"}, flags...)...)
@@ -95,7 +96,7 @@ func TestTheHookIsSilentOnAllowAndBlocksOnItsOwnErrors(t *testing.T) {
 	hook(hookEvent(work, "s", "sudo ls")).Exits(0).Says(`"permissionDecision":"deny"`)
 	hook(hookEvent(work, "s", "sudo ls"), "--shadow").Exits(0).Omits("permissionDecision")
 	hook("").Exits(2)
-	hook(hookEvent(work+"/gone", "s", "ls")).Exits(2)
+	hook(hookEvent(work, "s", "ls"), "--workspace", work+"/gone").Exits(2)
 	hook(hookEvent(work, "s", "ls"), "--tier", "root").Exits(2)
 	user.Write("policy.toml", "[gate]\ntire = 'student'\n")
 	hook(hookEvent(work, "s", "ls")).Exits(2).Says("policy.toml")
@@ -124,6 +125,7 @@ func BenchmarkHook(b *testing.B) {
 	times := map[string][]time.Duration{}
 	measure := func(name string, user *clitest.User, command string, args ...string) {
 		process := user.Command(args...)
+		process.Dir = work
 		process.Stdin = strings.NewReader(hookEvent(work, "s", command))
 		started := time.Now()
 		if err := process.Run(); err != nil {

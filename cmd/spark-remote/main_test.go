@@ -9,7 +9,13 @@ import (
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 )
 
-func TestMain(m *testing.M) { clitest.Main(m) }
+func TestMain(m *testing.M) {
+	if path := os.Getenv("OTHER_SERVER"); path != "" {
+		serveAsOtherServer(path)
+		return
+	}
+	clitest.Main(m)
+}
 
 // A world is a user of the program and a lab of SSH servers.
 type world struct {

@@ -17,7 +17,7 @@ import (
 // This file has the folders and the hosts that the everyday preset adds. Package programs has its commands.
 
 // toolchains may be read. Each names the part that holds code, and never the one with a token.
-const toolchains = `~/go/pkg ~/go/bin ~/.cache/go-build ~/sdk ~/.cargo/registry ~/.cargo/git ~/.cargo/bin ~/.rustup
+const toolchains = `~/go/pkg ~/go/bin ~/.cache/go-build ~/sdk ~/.cargo/registry ~/.cargo/git ~/.cargo/bin ~/.cargo/env ~/.rustup
 	~/.nvm ~/.volta ~/.bun/bin ~/.bun/install ~/.deno/bin ~/.pyenv ~/.rbenv ~/.asdf ~/.sdkman/candidates ~/.local/bin ~/.local/lib
 	~/.local/share/mise ~/.local/share/pnpm ~/.local/share/uv/python ~/.local/share/uv/tools ~/.cache/uv ~/.cache/pip ~/.cache/pypoetry/virtualenvs
 	~/.cache/pre-commit ~/.cache/ms-playwright ~/.m2/repository ~/.gradle/caches ~/.nuget/packages ~/.pub-cache/hosted ~/.gem/ruby
@@ -107,7 +107,8 @@ func (r *review) everydayConnection(c programs.Connection, rule *rules.Rule) (ju
 	name, kind := classifyHost(c.Host)
 	isLocal := kind == netguard.Loopback || name == "0.0.0.0"
 	switch {
-	case isLocal && !slices.Contains(controlPorts, strings.TrimLeft(c.Port, "0")) && rule != rules.MetadataAddress:
+	// A port that is not known may end in "@another.host".
+	case isLocal && !slices.Contains(controlPorts, strings.TrimLeft(c.Port, "0")) && !strings.Contains(c.Port, shellscan.Hole):
 		return true
 	case c.Sends && !isLocal, rule != rules.NetworkOff && rule != rules.SpecialAddress, r.policy.Gate.Rules[rule.ID] != "":
 		return false

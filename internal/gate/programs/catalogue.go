@@ -11,7 +11,7 @@ type follower = func(call) word
 var builder = usage{
 	operands: Mention, single: true, builds: true,
 	text: `-k -j -run -bench -skip -fuzz -tags -ldflags -gcflags -I -L -isystem --grep --filter --match --regex --message --format --pattern
-		--testNamePattern --exclude --ignore --ignore-pattern --include --features --base --base-href --public-url --route`,
+		--testNamePattern --exclude --ignore --ignore-pattern --include --features --base --base-href --baseURL --public-url --route`,
 	write: "-o -out -coverprofile -cpuprofile -memprofile --out --output --outfile --outFile --outdir --outDir --out-dir --output-dir --target-dir --junitxml",
 	chdir: "-C --directory --cwd",
 	runs:  "-exec -toolexec -vettool --eval --exec --node-options --script-shell",

@@ -21,9 +21,11 @@ func (c call) routine(known bool) (out word, isRoutine bool) {
 		}
 		return shellscan.Unknown(), true
 	case listed("gh glab", c.name):
-		return shellscan.Unknown(), c.readsForge()
+		return c.forgeOutput(), c.readsForge()
 	case listed("docker podman nerdctl docker-compose podman-compose", c.name):
 		return shellscan.Unknown(), c.ownContainers()
+	case c.name == "nc" && usage{text: "-w"}.parse(c.args).has("-z"):
+		return word{}, c.probesPort()
 	case c.restoresDependencies():
 		return shellscan.Unknown(), true
 	}
@@ -39,6 +41,17 @@ func (r *reader) startsRoutine(name string, args []word) {
 	}
 }
 
+// probesPort follows nc -z, which only connects.
+func (c call) probesPort() bool {
+	l := usage{text: "-w"}.parse(c.args)
+	if len(l.operands) != 2 || slices.ContainsFunc(l.options, func(o option) bool { return !listed("-z -v -w", o.name) }) {
+		return false
+	}
+	c.startsRoutine(c.name, c.args)
+	c.connect(l.operands[0], l.operands[1].Text, false)
+	return true
+}
+
 // onlyAsksForHelp is true for a tool's version, or for the help of one of its subcommands.
 func (c call) onlyAsksForHelp(known bool) bool {
 	if len(c.args) == 0 || len(c.args) > 4 || (known && !listed("docker podman helm terraform tofu cargo npm pip uv", c.name)) {
@@ -46,7 +59,7 @@ func (c call) onlyAsksForHelp(known bool) bool {
 	}
 	before, last := c.args[:len(c.args)-1], c.args[len(c.args)-1].Text
 	if len(before) == 0 {
-		return listed("--version --help -h -V version help", last) && !listed("pkill killall tmux screen mail mailx sendmail mutt createdb", c.name)
+		return listed("--version --help -h -V -v version help", last) && !listed("pkill killall tmux screen mail mailx sendmail mutt createdb", c.name)
 	}
 	isSubcommand := func(w word) bool {
 		return w.Known() && strings.Trim(w.Text, "abcdefghijklmnopqrstuvwxyz-") == "" && !listed("run exec x --", w.Text)

@@ -77,7 +77,8 @@ func (c call) compose(args []word) bool {
 		if !isRoutine || len(l.operands) == 0 || !c.runInContainer(l) {
 			return false
 		}
-	case listed("up down start stop restart build create pull watch logs ps ls top images version", verb):
+	// With no option, config prints the secrets that it has filled in.
+	case verb == "config" && len(rest) == 1 && listed("-q --quiet --services", rest[0].Text), listed("up down start stop restart build create pull watch logs ps ls top images version", verb):
 		l, isRoutine := serviceUsage.read(rest)
 		if !isRoutine {
 			return false

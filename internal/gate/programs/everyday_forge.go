@@ -48,3 +48,14 @@ func (c call) readsForge() bool {
 	c.Changes = c.Changes || verb == "checkout"
 	return true
 }
+
+var picksName = pattern(`\.(nameWithOwner|name|login|number|databaseId|headRefName|baseRefName|headRefOid)$`)
+
+// forgeOutput knows that a name or a number, which a script passes on, can't be an option.
+func (c call) forgeOutput() word {
+	filters := usage{text: "-q --jq"}.parse(c.args).values("-q --jq")
+	if len(filters) == 1 && picksName().MatchString(filters[0].Text) && firstText(c.args) != "api" {
+		return tokenLine
+	}
+	return shellscan.Unknown()
+}

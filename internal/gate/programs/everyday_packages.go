@@ -22,7 +22,8 @@ func restoring(program string) []string {
 		"pipenv":     {"install", "lock", "sync"},
 		"rye":        {"sync", "lock"},
 		"go":         {"mod download", "get"},
-		"cargo":      {"fetch"},
+		"cargo":      {"fetch", "install"},
+		"helm":       {"dependency build"},
 		"bundle":     {"", "install"},
 		"composer":   {"install"},
 		"dotnet":     {"restore", "tool restore"},
@@ -35,10 +36,13 @@ func restoring(program string) []string {
 
 // These options fetch from another source than the project's, or install beyond it.
 const leavesProject = `-g --global --location --registry -i --index --index-url --extra-index-url --default-index --find-links --source
-	--system --user --break-system-packages --target --root --with-deps --config-settings --userconfig --proxy --upgrade-package`
+	--system --user --break-system-packages --target --root --with-deps --config-settings --userconfig --proxy --upgrade-package --git -from-module`
 
 func (c call) restoresDependencies() bool {
 	verbs := restoring(c.name)
+	if listed("terraform tofu", c.name) && slices.Contains(texts(c.args), "-backend=false") {
+		verbs = []string{"init"}
+	}
 	if verbs == nil {
 		return false
 	}
@@ -46,7 +50,7 @@ func (c call) restoresDependencies() bool {
 		text: `--filter -F -w --workspace --python -p --extra --extras -E --group -G --with --without --only --no-group --only-group --package
 			--omit --include --audit-level --loglevel --network-timeout -j --jobs --retry -t --hook-type --resolution`,
 		read: "-r --requirement -c --constraint --manifest-path", write: "-o --output-file", chdir: "--prefix -C --dir --cwd --directory --project",
-		runs: "--script-shell --node-options",
+		runs: "--script-shell --node-options", single: verbs[0] == "init",
 	}
 	l := u.parse(c.args)
 	isElsewhere := func(o option) bool {
@@ -58,7 +62,7 @@ func (c call) restoresDependencies() bool {
 	var words []string
 	var paths []word
 	for _, operand := range l.operands {
-		if isProjectPath(operand) {
+		if isProjectPath(operand) || (c.name == "helm" && len(words) == 2) {
 			paths = append(paths, operand)
 		} else {
 			words = append(words, operand.Text)

@@ -13,11 +13,11 @@ const developerTools = `
 	air ginkgo mockery wire swag oapi-codegen counterfeiter moq goyacc templ gosec revive errcheck gci golines deadcode ineffassign misspell
 	gocov go-junit-report go-licenses richgo dlv tinygo easyjson gqlgen kubebuilder kubeconform kubeval kube-score conftest opa cue
 	goose dbmate atlas migrate sqlx diesel flyway liquibase knex sequelize sequelize-cli typeorm drizzle-kit aerich
-	maturin mdbook trunk cross wasm-bindgen wasm-opt wasmtime cbindgen bindgen taplo typos grcov sccache ccache tauri dx rust-analyzer clippy-driver
+	maturin mdbook trunk cross wasm-bindgen wasm-opt wasmtime cbindgen bindgen taplo typos grcov sccache ccache tauri dx rust-analyzer critcmp flamegraph clippy-driver
 	ty pyrefly basedpyright pytype pyre pydocstyle pycodestyle pyupgrade autoflake docformatter vulture radon xenon interrogate deptry
 	pip-compile pip-audit pipdeptree safety behave robot nose2 nosetests trial stestr mutmut hypothesis pybabel cython pyinstaller cibuildwheel
 	pdoc sphinx-autobuild sphinx-apidoc jupyter jupytext nbqa nbstripout quarto towncrier scriv stubgen stubtest pyproject-build check-manifest
-	fastapi uvicorn gunicorn hypercorn daphne flask streamlit celery poe invoke inv doit pants prek lefthook husky lint-staged commitlint
+	fastapi uvicorn gunicorn hypercorn daphne flask streamlit celery poe invoke inv doit pants prek hk lefthook husky lint-staged commitlint
 	tsup tsdown tsgo vue-tsc svelte-check svelte-kit vue-cli-service react-scripts nest nuxi remix gatsby eleventy docusaurus vitepress vuepress
 	storybook expo react-native metro rspack rsbuild rolldown unbuild microbundle terser uglifyjs browserify lessc nodemon
 	karma jasmine tap tape uvu wdio testcafe nightwatch cucumber cucumber-js standard xo oxfmt dprint knip depcheck madge depcruise publint attw
@@ -32,7 +32,7 @@ const developerTools = `
 	hlint ormolu fourmolu hpack runghc opam ocamlformat erlc dialyzer gleam crystal shards nimble dub v odin elm spago raco sbcl
 	busted luacheck stylua selene prove perltidy perlcritic shellspec bashate
 	terraform-docs tfsec checkov ansible-lint cfn-lint semgrep ast-grep zizmor reuse addlicense editorconfig-checker treefmt nixfmt alejandra
-	sqlfluff squawk protolint flatc thrift capnp tree-sitter asciidoctor zola typst tectonic xelatex lualatex bibtex plantuml mmdc msgfmt xgettext
+	pg_isready sqlfluff squawk protolint flatc thrift capnp tree-sitter asciidoctor zola typst tectonic xelatex lualatex bibtex plantuml mmdc msgfmt xgettext
 	forge anvil hardhat anchor solc pio platformio west verilator iverilog yosys godot earthly`
 
 // actsElsewhere are no project's own tools, whatever launches them.
@@ -67,4 +67,10 @@ func (c call) hasOwnCopy(name string) bool {
 		}
 	}
 	return false
+}
+
+// isNoPath is true for a word that only looks like a path: a build label, or where a later install would go.
+func (c call) isNoPath(w word) bool {
+	isLabel := listed("bazel bazelisk buck2", c.name) && strings.HasPrefix(w.Text, "//") && !strings.Contains(w.Text, "/../")
+	return isLabel || (c.name == "configure" && listed("/usr /usr/local /etc /var", w.Text))
 }

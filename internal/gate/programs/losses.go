@@ -97,7 +97,7 @@ func isDryRun(args []word) bool {
 // judgeTargets looks at the operands of any program that runs the workspace's code.
 func (c call) judgeTargets(l line) {
 	names := plainNames(l.operands)
-	losesData := l.has("--accept-data-loss --force-reset") && slices.ContainsFunc(l.options, func(o option) bool { return len(o.name) > 10 })
+	losesData := len(l.values("--accept-data-loss --force-reset")) > 0
 	c.meetsIf(losesData || resetsDatabase(append([]string{c.name}, names...)), rules.ResetDatabase)
 	if listed("semantic-release release-it np gh-pages", c.name) || (c.name == "changeset" && slices.Contains(names, "publish")) {
 		c.meetsIf(!isDryRun(c.args), rules.ReleaseScript)
@@ -150,4 +150,13 @@ func (c call) overwritesChanges(l line, files []word) bool {
 
 func (r *reader) exists(file word) bool {
 	return r.Exists != nil && file.Known() && r.affords(pathWork(file.Text)) && r.Exists(file.Text)
+}
+
+// mayNameTask is true for an operand that chooses what a task runner does, and is no argument of that.
+func (c call) mayNameTask(operand word) bool {
+	if listed("make gmake rake gradle gradlew", c.name) {
+		return true
+	}
+	isFirst := slices.Index(c.args, operand) == 0 || (slices.Index(c.args, operand) == 1 && strings.HasPrefix(c.args[0].Text, "run"))
+	return listed(taskRunners, c.name) && (isFirst || strings.HasPrefix(firstText(c.args), "-"))
 }

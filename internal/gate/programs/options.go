@@ -195,12 +195,17 @@ func (c call) mention(words ...word) {
 		if !c.affords(len(w.Text)) {
 			return
 		}
+		if c.Everyday && c.isNoPath(w) {
+			continue
+		}
 		if _, value, ok := strings.Cut(w.Text, "="); ok && (startsPath(value) || isURL(value)) {
 			c.mention(w.With(value))
 		}
+		// The project's own code could open any file anyway, but an unknown task may be a deploy.
+		mayBeTask := strings.HasPrefix(w.Text, shellscan.Hole) && c.mayNameTask(w)
 		if isURL(w.Text) {
 			c.fetch(w, false)
-		} else {
+		} else if !c.Everyday || w.Bounded() || w.Fetched || mayBeTask || strings.Contains(w.Text, "/") {
 			c.touch(Mention, w.With(strings.TrimPrefix(w.Text, "@")))
 		}
 	}

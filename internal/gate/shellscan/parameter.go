@@ -113,6 +113,9 @@ func (s *scanner) parameter(p *syntax.ParamExp, st *state) []Word {
 	if p.Exp.Op == syntax.AssignUnset || p.Exp.Op == syntax.AssignUnsetOrNull {
 		s.announce(name, operand, false, st)
 	}
+	if name == "TMPDIR" && value.Text == "" && p.Exp.Op == syntax.DefaultUnsetOrNull {
+		return []Word{operand} // It is known to be empty.
+	}
 	if strings.ContainsAny(operand.Text, "*?") && !isBare(p.Exp.Word) {
 		operand = Obscure(operand) // which of its wildcards were quoted is lost
 	}
