@@ -89,7 +89,9 @@ func (s *site) draw(format func(render.View) []byte) []byte {
 	r := s.watch.Report()
 	return format(render.View{
 		Report: r, Time: time.Now(), Refresh: min(max(s.watch.every, 5*time.Second), time.Minute),
-		Timeline: func() map[string][]report.Transition { return history.Recent(s.watch.home, r.Results, render.ChangesShown) },
+		Timeline: func() map[string][]report.Transition {
+			return history.Recent(s.watch.home, r.Results, render.ChangesShown)
+		},
 	})
 }
 

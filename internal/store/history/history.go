@@ -39,8 +39,8 @@ type timeline struct {
 	Version int `json:"version"`
 	Known
 	// Seen differs from the receipt's baseline, which stays as it is while doctors fail.
-	Seen    *evidence.Baseline `json:"seen,omitempty"`
-	Changes []report.Transition    `json:"changes"`
+	Seen    *evidence.Baseline  `json:"seen,omitempty"`
+	Changes []report.Transition `json:"changes"`
 }
 
 func latestPath(home state.Home, target string) string {
