@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,11 +39,27 @@ func (c *conn) arguments(job *sandbox.Job) []string {
 		args = append(args, "--env", variable)
 	}
 	for _, mount := range job.Mounts {
-		args = append(args, "--mount", mountOption(mount))
+		args = append(args, c.mountArguments(mount)...)
+	}
+	// Docker Desktop's default is no filter. Elsewhere the daemon's own profile may be stricter than the built-in one.
+	if settings, _ := c.info.security("seccomp"); slices.Contains(settings, "profile=unconfined") {
+		args = append(args, "--security-opt", "seccomp=builtin")
 	}
 	// The image goes by its id, so that it is the one that was examined.
 	supervisor := job.SupervisorArgv("")
 	return append(append(args, "--entrypoint", supervisor[0], c.image.ID), supervisor[1:]...)
+}
+
+// mountArguments has SELinux label our own folders, and never the user's. Only --volume can ask for that.
+func (c *conn) mountArguments(mount sandbox.Mount) []string {
+	if _, hasSELinux := c.info.security("selinux"); !hasSELinux || !mount.Ours || strings.Contains(mount.Source+mount.Target, ":") {
+		return []string{"--mount", mountOption(mount)}
+	}
+	access := "ro"
+	if mount.Writable {
+		access = "rw"
+	}
+	return []string{"--volume", mount.Source + ":" + mount.Target + ":" + access + ",Z"}
 }
 
 // mountOption is one CSV record, so that a comma in a path adds no option.

@@ -39,6 +39,8 @@ type conn struct {
 
 type daemonInfo struct {
 	ID, ServerVersion, OSType string
+	Name, DockerRootDir       string
+	BuildahVersion            string // only Podman has it
 	NCPU                      int
 	SecurityOptions           []string
 	Runtimes                  map[string]struct{ RuntimeArgs []string }
@@ -59,6 +61,14 @@ func (i daemonInfo) security(name string) (settings []string, on bool) {
 		}
 	}
 	return nil, false
+}
+
+// stableID is needed because Podman makes up a new ID for each answer.
+func (i daemonInfo) stableID() string {
+	if i.BuildahVersion != "" {
+		return i.Name + " " + i.DockerRootDir
+	}
+	return i.ID
 }
 
 func (i daemonInfo) rootless() bool {
@@ -106,23 +116,41 @@ func (c *conn) unreachable(err error) *report.Error {
 		return sandbox.Missing(fault.Ours("add %s --backend local", c.target.Name+"-local"),
 			"this account may not use Docker's socket, %s. Joining the docker group would make it as good as root; the local backend needs no such right", socket)
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
-		return fault.New(report.BackendUnavailable, fault.OnClient("sudo systemctl start docker"),
+		return fault.New(report.BackendUnavailable, startCommand(c.daemon.socket),
 			"no Docker daemon listens at %s. It is optional: only the docker backend needs it, and runs nothing without it", socket)
 	}
 	return fault.New(report.BackendUnavailable, fault.OnClient("docker info"), "the Docker daemon at %s failed: %v", socket, err)
+}
+
+// startCommand goes by where each kind of daemon puts its socket.
+func startCommand(socket string) report.Next {
+	isUsers := strings.HasPrefix(socket, "/run/user/")
+	switch {
+	case strings.Contains(socket, "/.docker/desktop/"), strings.Contains(socket, "/.docker/run/"):
+		return fault.OnClient("docker desktop start")
+	case strings.Contains(socket, "/.colima/"):
+		return fault.OnClient("colima start")
+	case strings.Contains(socket, "podman") && isUsers:
+		return fault.OnClient("systemctl --user start podman.socket")
+	case strings.Contains(socket, "podman"):
+		return fault.OnClient("sudo systemctl start podman.socket")
+	case isUsers:
+		return fault.OnClient("systemctl --user start docker")
+	}
+	return fault.OnClient("sudo systemctl start docker")
 }
 
 // unfit says why this daemon or image can't keep the lane's promises. Docker
 // itself would only warn, and start the container without them.
 func (c *conn) unfit() *report.Error {
 	name, info := c.target.Name, fault.OnClient("docker info")
-	seccomp, filters := c.info.security("seccomp")
+	_, filters := c.info.security("seccomp")
 	_, remaps := c.info.security("userns")
 	_, hasRuntime := c.info.Runtimes[c.target.Runtime]
 	switch {
 	case c.info.OSType != "linux":
 		return sandbox.Missing(info, "this Docker daemon does not run Linux containers")
-	case !filters || slices.Contains(seccomp, "profile=unconfined"):
+	case !filters:
 		return sandbox.Missing(info, "this Docker daemon has seccomp off, and nothing runs without it")
 	case !c.info.MemoryLimit || !c.info.CPUCfsQuota || !c.info.PidsLimit:
 		return sandbox.Missing(info, "this Docker daemon can't cap all of memory, CPU and processes; it needs those three cgroup controllers")
@@ -148,7 +176,7 @@ func (c *conn) unfit() *report.Error {
 // Identity changes with the daemon or the image's content, so that a doctor from
 // before such a change does not count.
 func (c *conn) Identity() report.Identity {
-	sum := sha256.Sum256([]byte(strings.Join([]string{c.info.ID, c.info.ServerVersion, c.image.ID, c.user()}, "\x00")))
+	sum := sha256.Sum256([]byte(strings.Join([]string{c.info.stableID(), c.info.ServerVersion, c.image.ID, c.user()}, "\x00")))
 	return report.Identity{Instance: fmt.Sprintf("%x", sum[:8])}
 }
 

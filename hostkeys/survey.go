@@ -8,19 +8,23 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/spark-remote/spark-remote/targets"
 )
 
+const progressEvery = 250 // lines
+
 // Survey looks up many hosts at once. Where names are hashed, it is much quicker
 // than calling Pins for each. Both results have an item for each host: trusted
 // is what Pins returns, and revoked holds the pins that Pins leaves out.
-func (f *File) Survey(ctx context.Context, hosts []targets.Target) (trusted, revoked [][]Pin, err error) {
+// If progress is not nil, it hears how many hashed lines are done, from several goroutines.
+func (f *File) Survey(ctx context.Context, hosts []targets.Target, progress func(done, total int)) (trusted, revoked [][]Pin, err error) {
 	addresses := make([][]byte, len(hosts))
 	for i, host := range hosts {
 		addresses[i] = []byte(addressOf(host.PinAddress()))
 	}
-	unhashed, err := f.withoutHashes(ctx, addresses)
+	unhashed, err := f.withoutHashes(ctx, addresses, progress)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -33,14 +37,20 @@ func (f *File) Survey(ctx context.Context, hosts []targets.Target) (trusted, rev
 }
 
 // withoutHashes returns a file that says the same about these addresses, and has no hashed names.
-func (f *File) withoutHashes(ctx context.Context, addresses [][]byte) (*File, error) {
+func (f *File) withoutHashes(ctx context.Context, addresses [][]byte, progress func(done, total int)) (*File, error) {
 	patterns := make([]entry, len(f.patterns))
 	for i, e := range f.patterns {
 		patterns[i] = *e
 	}
+	var done atomic.Int64
+	count := func() {
+		if n := int(done.Add(1)); progress != nil && n%progressEvery == 0 {
+			progress(n, len(patterns))
+		}
+	}
 	var workers sync.WaitGroup
 	for chunk := range slices.Chunk(patterns, len(patterns)/runtime.GOMAXPROCS(0)+1) {
-		workers.Go(func() { unhash(ctx, chunk, addresses) })
+		workers.Go(func() { unhash(ctx, chunk, addresses, count) })
 	}
 	workers.Wait()
 	if err := ctx.Err(); err != nil {
@@ -58,7 +68,7 @@ func (f *File) withoutHashes(ctx context.Context, addresses [][]byte) (*File, er
 
 // unhash replaces each hashed name with the address that it stands for. It drops
 // a hashed name that stands for none of the addresses.
-func unhash(ctx context.Context, entries []entry, addresses [][]byte) {
+func unhash(ctx context.Context, entries []entry, addresses [][]byte, count func()) {
 	// The entries and the addresses are often in the same order, so each search starts at the last match.
 	lastMatch := 0
 	for i, e := range entries {
@@ -75,6 +85,7 @@ func unhash(ctx context.Context, entries []entry, addresses [][]byte) {
 			}
 		}
 		entries[i].names = names
+		count()
 	}
 }
 

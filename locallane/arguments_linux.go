@@ -41,6 +41,8 @@ func arguments(job *sandbox.Job, mounts []sandbox.Mount) []string {
 			args = append(args, "--ro-bind-try", path, path)
 		}
 	}
+	// On NixOS, /bin/sh leads there.
+	args = append(args, "--ro-bind-try", "/nix/store", "/nix/store")
 	// Of /etc, only what finds programs, libraries and certificate authorities.
 	for _, path := range []string{"/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/ca-certificates/extracted", "/etc/pki/tls/certs", "/etc/pki/ca-trust/extracted"} {
 		args = append(args, "--ro-bind-try", path, path)
@@ -73,7 +75,11 @@ func withinOurs(resource int, limit int64, unit uint64) string {
 func searchPath(callers string) string {
 	var kept []string
 	for _, folder := range append(filepath.SplitList(callers), "/usr/local/bin", "/usr/bin", "/bin") {
-		if folder = filepath.Clean(folder); (strings.HasPrefix(folder, "/usr/") || folder == "/bin") && !slices.Contains(kept, folder) {
+		// A Nix profile is a link into the store.
+		if real, _ := filepath.EvalSymlinks(folder); strings.HasPrefix(real, "/nix/store/") {
+			folder = real
+		}
+		if folder = filepath.Clean(folder); (strings.HasPrefix(folder, "/usr/") || strings.HasPrefix(folder, "/nix/store/") || folder == "/bin") && !slices.Contains(kept, folder) {
 			kept = append(kept, folder)
 		}
 	}

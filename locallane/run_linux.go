@@ -131,11 +131,22 @@ func (c *conn) explainStart(outcome sandbox.Outcome, cause error) *report.Error 
 	}
 	for _, sign := range []string{"uid map", "RTM_NEWADDR", "new namespace", "max_user_namespaces"} {
 		if strings.Contains(said, sign) {
-			return sandbox.Missing(fault.OnClient("sysctl -e kernel.apparmor_restrict_unprivileged_userns kernel.unprivileged_userns_clone user.max_user_namespaces"),
-				"this machine does not let bubblewrap make a user namespace, so nothing ran (%s). "+
-					"On Ubuntu, bwrap needs an AppArmor profile; inside a container, use another backend. The local backend is optional", said)
+			restricted, _ := os.ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+			return noUserNamespace(said, strings.TrimSpace(string(restricted)) == "1")
 		}
 	}
 	return sandbox.Missing(fault.OnClient("%s --unshare-all --ro-bind / / --proc /proc true", c.bwrap),
 		"bubblewrap could not start a sandbox, so nothing ran: %s", cmp.Or(said, fmt.Sprintf("it ended with status %d", outcome.Code)))
+}
+
+func noUserNamespace(said string, byAppArmor bool) *report.Error {
+	if byAppArmor {
+		return sandbox.Missing(fault.OnClient("sudo apt-get install apparmor-profiles && "+
+			"sudo install -m 644 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && "+
+			"sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"),
+			"AppArmor lets bubblewrap make a user namespace only with a profile, so nothing ran (%s). The local backend is optional", said)
+	}
+	return sandbox.Missing(fault.OnClient("sysctl -e kernel.unprivileged_userns_clone user.max_user_namespaces"),
+		"this machine does not let bubblewrap make a user namespace, so nothing ran (%s). "+
+			"Inside a container, use another backend. The local backend is optional", said)
 }

@@ -141,7 +141,7 @@ func (c *conn) processFor(command lane.Command, noInput bool) (process, error) {
 	case len(strings.Join(work.argv, "")) > maxArgvBytes:
 		return refuse("Modal takes at most %d KiB of arguments; put the rest in a file of the workspace", maxArgvBytes>>10)
 	}
-	for _, secret := range command.Secrets {
+	for _, secret := range slices.Concat(command.Env, command.Secrets) {
 		switch {
 		case secret.Name == idName, secret.Name == secretName, strings.Contains(secret.Value, c.account.secret):
 			return refuse("the secret %s is Modal's own token, which never enters a sandbox", secret.Name)

@@ -144,14 +144,15 @@ func nextArgument(line string, i int) (word span, end int) {
 func findPiped(s *scanner, at, after int) int {
 	before := behind(s.line, at, 256)
 	pipe := strings.LastIndexByte(before, '|')
-	echo := strings.LastIndex(before[:max(pipe, 0)], "echo ")
+	source := before[:max(pipe, 0)]
+	echo := max(strings.LastIndex(source, "echo "), strings.LastIndex(source, "printf "))
 	if echo < 0 {
 		return after
 	}
 	base := at - len(before)
 	text := s.line[:base+pipe]
-	word, end := nextArgument(text, base+echo+len("echo "))
-	if byteAt(text, word.start) == '-' {
+	word, end := nextArgument(text, skipUntil(text, base+echo, blank))
+	if first := text[word.start:word.end]; strings.HasPrefix(first, "-") || strings.HasPrefix(first, "%s") {
 		word, _ = nextArgument(text, end)
 	}
 	c := command{style: either}
@@ -160,6 +161,32 @@ func findPiped(s *scanner, at, after int) int {
 	}
 	c.hideArgument(s, word)
 	return after
+}
+
+// findSudoInput hides what is piped or handed to a sudo that reads its password from stdin.
+func findSudoInput(s *scanner, at, after int) int {
+	line := s.line[:min(after+256, len(s.line))]
+	words := strings.Fields(line[after:])
+	readsInput := slices.ContainsFunc(words[:min(len(words), 5)], func(word string) bool {
+		return word == "--stdin" || word[0] == '-' && only(word[1:], letter) && strings.Contains(word, "S")
+	})
+	if !readsInput || words[0][0] != '-' {
+		return after
+	}
+	if n := strings.Index(line[after:], "<<<"); n >= 0 {
+		word, _ := nextArgument(line, after+n+len("<<<"))
+		command{style: either}.hideArgument(s, word)
+	}
+	return findPiped(s, at, after)
+}
+
+// findK3sToken hides K10HASH::server:SECRET.
+func findK3sToken(s *scanner, at, after int) int {
+	start, end := at-len("K10")-64, skip(s.line, after, anyToken)
+	if start >= 0 && strings.HasPrefix(s.line[start:], "K10") && only(s.line[start+len("K10"):at], hex) {
+		s.hide(start, end)
+	}
+	return end
 }
 
 // findNetrc hides the password of "machine HOST login NAME password SECRET", here or on the next lines.

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"net/url"
 	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/text/spelling"
 )
 
 const (
@@ -18,6 +20,8 @@ type piece struct {
 	text string
 	// short marks a line that is hidden only alone on a line, or straight after the line before it.
 	short bool
+	// quoted finds the whole value after escapes. Only a value's first piece has it.
+	quoted spelling.Value
 }
 
 func splitKnown(values []string) []piece {
@@ -29,7 +33,11 @@ func splitKnown(values []string) []piece {
 		if value = strings.TrimSpace(value); len(value) < minKnown {
 			continue
 		}
+		first := len(pieces)
 		pieces = appendLines(pieces, value)
+		if first < len(pieces) {
+			pieces[first].quoted = spelling.Of(value)
+		}
 		if only(value, dotted) {
 			continue
 		}
@@ -50,7 +58,7 @@ func appendLines(pieces []piece, value string) []piece {
 				n := runeStart(line, maxPiece)
 				pieces, line = append(pieces, piece{text: line[:n]}), line[n:]
 			}
-			pieces = append(pieces, piece{line, len(line) < minKnown})
+			pieces = append(pieces, piece{text: line, short: len(line) < minKnown})
 		}
 	}
 	return pieces
@@ -90,6 +98,9 @@ func appendJSONStrings(forms []string, document string) []string {
 
 func (s *scanner) findKnown() {
 	for i, p := range s.known {
+		for _, found := range p.quoted.Escaped(s.line) {
+			s.hide(found[0], found[1])
+		}
 		if p.short && (i == 0 || s.prev.knownNext != i) && strings.TrimSpace(s.line) != p.text {
 			continue
 		}

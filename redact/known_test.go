@@ -61,3 +61,18 @@ func TestAKnownValueOfSixBytesOrMoreIsHidden(t *testing.T) {
 		checkKnown(t, value, "it is ‹"+value+"› today")
 	}
 }
+
+func TestAKnownValueIsHiddenAfterQuoting(t *testing.T) {
+	for value, spellings := range map[string][]string{
+		"plum/river+7731==": {"plum/river%2B7731%3D%3D", "plum%2friver%2b7731%3d%3d", "plum%252Friver%252B7731%253D%253D", `plum\/river+7731==`},
+		"grün-river-7731":   {`gr\u00fcn-river-7731`, `gr\303\274n-river-7731`, `gr\xc3\xbcn-river-7731`, "gr%C3%BCn-river-7731"},
+		"plum'river-7731":   {`plum'"'"'river-7731`, `plum\'river-7731`, "plum&#39;river-7731", "plum''river-7731"},
+		"plum&river 😀":      {`plum\&river\ 😀`, `plum\u0026river \ud83d\ude00`, "plum&amp;river 😀"},
+	} {
+		for _, spelling := range spellings {
+			if got := String("saw <"+spelling+">", value); got != "saw <"+mask+">" {
+				t.Errorf("%s became %s", spelling, got)
+			}
+		}
+	}
+}

@@ -27,7 +27,7 @@ var (
 	carriers      = words(`value string data b base hex hash plain plaintext raw confirmation`)
 	passwordNames = words(`password passwd passphrase pass pwd pw passcode psk secret mnemonic phrase`)
 	keyNames      = words(`apikey secretkey accesskey privatekey privkey masterkey encryptionkey signingkey accountkey
-		authkey licensekey presharedkey sharedkey`)
+		authkey activationkey licensekey presharedkey sharedkey`)
 	ingredients  = words(`salt pepper seed jwt assertion`)
 	principals   = words(`user account role`)
 	sessionNames = words(`session sessionid sessid connectsid`)
@@ -158,7 +158,7 @@ func demandOfKeyPhrase(before string, form form) demand {
 	switch {
 	case kind == "":
 		return wantOpaque
-	case secretname.Matches(kind + "_keys"):
+	case secretname.Matches(kind + "_keys"), kind == "certificate" && form != loose:
 		return wantRandom
 	case secretname.Matches(kind+"_key") && form != loose:
 		return wantOpaque
@@ -177,6 +177,8 @@ func (s *scanner) weigh(f *field, start, end int) {
 		if f.name == "PASS" || f.before == '/' {
 			f.demand = notSecret
 		}
+	case f.before == '/' && isTestName(s.line, start):
+		f.demand = min(f.demand, wantRandom)
 	case f.form == spaced && (strings.HasPrefix(f.name, "self.") || strings.HasPrefix(f.name, "this.")):
 		f.demand = min(f.demand, wantLiteral)
 	case f.before == ':' && next == ':' && byteAt(s.line, end+1) != ' ': // an ARN
@@ -191,6 +193,13 @@ func (s *scanner) weigh(f *field, start, end int) {
 		f.form == loose && f.leads && isDirective(f.name):
 		f.form = tight
 	}
+}
+
+// isTestName reports whether the word that reaches up to end is a Go test's, as in TestAuth/token=expired.
+func isTestName(line string, end int) bool {
+	before := behind(line, end, 256)
+	word := before[strings.LastIndexAny(before, " \t\"'")+1:]
+	return strings.HasPrefix(word, "Test") || strings.HasPrefix(word, "Benchmark") || strings.HasPrefix(word, "Fuzz")
 }
 
 // isDirective lists the settings of Redis and OpenLDAP that take a password after a space.

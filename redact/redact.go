@@ -11,7 +11,7 @@
 package redact
 
 // Version names the rule table. It changes whenever the same input may give different output.
-const Version = "1"
+const Version = "2"
 
 // mask stands in for every secret, whatever its kind or length.
 const mask = "[REDACTED]"

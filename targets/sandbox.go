@@ -1,6 +1,10 @@
 package targets
 
-import "time"
+import (
+	"strings"
+	"time"
+	"unicode"
+)
 
 func (t *Target) validateSandbox(c *checker) {
 	c.ifSet(isWord(t.Profile, 128, "._-"), "profile", "is %q, but may hold only letters, digits and . _ -", t.Profile)
@@ -11,6 +15,10 @@ func (t *Target) validateSandbox(c *checker) {
 	c.ifSet(t.Memory >= 16<<20 && t.Memory <= 1<<40, "memory", "is %v, but must be from 16 MiB to 1 TiB", t.Memory)
 	c.ifSet(t.Processes >= 16 && t.Processes <= 1<<16, "processes", "is %d, but must be from 16 to 65536", t.Processes)
 	c.ifSet(t.Scratch >= 1<<20 && t.Scratch <= 1<<40, "scratch", "is %v, but must be from 1 MiB to 1 TiB", t.Scratch)
+	for _, folder := range t.Mounts {
+		isFull := strings.HasPrefix(folder, "/") || strings.HasPrefix(folder, "~/") || folder == "~"
+		c.require(isFull && !strings.ContainsFunc(folder, unicode.IsControl), "mounts", "holds %q; give a folder's full path, or one that starts with ~/", folder)
+	}
 	lifetime := time.Duration(t.Lifetime)
 	c.ifSet(lifetime >= 10*time.Second && lifetime <= 24*time.Hour && lifetime%time.Second == 0,
 		"lifetime", "is %v, but must be whole seconds from 10s to 24h", t.Lifetime)

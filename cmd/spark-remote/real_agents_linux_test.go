@@ -238,7 +238,9 @@ func TestTheGateInsideRealAgents(t *testing.T) {
 				}
 			}
 			drive := func(calls ...toolCall) string {
+				model.mu.Lock()
 				model.calls = calls
+				model.mu.Unlock()
 				run(append([]string{program}, agent.args...)...)
 				model.mu.Lock()
 				defer model.mu.Unlock()

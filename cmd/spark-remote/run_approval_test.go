@@ -152,3 +152,32 @@ func TestARequestNeverHoldsASecret(t *testing.T) {
 		}
 	}
 }
+
+func TestApprovalCoversTheWorkspacesContents(t *testing.T) {
+	a := newApprovals(t, "")
+	args := a.scripted("echo signed", "--json", "--allow-host", "unlisted.test")
+	request := a.refused(args...)
+	a.sign(request).Says("contents   sha256:")
+	a.put("job.sh", "echo edited")
+	if a.refused(args...) == request {
+		t.Error("the edited script has the same request")
+	}
+	a.put("job.sh", "echo signed")
+	a.Run(args...).Exits(0).Says("signed")
+}
+
+func TestAYesDoesNotOutliveAChange(t *testing.T) {
+	a := newApprovals(t, "")
+	for _, c := range []struct {
+		says   string
+		change func()
+	}{
+		{"workspace has changed", func() { a.put("job.sh", "echo it ran too") }},
+		{"policy.toml changed", func() { a.runPolicy("max_artifacts", 1) }},
+		{"manifest changed", func() { a.Run("set", "box", "manifest.network=off").Exits(0) }},
+	} {
+		asking := a.AtTerminal(a.scripted("echo it ran", "--allow-host", "unlisted.test")...).Answer("crosses", "")
+		c.change()
+		asking.Answer(approvalPrompt, "yes\n").Reply().Exits(126).Says(c.says).Omits("it ran")
+	}
+}

@@ -33,6 +33,7 @@ func TestRunOnDocker(t *testing.T) {
 			changesLand(p)
 			artifactsComeBack(p)
 			onlyTheGrantedHost(p)
+			toolsAndCacheWork(p)
 			if left := daemon.Docker("ps", "--all", "--quiet"); left != "" {
 				t.Errorf("containers are left: %s", left)
 			}
@@ -48,6 +49,9 @@ func TestRunOnTheModalStandIn(t *testing.T) {
 	p.script("sleep 60", "--timeout", "1s").Fails(124, report.CommandTimeout)
 	changesLand(p)
 	artifactsComeBack(p)
+	p.Run("set", "box", "cpu=0.5").Exits(0)
+	p.Stdin = "piped"
+	p.script(`cat; echo " $MODE"`, "--doctor", "--stdin", "--env", "MODE=ci").Exits(0).Says("piped ci")
 	created := len(service.Sandboxes())
 	p.Run("set", "box", "manifest.privilege=non-root").Exits(0)
 	p.script("").Says("can't enforce").Fails(126, report.PolicyDenied)

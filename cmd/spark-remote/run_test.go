@@ -154,7 +154,7 @@ func TestRunOutputIsLiveRedactedAndBounded(t *testing.T) {
 	testenv.Eventually(t, "the script has paused", func() bool { return os.Remove(p.runFolders()[0]+"/workspace/paused") == nil })
 	rest, _ := io.ReadAll(lines)
 	p.must(command.Wait())
-	if len(rest) > 1<<20+200 || !strings.Contains(string(rest), "y\n[output truncated]\nDONE") {
+	if len(rest) > 1<<20+200 || !strings.Contains(string(rest), "\n[output truncated]\ny\n") {
 		t.Errorf("%d bytes, ending %q", len(rest), rest[max(0, len(rest)-100):])
 	}
 	if run := p.script("yes | head -c 3000000 >&2; echo whole").Exits(0).Result().Run; !run.Truncated || len(run.Stderr) > 1<<20+200 || run.Stdout != "whole\n" {
@@ -169,7 +169,9 @@ func TestRunOutlastsAReaderThatStallsOrLeaves(t *testing.T) {
 	p.must(command.Start())
 	testenv.Eventually(t, "the run is over, with nothing read", func() bool { return len(p.audited("run")) == 2 })
 	stdout.Close()
-	p.must(command.Wait())
+	if command.Wait(); command.ProcessState.ExitCode() != 125 {
+		t.Errorf("output was lost, and it ended with %v", command.ProcessState)
+	}
 	p.holds(map[string]string{"data.txt": "after\n"})
 	p.leftNothing()
 }

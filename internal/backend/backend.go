@@ -25,7 +25,9 @@ type Backend struct {
 	// Credentials are prefixes of the names of the backend's own secrets, which never enter a sandbox.
 	Credentials []string
 	Egress      Egress
-	Isolation   Isolation
+	// LocalFolders says that a sandbox can see folders of this machine: mounts, and a cache.
+	LocalFolders bool
+	Isolation    Isolation
 }
 
 // A Kind says what stands behind a target.

@@ -34,7 +34,7 @@ var table = []Backend{
 	{
 		Name: "docker", Kind: Sandbox,
 		Keys:     []string{"image", "runtime", "cpu", "memory", "processes", "scratch", "lifetime", "mounts"},
-		Manifest: localManifest, Limits: localLimits, Egress: OurProxy,
+		Manifest: localManifest, Limits: localLimits, Egress: OurProxy, LocalFolders: true,
 		Isolation: Isolation{
 			Promises: localPromises, Caps: Cgroups, Rootless: true,
 			Inspect: "docker info", InspectImage: "docker history %s",
@@ -43,7 +43,7 @@ var table = []Backend{
 	{
 		Name: "local", Kind: Sandbox,
 		Keys:     []string{"cpu", "memory", "processes", "scratch", "lifetime", "mounts"},
-		Manifest: localManifest, Limits: localLimits, Egress: OurProxy,
+		Manifest: localManifest, Limits: localLimits, Egress: OurProxy, LocalFolders: true,
 		Isolation: Isolation{
 			Promises: localPromises, Caps: ProcessLimits,
 			Inspect: "command -v bwrap; bwrap --version; uname -r",

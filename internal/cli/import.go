@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/cli/terminal"
 	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/internal/inventory/importer"
 	"github.com/spark-remote/spark-remote/internal/render"
@@ -77,7 +78,10 @@ A gossfile becomes a profile. Each test that can't be carried over is named.`,
 				request.Path = args[1]
 			}
 			var document importDocument
+			shown := &screen{app: a, live: terminal.Is(a.Stderr) && !a.verbose}
+			request.Progress = func(done, total int) { shown.progress("hashed names", fmt.Sprintf("%d of %d", done, total)) }
 			document.Report, document.Import = inv.Import(ctx, request)
+			shown.erase()
 			a.finishWith(&document.Report, &document, func(out render.Printer) { a.drawImport(out, request, document) })
 			return nil
 		}),

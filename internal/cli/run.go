@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/action/check"
 	"github.com/spark-remote/spark-remote/internal/action/run"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
 	"github.com/spark-remote/spark-remote/internal/engine"
@@ -17,11 +18,12 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	var options run.Options
+	var doctor, stdin bool
 	command := &cobra.Command{
 		Use:   "run NAME [flags] -- PROGRAM [ARGUMENT...]",
 		Short: "Run a command in a sandbox, if policy allows it",
 		Long: `Run puts a command through the gate, checks that the target has a fresh doctor,
-and executes it in a local, Docker or Modal sandbox; never over SSH. The command
+and executes it in a new sandbox, and never over SSH. The command
 gets no file, host, secret or stdin that a flag does not name. It works on a copy
 of the workspace, and its changes are listed.
 
@@ -39,6 +41,14 @@ Exit status: the command's own, or 124 timed out, 125 spark-remote failed,
 	flags.BoolVar(&options.Shell, "shell", false, "read the command as a script for sh")
 	flags.StringArrayVar(&options.AllowHosts, "allow-host", nil, "let it reach this `host[:port]` through the proxy; may be repeated")
 	flags.StringArrayVar(&options.Secrets, "secret", nil, "pass the keyring's secret of this `name` as a variable; may be repeated")
+	flags.StringArrayVar(&options.SecretEnv, "secret-env", nil, "pass our variable of this `name` as a secret; may be repeated")
+	flags.StringArrayVar(&options.Env, "env", nil, "set a variable that is no secret, as `NAME=VALUE`; may be repeated")
+	flags.StringArrayVar(&options.Include, "include", nil, "copy files that match this `pattern`, although they look secret; may be repeated")
+	flags.StringArrayVar(&options.Artifacts, "artifact", nil, "pull workspace files that match this `pattern` to --out; may be repeated")
+	flags.BoolVar(&options.Overwrite, "overwrite", false, "replace earlier artifacts in --out")
+	flags.BoolVar(&options.Cache, "cache", false, "keep the sandbox's home for the next run of this workspace")
+	flags.BoolVar(&stdin, "stdin", false, "pass our stdin on")
+	flags.BoolVar(&doctor, "doctor", false, "run a doctor first, if the last one is stale")
 	flags.DurationVar(&options.Timeout, "timeout", 0, "end it after this long (default 5m)")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "say whether it would be allowed, and run nothing")
 	command.MarkFlagDirname("workspace")
@@ -58,6 +68,13 @@ Exit status: the command's own, or 124 timed out, 125 spark-remote failed,
 	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
 		shown := a.newScreen(e, "run")
 		options.Argv, options.Confirm = args[1:], confirmation("This run needs your approval.")
+		options.InputWaits = func() bool { return terminal.HasPipedInput(a.Stdin) }
+		if stdin {
+			options.Stdin = a.Stdin
+		}
+		if doctor {
+			options.Doctor = check.Doctor(check.DoctorOptions{}).New
+		}
 		if !a.json {
 			options.Stdout, options.Stderr = liveOutput{shown, a.Stdout}, liveOutput{shown, a.Stderr}
 		}

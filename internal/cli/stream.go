@@ -45,7 +45,11 @@ func (a *app) checkOutput(command string, stdout, stderr *stream) {
 	if err == nil {
 		return
 	}
-	if !errors.Is(err, syscall.EPIPE) {
+	readerLeft := errors.Is(err, syscall.EPIPE)
+	if readerLeft && command == "mcp" {
+		return // That is one way for a client to end its session.
+	}
+	if !readerLeft {
 		printerTo(stderr).Error(fault.New(report.StateUnavailable, fault.OnClient("df -h ."), "the output was cut short: %v", err))
 	}
 	if a.status == 0 {

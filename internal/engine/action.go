@@ -27,6 +27,8 @@ type Command struct {
 	// Doctor, if not nil, makes a read-only action that runs first on the same
 	// connection. The freshness check then comes after it, and is never left out.
 	Doctor func() Action
+	// DoctorIfStale leaves that doctor out while the last one is fresh.
+	DoctorIfStale bool
 }
 
 // An Action is one thing that can be done to a target. It keeps its own state.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,8 @@ type Approval struct {
 	// Action is what the approval is bound to. The engine fills in the target, its
 	// definition, its manifest and the crossings.
 	Action approval.Action
+	// Costly, if not nil, gives details that are worked out only when an approval is needed.
+	Costly func(context.Context) ([]approval.Detail, error)
 	// Confirm asks a person now. If it is nil, a request is left for an approver.
 	Confirm Confirm
 	// Standing are the classes that policy.toml has approved for this very action.
@@ -55,6 +58,13 @@ func (j *Job) seekApproval(ctx context.Context, crossings []approval.Crossing) e
 	proposal.Definition = j.Receipt(nil).Definition
 	proposal.Manifest = j.spec.Target.Manifest
 	proposal.Crossings = crossings
+	if asking.Costly != nil {
+		details, err := asking.Costly(ctx)
+		if err != nil {
+			return err
+		}
+		proposal.Details = slices.Concat(proposal.Details, details)
+	}
 
 	store := j.batch.engine.approvals(j.Policy())
 	grant, flaws, err := store.Find(proposal)
@@ -121,8 +131,34 @@ func (j *Job) askPerson(ctx context.Context, proposal approval.Action) error {
 	if !agreed {
 		return fault.New(report.PolicyDenied, j.plan.Approval.Again, "it was not approved at the terminal. Nothing was run")
 	}
+	if err := j.checkUnchanged(); err != nil {
+		return err
+	}
 	j.params = "approver=terminal " + j.params
 	return nil
+}
+
+// checkUnchanged reads the policy and the target again, since a question can wait for hours.
+func (j *Job) checkUnchanged() error {
+	now := j.batch.engine.newBatch(Command{})
+	defer now.config.Close()
+	if err := now.loadPolicy(); err != nil {
+		return err
+	}
+	resolved, err := now.resolve(j.name)
+	if err != nil {
+		return err
+	}
+	var changed string
+	switch {
+	case !reflect.DeepEqual(now.policy, j.Policy()):
+		changed = "policy.toml"
+	case resolved.Digest() != j.Receipt(nil).Definition, resolved.Target.Manifest != j.spec.Target.Manifest:
+		changed = "the target or its manifest"
+	default:
+		return nil
+	}
+	return fault.New(report.PolicyDenied, j.plan.Approval.Again, "%s changed while the question waited. Nothing was run", changed)
 }
 
 // spendApproval uses up the job's signature, if it has one that is not spent yet.

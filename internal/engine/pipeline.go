@@ -216,6 +216,9 @@ func (j *Job) runDoctorFirst(ctx context.Context, conn lane.Conn) error {
 		return nil
 	}
 	j.doctor = nil
+	if j.batch.command.DoctorIfStale && j.checkFresh(j.Result.Identity) == nil {
+		return nil
+	}
 	err := doctor.Execute(ctx, j, &Session{job: j, conn: conn, effect: Reads})
 	err = cmp.Or(doctor.Finish(j, err), err)
 	if j.plan.MendsService && outcome.OnlyDeclaredFailed(err) {

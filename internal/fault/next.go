@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -67,9 +69,15 @@ func Quote(word string) string {
 	if plain || word == "~" {
 		return word
 	}
+	if strings.ContainsFunc(word, isTerminalCode) {
+		escaped := strconv.Quote(word)
+		return "$'" + strings.ReplaceAll(escaped[1:len(escaped)-1], "'", `\'`) + "'"
+	}
 	// A backslash goes outside the quotes too, because fish reads one inside them.
 	return "'" + strings.NewReplacer(`'`, `'\''`, `\`, `'\\'`).Replace(word) + "'"
 }
+
+func isTerminalCode(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
 
 // Tilde shortens a path under the user's home folder to ~/….
 func Tilde(path string) string {

@@ -2,10 +2,13 @@ package gate
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/store/marks"
+	"github.com/spark-remote/spark-remote/report"
 )
 
 func read(path string) string  { return `{"tool": "read", "path": "` + path + `"}` }
@@ -68,9 +71,10 @@ func TestArtifactsAreReadButNeverExecuted(t *testing.T) {
 	d.write(d.work+"/out/bin/tool", "")
 	d.must(os.Symlink("out/bin/tool", d.work+"/alias"))
 	s := d.session("", Options{})
-	d.must(s.MarkUntrusted(d.work+"/out", []string{"bin/tool"}))
+	d.must(marks.Add(s.home, d.work+"/out", []report.Artifact{{Path: "bin/tool"}}))
 	d.want(s, "", "out/bin/tool", "run-untrusted", "cd out && python3 bin/tool", "run-untrusted", "./alias", "run-untrusted", "make -f out/bin/tool", "run-untrusted",
 		"cat out/bin/tool", "ordinary", "out/bin/other", "ordinary")
-	d.write(s.markPath(d.work+"/out"), "{")
+	records, _ := filepath.Glob(s.home.Path("state/gate/untrusted/*.json"))
+	d.write(records[0], "{")
 	d.want(s, "", "out/bin/other", "gate-broken")
 }

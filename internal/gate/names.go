@@ -29,7 +29,14 @@ var (
 func (g *Gate) IsSecret(name string) bool { return g.isSecret(pathname.Elements(name)) }
 
 func (g *Gate) isSecret(parts []string) bool {
-	return pathname.Within(pathname.Secret, parts) && !pathname.Within(pathname.Harmless, parts[len(parts)-1:]) || pathname.Within(g.secret, parts)
+	return pathname.OrItsOriginal(parts, func(parts []string) bool {
+		return pathname.Within(pathname.Secret, parts) && !pathname.Within(pathname.Harmless, parts[len(parts)-1:]) || pathname.Within(g.secret, parts)
+	})
+}
+
+// IsListedSecret reports whether the policy's gate.files.secret covers such a path.
+func (g *Gate) IsListedSecret(name string) bool {
+	return pathname.OrItsOriginal(pathname.Elements(name), func(parts []string) bool { return pathname.Within(g.secret, parts) })
 }
 
 // IsProtected reports whether such a path must never be written or removed. Secret files are protected too.

@@ -1,6 +1,8 @@
 package gate
 
 import (
+	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -8,6 +10,7 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/gate/programs"
 	"github.com/spark-remote/spark-remote/internal/gate/rules"
+	"github.com/spark-remote/spark-remote/redact"
 )
 
 // A Command is what a guarded run would start.
@@ -19,7 +22,8 @@ type Command struct {
 	// Writable are the sandbox's own absolute folders that are in scope: first where the workspace appears,
 	// then such as $OUT and /tmp.
 	Writable []string
-	Secrets  []string // the names of the variables that hold the secrets it is given
+	Readable []string // the folders of this machine that it sees at their own paths
+	Secrets  []string // the variables and files that hold the secrets it is given
 	Network  bool     // it is granted some host
 }
 
@@ -39,31 +43,62 @@ func (g *Gate) Sandboxed(c Command) Verdict {
 		effects, err = programs.Script(c.Script, at)
 	} else {
 		effects, err = programs.Argv(c.Argv, at)
-		if hasOperator(c.Argv) {
-			r.meets(rules.ShellOperator)
+		if word, found := findOperator(c.Argv); found {
+			r.add(finding{rule: rules.ShellOperator, detail: quoteShort(word)})
 		}
 	}
 	files := effects.Files
 	effects.Files, effects.Variables, effects.Changes, effects.Builds = nil, nil, false, false
 	r.judge(effects, err)
+	r.nameCulprits(effects.Programs, at)
+	r.blame(cmp.Or(c.Script, strings.Join(c.Argv, " ")))
 	for _, file := range files {
 		r.sandboxFile(c, file)
+		r.blame(file.Path.Text)
 	}
 	// What may land in the workspace is judged from the changes themselves.
 	r.trace.Classes = slices.DeleteFunc(r.trace.Classes, func(class capability.Class) bool { return class == capability.WriteWorkspace })
 	return r.verdict()
 }
 
-// hasOperator finds an argument that is a shell's operator, or a whole command line in the program's place.
-func hasOperator(argv []string) bool {
+// blame names a word as the cause of each finding that has none yet.
+func (r *review) blame(word string) {
+	for i, f := range r.findings {
+		if f.detail == "" {
+			r.findings[i].detail = quoteShort(word)
+		}
+	}
+}
+
+// nameCulprits judges each program alone, to learn which one a finding is about.
+func (r *review) nameCulprits(all []programs.Program, at programs.Place) {
+	for i, f := range r.findings {
+		for _, p := range all {
+			if r.findings[i].detail != "" {
+				break
+			}
+			alone := &review{Gate: r.Gate, scope: r.scope, sandboxed: true}
+			effects, _ := programs.Argv(append([]string{p.Name}, p.Args...), at)
+			alone.judge(programs.Effects{Rules: effects.Rules, Programs: []programs.Program{p}}, nil)
+			if slices.ContainsFunc(alone.findings, func(own finding) bool { return own.rule == f.rule }) {
+				r.findings[i].detail = quoteShort(strings.Join(append([]string{p.Name}, p.Args[:min(len(p.Args), 2)]...), " "))
+			}
+		}
+	}
+}
+
+func quoteShort(word string) string { return fmt.Sprintf("%.200q", redact.String(word)) }
+
+// findOperator finds an argument that is a shell's operator, or a whole command line in the program's place.
+func findOperator(argv []string) (string, bool) {
 	afterFind := false
 	for _, arg := range argv {
 		if slices.Contains([]string{"|", "|&", "||", "&", "&&", ">", ">>", "<", "<<", "2>", "2>&1", "&>"}, arg) || arg == ";" && !afterFind {
-			return true
+			return arg, true
 		}
 		afterFind = afterFind || path.Base(arg) == "find"
 	}
-	return strings.ContainsAny(argv[0], "|&;<>`\n") || strings.Contains(argv[0], "$(")
+	return argv[0], strings.ContainsAny(argv[0], "|&;<>`\n") || strings.Contains(argv[0], "$(")
 }
 
 // sandboxFile refuses a path that a plain argument list names outside the workspace. A script may roam the sandbox,
@@ -73,13 +108,20 @@ func (r *review) sandboxFile(c Command, file programs.File) {
 	if !file.Path.Bounded() || slices.Contains(devices, name) || inAny(c.Writable[1:], name) {
 		return
 	}
+	if inAny(c.Readable, name) && file.Access != programs.Write && file.Access != programs.Remove {
+		return
+	}
 	relative, inside := below(c.Writable[0], file.Path.Text)
 	if _, staysInside := below(c.Writable[0], name); !inside || !staysInside {
 		r.sensitive(name, file.Access, file.Access >= programs.Write)
-	} else if resolved, _ := r.scope.resolve(r.scope.workspace + "/" + relative); c.Workspace == "" || inAny([]string{r.scope.workspace}, resolved) {
+	} else if resolved, _ := r.scope.resolve(r.scope.workspace + "/" + relative); c.Workspace == "" || inAny([]string{r.scope.workspace}, resolved) || inAny(c.Readable, resolved) {
 		return
 	}
-	if len(c.Argv) > 0 && (file.Access != programs.Execute || inside) {
-		r.add(finding{rule: rules.ReadOutside, level: rules.Deny})
+	// A program may lie anywhere in the sandbox, as a virtualenv's link to the system's Python does.
+	if len(c.Argv) > 0 && file.Access != programs.Execute {
+		r.add(finding{
+			rule: rules.ReadOutside, level: rules.Deny,
+			instead: "name a path in the workspace, add its folder to the target's mounts, or use --shell",
+		})
 	}
 }

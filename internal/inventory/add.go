@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane/mounts"
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/report"
@@ -72,6 +73,9 @@ func (s *Snapshot) draft(name string, settings []targets.Setting, trust TrustOpt
 		return target, nil, err
 	}
 	if _, err := s.WithProfiles(target); err != nil {
+		return target, nil, err
+	}
+	if err := mounts.Inspect(s.inv.Home, target); err != nil {
 		return target, nil, err
 	}
 	if s.needsAlias(target, trust.namesKey()) {

@@ -35,13 +35,16 @@ func (r rewrite) put(contents []byte) error {
 
 // reconfigure is the one way in which targets and pins change. plan runs under
 // the lock, on a fresh snapshot. Its rewrites are audited first and made in
-// order; if one fails, the earlier ones are undone.
+// order; if one fails, the earlier ones are undone. A journal covers a crash.
 func (inv *Inventory) reconfigure(action, params string, names []string, plan func(*Snapshot) ([]rewrite, error)) error {
 	unlock, err := inv.Home.Lock("config")
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	if err := inv.finishJournal(); err != nil {
+		return err
+	}
 	s := inv.Snapshot()
 	defer s.Close()
 	rewrites, err := plan(s)
@@ -65,6 +68,10 @@ func (inv *Inventory) reconfigure(action, params string, names []string, plan fu
 	if err := inv.log.Append(records(audit.Started)...); err != nil {
 		return err
 	}
+	if err := inv.writeJournal(action, run, rewrites); err != nil {
+		return err
+	}
+	defer state.RemoveFile(inv.journalPath())
 	for i, change := range rewrites {
 		if err := change.put(change.after); err != nil {
 			for _, made := range slices.Backward(rewrites[:i]) {

@@ -74,6 +74,9 @@ var errNoSuchTarget = errors.New("no such target")
 
 // Target loads a name that is valid, or that came from Names.
 func (s *Snapshot) Target(name string) (targets.Target, error) {
+	if s.halfChanged != nil {
+		return targets.Target{}, s.halfChanged
+	}
 	load, _ := s.loaded.LoadOrStore(name, sync.OnceValues(func() (targets.Target, error) {
 		data, err := s.inv.readTargetFile(name)
 		if err != nil {

@@ -64,12 +64,15 @@ type Snapshot struct {
 	loaded     sync.Map // name → func() (targets.Target, error)
 	profiles   sync.Map // name → func() (targets.Profile, error)
 	lanes      map[string]lane.Lane
-	byPin      func() map[pinAddress][]targets.Target
+	// halfChanged is why a change of several files could not be finished.
+	halfChanged error
+	byPin       func() map[pinAddress][]targets.Target
 }
 
-// Snapshot reads nothing yet. The caller must close it.
+// Snapshot reads no target yet. The caller must close it.
 func (inv *Inventory) Snapshot() *Snapshot {
 	s := &Snapshot{inv: inv, knownHosts: sync.OnceValues(inv.readKnownHosts), lanes: map[string]lane.Lane{}}
+	s.halfChanged = inv.awaitWholeConfig()
 	s.byPin = sync.OnceValue(s.groupByPin)
 	env := lane.Env{
 		Key:        inv.Key,

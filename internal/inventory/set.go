@@ -8,6 +8,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane/mounts"
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/store/history"
 	"github.com/spark-remote/spark-remote/report"
@@ -52,6 +53,11 @@ func (s *Snapshot) planSet(names []string, settings []targets.Setting) ([]rewrit
 		}
 		if _, err := s.WithProfiles(change.after); err != nil {
 			return nil, nil, err
+		}
+		if !slices.Equal(change.before.Mounts, change.after.Mounts) {
+			if err := mounts.Inspect(s.inv.Home, change.after); err != nil {
+				return nil, nil, err
+			}
 		}
 		// The result shows the target's trust, and must not fail after the change is made.
 		if _, err := s.knownHosts(); err != nil && backend.IsHost(change.after.Backend) {

@@ -3,6 +3,8 @@ package lane
 import (
 	"context"
 	"time"
+
+	"github.com/spark-remote/spark-remote/internal/lane/mounts"
 )
 
 // A Runner is a Conn that can run a caller's command inside a real boundary.
@@ -25,6 +27,14 @@ type Command struct {
 	Out string
 	// Secrets become environment variables, by a way that keeps them out of any argv.
 	Secrets []Secret
+	// Env holds the variables that are no secret.
+	Env []Variable
+	// Mounts, WorkspaceAlias and Cache are only for a backend that has LocalFolders.
+	Mounts []mounts.Folder
+	// WorkspaceAlias, if set, is a second path at which the command sees the workspace.
+	WorkspaceAlias string
+	// Cache, if set, is a private local folder that the command has as its home.
+	Cache string
 	// Proxy is the Unix socket of our CONNECT proxy, alone in its folder. If it is
 	// set, a local sandbox reaches it through HTTPS_PROXY and nothing else.
 	Proxy string
@@ -34,10 +44,13 @@ type Command struct {
 	Timeout time.Duration
 }
 
-// A Secret is one named value from the keyring.
-type Secret struct {
+// A Variable is one entry of a command's environment.
+type Variable struct {
 	Name, Value string
 }
+
+// A Secret is a Variable whose value is never shown or stored.
+type Secret = Variable
 
 // The limits that Exit.Cause names. With any of them, Exit.Code is not 0.
 const (

@@ -35,13 +35,15 @@ type lines struct {
 	closed   chan struct{}
 	once     sync.Once
 
-	mu       sync.Mutex
-	pending  map[jsonrpc.ID]bool // whether the client still wants the reply
-	answered sync.WaitGroup      // counts pending, until each reply is written
+	mu           sync.Mutex
+	pending      map[jsonrpc.ID]bool   // whether the client still wants the reply
+	batches      map[jsonrpc.ID]*batch // of the pending requests that came in one
+	takesBatches bool                  // the client asked for the one protocol version that has them
+	answered     sync.WaitGroup        // counts pending, until each reply is written
 }
 
 func newLines(in io.Reader, out io.Writer) *lines {
-	return &lines{in: in, out: out, incoming: make(chan jsonrpc.Message), writing: make(chan struct{}, 1), closed: make(chan struct{}), pending: map[jsonrpc.ID]bool{}}
+	return &lines{in: in, out: out, incoming: make(chan jsonrpc.Message), writing: make(chan struct{}, 1), closed: make(chan struct{}), pending: map[jsonrpc.ID]bool{}, batches: map[jsonrpc.ID]*batch{}}
 }
 
 func (l *lines) Connect(context.Context) (sdk.Connection, error) {
@@ -70,29 +72,36 @@ func (l *lines) Write(_ context.Context, message jsonrpc.Message) error {
 		l.mu.Lock()
 		wanted, pending := l.pending[reply.ID]
 		delete(l.pending, reply.ID)
+		group := l.batches[reply.ID]
+		delete(l.batches, reply.ID)
 		l.mu.Unlock()
 		if pending {
 			defer l.answered.Done()
 		}
 		// The SDK replies to a cancelled request, which clients take for a fault.
 		if !wanted {
-			return nil
+			return l.answer(group, nil)
 		}
 		// The SDK gives a request that comes out of turn the code 0.
 		if _, coded := errors.AsType[*jsonrpc.Error](reply.Error); reply.Error != nil && !coded {
 			message = refusal(reply.ID, jsonrpc.CodeInvalidRequest, "%v", reply.Error)
 		}
+		return l.answer(group, message)
 	}
 	return l.send(message)
 }
 
-// send gives up at Close, since a write to a client that has stopped reading
-// can't be cancelled. A failed write means that the client has gone.
 func (l *lines) send(message jsonrpc.Message) error {
 	encoded, err := jsonrpc.EncodeMessage(message)
 	if err != nil {
 		return err
 	}
+	return l.sendLine(encoded)
+}
+
+// sendLine gives up at Close, since a write to a client that has stopped reading
+// can't be cancelled. A failed write means that the client has gone.
+func (l *lines) sendLine(encoded []byte) error {
 	written := make(chan struct{})
 	select {
 	case l.writing <- struct{}{}:
@@ -118,10 +127,7 @@ func (l *lines) readAll() {
 	for ended := false; !ended; {
 		line, size, err := readLine(reader)
 		ended = err != nil
-		message, refused := l.admit(line, size)
-		if refused != nil {
-			l.send(refused)
-		} else if message != nil {
+		for _, message := range l.admitLine(line, size) {
 			select {
 			case l.incoming <- message:
 			case <-l.closed:
@@ -158,7 +164,7 @@ func (l *lines) admit(line []byte, size int) (jsonrpc.Message, *jsonrpc.Response
 	case !json.Valid(line):
 		return nil, refusal(jsonrpc.ID{}, jsonrpc.CodeParseError, "this line is not JSON; send one JSON-RPC message a line, in UTF-8")
 	case line[0] != '{':
-		return nil, refusal(jsonrpc.ID{}, jsonrpc.CodeInvalidRequest, "send one JSON-RPC object a line; batches are not supported")
+		return nil, refusal(jsonrpc.ID{}, jsonrpc.CodeInvalidRequest, "send one JSON-RPC object a line; batches belong to protocol version %s only", batchVersion)
 	}
 	message, err := jsonrpc.DecodeMessage(line)
 	request, isRequest := message.(*jsonrpc.Request)
@@ -180,6 +186,9 @@ func (l *lines) admit(line []byte, size int) (jsonrpc.Message, *jsonrpc.Response
 		return nil, refusal(jsonrpc.ID{}, jsonrpc.CodeInvalidRequest, "the id %.100v belongs to a request that is still running", fmt.Sprint(request.ID.Raw()))
 	} else if len(l.pending) >= maxPending {
 		return nil, refusal(request.ID, jsonrpc.CodeInvalidRequest, "%d requests are still running, which is the limit", maxPending)
+	}
+	if request.Method == "initialize" {
+		l.takesBatches = asksForBatches(request)
 	}
 	l.pending[request.ID] = true
 	l.answered.Add(1)

@@ -155,3 +155,22 @@ func FuzzRequests(f *testing.F) {
 		}
 	})
 }
+
+func TestABatchIsAnsweredInTheVersionThatHasThem(t *testing.T) {
+	client := serveRaw(t)
+	client.ask(strings.Replace(hello, "2025-06-18", batchVersion, 1))
+	go fmt.Fprintln(client.in, `[{"jsonrpc":"2.0","method":"notifications/initialized"},`+ping+`,7,{"jsonrpc":"2.0","id":2,"method":"tools/list"}]`)
+	line, _ := client.replies.ReadBytes('\n')
+	var replies []reply
+	json.Unmarshal(line, &replies)
+	codes := map[string]int{}
+	for _, got := range replies {
+		codes[string(got.ID)] = got.Error.Code
+	}
+	if len(replies) != 3 || codes[`"alive"`] != 0 || codes["2"] != 0 || codes["null"]+codes[""] != -32600 {
+		t.Errorf("got %.300s", line)
+	}
+	if got := client.ask("[]"); got.Error.Code != -32600 {
+		t.Errorf("an empty batch: %+v", got)
+	}
+}

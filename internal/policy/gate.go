@@ -5,6 +5,7 @@ import (
 	"math"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -175,8 +176,19 @@ func checkPattern(pattern *string) string {
 	if _, err := path.Match(*pattern, ""); err != nil || *pattern == "" || strings.ContainsAny((*pattern)[:1], "/~") || strings.Contains(*pattern, "**") {
 		return `must be a name or a relative pattern without **, such as "*.vault" or "deploy/keys"`
 	}
+	for element := range strings.SplitSeq(*pattern, "/") {
+		if _, err := path.Match(element, ""); err != nil || element != "" && strings.TrimRight(element, ". ") == "" {
+			return `can match nothing; write each folder's name, with no "." or ".."`
+		}
+	}
+	if foreignSyntax.MatchString(*pattern) {
+		return "can match nothing; the only wildcards are * ? and [ ], and only / parts folders"
+	}
 	return ""
 }
+
+// foreignSyntax finds what belongs to .gitignore, a shell, a regular expression or a Windows path.
+var foreignSyntax = regexp.MustCompile(`^[!^$%\s]|\$$|\{.*,.*\}|\(.*\|.*\)|\\[^*?\[\]\\]|^[A-Za-z]:`)
 
 // Defines reports whether policy.toml has this table, so that a header for it can't be added again.
 func (p Policy) Defines(table string) bool { return p.file != nil && p.file.HasTable(table) }

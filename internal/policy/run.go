@@ -20,15 +20,20 @@ type Run struct {
 	// SignedOnly turns the prompt off, for where an agent may have a terminal.
 	SignedOnly bool `toml:"signed_only"`
 
-	MaxApplySize    targets.Size `toml:"max_apply_size"`
-	MaxArtifactSize targets.Size `toml:"max_artifact_size"`
-	MaxArtifacts    int          `toml:"max_artifacts"`
+	MaxApplySize     targets.Size `toml:"max_apply_size"`
+	MaxArtifactSize  targets.Size `toml:"max_artifact_size"`
+	MaxArtifacts     int          `toml:"max_artifacts"`
+	MaxWorkspaceSize targets.Size `toml:"max_workspace_size"`
+	MaxCacheSize     targets.Size `toml:"max_cache_size"`
 }
 
 const mostArtifacts = 100_000
 
 func (r *Run) setDefaults() {
-	*r = Run{ApprovalLifetime: targets.Duration(15 * time.Minute), MaxApplySize: 100 << 20, MaxArtifactSize: 100 << 20, MaxArtifacts: 1000}
+	*r = Run{
+		ApprovalLifetime: targets.Duration(15 * time.Minute), MaxApplySize: 100 << 20, MaxArtifactSize: 100 << 20, MaxArtifacts: 1000,
+		MaxWorkspaceSize: 16 << 30, MaxCacheSize: 4 << 30,
+	}
 }
 
 func (r *Run) check(file *tomlfile.File) error {

@@ -6,10 +6,13 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/store/marks"
 	"github.com/spark-remote/spark-remote/internal/store/runs"
+	"github.com/spark-remote/spark-remote/targets"
 )
 
-// Cleanup removes what dead runs left behind, and only that. A dry run connects,
+// Cleanup removes what dead runs left behind, and the caches of runs. A dry run connects,
 // and lists what it would remove.
 func Cleanup(dryRun bool) engine.Command {
 	return engine.Command{
@@ -34,8 +37,14 @@ func (c cleanup) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
 func (c cleanup) Execute(ctx context.Context, j *engine.Job, session *engine.Session) error {
 	// The leases are listed first, so that a run which dies during the sweep keeps its own.
 	dead := j.DeadLeases()
-	if err := c.handleLeftovers(ctx, j, session); err != nil || !c.remove {
+	if err := c.handleLeftovers(ctx, j, session); err != nil {
 		return err
+	}
+	if err := c.handleCaches(ctx, j); err != nil || !c.remove {
+		return err
+	}
+	if err := marks.Sweep(j.Home()); err != nil {
+		j.AddChecks(fault.Warned("marks", fault.From(err).Next, "%v", err))
 	}
 	for _, lease := range dead {
 		if lease.Target == j.Name() {
@@ -55,6 +64,35 @@ func (c cleanup) handleLeftovers(ctx context.Context, j *engine.Job, session *en
 	}
 	_, err := examineAndJudge(ctx, j, session, "cleanup", input)
 	return err
+}
+
+// handleCaches deals with the target's caches, and with those of targets that have been removed.
+func (c cleanup) handleCaches(ctx context.Context, j *engine.Job) error {
+	var count int
+	var total int64
+	for _, cache := range runs.Caches(j.Home()) {
+		if cache.Target != j.Name() && !j.IsRemoved(cache.Target) {
+			continue
+		}
+		size, _ := cache.Size() // It is only for the message.
+		if c.remove {
+			if removed, err := cache.RemoveIfIdle(ctx); err != nil {
+				return err
+			} else if !removed {
+				continue
+			}
+		}
+		count++
+		total += size
+	}
+	verb := "would remove"
+	if c.remove {
+		verb = "removed"
+	}
+	if count > 0 {
+		j.AddChecks(fault.Passed("cache", "%s what --cache kept: %v in %d of its folders", verb, targets.Size(total), count))
+	}
+	return nil
 }
 
 // Finish repairs half-applied workspaces even if the backend is down.

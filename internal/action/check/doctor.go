@@ -8,12 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/evidence"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane/mounts"
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/store/history"
 	"github.com/spark-remote/spark-remote/internal/store/state"
@@ -62,6 +64,7 @@ func (d *doctor) Execute(ctx context.Context, j *engine.Job, session *engine.Ses
 			return err
 		}
 	}
+	checkMounts(j)
 	warnOfSharedHostKey(j)
 	if warning, shared := j.SharedPin(); shared {
 		addToIdentity(j, warning)
@@ -73,6 +76,17 @@ func (d *doctor) Execute(ctx context.Context, j *engine.Job, session *engine.Ses
 		d.saveReceipt(j, verdict, j.Started(), j.Started())
 	}
 	return verdict
+}
+
+func checkMounts(j *engine.Job) {
+	if len(j.Target().Mounts) == 0 {
+		return
+	}
+	check := fault.Passed("mounts", "read-only: %s", strings.Join(j.Target().Mounts, ", "))
+	if failure := fault.From(mounts.Inspect(j.Home(), j.Target())); failure != nil {
+		check.Status, check.Summary, check.Next = report.Fail, failure.Message, &failure.Next
+	}
+	j.AddChecks(check)
 }
 
 func (d *doctor) runProbes(ctx context.Context, j *engine.Job, session *engine.Session) error {

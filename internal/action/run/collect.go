@@ -1,25 +1,30 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"path"
-	"path/filepath"
 	"strconv"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/action/run/artifacts"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane/mounts"
 	"github.com/spark-remote/spark-remote/internal/store/changes"
 	"github.com/spark-remote/spark-remote/internal/store/runs"
 	"github.com/spark-remote/spark-remote/report"
 )
 
 // collect lists the changes, pulls the artifacts and applies the changes. Artifacts are
-// pulled even after a failure, because they may explain it. Changes are applied last,
-// so any earlier error leaves the workspace untouched.
+// pulled even after a failure, because they may explain it. They are checked before any
+// change lands, so a refusal leaves the workspace untouched.
 func (r *guardedRun) collect(ctx context.Context, folder runs.Folder, copied *changes.Copy) error {
 	diff, err := r.listChanges(ctx, copied)
+	if err == nil {
+		err = r.gatherArtifacts(ctx, folder)
+	}
+	if err == nil && r.Apply && r.report.ExitCode == 0 && r.Out != "" && mounts.Overlap(r.Out, r.Workspace) {
+		return r.applyThenPull(ctx, folder, diff)
+	}
 	if err == nil && r.Out != "" {
 		err = r.pullArtifacts(ctx, folder)
 	}
@@ -38,6 +43,22 @@ func (r *guardedRun) collect(ctx context.Context, folder runs.Folder, copied *ch
 		return err
 	}
 	return r.apply(ctx, folder, diff)
+}
+
+// applyThenPull is for artifacts that land in the workspace, which would else pass for someone's edits.
+func (r *guardedRun) applyThenPull(ctx context.Context, folder runs.Folder, diff *changes.Diff) error {
+	if _, err := r.checkArtifacts(ctx, folder, r.Out); err != nil {
+		return r.pullArtifacts(ctx, folder) // It explains the refusal, or puts them aside.
+	}
+	applyErr := r.apply(ctx, folder, diff)
+	if fault.Is(applyErr, report.CleanupUnconfirmed) {
+		return applyErr // Its journal must stay.
+	}
+	if now, err := realFolder("--out", r.Out, false); err != nil || now != r.Out {
+		return cmp.Or(applyErr, error(fault.New(report.WorkspaceConflict, fault.Ours("run --help"),
+			"no artifact was pulled, since the command put a link or a file in place of %s", fault.Tilde(r.Out))))
+	}
+	return cmp.Or(applyErr, r.pullArtifacts(ctx, folder))
 }
 
 func (r *guardedRun) listChanges(ctx context.Context, copied *changes.Copy) (*changes.Diff, error) {
@@ -66,7 +87,7 @@ func (r *guardedRun) showName(name string) string {
 }
 
 func (r *guardedRun) apply(ctx context.Context, folder runs.Folder, diff *changes.Diff) error {
-	unlock, err := runs.LockWorkspace(r.job.Home(), r.Workspace)
+	unlock, err := runs.LockToChange(ctx, r.job.Home(), r.Workspace)
 	if err != nil {
 		return err
 	}
@@ -76,6 +97,7 @@ func (r *guardedRun) apply(ctx context.Context, folder runs.Folder, diff *change
 		return r.explainApply(err)
 	}
 	r.report.Applied = true
+	r.warnOfSecretsIn(folder.Workspace(), r.Workspace, diff.Written())
 	return nil
 }
 
@@ -104,54 +126,3 @@ func inspectFolder(path string) report.Next {
 }
 
 func (r *guardedRun) editPolicy() report.Next { return fault.Edit(r.job.Home().Path("policy.toml")) }
-
-// pullArtifacts never replaces a file. If a name is taken, all of them go to a
-// folder of this run's, so that they are neither lost nor taken for the old ones.
-func (r *guardedRun) pullArtifacts(ctx context.Context, folder runs.Folder) error {
-	err := r.pullInto(ctx, folder, "")
-	refusal, refused := errors.AsType[*artifacts.Refusal](err)
-	if refused && refusal.Taken {
-		aside := "run-" + r.job.RunID()[:12]
-		err = r.pullInto(ctx, folder, aside)
-		if err == nil {
-			shown := fault.Tilde(filepath.Join(r.Out, aside))
-			return fault.New(report.WorkspaceConflict, fault.OnClient("ls -lR %s", shown),
-				"%v, so this run's are in %s%s", refusal, shown, r.untouched())
-		}
-	}
-	switch {
-	case err == nil:
-		return nil
-	case !refused || refusal.Taken:
-		return fault.New(report.StateUnavailable, inspectFolder(filepath.Dir(r.Out)),
-			"no artifact was pulled: %v%s", err, r.untouched())
-	case refusal.Name == "":
-		return fault.New(report.PolicyDenied, fault.Edit(r.job.Home().Path("policy.toml")),
-			"no artifact was pulled: %v (run.max_artifacts and run.max_artifact_size in policy.toml)%s", err, r.untouched())
-	}
-	return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Out = "" }),
-		"no artifact was pulled: %v; only plain files and folders come back%s", err, r.untouched())
-}
-
-func (r *guardedRun) pullInto(ctx context.Context, folder runs.Folder, below string) error {
-	to := filepath.Join(r.Out, below)
-	set, err := artifacts.Check(ctx, folder.Out(), to, artifacts.Rules{
-		MaxBytes: int64(r.job.Policy().Run.MaxArtifactSize), MaxCount: r.job.Policy().Run.MaxArtifacts,
-		Protected: r.protectedBelow(to),
-	})
-	// The gate hears first, so that no artifact is ever there without its mark.
-	if err == nil {
-		err = r.markUntrusted(to, set.Files)
-	}
-	if err == nil {
-		err = set.Pull(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	for _, file := range set.Files {
-		file.Path = r.showName(path.Join(below, file.Path))
-		r.report.Artifacts = append(r.report.Artifacts, file)
-	}
-	return nil
-}

@@ -16,9 +16,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/store/changes"
 	"github.com/spark-remote/spark-remote/internal/store/runs"
-	"github.com/spark-remote/spark-remote/internal/store/secret"
 	"github.com/spark-remote/spark-remote/internal/store/state"
-	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -32,7 +30,7 @@ func (r *guardedRun) Execute(ctx context.Context, j *engine.Job, session *engine
 	if err := r.fetchSecrets(ctx); err != nil {
 		return err
 	}
-	command := lane.Command{Argv: r.argv(), Secrets: r.secrets, AllowHosts: r.AllowHosts, Timeout: r.Timeout}
+	command := lane.Command{Argv: r.argv(), Secrets: r.secrets, Env: r.variables, Mounts: r.mounts, AllowHosts: r.AllowHosts, Timeout: r.Timeout}
 	folder := runs.For(j.Home(), j.Name(), j.RunID())
 	defer func() {
 		if left := folder.Remove(); left != nil {
@@ -54,7 +52,13 @@ func (r *guardedRun) Execute(ctx context.Context, j *engine.Job, session *engine
 	if err != nil {
 		return err
 	}
+	doneWithCache, err := r.useCache(ctx, &command)
+	if err != nil {
+		return err
+	}
 	exit, err := r.runCommand(ctx, halt, session, folder, command)
+	doneWithCache()
+	r.noteUnreadInput()
 	if err != nil {
 		return err
 	}
@@ -67,24 +71,6 @@ func (r *guardedRun) Execute(ctx context.Context, j *engine.Job, session *engine
 		return ctx.Err()
 	}
 	return r.collect(ctx, folder, copied)
-}
-
-func (r *guardedRun) fetchSecrets(ctx context.Context) error {
-	for _, name := range r.Secrets {
-		value, found, err := secret.Get(ctx, name)
-		switch {
-		case err != nil:
-			return err
-		case !found:
-			return fault.New(report.CredentialsMissing, fault.Ours("secret set %s", name),
-				"the keyring holds no secret named %s", name)
-		case !strings.Contains(redact.String(value, value), redacted):
-			return fault.New(report.PolicyDenied, fault.Ours("secret set %s", name),
-				"the secret %s is too short to be masked in the output; it needs a line of 6 characters or more", name)
-		}
-		r.secrets = append(r.secrets, lane.Secret{Name: name, Value: value})
-	}
-	return nil
 }
 
 // prepareFolders makes the folders that the command was promised, and no others.
@@ -100,21 +86,12 @@ func (r *guardedRun) prepareFolders(
 	if r.Workspace == "" {
 		return nil, nil
 	}
-	if err := r.repairWorkspace(); err != nil {
+	command.Workspace = folder.Workspace()
+	if copied, err = r.copyWorkspace(ctx, folder); err != nil {
 		return nil, err
 	}
-	r.job.Progress("copying the workspace")
-	command.Workspace = filepath.Join(folder.Dir, "workspace")
-	err = os.MkdirAll(folder.Dir, 0o700)
-	if err == nil {
-		copied, err = changes.Prepare(ctx, r.Workspace, command.Workspace, r.hiddenBelow(r.Workspace))
-	}
-	if err != nil {
-		return nil, fault.New(report.StateUnavailable, fault.OnClient("df -h %s", fault.Tilde(r.job.Home().Dir)),
-			"the workspace could not be copied, so nothing ran: %v", err)
-	}
-	for _, name := range copied.LeftOut {
-		r.report.LeftOut = append(r.report.LeftOut, r.showName(name))
+	if backend.Of(r.job.Target().Backend).LocalFolders && r.usesVirtualenv(copied) {
+		command.WorkspaceAlias = r.Workspace
 	}
 	return copied, nil
 }
@@ -145,8 +122,7 @@ func (r *guardedRun) runCommand(
 	defer cancel()
 	stdout, stderr := r.newOutput(r.Stdout), r.newOutput(r.Stderr)
 	began := time.Now()
-	// There is no stdin: it would be code that no gate read, or an upload that nobody asked for.
-	exit, err := runner.Run(running, command, lane.Streams{Stdout: stdout, Stderr: stderr})
+	exit, err := runner.Run(running, command, lane.Streams{Stdin: r.Stdin, Stdout: stdout, Stderr: stderr})
 	r.report.DurationMS = time.Since(began).Milliseconds()
 	var cut [2]bool
 	r.report.Stdout, cut[0] = stdout.finish()
@@ -162,6 +138,15 @@ func (r *guardedRun) runCommand(
 		r.report.ExitCode = exit.Code
 	}
 	return exit, err
+}
+
+// noteUnreadInput is no warning, since CI jobs and scripts often leave input on stdin.
+func (r *guardedRun) noteUnreadInput() {
+	if r.Stdin == nil && r.InputWaits != nil && r.InputWaits() {
+		r.job.AddChecks(report.Check{
+			ID: "stdin", Status: report.Skip, Source: report.Client, Summary: "the input on stdin was not passed on; --stdin passes it",
+		})
+	}
 }
 
 // explainLimit names the cap that ended the command. What such a command left is not read.
@@ -190,26 +175,8 @@ func (r *guardedRun) explainLimit(cause string) error {
 }
 
 func (r *guardedRun) untouched() string {
-	if r.Workspace == "" {
+	if r.Workspace == "" || r.report.Applied {
 		return ""
 	}
 	return "; the workspace is untouched"
-}
-
-// repairWorkspace rolls back a dead run's unfinished apply, so that the command never sees half of it.
-func (r *guardedRun) repairWorkspace() error {
-	for _, folder := range runs.Dead(r.job.Home()) {
-		workspace, err := changes.Pending(folder.Dir)
-		overlaps := workspace != "" && (within(workspace, r.Workspace) || within(r.Workspace, workspace))
-		// A record that can't be read may be about this workspace.
-		if err == nil && !overlaps {
-			continue
-		}
-		done, err := folder.RollBack()
-		r.job.AddChecks(done...)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,8 +15,8 @@ import (
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/gate"
 	"github.com/spark-remote/spark-remote/internal/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/lane/mounts"
 	"github.com/spark-remote/spark-remote/internal/store/approval"
-	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/internal/text/textfile"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
@@ -38,7 +39,13 @@ func (r *guardedRun) consultGate() (err error) {
 	}
 	command := gate.Command{
 		Argv: r.Argv, Workspace: r.Workspace, Writable: []string{"/workspace", "/out", "/tmp"},
-		Secrets: r.Secrets, Network: len(r.hosts) > 0,
+		Secrets: slices.Concat(r.secretNames(), r.Include), Network: len(r.hosts) > 0,
+	}
+	if r.Cache {
+		command.Writable = append(command.Writable, "/cache")
+	}
+	for _, mount := range r.mounts {
+		command.Readable = append(command.Readable, mount.Named, mount.Real)
 	}
 	if r.Shell {
 		command.Argv, command.Script = nil, r.script()
@@ -58,10 +65,10 @@ func (r *guardedRun) gateObjection() engine.Objection {
 	next := fault.Ours("run --help")
 	switch {
 	case r.Shell:
-	case r.verdict.Rule == rules.InlineCode.ID, r.verdict.Rule == rules.ShellOperator.ID:
+	case r.verdict.Rule == rules.InlineCode.ID, r.verdict.Rule == rules.ShellOperator.ID, r.verdict.Rule == rules.ReadOutside.ID:
 		next = r.again(func(o *Options) { o.Shell, o.Argv = true, []string{asScript(o.Argv)} })
 	}
-	if len(r.Secrets) > 0 && len(r.hosts) > 0 {
+	if r.seesSecrets() && len(r.hosts) > 0 {
 		next = r.again(func(o *Options) { o.AllowHosts = nil })
 	}
 	refusal := fault.New(report.PolicyDenied, next, "%s (rule %s)", r.verdict.Reason, r.verdict.Rule)
@@ -108,11 +115,11 @@ func (r *guardedRun) checkFolders() error {
 			"%s %s %s; name another folder", flag, fault.Tilde(folder), why)
 	}
 	switch {
-	case r.Workspace != "" && (within(r.Workspace, r.realHome) || r.gate.IsSecret(judgedPath(r.Workspace))):
+	case r.Workspace != "" && (mounts.Within(r.Workspace, r.realHome) || r.gate.IsSecret(judgedPath(r.Workspace))):
 		return refuse("--workspace", r.Workspace, "holds secrets or spark-remote's own files")
 	case r.Apply && r.gate.IsProtected(judgedPath(r.Workspace)):
 		return refuse("--workspace", r.Workspace, "is a protected path, in which no change may land")
-	case r.Out != "" && (within(r.Out, r.realHome) || r.gate.IsProtected(judgedPath(r.Out))):
+	case r.Out != "" && (mounts.Within(r.Out, r.realHome) || r.gate.IsProtected(judgedPath(r.Out))):
 		return refuse("--out", r.Out, "is a protected path")
 	}
 	for _, use := range []struct {
@@ -134,8 +141,14 @@ func judgedPath(folder string) string { return gate.StripAgentWorktree(filepath.
 
 // hiddenBelow reports which paths below a real folder no sandbox may see.
 func (r *guardedRun) hiddenBelow(folder string) func(name string) bool {
-	named := r.below(folder, r.gate.IsSecret)
-	return func(name string) bool { return named(name) || isGitConfigWithSecret(folder, name) }
+	looksSecret, isBarred := r.below(folder, r.gate.IsSecret), r.below(folder, r.gate.IsListedSecret)
+	return func(name string) bool {
+		if !looksSecret(name) && !isGitConfigWithSecret(folder, name) {
+			// A folder of secrets that --include has opened shows only what that names.
+			return len(r.Include) > 0 && looksSecret(path.Dir(name)) && !matchesAny(r.Include, name)
+		}
+		return isBarred(name) || !matchesAny(r.Include, name) && !namesFolder(r.Include, name)
+	}
 }
 
 // isGitConfigWithSecret finds the token that CI's checkout, or a clone by URL, leaves in a repository's settings.
@@ -167,20 +180,6 @@ func (r *guardedRun) below(folder string, rule func(string) bool) func(string) b
 		inHome := holdsHome && len(name)+1 >= len(home) && strings.EqualFold((name + "/")[:len(home)], home)
 		return inHome || rule(path.Join(base, name))
 	}
-}
-
-func (r *guardedRun) markUntrusted(folder string, files []report.Artifact) error {
-	if len(files) == 0 {
-		return nil
-	}
-	if err := os.MkdirAll(folder, 0o755); err != nil {
-		return state.Unavailable(folder, err)
-	}
-	var names []string
-	for _, file := range files {
-		names = append(names, file.Path)
-	}
-	return r.gate.MarkUntrusted(folder, names)
 }
 
 // checkKill halts a run that has been killed, or whose ledger can't be read.

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,7 +13,6 @@ import (
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/net/egress"
 	"github.com/spark-remote/spark-remote/internal/store/approval"
-	"github.com/spark-remote/spark-remote/internal/store/secret"
 	"github.com/spark-remote/spark-remote/internal/text/textfile"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -29,6 +29,10 @@ func (r *guardedRun) readOptions() (err error) {
 		return runUsage("there is no command to run; put it after --")
 	case r.Apply && r.Workspace == "":
 		return runUsage("--apply needs --workspace, the folder in which the changes land")
+	case r.Workspace == "" && (r.Cache || len(r.Include)+len(r.Artifacts) > 0):
+		return runUsage("--cache, --include and --artifact need --workspace")
+	case r.Out == "" && (r.Overwrite || len(r.Artifacts) > 0):
+		return runUsage("--artifact and --overwrite need --out, the folder in which artifacts land")
 	case r.Timeout < 0:
 		return runUsage("--timeout must be above zero")
 	}
@@ -48,14 +52,11 @@ func (r *guardedRun) readOptions() (err error) {
 	slices.SortFunc(r.hosts, func(a, b egress.Host) int { return strings.Compare(a.String(), b.String()) })
 	r.hosts = slices.Compact(r.hosts)
 	r.AllowHosts = r.hosts.Strings()
-	r.Secrets = slices.Compact(slices.Sorted(slices.Values(r.Secrets)))
-	for _, name := range r.Secrets {
-		// This also keeps passphrase.NAME, which opens an SSH key, out of every sandbox.
-		if secret.CheckName(name) != nil || strings.ContainsAny(name, ".-") || name[0] <= '9' {
-			r.Secrets = nil // it may be a value, typed in place of its name
-			return runUsage("--secret takes the name of a secret in the keyring that can be a variable, " +
-				"such as HF_TOKEN, and never its value")
-		}
+	if err := cmp.Or(r.readSecretNames(), r.readVariables()); err != nil {
+		return err
+	}
+	if err := cmp.Or(checkPatterns("--include", r.Include), checkPatterns("--artifact", r.Artifacts)); err != nil {
+		return err
 	}
 	if r.Workspace, err = realFolder("--workspace", r.Workspace, true); err != nil {
 		return err
@@ -106,12 +107,6 @@ func splitAtMissing(path string) (existing, rest string) {
 	return existing, rest
 }
 
-// within reports whether a real path is a folder or lies below it.
-func within(path, folder string) bool {
-	rest, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(rest)
-}
-
 // argv is what the lane starts. Only with --shell is anything read as a script.
 func (o Options) argv() []string {
 	if o.Shell {
@@ -132,22 +127,29 @@ func (o Options) words() []string {
 			}
 		}
 	}
-	option("--workspace", fault.Tilde(o.Workspace))
-	if o.Apply {
-		words = append(words, "--apply")
+	toggle := func(flag string, on bool) {
+		if on {
+			words = append(words, flag)
+		}
 	}
+	toggle("--doctor", o.Doctor != nil)
+	option("--workspace", fault.Tilde(o.Workspace))
+	toggle("--apply", o.Apply)
+	toggle("--cache", o.Cache)
+	option("--include", o.Include...)
 	option("--out", fault.Tilde(o.Out))
+	option("--artifact", o.Artifacts...)
+	toggle("--overwrite", o.Overwrite)
 	option("--allow-host", o.AllowHosts...)
 	option("--secret", o.Secrets...)
+	option("--secret-env", o.SecretEnv...)
+	option("--env", o.Env...)
+	toggle("--stdin", o.Stdin != nil)
 	if o.Timeout != DefaultTimeout {
 		option("--timeout", targets.Duration(o.Timeout).String())
 	}
-	if o.DryRun {
-		words = append(words, "--dry-run")
-	}
-	if o.Shell {
-		words = append(words, "--shell")
-	}
+	toggle("--dry-run", o.DryRun)
+	toggle("--shell", o.Shell)
 	return slices.Concat(words, []string{"--"}, o.Argv)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane/mounts"
 	"github.com/spark-remote/spark-remote/internal/net/egress"
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/store/approval"
@@ -39,8 +40,12 @@ func (r *guardedRun) Plan(_ context.Context, j *engine.Job) (engine.Plan, error)
 		// We can't see which of the two happens inside a tunnel.
 		plan.Classes = append(plan.Classes, capability.NetworkRead, capability.NetworkWrite)
 	}
-	if len(r.Secrets) > 0 {
+	if r.seesSecrets() {
 		plan.Classes = append(plan.Classes, capability.SecretAccess)
+	}
+	var err error
+	if r.mounts, err = mounts.Resolve(j.Home(), j.Target()); err != nil {
+		return plan, err
 	}
 	if err := r.consultGate(); err != nil {
 		return plan, err
@@ -50,11 +55,12 @@ func (r *guardedRun) Plan(_ context.Context, j *engine.Job) (engine.Plan, error)
 		plan.Params = "rule=" + r.verdict.Rule + " " + plan.Params
 	}
 	plan.First = r.gateObjection()
-	plan.First.Refusal = cmp.Or(plan.First.Refusal, r.checkFolders(), r.checkSecrets(), r.checkWorkspaceAllowed())
+	plan.First.Refusal = cmp.Or(plan.First.Refusal, r.checkFolders(), r.checkSecrets(), r.checkWorkspaceAllowed(), r.checkCacheAllowed())
 	plan.Last = r.hostsObjection()
 	plan.Last.Refusal = cmp.Or(r.checkEnforceable(), plan.Last.Refusal)
 	plan.Approval = &engine.Approval{
 		Action: r.proposal(), Confirm: r.Confirm, Again: r.again(func(o *Options) { o.DryRun = false }),
+		Costly: r.describeContents,
 	}
 	return plan, nil
 }
@@ -67,9 +73,22 @@ func (o Options) proposal() approval.Action {
 		}
 		return approval.Words(path)
 	}
+	var details []approval.Detail
+	add := func(applies bool, label, text string) {
+		if applies {
+			details = append(details, approval.Detail{Label: label, Text: text})
+		}
+	}
+	add(len(o.SecretEnv) > 0, "secret-env", strings.Join(o.SecretEnv, ", "))
+	add(len(o.Include) > 0, "include", approval.Words(o.Include...))
+	add(len(o.Env) > 0, "env", approval.Words(o.Env...))
+	add(len(o.Artifacts) > 0, "pull", approval.Words(o.Artifacts...))
+	add(o.Overwrite, "overwrite", "earlier artifacts are replaced")
+	add(o.Cache, "cache", "it gets what earlier runs left in its home, which this approval does not cover")
+	add(o.Stdin != nil, "stdin", "it is passed on, and this approval does not cover it")
 	return approval.Action{
 		Command: approval.Words(o.argv()...), Workspace: folder(o.Workspace), Apply: o.Apply, Out: folder(o.Out),
-		Hosts: o.AllowHosts, Secrets: o.Secrets, Timeout: targets.Duration(o.Timeout).String(),
+		Hosts: o.AllowHosts, Secrets: o.Secrets, Timeout: targets.Duration(o.Timeout).String(), Details: details,
 	}
 }
 
@@ -80,20 +99,13 @@ func (r *guardedRun) amendPlan(plan *report.Plan) {
 			plan.Risk += "; " + outcome.CleanLine(fmt.Sprintf(format, args...))
 		}
 	}
+	if r.Cache {
+		plan.Risk = strings.Replace(plan.Risk, "nothing kept on the target", "its home is kept", 1)
+	}
+	add(len(r.mounts) > 0, "reads %s", strings.Join(r.job.Target().Mounts, ", "))
 	add(len(r.hosts) > 0, "may reach %s", strings.Join(r.AllowHosts, ", "))
 	add(r.Apply, "its changes land in the workspace")
 	add(r.Out != "", "its artifacts land in %s", fault.Tilde(r.Out))
-}
-
-// checkSecrets keeps our own credentials, which share the keyring, out of every lane.
-func (r *guardedRun) checkSecrets() error {
-	for _, name := range r.Secrets {
-		if owner, found := backend.OwnerOfSecret(name); found {
-			return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Secrets = nil }),
-				"the secret %s is the %s backend's own token, which never enters a sandbox", name, owner)
-		}
-	}
-	return nil
 }
 
 func (r *guardedRun) checkWorkspaceAllowed() error {
@@ -101,6 +113,12 @@ func (r *guardedRun) checkWorkspaceAllowed() error {
 	if r.Workspace != "" && target.Manifest.Filesystem == capability.FilesystemTemp {
 		return fault.New(report.PolicyDenied, fault.Ours("set %s manifest.filesystem=workspace", target.Name),
 			"--workspace needs filesystem = workspace, but the manifest says temp")
+	}
+	for _, mount := range r.mounts {
+		if r.Workspace != "" && mounts.Overlap(r.Workspace, mount.Real) {
+			return fault.New(report.PolicyDenied, fault.Ours("show %s", target.Name),
+				"the mount %s overlaps the workspace, and would show the files that its copy leaves out; mount another folder", fault.Tilde(mount.Named))
+		}
 	}
 	return nil
 }

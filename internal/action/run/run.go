@@ -11,6 +11,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/gate"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/lane/mounts"
 	"github.com/spark-remote/spark-remote/internal/net/egress"
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/report"
@@ -28,10 +29,22 @@ type Options struct {
 	Apply      bool
 	Out        string
 	AllowHosts []string
-	Secrets    []string      // names in the keyring
+	Secrets    []string // names in the keyring
+	SecretEnv  []string // names in our environment
+	Env        []string // NAME=VALUE
+	Include    []string // patterns of secret-looking files to copy
+	Artifacts  []string // patterns of workspace files to pull
+	Overwrite  bool
+	Cache      bool
 	Timeout    time.Duration // 0 is the default
 	DryRun     bool
+	// Doctor, if not nil, makes the doctor that runs first when the last one is stale.
+	Doctor func() engine.Action
 
+	// Stdin, if not nil, is passed on.
+	Stdin io.Reader
+	// InputWaits, if not nil, reports whether the caller's stdin holds something that nobody reads.
+	InputWaits func() bool
 	// Stdout and Stderr, if not nil, get the redacted output as it comes.
 	Stdout, Stderr io.Writer
 	// Confirm puts an ask to a person. If it is nil, a request is left instead.
@@ -47,6 +60,11 @@ type guardedRun struct {
 	gate     *gate.Gate
 	verdict  gate.Verdict
 
+	mounts    []mounts.Folder
+	variables []lane.Variable
+	// approvedContents is the workspace's fingerprint, if the run needed an approval.
+	approvedContents string
+
 	secrets []lane.Secret
 	report  report.Run
 	echoing sync.WaitGroup
@@ -60,6 +78,7 @@ func Run(ctx context.Context, e *engine.Engine, name string, options Options) re
 	defer r.echoing.Wait()
 	return e.Perform(ctx, engine.Selection{Names: []string{name}}, engine.Command{
 		Name: "run", Mode: engine.MutatingUnless(options.DryRun), New: func() engine.Action { return r },
+		Doctor: options.Doctor, DoctorIfStale: true,
 	})
 }
 

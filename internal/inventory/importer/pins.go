@@ -79,7 +79,7 @@ func (p *planner) planPins(ctx context.Context) error {
 	for i, item := range items {
 		ours[i] = item.Target
 	}
-	pinned, pinnedRevoked, err := p.home.Keys.Survey(ctx, ours)
+	pinned, pinnedRevoked, err := p.home.Keys.Survey(ctx, ours, p.source.Progress)
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (p *planner) gatherOffers(ctx context.Context, file *hostkeys.File, items [
 	if file == nil {
 		return nil
 	}
-	found, err := lookUpAsSSH(ctx, file, items)
+	found, err := p.source.lookUpAsSSH(ctx, file, items)
 	if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (p *planner) gatherOffers(ctx context.Context, file *hostkeys.File, items [
 
 // lookUpAsSSH returns each item's pins, including revoked ones. If the file has none
 // under [host]:port, ssh falls back to the bare name.
-func lookUpAsSSH(ctx context.Context, file *hostkeys.File, items []*Item) ([][]hostkeys.Pin, error) {
+func (s *Source) lookUpAsSSH(ctx context.Context, file *hostkeys.File, items []*Item) ([][]hostkeys.Pin, error) {
 	var asked []targets.Target
 	for _, item := range items {
 		asked = append(asked, targets.Target{Host: item.Target.Host, Port: item.Target.Port, HostKeyAlias: item.host.keyAlias})
@@ -141,7 +141,7 @@ func lookUpAsSSH(ctx context.Context, file *hostkeys.File, items []*Item) ([][]h
 			asked = append(asked, targets.Target{Host: target.Host, Port: 22})
 		}
 	}
-	trusted, revoked, err := file.Survey(ctx, asked)
+	trusted, revoked, err := s.survey(ctx, file, asked)
 	if err != nil {
 		return nil, err
 	}
@@ -210,4 +210,25 @@ func (p *planner) copyRevocations() func(hostkeys.Pin) bool {
 		}
 	}
 	return func(pin hostkeys.Pin) bool { return revoked[string(pin.Key.Marshal())] }
+}
+
+// A survey is what one file said of some hosts.
+type survey struct {
+	file             *hostkeys.File
+	asked            []targets.Target
+	trusted, revoked [][]hostkeys.Pin
+}
+
+// survey remembers its answers, since an import plans twice and hashed names are slow to search.
+func (s *Source) survey(ctx context.Context, file *hostkeys.File, asked []targets.Target) (trusted, revoked [][]hostkeys.Pin, err error) {
+	sameAddress := func(a, b targets.Target) bool { return pinAddressOf(a) == pinAddressOf(b) }
+	for _, earlier := range s.surveys {
+		if earlier.file == file && slices.EqualFunc(earlier.asked, asked, sameAddress) {
+			return earlier.trusted, earlier.revoked, nil
+		}
+	}
+	if trusted, revoked, err = file.Survey(ctx, asked, s.Progress); err == nil {
+		s.surveys = append(s.surveys, survey{file, asked, trusted, revoked})
+	}
+	return trusted, revoked, err
 }

@@ -45,6 +45,8 @@ type Request struct {
 	ProxyCommands bool
 	// Sync updates the targets that this source made. Prune also removes those that it no longer has.
 	Sync, Prune bool
+	// Progress, if not nil, hears how the search of a hashed known_hosts is going.
+	Progress func(done, total int)
 }
 
 // A Source is what was read from another tool's files.
@@ -60,6 +62,7 @@ type Source struct {
 	// keys is the file that --known-hosts names. sparkKeys is Spark's own, whose
 	// keys count only where the target's recorded fingerprint matches.
 	keys, sparkKeys *hostkeys.File
+	surveys         []survey
 }
 
 // A host is one entry of a source, before it is known to make a valid target.

@@ -34,6 +34,7 @@ const (
 
 	workspaceDir = "/workspace"
 	outDir       = "/out"
+	cacheDir     = "/cache"
 )
 
 // proxyVariables are set by the supervisor or not at all.
@@ -43,6 +44,8 @@ var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PRO
 type Mount struct {
 	Source, Target string
 	Writable       bool
+	// Ours says that we made the source for this run, or for its cache.
+	Ours bool
 }
 
 // A Job is one command in one new sandbox.
@@ -73,19 +76,27 @@ func Prepare(label Label, target targets.Target, command lane.Command) (*Job, er
 		return nil, err
 	}
 	// A backend does not share our working directory.
-	for _, path := range []*string{&command.Workspace, &command.Out, &command.Proxy} {
+	for _, path := range []*string{&command.Workspace, &command.Out, &command.Proxy, &command.Cache} {
 		if absolute, err := filepath.Abs(*path); *path != "" && err == nil {
 			*path = absolute
 		}
 	}
+	job.Mounts = readOnlyMounts(command.Mounts)
 	var writable []string
 	if command.Workspace != "" {
 		job.Dir, writable = workspaceDir, append(writable, command.Workspace)
-		job.Mounts = append(job.Mounts, Mount{command.Workspace, workspaceDir, true})
+		job.Mounts = append(job.Mounts, writableMount(command.Workspace, workspaceDir))
+		if canBeAlias(command.WorkspaceAlias) {
+			job.Mounts = append(job.Mounts, writableMount(command.Workspace, command.WorkspaceAlias))
+		}
+	}
+	if command.Cache != "" {
+		job.Env[0], writable = "HOME="+cacheDir, append(writable, command.Cache)
+		job.Mounts = append(job.Mounts, writableMount(command.Cache, cacheDir))
 	}
 	if command.Out != "" {
 		job.Env, writable = append(job.Env, "OUT="+outDir), append(writable, command.Out)
-		job.Mounts = append(job.Mounts, Mount{command.Out, outDir, true})
+		job.Mounts = append(job.Mounts, writableMount(command.Out, outDir))
 	}
 	if command.Proxy != "" {
 		plan, err := forwarder.Plan(filepath.Base(command.Proxy))
@@ -93,7 +104,7 @@ func Prepare(label Label, target targets.Target, command lane.Command) (*Job, er
 			return nil, fault.New(report.PolicyDenied, fault.OnClient("CGO_ENABLED=0 go install ./cmd/spark-remote"), "the proxy can't be reached from this sandbox: %v", err)
 		}
 		job.forwarder, writable = plan.Argv, append(writable, filepath.Dir(command.Proxy))
-		job.Mounts = append(job.Mounts, Mount{Source: filepath.Dir(command.Proxy), Target: forwarder.SocketDir})
+		job.Mounts = append(job.Mounts, Mount{Source: filepath.Dir(command.Proxy), Target: forwarder.SocketDir, Ours: true})
 		for _, file := range plan.Files {
 			job.Mounts = append(job.Mounts, Mount{Source: file.Here, Target: file.Inside})
 		}
@@ -127,6 +138,11 @@ func (j *Job) check() error {
 		// Linux takes 128 KiB for one variable.
 		if strings.Contains(secret.Value, "\x00") || len(secret.Name)+len(secret.Value) > 127<<10 {
 			return fault.New(report.PolicyDenied, fault.Ours("secret set %s", secret.Name), "the secret %s can't be a variable: it holds a NUL byte, or more than 127 KiB", secret.Name)
+		}
+	}
+	for _, variable := range c.Env {
+		if !isFreeVariable(variable.Name) && variable.Name != "PATH" {
+			return fault.New(report.Usage, help, "--env can't set %q, since the sandbox sets that itself", variable.Name)
 		}
 	}
 	return nil
@@ -169,11 +185,11 @@ func (j *Job) SupervisorArgv(prelude string, arguments ...string) []string {
 		[]string{j.Label.String(), seconds, strconv.Itoa(j.MaxTasks()), strings.Join(j.forwarder, " ")}, j.command.Argv)
 }
 
-// goAhead is what the supervisor waits for. Secrets travel here, on a pipe.
+// goAhead is what the supervisor waits for. Variables and secrets travel here, on a pipe.
 func (j *Job) goAhead() []byte {
 	text := []byte("go\n")
-	for _, secret := range j.command.Secrets {
-		text = fmt.Appendf(text, "%s %d\n%s\n", secret.Name, strings.Count(secret.Value, "\n")+1, secret.Value)
+	for _, v := range slices.Concat(j.toolPath(), j.command.Env, j.command.Secrets) {
+		text = fmt.Appendf(text, "%s %d\n%s\n", v.Name, strings.Count(v.Value, "\n")+1, v.Value)
 	}
 	return append(text, '\n')
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Process 1 of a sandbox, so everything in there ends when this does.
 # Arguments: LABEL SECONDS PROCESSES FORWARDER PROGRAM [ARGUMENT...]
-# It says "ready" and waits for a line on stdin. The secrets follow that line,
+# It says "ready" and waits for a line on stdin. The variables follow that line,
 # and the rest is the program's. Our names start with sr_, which no secret's may.
 [ $$ = 1 ] || { echo 'the sandbox has no process namespace of its own' >&2 && exit 125; }
 sr_label=$1 sr_seconds=$2 sr_processes=$3 sr_forwarder=$4
@@ -51,8 +51,8 @@ watch() {
 	exit
 }
 
-# Each secret is a line "NAME LINES" and then its lines. An empty line ends them.
-take_secrets() {
+# Each variable is a line "NAME LINES" and then its lines. An empty line ends them.
+take_variables() {
 	while read -r sr_name sr_lines || exit 125; [ -n "$sr_name" ]; do
 		IFS= read -r sr_value || exit 125
 		while [ $((sr_lines -= 1)) -gt 0 ]; do
@@ -81,7 +81,9 @@ read -r _ || exit 125
 	read -r sr_program _ </proc/self/stat || exit 125
 	# It is forked twice, so that the program has no child that it did not start.
 	(watch >/dev/null &) || exit 125
-	take_secrets
+	take_variables
+	PATH=${sr_tools:+$sr_tools:}$PATH
+	unset sr_tools
 	exec "$@" 2>&3 3>&-
 )
 sr_status=$?

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	maxConnections = 128
+	maxConnections = 256
 	maxHeaderBytes = 16 << 10
 	patience       = 10 * time.Second // for a request's head, and for a name to resolve
 	dialTimeout    = 5 * time.Second  // for each address
@@ -59,20 +59,23 @@ func (p *Proxy) listen(socket string) error {
 	slots := make(chan struct{}, maxConnections)
 	p.serving.Go(func() {
 		for ctx.Err() == nil {
-			slots <- struct{}{}
 			client, err := listener.AcceptUnix()
 			if err != nil {
-				<-slots
 				select { // we may be out of descriptors for now
 				case <-ctx.Done():
 				case <-time.After(50 * time.Millisecond):
 				}
 				continue
 			}
-			p.serving.Go(func() {
-				p.serve(ctx, client)
-				<-slots
-			})
+			select {
+			case slots <- struct{}{}:
+				p.serving.Go(func() {
+					p.serve(ctx, client)
+					<-slots
+				})
+			default:
+				p.turnAway(client)
+			}
 		}
 	})
 	return nil
@@ -99,6 +102,17 @@ func listenUnix(socket string) (*net.UnixListener, error) {
 func (p *Proxy) Close() {
 	p.stop()
 	p.serving.Wait()
+}
+
+// turnAway answers a client for which there is no room.
+func (p *Proxy) turnAway(client *net.UnixConn) {
+	defer client.Close()
+	refusal := &Refusal{"a connection", fmt.Sprintf("is over the limit of %d at once", maxConnections)}
+	p.refused(refusal)
+	// To close with its request unread would reset the connection, and lose the reply.
+	client.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
+	client.Read(make([]byte, maxHeaderBytes))
+	reply(client, http.StatusServiceUnavailable, refusal)
 }
 
 func (p *Proxy) serve(ctx context.Context, client *net.UnixConn) {

@@ -61,15 +61,20 @@ func (d *Diff) stageAll(ctx context.Context, t *transaction) error {
 		return err
 	}
 	moves := make([]move, len(d.paths))
+	canExchange := t.canExchange()
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(16) // Syncs that wait together share a disk write, so more of them pay off.
 	for i, name := range d.paths {
 		moves[i].Path = []byte(name)
+		place := t.incoming(i)
+		if canExchange && d.copy.before[name].isLeaf() && d.after[name].isLeaf() {
+			moves[i].Exchange, place = true, t.outgoing(i)
+		}
 		group.Go(func() error {
 			if ctx.Err() != nil || d.after[name].kind == absent {
 				return ctx.Err()
 			}
-			staged, err := d.stageOne(t, copied, name, t.incoming(i))
+			staged, err := d.stageOne(t, copied, name, place)
 			moves[i].Incoming = staged.fingerprint()
 			return about(name, err)
 		})
@@ -92,10 +97,12 @@ func (d *Diff) stageOne(t *transaction, copied *os.Root, name, place string) (en
 	default:
 		err = stageFile(copied, t.root, name, place, after)
 	}
+	if err == nil && after.kind != file {
+		err = inheritAccess(t.root, name, place)
+	}
 	if err != nil {
 		return entry{}, err
 	}
-	inheritOwner(t.root, name, place)
 	return inspect(t.root, place)
 }
 
@@ -110,7 +117,7 @@ func stageFile(copied, root *os.Root, name, place string, after entry) error {
 		return err
 	}
 	defer dest.Close()
-	if _, _, err := copyAndHash(dest, source); err != nil {
+	if _, _, err := copySparse(dest, source); err != nil {
 		return err
 	}
 	// The command does not get to widen who may read or write an existing file.
@@ -125,16 +132,23 @@ func stageFile(copied, root *os.Root, name, place string, after entry) error {
 			return err
 		}
 	}
+	if err := inheritAccess(root, name, place); err != nil {
+		return err
+	}
 	return dest.Sync()
 }
 
-// swap moves the old entries out, deepest first, and then the new ones in.
+// swap moves the old entries out, deepest first, and then the new ones in. Where it can, it does both at once.
 func (d *Diff) swap(t *transaction) error {
 	for i, name := range slices.Backward(d.paths) {
 		if d.copy.before[name].kind == absent {
 			continue
 		}
-		err := t.rename(name, t.outgoing(i))
+		moveOut := t.rename
+		if t.moves[i].Exchange {
+			moveOut = t.exchange
+		}
+		err := moveOut(name, t.outgoing(i))
 		if errors.Is(err, fs.ErrNotExist) {
 			return &Conflict{name}
 		} else if err != nil {
@@ -149,7 +163,7 @@ func (d *Diff) swap(t *transaction) error {
 		}
 	}
 	for i, name := range d.paths {
-		if d.after[name].kind == absent {
+		if d.after[name].kind == absent || t.moves[i].Exchange {
 			continue
 		}
 		if err := t.rename(t.incoming(i), name); errors.Is(err, fs.ErrExist) {

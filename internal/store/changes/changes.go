@@ -167,3 +167,8 @@ func (s *scanner) entry(dir *os.Root, name string, before entry) (entry, error) 
 	}
 	return found, err
 }
+
+// Written lists the files that were added or modified.
+func (d *Diff) Written() []string {
+	return slices.DeleteFunc(slices.Clone(d.paths), func(name string) bool { return d.after[name].kind != file })
+}

@@ -96,7 +96,7 @@ func prepare(t testing.TB, files tree) *Copy {
 	t.Helper()
 	source := t.TempDir()
 	files.write(t, source)
-	copied, err := Prepare(context.Background(), source, filepath.Join(t.TempDir(), "copy"), isSecret)
+	copied, err := Prepare(context.Background(), source, filepath.Join(t.TempDir(), "copy"), Selection{isSecret, 1 << 40})
 	must(t, err)
 	return copied
 }
@@ -125,7 +125,7 @@ func TestPrepareLeavesOutSecretsAndFollowsNoLink(t *testing.T) {
 	then := time.Date(2020, 1, 2, 3, 4, 5, 0, time.UTC)
 	must(t, os.Chtimes(filepath.Join(source, "a/run"), then, then))
 
-	copied, err := Prepare(t.Context(), source, filepath.Join(t.TempDir(), "copy"), isSecret)
+	copied, err := Prepare(t.Context(), source, filepath.Join(t.TempDir(), "copy"), Selection{isSecret, 1 << 40})
 	must(t, err)
 	wantTree(t, copied.Dir, tree{"a": "/", "a/run": "#!x", "out": "-> " + outside, "empty": "/"})
 	if want := []string{"a/.env", "pipe"}; !slices.Equal(copied.LeftOut, want) {

@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -40,6 +41,8 @@ type entry struct {
 }
 
 func (e entry) executable() bool { return e.kind == file && e.mode&0o100 != 0 }
+
+func (e entry) isLeaf() bool { return e.kind == file || e.kind == link }
 
 func (e entry) setsID() bool { return e.kind == file && e.mode&(fs.ModeSetuid|fs.ModeSetgid) != 0 }
 
@@ -114,6 +117,30 @@ func copyAndHash(to io.Writer, from io.Reader) (size int64, sum [sha256.Size]byt
 	size, err = io.CopyBuffer(io.MultiWriter(hash, to), struct{ io.Reader }{from}, buffer[:])
 	hash.Sum(sum[:0])
 	return size, sum, err
+}
+
+// copySparse is copyAndHash to a new file, in which blocks of zeros take no room.
+func copySparse(to *os.File, from io.Reader) (size int64, sum [sha256.Size]byte, err error) {
+	writer := &holeWriter{file: to}
+	size, sum, err = copyAndHash(writer, from)
+	if err == nil && writer.endsInHole {
+		err = to.Truncate(size)
+	}
+	return size, sum, err
+}
+
+type holeWriter struct {
+	file       *os.File
+	endsInHole bool
+}
+
+func (w *holeWriter) Write(block []byte) (int, error) {
+	w.endsInHole = block[0] == 0 && bytes.Count(block, []byte{0}) == len(block)
+	if !w.endsInHole {
+		return w.file.Write(block)
+	}
+	_, err := w.file.Seek(int64(len(block)), io.SeekCurrent)
+	return len(block), err
 }
 
 // readNames lists a folder, up to a limit if that is above zero.

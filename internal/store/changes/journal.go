@@ -10,14 +10,13 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/store/state"
 )
 
 const (
 	stagePrefix   = ".spark-remote-apply-"
-	recordVersion = 1
+	recordVersion = 2
 	// movesPerPage keeps each page of a journal well within what a record may hold.
 	movesPerPage = 2000
 )
@@ -43,6 +42,9 @@ type journalPage struct {
 type move struct {
 	Path     []byte `json:"path"`
 	Incoming string `json:"incoming,omitempty"` // the new entry's fingerprint
+	// Exchange says that the two entries trade places in one step, so that the path is
+	// never absent. The new one then waits in the place where the old one will be kept.
+	Exchange bool `json:"exchange,omitempty"`
 }
 
 type transaction struct {
@@ -148,120 +150,20 @@ func (t *transaction) rename(from, to string) error {
 	return t.steps(func() error { return renameNew(t.root, from, to) })
 }
 
+func (t *transaction) exchange(a, b string) error {
+	return t.steps(func() error { return exchange(t.root, a, b) })
+}
+
+// canExchange tries it in the staging folder. NFS and Windows can't.
+func (t *transaction) canExchange() bool {
+	a, b := t.stage+"/trial-a", t.stage+"/trial-b"
+	return t.root.Mkdir(a, 0o700) == nil && t.root.Mkdir(b, 0o700) == nil && exchange(t.root, a, b) == nil
+}
+
 // renameIfFree is renameNew for systems that can't look and rename in one call.
 func renameIfFree(root *os.Root, from, to string) error {
 	if _, err := root.Lstat(to); err == nil {
 		return &fs.PathError{Op: "rename", Path: to, Err: fs.ErrExist}
 	}
 	return root.Rename(from, to)
-}
-
-// undo puts the workspace back, and may be repeated. An entry that someone has
-// changed since it landed stays, and its old version is kept in the staging folder.
-func (t *transaction) undo() error {
-	for i, move := range slices.Backward(t.moves) {
-		if err := t.takeBack(i, move); err != nil {
-			return err
-		}
-	}
-	var kept []string
-	for i, move := range t.moves {
-		name := string(move.Path)
-		if old, err := describe(t.root, t.outgoing(i)); err != nil {
-			return err
-		} else if old.kind == absent {
-			continue
-		}
-		err := fs.ErrExist
-		if belowRealFolders(t.root, name) {
-			err = t.rename(t.outgoing(i), name)
-		}
-		if errors.Is(err, fs.ErrExist) {
-			kept = append(kept, fmt.Sprintf("%q is in %s", name, t.outgoing(i)))
-		} else if err != nil {
-			return about(name, err)
-		}
-	}
-	if len(kept) > 0 {
-		// The staging folder is the user's from here on.
-		if err := t.steps(t.syncFolders, func() error { return state.RemoveFile(stagePath(t.records)) }); err != nil {
-			return err
-		}
-		return fmt.Errorf("files that were edited after a half-done apply stay as they are; the earlier %s", strings.Join(kept, ", "))
-	}
-	if err := t.commit(); err != nil {
-		return err
-	}
-	return t.clear()
-}
-
-func (t *transaction) takeBack(i int, move move) error {
-	name := string(move.Path)
-	if move.Incoming == "" || !belowRealFolders(t.root, name) {
-		return nil
-	}
-	if staged, err := describe(t.root, t.incoming(i)); err != nil || staged.kind != absent {
-		return err
-	}
-	now, err := inspect(t.root, name)
-	if err != nil || now.fingerprint() != move.Incoming || holdsAnything(t.root, name) {
-		return err
-	}
-	return about(name, t.rename(name, t.incoming(i)))
-}
-
-// Pending returns the workspace in which an Apply with these records has left
-// something, or "" if there is none.
-func Pending(records string) (workspace string, err error) {
-	record, err := readStage(records)
-	return string(record.Workspace), err
-}
-
-func readStage(records string) (stageRecord, error) {
-	var record stageRecord
-	err := state.ReadRecord(stagePath(records), recordVersion, &record)
-	if errors.Is(err, fs.ErrNotExist) {
-		return stageRecord{}, nil
-	} else if err == nil && (!strings.HasPrefix(record.Stage, stagePrefix) || record.Stage != filepath.Base(record.Stage)) {
-		err = fmt.Errorf("%s is damaged: it names no staging folder", stagePath(records))
-	}
-	return record, err
-}
-
-// Recover deals with an Apply whose process died. If that had not landed whole,
-// it is rolled back. Either way its staging folder goes.
-func Recover(records string) (rolledBack bool, err error) {
-	return (&transaction{records: records, step: func() error { return nil }}).recover()
-}
-
-func (t *transaction) recover() (rolledBack bool, err error) {
-	record, err := readStage(t.records)
-	if err != nil || record.Stage == "" {
-		return false, err
-	}
-	workspace := string(record.Workspace)
-	if t.root, err = os.OpenRoot(workspace); errors.Is(err, fs.ErrNotExist) {
-		return false, state.RemoveFile(stagePath(t.records))
-	} else if err != nil {
-		return false, &Unfinished{workspace, err}
-	}
-	defer t.root.Close()
-	t.stage = record.Stage
-	for n, pages := 0, 1; n < pages; n++ {
-		var page journalPage
-		if err := state.ReadRecord(t.pagePath(n), recordVersion, &page); n == 0 && errors.Is(err, fs.ErrNotExist) {
-			return false, t.clear()
-		} else if err != nil {
-			return false, &Unfinished{workspace, err}
-		}
-		pages, t.moves = page.Pages, append(t.moves, page.Moves...)
-	}
-	if stage, err := describe(t.root, t.stage); err == nil && stage.kind != folder {
-		gone := fmt.Errorf("a half-done apply can't be undone, because its folder %s was removed", t.stage)
-		return false, &Unfinished{workspace, errors.Join(gone, state.RemoveFile(stagePath(t.records)))}
-	}
-	if err := t.undo(); err != nil {
-		return false, &Unfinished{workspace, err}
-	}
-	return true, nil
 }

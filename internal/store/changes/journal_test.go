@@ -93,7 +93,7 @@ func TestVictim(t *testing.T) {
 		must(t, err)
 		return
 	}
-	copied, err := Prepare(t.Context(), job[2], filepath.Join(job[3], "copy"), isSecret)
+	copied, err := Prepare(t.Context(), job[2], filepath.Join(job[3], "copy"), Selection{isSecret, 1 << 40})
 	must(t, err)
 	treeAfter.become(t, copied.Dir)
 	must(t, diffOf(t, copied).apply(t.Context(), testRules, dying))
@@ -116,6 +116,9 @@ func TestKillAtEveryStepIsAllOrNothing(t *testing.T) {
 		workspace, records := t.TempDir(), t.TempDir()
 		treeBefore.write(t, workspace)
 		killed = killedAt(t, "apply", n, workspace, records)
+		if got := read(t, workspace)["edit"]; got != "old" && got != "#!new" {
+			t.Fatalf("step %d: a modified file is neither old nor new", n)
+		}
 		rolledBack, err := Recover(records)
 		must(t, err)
 		if rolledBack {
@@ -174,10 +177,25 @@ func TestRecoveryKeepsAnEditMadeAfterTheCrash(t *testing.T) {
 	}
 }
 
+func TestAMovedWorkspaceKeepsItsJournal(t *testing.T) {
+	workspace, records, _ := halfDone(t, 15)
+	must(t, os.Rename(workspace, workspace+"-aside"))
+	for range 2 { // missing, and then an empty mount point
+		if _, err := Recover(records); err == nil || !strings.Contains(err.Error(), "Put it back") {
+			t.Fatalf("got %v", err)
+		}
+		must(t, os.MkdirAll(workspace, 0o755))
+	}
+	must(t, syscall.Rename(workspace+"-aside", workspace))
+	_, err := Recover(records)
+	must(t, err)
+	wantTree(t, workspace, treeBefore)
+}
+
 func TestNewerJournalIsLeftAlone(t *testing.T) {
 	workspace, records, _ := halfDone(t, 15)
 	before := read(t, workspace)
-	tree{"journal-0.json": `{"version": 2}`}.write(t, records)
+	tree{"journal-0.json": `{"version": 3}`}.write(t, records)
 	if _, err := Recover(records); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("got %v", err)
 	}
@@ -196,7 +214,7 @@ func TestFullDiskLandsNothing(t *testing.T) {
 		return
 	}
 	treeBefore.write(t, small)
-	copied, err := Prepare(t.Context(), small, filepath.Join(t.TempDir(), "copy"), isSecret)
+	copied, err := Prepare(t.Context(), small, filepath.Join(t.TempDir(), "copy"), Selection{isSecret, 1 << 40})
 	must(t, err)
 	treeAfter.become(t, copied.Dir)
 	tree{"large": strings.Repeat("x", 1<<20)}.write(t, copied.Dir)

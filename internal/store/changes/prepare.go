@@ -2,13 +2,18 @@ package changes
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // A Copy is a private copy of a workspace, and a memory of what it held.
@@ -21,24 +26,73 @@ type Copy struct {
 	before map[string]entry
 }
 
+// A Selection says what is copied. Paths are relative, with forward slashes.
+type Selection struct {
+	// LeaveOut is asked about each path, from several goroutines.
+	LeaveOut func(name string) bool
+	// MaxBytes caps the files together. A sparse file counts at its full length, since all of it is hashed.
+	MaxBytes int64
+}
+
+// TooLarge is a workspace that is over Selection.MaxBytes.
+type TooLarge struct {
+	Path string // the file at which the cap was passed
+}
+
+func (t *TooLarge) Error() string { return fmt.Sprintf("%q takes it over the cap", t.Path) }
+
 // Prepare copies the folder source to the new folder dir, keeping permissions
-// and the times of files. It asks leaveOut about each path, from several
-// goroutines. Paths are relative, with forward slashes.
-func Prepare(ctx context.Context, source, dir string, leaveOut func(name string) bool) (*Copy, error) {
+// and the times of files.
+func Prepare(ctx context.Context, source, dir string, selection Selection) (*Copy, error) {
 	if err := os.Mkdir(dir, 0o700); err != nil {
-		return nil, err
-	}
-	from, err := os.OpenRoot(source)
-	if err != nil {
 		return nil, err
 	}
 	to, err := os.OpenRoot(dir)
 	if err != nil {
-		from.Close()
 		return nil, err
 	}
-	made := &Copy{Source: source, Dir: dir, before: map[string]entry{}}
-	c := copier{leaveOut: leaveOut, walk: newTreeWalk(ctx), made: made}
+	return readTree(ctx, &Copy{Source: source, Dir: dir}, folderCopy{to}, selection)
+}
+
+// Fingerprint returns what Copy.Fingerprint would, and copies nothing.
+func Fingerprint(ctx context.Context, source string, selection Selection) (string, error) {
+	seen, err := readTree(ctx, &Copy{Source: source}, noCopy{}, selection)
+	if err != nil {
+		return "", err
+	}
+	return seen.Fingerprint(), nil
+}
+
+// Fingerprint is a hash of every name and all contents, as they were copied.
+func (c *Copy) Fingerprint() string {
+	hash := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(c.before)) {
+		if !isGitIndex(name) {
+			fmt.Fprintf(hash, "%q %s\n", name, c.before[name].fingerprint())
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// Names yields the path of each file and link that was copied, in no order.
+func (c *Copy) Names() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name, copied := range c.before {
+			if copied.isLeaf() && !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+func readTree(ctx context.Context, made *Copy, to destination, selection Selection) (*Copy, error) {
+	from, err := os.OpenRoot(made.Source)
+	if err != nil {
+		to.close()
+		return nil, err
+	}
+	made.before = map[string]entry{}
+	c := copier{Selection: selection, walk: newTreeWalk(ctx), made: made}
 	if err := c.walk.run(func() error { return c.folder(from, to, "") }); err != nil {
 		return nil, err
 	}
@@ -47,8 +101,9 @@ func Prepare(ctx context.Context, source, dir string, leaveOut func(name string)
 }
 
 type copier struct {
-	leaveOut func(name string) bool
-	walk     treeWalk
+	Selection
+	walk  treeWalk
+	bytes atomic.Int64
 
 	mu   sync.Mutex // guards made
 	made *Copy
@@ -57,9 +112,9 @@ type copier struct {
 var errLeftOut = errors.New("left out")
 
 // folder copies what one folder holds, and closes both folders.
-func (c *copier) folder(from, to *os.Root, prefix string) error {
+func (c *copier) folder(from *os.Root, to destination, prefix string) error {
 	defer from.Close()
-	defer to.Close()
+	defer to.close()
 	if strings.Count(prefix, "/") > maxDepth || len(prefix) > maxName {
 		return errTooDeep
 	}
@@ -96,8 +151,8 @@ func (c *copier) note(name string, copied entry, err error) error {
 	return err
 }
 
-func (c *copier) entry(from, to *os.Root, base, name string) (entry, error) {
-	if strings.HasPrefix(base, stagePrefix) || c.leaveOut(name) {
+func (c *copier) entry(from *os.Root, to destination, base, name string) (entry, error) {
+	if strings.HasPrefix(base, stagePrefix) || c.LeaveOut(name) {
 		return entry{}, errLeftOut
 	}
 	found, err := describe(from, base)
@@ -108,8 +163,11 @@ func (c *copier) entry(from, to *os.Root, base, name string) (entry, error) {
 	case special:
 		return entry{}, errLeftOut
 	case link:
-		return found, to.Symlink(found.target, base)
+		return found, to.link(base, found.target)
 	case file:
+		if c.bytes.Add(found.size) > c.MaxBytes {
+			return entry{}, &TooLarge{name}
+		}
 		return copyFile(from, to, base, found)
 	case folder:
 		return found, c.subfolder(from, to, base, name, found.mode)
@@ -117,16 +175,12 @@ func (c *copier) entry(from, to *os.Root, base, name string) (entry, error) {
 	return entry{}, nil
 }
 
-func (c *copier) subfolder(from, to *os.Root, base, name string, mode fs.FileMode) error {
+func (c *copier) subfolder(from *os.Root, to destination, base, name string, mode fs.FileMode) error {
 	source, err := from.OpenRoot(base)
 	if err != nil {
 		return unreadable(err)
 	}
-	var dest *os.Root
-	err = to.Mkdir(base, mode.Perm()|0o700)
-	if err == nil {
-		dest, err = to.OpenRoot(base)
-	}
+	dest, err := to.folder(base, mode)
 	if err != nil {
 		source.Close()
 		return err
@@ -142,26 +196,11 @@ func unreadable(err error) error {
 	return err
 }
 
-func copyFile(from, to *os.Root, name string, found entry) (entry, error) {
+func copyFile(from *os.Root, to destination, name string, found entry) (entry, error) {
 	source, err := openFile(from, name)
 	if err != nil {
 		return entry{}, unreadable(err)
 	}
 	defer source.Close()
-	dest, err := createFile(to, name, 0o600)
-	if err != nil {
-		return entry{}, err
-	}
-	defer dest.Close()
-	if found.size, found.sum, err = copyAndHash(dest, source); err != nil {
-		return entry{}, err
-	}
-	if err := dest.Chmod(found.mode.Perm() | 0o400); err != nil {
-		return entry{}, err
-	}
-	if err := dest.Close(); err != nil {
-		return entry{}, err
-	}
-	// Build tools decide by these times what is out of date.
-	return found, to.Chtimes(name, found.modified, found.modified)
+	return to.file(name, source, found)
 }

@@ -38,7 +38,7 @@ func BenchmarkPrepare(b *testing.B) {
 			ways := []func() error{
 				func() error { return exec.Command("cp", "-a", source, dest).Run() },
 				func() error {
-					_, err := Prepare(b.Context(), source, dest, guard.IsSecret)
+					_, err := Prepare(b.Context(), source, dest, Selection{guard.IsSecret, 1 << 40})
 					return err
 				},
 			}

@@ -1,8 +1,13 @@
-//go:build !linux
+//go:build !linux && !darwin
 
 package changes
 
-import "os"
+import (
+	"errors"
+	"os"
+)
 
 // renameNew fails with fs.ErrExist rather than replace anything.
 func renameNew(root *os.Root, from, to string) error { return renameIfFree(root, from, to) }
+
+func exchange(*os.Root, string, string) error { return errors.ErrUnsupported }

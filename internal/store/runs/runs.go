@@ -3,10 +3,12 @@
 package runs
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/store/changes"
@@ -29,18 +31,26 @@ func For(home state.Home, target, id string) Folder {
 
 // Dead returns the folders of all dead runs.
 func Dead(home state.Home) []Folder {
-	var dead []Folder
+	return slices.DeleteFunc(All(home), func(f Folder) bool { return home.Live(f.ID) })
+}
+
+// All returns the folders of all runs, live or dead.
+func All(home state.Home) []Folder {
+	var all []Folder
 	groups, _ := os.ReadDir(home.Path("state", "runs"))
 	for _, group := range groups {
 		runs, _ := os.ReadDir(home.Path("state", "runs", group.Name()))
 		for _, run := range runs {
-			if run.IsDir() && !home.Live(run.Name()) {
-				dead = append(dead, For(home, group.Name(), run.Name()))
+			if run.IsDir() {
+				all = append(all, For(home, group.Name(), run.Name()))
 			}
 		}
 	}
-	return dead
+	return all
 }
+
+// Workspace is the copy that the command works on.
+func (f Folder) Workspace() string { return filepath.Join(f.Dir, "workspace") }
 
 // Out is where the command leaves its artifacts.
 func (f Folder) Out() string { return filepath.Join(f.Dir, "out") }
@@ -64,7 +74,9 @@ func (f Folder) RollBack() ([]report.Check, error) {
 	if err != nil || workspace == "" {
 		return nil, err
 	}
-	unlock, err := LockWorkspace(f.home, workspace)
+	ctx, cancel := context.WithTimeout(context.Background(), rollBackPatience)
+	defer cancel()
+	unlock, err := LockToChange(ctx, f.home, workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -78,11 +90,6 @@ func (f Folder) RollBack() ([]report.Check, error) {
 	}
 	done := fault.Passed("workspace", "rolled back what a dead run had half applied in %s", fault.Tilde(workspace))
 	return []report.Check{done}, err
-}
-
-// LockWorkspace lets one apply or rollback at a time change a workspace.
-func LockWorkspace(home state.Home, workspace string) (unlock func(), err error) {
-	return home.Lock("workspaces/" + state.Digest([]byte(workspace)))
 }
 
 // HalfApplied is the error for an apply that could be neither finished nor undone.

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/zalando/go-keyring"
@@ -153,9 +154,23 @@ func readIndex(ctx context.Context) ([]string, error) {
 
 func writeIndex(ctx context.Context, names []string) error {
 	if len(names) > 0 {
-		return put(ctx, indexItem, indexHeader+"\n"+strings.Join(names, "\n"))
+		return putIndex(ctx, names)
 	}
 	return drop(ctx, indexItem)
+}
+
+func putIndex(ctx context.Context, names []string) error {
+	var tooBig atomic.Bool
+	_, err := bounded(ctx, func() (string, error) {
+		err := keyring.Set(service, indexItem, indexHeader+"\n"+strings.Join(names, "\n"))
+		tooBig.Store(errors.Is(err, keyring.ErrSetDataTooBig))
+		return "", err
+	})
+	if tooBig.Load() {
+		return fault.New(report.Usage, fault.Ours("secret list"),
+			"this system's keyring has no room for a list of %d names, which on Windows may take 2,560 bytes; remove a secret first", len(names))
+	}
+	return err
 }
 
 func put(ctx context.Context, item, value string) error {

@@ -70,16 +70,36 @@ func (h Home) StateDir(names ...string) (string, error) {
 // Lock takes the named lock, which is freed if this process dies. The name is a
 // path below state/, without its .lock ending.
 func (h Home) Lock(name string) (unlock func(), err error) {
+	// Holders only write a few files, so a long wait means that one is stopped.
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	return h.AwaitLock(ctx, name, Exclusive)
+}
+
+// A LockKind says whether others may hold a lock at the same time.
+type LockKind int
+
+// The kinds of lock.
+const (
+	Exclusive LockKind = iota
+	Shared
+)
+
+// AwaitLock is Lock for one that may be held for long. It waits until ctx ends.
+func (h Home) AwaitLock(ctx context.Context, name string, kind LockKind) (unlock func(), err error) {
 	dir, err := h.StateDir(filepath.Dir(name))
 	if err != nil {
 		return nil, err
 	}
-	// Holders only write a few files, so a long wait means that one is stopped.
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-	defer cancel()
 	lock := flock.New(filepath.Join(dir, filepath.Base(name)+".lock"))
-	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, fault.New(report.StateUnavailable, fault.OnClient("pgrep -fl spark-remote"), "another spark-remote has held %s for 30s", lock.Path())
+	take := lock.TryLockContext
+	if kind == Shared {
+		take = lock.TryRLockContext
+	}
+	if _, err := take(ctx, 2*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return nil, fault.New(report.StateUnavailable, fault.OnClient("pgrep -fl spark-remote"), "another spark-remote has held %s for too long", lock.Path())
+	} else if errors.Is(err, context.Canceled) {
+		return nil, err
 	} else if err != nil {
 		return nil, Unavailable(lock.Path(), err)
 	}

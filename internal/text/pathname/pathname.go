@@ -83,6 +83,7 @@ func Fits(pattern, name string) bool {
 
 // IsSecret reports whether a path on any machine names a secret file.
 func IsSecret(name string) bool {
-	parts := Elements(name)
-	return (Within(Secret, parts) || Within(Credentials, parts)) && !Within(Harmless, parts[len(parts)-1:])
+	return OrItsOriginal(Elements(name), func(parts []string) bool {
+		return (Within(Secret, parts) || Within(Credentials, parts)) && !Within(Harmless, parts[len(parts)-1:])
+	})
 }

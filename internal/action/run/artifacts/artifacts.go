@@ -1,10 +1,11 @@
 // Package artifacts brings what a command wrote under $OUT to the user's folder.
 //
 // Those files are untrusted. Only plain files and folders with plain names come
-// over, all of them or none; none is executable, and none replaces anything.
+// over, all of them or none; none is executable, and none replaces a file of the user's.
 package artifacts
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -20,7 +21,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/internal/store/changes"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -33,6 +34,10 @@ type Rules struct {
 	MaxCount int // of files and folders
 	// Protected reports whether a path, relative to the user's folder, must never be written.
 	Protected func(name string) bool
+	// Replaceable, if not nil, reports whether a file in the user's folder may be replaced.
+	Replaceable func(name string) bool
+	// Mask, if not nil, takes the secrets out of a name.
+	Mask func(name string) string
 }
 
 // A Refusal is an artifact that the Rules forbid.
@@ -51,11 +56,12 @@ func (r *Refusal) Error() string {
 // A Set is the checked contents of a staging folder.
 type Set struct {
 	from, to string
+	rules    Rules
 	Files    []report.Artifact // in name order
 }
 
 // Check reads the folder from, whose command must have ended, and holds it
-// against the rules and against what the folder to has. It changes nothing.
+// against the rules and against what the folder to has. It changes nothing there.
 func Check(ctx context.Context, from, to string, rules Rules) (*Set, error) {
 	root, err := os.OpenRoot(from)
 	if err != nil {
@@ -67,20 +73,24 @@ func Check(ctx context.Context, from, to string, rules Rules) (*Set, error) {
 		return nil, err
 	}
 	slices.SortFunc(c.files, func(a, b report.Artifact) int { return strings.Compare(a.Path, b.Path) })
-	set := &Set{from: from, to: to, Files: c.files}
-	dest, err := os.OpenRoot(to)
+	set := &Set{from: from, to: to, rules: rules, Files: c.files}
+	return set, set.checkPlaces()
+}
+
+func (s *Set) checkPlaces() error {
+	dest, err := os.OpenRoot(s.to)
 	if errors.Is(err, fs.ErrNotExist) {
-		return set, nil
+		return nil
 	} else if err != nil {
-		return nil, err
+		return err
 	}
 	defer dest.Close()
-	for _, file := range set.Files {
-		if _, err := alreadyThere(dest, file); err != nil {
-			return nil, err
+	for _, file := range s.Files {
+		if err := s.checkPlace(dest, file); err != nil {
+			return err
 		}
 	}
-	return set, nil
+	return nil
 }
 
 type checker struct {
@@ -106,11 +116,28 @@ func (c *checker) folder(ctx context.Context, dir string) error {
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		if err := c.entry(ctx, path.Join(dir, name)); err != nil {
+		name, err := c.mask(dir, name)
+		if err == nil {
+			err = c.entry(ctx, name)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
+}
+
+// mask renames an entry whose name holds a secret, and returns its path.
+func (c *checker) mask(dir, base string) (string, error) {
+	name := path.Join(dir, base)
+	if c.rules.Mask == nil || c.rules.Mask(base) == base {
+		return name, nil
+	}
+	masked := path.Join(dir, c.rules.Mask(base))
+	if _, err := c.root.Lstat(masked); err == nil {
+		return "", &Refusal{Name: masked, Why: "is the name of two files, once the secret in it is masked"}
+	}
+	return masked, c.root.Rename(name, masked)
 }
 
 func (c *checker) entry(ctx context.Context, name string) error {
@@ -157,26 +184,29 @@ func digest(root *os.Root, name string) (string, error) {
 	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
-// alreadyThere reports whether an earlier pull left this very file. Anything
-// else in its place, or a link on the way there, is a Refusal.
-func alreadyThere(dest *os.Root, file report.Artifact) (bool, error) {
+// checkPlace accepts a free name, the very same file, or a file that may be replaced.
+// Anything else in its place, or a link on the way there, is a Refusal.
+func (s *Set) checkPlace(dest *os.Root, file report.Artifact) error {
 	for _, name := range append(foldersOf(file.Path), file.Path) {
 		info, err := dest.Lstat(name)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-			return false, nil
+			return nil
 		case err != nil:
-			return false, err
+			return err
 		case name != file.Path && info.IsDir():
 			continue
-		case name == file.Path && info.Mode().IsRegular() && info.Mode()&0o111 == 0 && info.Size() == file.Bytes:
+		case name != file.Path || !info.Mode().IsRegular():
+		case s.rules.Replaceable != nil && s.rules.Replaceable(name):
+			return nil
+		case info.Mode()&0o111 == 0 && info.Size() == file.Bytes:
 			if sum, err := digest(dest, name); err != nil || sum == file.SHA256 {
-				return err == nil, err
+				return err
 			}
 		}
-		return false, &Refusal{Name: name, Why: "is in the folder already, and an artifact replaces nothing", Taken: true}
+		return &Refusal{Name: name, Why: "is in the folder already", Taken: true}
 	}
-	return false, nil
+	return nil
 }
 
 // foldersOf lists the folders on the way to a name, outermost first.
@@ -187,72 +217,25 @@ func foldersOf(name string) []string {
 	return nil
 }
 
-// Pull copies the set to the user's folder, which it makes if need be. If it
-// fails, it removes what it wrote.
-func (s *Set) Pull(ctx context.Context) (err error) {
+// Names lists the paths of the files.
+func (s *Set) Names() []string {
+	var names []string
+	for _, file := range s.Files {
+		names = append(names, file.Path)
+	}
+	return names
+}
+
+// Pull lands the set in the user's folder, which it makes if need be. It is a
+// changes.Diff.Apply, and keeps its journal in the folder records.
+func (s *Set) Pull(ctx context.Context, records string) error {
 	if err := os.MkdirAll(s.to, 0o755); err != nil {
 		return err
 	}
-	source, err := os.OpenRoot(s.from)
-	if err != nil {
+	delivery, err := changes.Delivery(s.from, s.to, s.Names())
+	// The delivery would replace what has appeared since the check.
+	if err := cmp.Or(s.checkPlaces(), err); err != nil {
 		return err
 	}
-	defer source.Close()
-	dest, err := os.OpenRoot(s.to)
-	if err != nil {
-		return err
-	}
-	defer dest.Close()
-	var made []string
-	defer func() {
-		if err != nil {
-			for _, name := range slices.Backward(made) {
-				dest.Remove(name)
-			}
-		}
-	}()
-	for _, file := range s.Files {
-		if there, err := alreadyThere(dest, file); err != nil {
-			return err
-		} else if there {
-			continue
-		}
-		for _, dir := range foldersOf(file.Path) {
-			if dest.Mkdir(dir, 0o755) == nil {
-				made = append(made, dir)
-			}
-		}
-		if err := pullFile(source, dest, file.Path); err != nil {
-			return err
-		}
-		made = append(made, file.Path)
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// pullFile gives a file its name only once it is whole.
-func pullFile(source, dest *os.Root, name string) error {
-	from, err := source.Open(name)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	partial := path.Join(path.Dir(name), ".partial-"+state.NewID()[:12])
-	to, err := dest.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	defer dest.Remove(partial)
-	_, err = io.Copy(to, from)
-	if err := errors.Join(err, to.Close()); err != nil {
-		return err
-	}
-	// A link fails if the name was taken meanwhile, but not every disk has links.
-	if err := dest.Link(partial, name); err == nil || errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return dest.Rename(partial, name)
+	return delivery.Apply(ctx, changes.Rules{MaxBytes: s.rules.MaxBytes, Protected: s.rules.Protected}, records)
 }

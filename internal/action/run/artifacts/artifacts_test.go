@@ -32,7 +32,7 @@ func TestPulledFilesAreNeverExecutable(t *testing.T) {
 	for range 2 { // the same files may be pulled again
 		set, err := Check(t.Context(), from, to, rules)
 		if err == nil {
-			err = set.Pull(t.Context())
+			err = set.Pull(t.Context(), t.TempDir())
 		}
 		if err != nil {
 			t.Fatal(err)
@@ -88,7 +88,7 @@ func TestNothingIsReplacedOrWrittenThroughALink(t *testing.T) {
 		}
 		before := shell(t, to, script+"; "+listing)
 		_, checkErr := Check(t.Context(), from, to, rules)
-		for _, err := range []error{checkErr, set.Pull(t.Context())} {
+		for _, err := range []error{checkErr, set.Pull(t.Context(), t.TempDir())} {
 			if refusal, ok := errors.AsType[*Refusal](err); !ok || !refusal.Taken {
 				t.Errorf("%s: got %v", script, err)
 			}
