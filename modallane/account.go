@@ -32,11 +32,13 @@ type account struct {
 	id, secret  string
 	server      string
 	environment string // empty for the workspace's default
+	builder     string // the version of Modal's image builder, if the profile names one
 
-	source   string      // environment, keyring or file
-	place    string      // the source, in words
-	repair   report.Next // how to replace the token there
-	warnings []report.Check
+	source    string      // environment, keyring or file
+	place     string      // the source, in words
+	repair    report.Next // how to replace the token there
+	usesOAuth bool
+	warnings  []report.Check
 }
 
 // findAccount takes the first source that holds either half of a token. A named
@@ -55,6 +57,8 @@ func (l *modalLane) findAccount(ctx context.Context, target targets.Target) (acc
 		if found, err = l.fromFile(target); err != nil {
 			return account{}, err
 		}
+	} else {
+		l.addProfileSettings(&found, target)
 	}
 	if found.source == "" {
 		return account{}, l.noCredentials(keyringErr)
@@ -112,6 +116,9 @@ func (l *modalLane) noCredentials(keyringErr error) error {
 	if keyringErr != nil {
 		err.Details = append(err.Details, "the keyring could not be read: "+keyringErr.Error())
 	}
+	if l.variable("MODAL_OAUTH_REFRESH_TOKEN") != "" {
+		err.Details = append(err.Details, "MODAL_OAUTH_REFRESH_TOKEN is set, but spark-remote does not log in by OAuth")
+	}
 	err.Details = append(err.Details, "make a token at https://modal.com/settings/tokens; without a keyring, export "+idName+" and "+secretName)
 	return err
 }
@@ -126,6 +133,8 @@ func (a account) checkToken() error {
 	}
 	const half = "half a Modal token: %s has %s but not %s, and both must come from one place"
 	switch {
+	case a.empty() && a.usesOAuth:
+		return fault.New(report.CredentialsMissing, storeToken(), "%s logs in by OAuth, and spark-remote needs a token with an id and a secret", a.place)
 	case a.empty():
 		return fault.New(report.CredentialsMissing, a.repair, "%s has neither %s nor %s", a.place, idKey, secretKey)
 	case a.secret == "":
@@ -143,6 +152,9 @@ func (a account) checkToken() error {
 // serverProblem says why the token may not be sent to an address, or nothing.
 // It never repeats the address, which could hold a password.
 func serverProblem(server string) string {
+	if strings.Contains(server, ",") {
+		return "lists several servers, and Modal's Go SDK takes only one"
+	}
 	parsed, err := url.Parse(server)
 	if err != nil || parsed.Hostname() == "" || strings.HasSuffix(server, ":") ||
 		server != "https://"+parsed.Host && server != "http://"+parsed.Host {

@@ -37,7 +37,7 @@ func newClient(to account) (*client, error) {
 		GRPCUnaryInterceptors:  []grpc.UnaryClientInterceptor{c.interceptCall},
 		GRPCStreamInterceptors: []grpc.StreamClientInterceptor{interceptStream},
 	}
-	if err := setServer(&params.Config, to.server); err != nil {
+	if err := setProfile(&params.Config, profile{ServerURL: to.server, Builder: to.builder, Active: true}); err != nil {
 		return nil, err
 	}
 	var err error
@@ -45,13 +45,13 @@ func newClient(to account) (*client, error) {
 	return c, err
 }
 
-// setServer gives the SDK a configuration of one profile, so that it reads no
+// setProfile gives the SDK a configuration of one profile, so that it reads no
 // file of its own choosing. The type of that field is not exported, hence the
 // type parameter and the detour through TOML.
-func setServer[Config any](field **Config, server string) error {
+func setProfile[Config any](field **Config, only profile) error {
 	// If this variable is set, the SDK looks under no other name.
 	name := cmp.Or(os.Getenv("MODAL_PROFILE"), "default")
-	text, err := toml.Marshal(map[string]profile{name: {ServerURL: server, Active: true}})
+	text, err := toml.Marshal(map[string]profile{name: only})
 	if err != nil {
 		return err
 	}

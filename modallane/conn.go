@@ -5,13 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	modal "github.com/modal-labs/modal-client/go"
+	"google.golang.org/grpc/codes"
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/lane/cloud"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -65,11 +68,22 @@ func (c *conn) open(ctx context.Context) (err error) {
 	if c.client, err = newClient(c.account); err != nil {
 		return fault.New(report.ConfigInvalid, c.account.repair, "Modal's SDK refused its settings: %s", c.account.quote(err.Error()))
 	}
-	if err := c.findApp(ctx); err != nil {
+	if err := c.findApp(ctx); c.account.environment == "" && asksForEnvironment(err) {
+		return fault.New(report.ConfigInvalid, fault.Ours("set %s environment=main", c.target.Name),
+			"Modal wants an environment to be named, and the target names none: %s", c.account.quote(err.Error()))
+	} else if err != nil {
 		return c.explain(ctx, "check the token", err)
 	}
 	c.workspace = c.account.quote(c.client.workspace(ctx, min(lane.Remaining(ctx)/4, 5*time.Second)))
 	return c.checkEnvironment(ctx)
+}
+
+func asksForEnvironment(err error) bool {
+	if err == nil {
+		return false
+	}
+	code, said := statusOf(err)
+	return code != codes.Unauthenticated && code != codes.Unavailable && strings.Contains(strings.ToLower(said), "environment")
 }
 
 // findApp is the cheapest call that needs a good token. Not finding is no error.
@@ -106,7 +120,7 @@ func (c *conn) environmentOrigin() string {
 	case c.lane.variable("MODAL_ENVIRONMENT") != "":
 		return "MODAL_ENVIRONMENT"
 	}
-	return c.account.place
+	return "Modal's profile"
 }
 
 func is[E error](err error) bool {
@@ -126,9 +140,7 @@ func (c *conn) Checks() []report.Check {
 		fault.Passed("account", "workspace %s, environment %s", cmp.Or(c.workspace, "(not reported)"), cmp.Or(c.account.environment, "(its default)")),
 	}, c.account.warnings...)
 	contradicted := func(axis, truth, declared, value string) {
-		check := fault.Warned(axis, fault.Ours("set %s %s", c.target.Name, "manifest."+axis+"="+value), "%s; the manifest says %s", truth, declared)
-		check.Status = report.Fail
-		checks = append(checks, check)
+		checks = append(checks, cloud.Contradiction(c.target.Name, axis, truth, declared, value))
 	}
 	manifest := c.target.Manifest
 	if manifest.Privilege != capability.PrivilegeRoot {

@@ -3,6 +3,7 @@ package modallane
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -27,11 +28,7 @@ const (
 	unanswered         // a sandbox may exist, or may yet come to
 )
 
-const (
-	// How long Modal may take to find a worker, if the caller waits that long.
-	schedulingLimit = 5 * time.Minute
-	buildTries      = 3
-)
+const buildTries = 3
 
 // create makes the conn's one sandbox, which may reach only the domains.
 func (c *conn) create(ctx context.Context, size size, domains []string) error {
@@ -55,16 +52,20 @@ func (c *conn) create(ctx context.Context, size size, domains []string) error {
 	if ctx.Err() != nil {
 		return c.explain(ctx, "create the sandbox", ctx.Err())
 	}
-	c.lane.env.Progress(c.target.Name, "starting a sandbox")
+	c.lane.env.Progress(c.target.Name, "starting a sandbox; Modal may queue it until a worker is free")
+	defer lane.Pause(ctx)()
 
 	// Cancelling Create does not stop the sandbox; it only loses its id. So the
 	// reply gets a moment more than the caller would give it.
-	call, cancel := context.WithTimeout(context.WithoutCancel(ctx), schedulingLimit)
+	call, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.lane.patience.queue)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(c.lane.patience.reply, cancel) })()
 	// This is what Create calls, unless a variable selects Modal's older backend.
 	sandbox, err := c.client.Sandboxes.ExperimentalCreate(call, c.app, image, sandboxParams("spark-remote-"+c.runID, tags, size, domains))
-	if c.outcome = outcomeOf(err); err != nil {
+	if c.outcome = outcomeOf(err); err != nil && ctx.Err() == nil && errors.Is(call.Err(), context.DeadlineExceeded) {
+		return fault.New(report.BackendUnavailable, fault.Ours("smoke %s --doctor", c.target.Name),
+			"Modal did not start the sandbox within %v: it is still in the queue for a worker, or Modal is silent", targets.Duration(c.lane.patience.queue))
+	} else if err != nil {
 		return c.explain(ctx, "create the sandbox", err)
 	}
 	if sandbox.SandboxID == "" {

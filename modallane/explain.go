@@ -84,10 +84,23 @@ func (c *conn) explainWorker(ctx context.Context, step string, err error) *repor
 	return fault.New(report.BackendUnavailable, again, "the sandbox's worker failed to %s: %s", step, c.account.quote(said))
 }
 
+// explainEndDuringCommand can only guess at memory: gVisor dies whole at our cap, with no status that says so.
+func (c *conn) explainEndDuringCommand(ended sandboxEnded) error {
+	const said = "the sandbox ended during the command, so its outcome is unknown: %s"
+	switch ended.status {
+	case pb.GenericResult_GENERIC_STATUS_MEMORY_MANAGER_EVICTION, pb.GenericResult_GENERIC_STATUS_TERMINATED:
+		return fault.New(report.BackendUnavailable, fault.Ours("smoke %s --doctor", c.target.Name), said, c.account.quote(ended.Error()))
+	}
+	memory := sizeOf(c.target).memoryMiB
+	return fault.New(report.BackendUnavailable, fault.Ours("set %s %s", c.target.Name, fmt.Sprintf("memory=%dMiB", max(2*memory, 1024))),
+		said+". A likely cause is its cap of %d MiB on memory", c.account.quote(ended.Error()), memory)
+}
+
 // sandboxEnded is Modal's word that a sandbox has stopped.
 type sandboxEnded struct {
 	status    pb.GenericResult_GenericStatus
 	exception string
+	notFound  bool // Modal does not know the id
 }
 
 func (e sandboxEnded) Error() string {
@@ -104,7 +117,7 @@ func (e sandboxEnded) Error() string {
 	case pb.GenericResult_GENERIC_STATUS_INTERNAL_FAILURE:
 		why = "its worker failed"
 	case pb.GenericResult_GENERIC_STATUS_MEMORY_MANAGER_EVICTION:
-		why = "it was evicted for lack of memory"
+		why = "Modal evicted it, since its worker was short of memory"
 	}
 	if e.exception != "" {
 		why += " (" + e.exception + ")"

@@ -62,7 +62,7 @@ func newRig(t *testing.T, settings ...string) *rig {
 		"MODAL_SERVER_URL": r.service.URL, "MODAL_CONFIG_PATH": filepath.Join(t.TempDir(), "modal.toml"),
 	}
 	r.modalLane = &modalLane{env: lanetest.Env(), getenv: func(name string) string { return r.vars[name] }, patience: usualPatience}
-	r.patience.settle = time.Second
+	r.patience.settle, r.patience.queue = time.Second, 10*time.Second
 	r.env.Secret = func(_ context.Context, name string) (string, bool, error) {
 		value, found := r.keyring[name]
 		return value, found, nil

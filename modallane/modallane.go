@@ -37,6 +37,7 @@ type modalLane struct {
 // patience holds the waits that are the lane's own, and not the caller's.
 type patience struct {
 	build    time.Duration // for an image that Modal has not built yet
+	queue    time.Duration // for a free worker
 	reply    time.Duration // for Create's reply, once the caller has given up
 	settle   time.Duration // for a sandbox whose Create got no reply to be listed
 	transfer time.Duration // for one folder to be sent or fetched
@@ -44,7 +45,7 @@ type patience struct {
 }
 
 var usualPatience = patience{
-	build: 10 * time.Minute, reply: 3 * time.Second, settle: 5 * time.Second,
+	build: 10 * time.Minute, queue: 3 * time.Minute, reply: 3 * time.Second, settle: 5 * time.Second,
 	transfer: 2 * time.Minute, drain: 5 * time.Second,
 }
 

@@ -27,6 +27,8 @@ type profile struct {
 	TokenSecret string `toml:"token_secret"`
 	ServerURL   string `toml:"server_url"`
 	Environment string `toml:"environment"`
+	Builder     string `toml:"image_builder_version"`
+	OAuthToken  string `toml:"oauth_refresh_token"`
 	Active      bool   `toml:"active"`
 }
 
@@ -56,12 +58,23 @@ func (l *modalLane) fromFile(target targets.Target) (account, error) {
 	found := account{
 		id: strings.TrimSpace(chosen.TokenID), secret: strings.TrimSpace(chosen.TokenSecret),
 		server: strings.TrimSuffix(strings.TrimSpace(chosen.ServerURL), "/"), environment: strings.TrimSpace(chosen.Environment),
+		builder: strings.TrimSpace(chosen.Builder), usesOAuth: chosen.OAuthToken != "",
 		source: "file", place: fmt.Sprintf("profile %q of %s", name, fault.Tilde(path)), repair: fault.Edit(path),
 	}
 	if info, err := os.Stat(path); err == nil && runtime.GOOS != "windows" && info.Mode()&0o044 != 0 {
 		found.warn("token-file", fault.OnClient("chmod 600 %s", fault.Tilde(path)), "%s holds a token, and its mode %04o lets others read it", fault.Tilde(path), info.Mode().Perm())
 	}
 	return found, nil
+}
+
+// addProfileSettings follows Modal, which looks up each setting by itself. The profile's
+// server is left out, so that a file can't redirect a token that came from elsewhere.
+func (l *modalLane) addProfileSettings(found *account, target targets.Target) {
+	fromFile, err := l.fromFile(target)
+	if err != nil {
+		found.warn("profile", fault.From(err).Next, "Modal's profile was passed over: %v", err)
+	}
+	found.environment, found.builder = fromFile.environment, fromFile.builder
 }
 
 func readProfiles(path string) (map[string]profile, error) {

@@ -1,10 +1,8 @@
 package modallane
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/lane/transfer"
 	"github.com/spark-remote/spark-remote/internal/net/egress"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
@@ -31,8 +30,7 @@ const (
 // through exec gives a missing program the usual status, 127.
 const (
 	startScript  = `mkdir -p /out "$0" && cd "$0" && exec "$@"`
-	unpackScript = `rm -rf "$0" && mkdir "$0" && cd "$0" && exec tar -xf -`
-	packScript   = `cd "$0" && exec tar -cf - .`
+	unpackScript = `rm -rf "$0" && mkdir "$0" && ` + transfer.UnpackScript
 )
 
 func (c *conn) Run(ctx context.Context, command lane.Command, streams lane.Streams) (lane.Exit, error) {
@@ -52,12 +50,8 @@ func (c *conn) Run(ctx context.Context, command lane.Command, streams lane.Strea
 		return lane.Exit{}, fault.New(report.PolicyDenied, c.longerLifetime(command.Timeout+time.Minute),
 			"a timeout of %v is longer than the sandbox's lifetime, %v", targets.Duration(command.Timeout), targets.Duration(size.lifetime))
 	}
-	if command.Workspace != "" {
-		if err := folderCaps.checkFolder(command.Workspace); is[refusal](err) {
-			return lane.Exit{}, fault.New(report.PolicyDenied, fault.Ours("run --help"), "the workspace is too large for Modal: %v; give --workspace a smaller folder", err)
-		} else if err != nil {
-			return lane.Exit{}, fault.From(err)
-		}
+	if err := transfer.CheckWorkspace(command.Workspace, "Modal"); err != nil {
+		return lane.Exit{}, err
 	}
 	// Should we die, a short command is not billed for the whole lifetime.
 	size.lifetime = min(size.lifetime, wholeSeconds(command.Timeout+3*c.lane.patience.transfer))
@@ -89,12 +83,12 @@ func (c *conn) run(ctx context.Context, command lane.Command, work process, size
 
 	started := time.Now()
 	exit, err := c.exec(ctx, work, streams)
-	ended, _ := errors.AsType[sandboxEnded](err)
+	ended, hasEnded := errors.AsType[sandboxEnded](err)
 	switch {
 	case time.Since(started) >= work.limit && (err != nil || exit.Code == exitKilled), ended.status == pb.GenericResult_GENERIC_STATUS_TIMEOUT:
 		return lane.Exit{Code: exitKilled, Cause: lane.CauseTime}, nil
-	case ended.status == pb.GenericResult_GENERIC_STATUS_MEMORY_MANAGER_EVICTION:
-		return lane.Exit{Code: exitKilled, Cause: lane.CauseMemory}, nil
+	case hasEnded:
+		return lane.Exit{}, c.explainEndDuringCommand(ended)
 	case err != nil:
 		return lane.Exit{}, c.explainWorker(ctx, "run the command", err)
 	}
@@ -106,12 +100,7 @@ func (c *conn) run(ctx context.Context, command lane.Command, work process, size
 	if err == nil && command.Workspace != "" {
 		err = c.download(ctx, "the workspace", workspaceDir, command.Workspace)
 	}
-	if err != nil {
-		failure := fault.From(err)
-		failure.Message = fmt.Sprintf("the command exited with status %d, but %s", exit.Code, failure.Message)
-		return exit, failure
-	}
-	return exit, nil
+	return exit, transfer.AfterExit(exit.Code, err)
 }
 
 // processFor refuses what Modal's protocol can't carry, before anything is billed.
@@ -171,49 +160,17 @@ func domainsFor(hosts []string) ([]string, error) {
 
 func (c *conn) upload(ctx context.Context, local string) error {
 	c.lane.env.Progress(c.target.Name, "uploading the workspace")
-	archive, sink := io.Pipe()
-	packed := make(chan error, 1)
-	go func() {
-		chunks := bufio.NewWriterSize(sink, inputChunk)
-		err := pack(chunks, local)
-		if err == nil {
-			err = chunks.Flush()
-		}
-		sink.CloseWithError(err)
-		packed <- err
-	}()
-	err := c.transfer(ctx, "upload the workspace", unpackScript, workspaceDir, archive, io.Discard)
-	archive.Close()
-	if failed := <-packed; failed != nil && (err == nil || !errors.Is(failed, io.ErrClosedPipe)) {
-		return fault.From(failed)
-	}
-	return err
+	return transfer.Send(local, inputChunk, func(archive io.Reader) error {
+		return c.transfer(ctx, "upload the workspace", unpackScript, workspaceDir, archive, io.Discard)
+	})
 }
 
 // download replaces what a local folder holds, unless anything goes wrong.
 func (c *conn) download(ctx context.Context, what, remote, local string) error {
 	c.lane.env.Progress(c.target.Name, "fetching "+what)
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	archive, sink := io.Pipe()
-	fetched := make(chan error, 1)
-	go func() {
-		// The archive ends well only if tar did, since one that is cut short can look whole.
-		err := c.transfer(ctx, "fetch "+what, packScript, remote, nil, sink)
-		sink.CloseWithError(err)
-		fetched <- err
-	}()
-	err := replaceContents(local, archive, folderCaps)
-	cancel()
-	archive.Close()
-	<-fetched
-	if refusal, ok := errors.AsType[refusal](err); ok {
-		// Not policy_denied, which would say that nothing ran.
-		return fault.New(report.CommandFailed, fault.Ours("run --help"), "%s can't be fetched: %v", what, refusal)
-	} else if err != nil {
-		return fault.From(err)
-	}
-	return nil
+	return transfer.Fetch(ctx, what, local, func(ctx context.Context, archive io.Writer) error {
+		return c.transfer(ctx, "fetch "+what, transfer.PackScript, remote, nil, archive)
+	})
 }
 
 // transfer runs one of the tar scripts on a folder of the sandbox.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/testkit/modaltest"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -65,11 +66,11 @@ func TestAWorkspaceGoesThereAndBack(t *testing.T) {
 			r := sandboxRig(t, "image = '"+image+"'")
 			large := strings.Repeat(rand.Text(), 3*inputChunk/26)
 			files := map[string]string{"edit": "a", "gone": "b", "large": large, "-odd\n\xff name": "c", "deep/" + strings.Repeat("n", 200): "d", "tool": "#!/bin/sh\necho made >made\n"}
-			workspace, out := plant(t, files), t.TempDir()
+			workspace, out := testenv.Plant(t, files), t.TempDir()
 			if err := errors.Join(os.Chmod(filepath.Join(workspace, "tool"), 0o755), os.Symlink("/nowhere", filepath.Join(workspace, "link"))); err != nil {
 				t.Fatal(err)
 			}
-			want := tree(workspace)
+			want := testenv.Tree(workspace)
 			got := r.run(r.budget(), lane.Command{Workspace: workspace, Out: out,
 				Argv: script(`pwd; ./tool; echo b >>edit; rm gone; ln edit twin; mkdir empty "$OUT/logs"; echo log >"$OUT/logs/1"; exit 3`)})
 			if got != (ran{Exit: lane.Exit{Code: 3}, stdout: "/workspace\n"}) {
@@ -77,8 +78,8 @@ func TestAWorkspaceGoesThereAndBack(t *testing.T) {
 			}
 			delete(want, "gone")
 			want["edit"], want["twin"], want["made"], want["empty"] = "ab\n", "ab\n", "made\n", "/"
-			wantTree(t, workspace, want)
-			wantTree(t, out, map[string]string{"logs": "/", "logs/1": "log\n"})
+			testenv.WantTree(t, workspace, want)
+			testenv.WantTree(t, out, map[string]string{"logs": "/", "logs/1": "log\n"})
 		})
 	}
 }
@@ -94,10 +95,10 @@ func TestWhatCannotComeBackLeavesTheCopyAlone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := sandboxRig(t)
-			workspace := plant(t, map[string]string{"a": "old"})
+			workspace := testenv.Plant(t, map[string]string{"a": "old"})
 			got := r.run(r.budget(), lane.Command{Workspace: workspace, Argv: script("echo new >a; " + test.script)})
 			r.wantFault(got.err, test.code, "the command exited with status 0, but", test.words)
-			wantTree(t, workspace, map[string]string{"a": "old"})
+			testenv.WantTree(t, workspace, map[string]string{"a": "old"})
 		})
 	}
 }
@@ -117,9 +118,9 @@ func TestAFaultDuringARunLeavesTheCopyAlone(t *testing.T) {
 					injected = modaltest.Fault{After: spared, Acts: true, Hook: func() { r.service.Sandboxes()[0].End(pb.GenericResult_GENERIC_STATUS_INTERNAL_FAILURE) }}
 				}
 				r.service.Inject("TaskExecStart", injected)
-				workspace := plant(t, map[string]string{"a": "old"})
+				workspace := testenv.Plant(t, map[string]string{"a": "old"})
 				r.wantFault(r.run(r.budget(), lane.Command{Workspace: workspace, Argv: script("echo new >a")}).err, report.BackendUnavailable, step)
-				wantTree(t, workspace, map[string]string{"a": "old"})
+				testenv.WantTree(t, workspace, map[string]string{"a": "old"})
 			})
 		}
 	}
@@ -129,7 +130,7 @@ func TestAStalledUploadEndsAndRunsNothing(t *testing.T) {
 	r := sandboxRig(t)
 	r.patience.transfer = 2 * time.Second
 	r.service.Inject("TaskExecStdinWrite", modaltest.Fault{Stall: true})
-	got := r.run(r.budget(), lane.Command{Workspace: plant(t, map[string]string{"a": "a"}), Argv: []string{"true"}})
+	got := r.run(r.budget(), lane.Command{Workspace: testenv.Plant(t, map[string]string{"a": "a"}), Argv: []string{"true"}})
 	if r.wantFault(got.err, report.BackendUnavailable, "upload the workspace"); len(r.service.Calls("TaskExecStart")) > 1 {
 		t.Error("the command was started")
 	}
@@ -171,7 +172,7 @@ func TestOnlyGrantedDomainsOpenTheNetwork(t *testing.T) {
 func TestWhatModalCannotEnforceIsRefusedUnbilled(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	huge := plant(t, map[string]string{"sparse": ""})
+	huge := testenv.Plant(t, map[string]string{"sparse": ""})
 	if err := os.Truncate(filepath.Join(huge, "sparse"), int64(folderCaps.bytes)+1); err != nil {
 		t.Fatal(err)
 	}

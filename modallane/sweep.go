@@ -74,20 +74,33 @@ func (c *conn) list(ctx context.Context, runID string) ([]lane.Leftover, error) 
 		if err != nil {
 			return nil, c.explain(ctx, step, err)
 		}
-		if leftover, ok := leftoverOf(listed[sandbox.SandboxID], tags); ok && !slices.Contains(ours, leftover) {
+		info := listed[sandbox.SandboxID]
+		has, err := tagsOf(ctx, sandbox, info)
+		if err != nil {
+			return nil, c.explain(ctx, "read the tags of "+c.account.quote(sandbox.SandboxID), err)
+		}
+		if leftover, ok := leftoverOf(info, has, tags); ok && !slices.Contains(ours, leftover) {
 			ours = append(ours, leftover)
 		}
 	}
 	return ours, nil
 }
 
-// leftoverOf checks the tags again: were Modal to ignore our filter, we would
-// otherwise end a stranger's sandbox.
-func leftoverOf(info *pb.SandboxInfo, wanted map[string]string) (lane.Leftover, bool) {
+// tagsOf asks for the tags if the list has left them out, as Modal's own mock does.
+func tagsOf(ctx context.Context, sandbox *modal.Sandbox, info *pb.SandboxInfo) (map[string]string, error) {
+	if len(info.GetTags()) == 0 {
+		return sandbox.GetTags(ctx, nil)
+	}
 	has := map[string]string{}
 	for _, tag := range info.GetTags() {
 		has[tag.GetTagName()] = tag.GetTagValue()
 	}
+	return has, nil
+}
+
+// leftoverOf checks the tags again: were Modal to ignore our filter, we would
+// otherwise end a stranger's sandbox.
+func leftoverOf(info *pb.SandboxInfo, has, wanted map[string]string) (lane.Leftover, bool) {
 	for name, value := range wanted {
 		if has[name] != value {
 			return lane.Leftover{}, false
@@ -161,20 +174,24 @@ func (c *conn) terminate(ctx context.Context, id string) error {
 	if err == nil {
 		_, err = sandbox.Terminate(ctx, nil)
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		_, err = awaitEnd(ctx, sandbox)
-	case hasCode(err, codes.NotFound):
-	default:
-		// Only the reply may have been lost.
-		if _, ended := pollEnd(ctx, sandbox); ended {
-			return nil
-		}
 	}
-	if err != nil && !hasCode(err, codes.NotFound) {
-		return c.unconfirmed(c.explain(ctx, "end "+c.account.quote(id), err))
+	// Only the reply may have been lost. NotFound alone does not say that it has stopped.
+	if err == nil || sandbox != nil && c.isGone(ctx, sandbox) {
+		return nil
 	}
-	return nil
+	return c.unconfirmed(c.explain(ctx, "end "+c.account.quote(id), err))
+}
+
+// isGone believes a status, or else a sandbox that is neither found nor listed.
+func (c *conn) isGone(ctx context.Context, sandbox *modal.Sandbox) bool {
+	ended, isOver := pollEnd(ctx, sandbox)
+	if !isOver || !ended.notFound {
+		return isOver
+	}
+	ours, err := c.list(ctx, "")
+	return err == nil && !slices.ContainsFunc(ours, func(listed lane.Leftover) bool { return listed.ID == sandbox.SandboxID })
 }
 
 func (c *conn) unconfirmed(cause error) error {
@@ -187,7 +204,7 @@ func (c *conn) unconfirmed(cause error) error {
 // and takes a result with no status for exit 0.
 func noting(ctx context.Context, ended *sandboxEnded) context.Context {
 	return watching(ctx, func(reply *pb.SandboxWaitResponse) {
-		*ended = sandboxEnded{reply.GetResult().GetStatus(), reply.GetResult().GetException()}
+		*ended = sandboxEnded{status: reply.GetResult().GetStatus(), exception: reply.GetResult().GetException()}
 	})
 }
 
@@ -207,7 +224,7 @@ func pollEnd(ctx context.Context, sandbox *modal.Sandbox) (ended sandboxEnded, o
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	if _, err := sandbox.Poll(noting(ctx, &ended), nil); hasCode(err, codes.NotFound) {
-		return sandboxEnded{status: pb.GenericResult_GENERIC_STATUS_TERMINATED}, true
+		return sandboxEnded{status: pb.GenericResult_GENERIC_STATUS_TERMINATED, notFound: true}, true
 	}
 	return ended, ended.status != pb.GenericResult_GENERIC_STATUS_UNSPECIFIED
 }

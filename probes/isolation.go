@@ -104,12 +104,16 @@ func namesBesides(names []string, harmless ...string) string {
 func (v insideView) network() report.Check {
 	routed, present := namesBesides(v.Facts.All("route")), namesBesides(v.Facts.All("interface"), idleTunnels...)
 	switch {
+	case v.FirewallIsReadBack:
+		return report.Check{ID: "network", Status: report.Pass, Source: report.Client,
+			Summary: v.Firewall + " says that outbound and public inbound traffic are off; that is its word, and can't be measured from inside"}
+	case v.Firewall != "" && routed+present != "":
+		return warned("network", fault.Ours("show %s", v.Target.Name),
+			"there is an interface besides loopback (%s); that traffic is dropped is %s's word, and can't be measured from inside", cmp.Or(routed, present), v.Firewall)
 	case routed != "":
 		return v.broken("network", "there is a route out, through %s", routed)
 	case v.fact("routes") != "listed" || v.fact("interface") == "":
 		return v.broken("network", "could not read the interfaces and routes in /proc/net")
-	case present != "" && v.IdleInterface:
-		return warned("network", fault.Ours("show %s", v.Target.Name), "no route leads out, but there is an interface besides loopback: %s", present)
 	case present != "":
 		return v.broken("network", "there is an interface besides loopback: %s", present)
 	}

@@ -32,6 +32,8 @@ type DeployPlan struct {
 	Restart       string   `json:"restart"`
 	Health        string   `json:"health"`
 	PublicPorts   []int    `json:"public_ports,omitempty"`
+	// PublicDomains are those that a platform already serves the app at.
+	PublicDomains []string `json:"public_domains,omitempty"`
 	// WayBack is nil for a first deploy.
 	WayBack   *Next  `json:"way_back,omitempty"`
 	NotUndone string `json:"not_undone"`

@@ -108,7 +108,8 @@ type Check struct {
 	Next    *Next  `json:"next,omitempty"`
 	// Or is another way out, such as declaring the finding in the manifest.
 	Or *Next `json:"or,omitempty"`
-	// Declared says that the check is one of the target's own [[check]] tables, or a profile's.
+	// Declared says that the check is about a service: one of the target's own [[check]] tables,
+	// a profile's, or what a platform says of a deployment.
 	Declared bool `json:"declared,omitempty"`
 	// Measures are the numbers behind the summary.
 	Measures []Measure `json:"measures,omitempty"`

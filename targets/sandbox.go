@@ -15,6 +15,8 @@ func (t *Target) validateSandbox(c *checker) {
 	c.ifSet(t.Memory >= 16<<20 && t.Memory <= 1<<40, "memory", "is %v, but must be from 16 MiB to 1 TiB", t.Memory)
 	c.ifSet(t.Processes >= 16 && t.Processes <= 1<<16, "processes", "is %d, but must be from 16 to 65536", t.Processes)
 	c.ifSet(t.Scratch >= 1<<20 && t.Scratch <= 1<<40, "scratch", "is %v, but must be from 1 MiB to 1 TiB", t.Scratch)
+	c.ifSet(isWord(t.Template, 256, "._-/:"), "template", "is %q, which is not a template's name or id, such as base", t.Template)
+	c.ifSet(t.Service != "" && len(t.Service) <= 256 && !strings.ContainsFunc(t.Service, unicode.IsControl), "service", "is %q, which is not a service's name or id", t.Service)
 	for _, folder := range t.Mounts {
 		isFull := strings.HasPrefix(folder, "/") || strings.HasPrefix(folder, "~/") || folder == "~"
 		c.require(isFull && !strings.ContainsFunc(folder, unicode.IsControl), "mounts", "holds %q; give a folder's full path, or one that starts with ~/", folder)

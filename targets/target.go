@@ -14,10 +14,12 @@ import (
 
 // The backends.
 const (
-	SSH    = "ssh"
-	Modal  = "modal"
-	Docker = "docker"
-	Local  = "local"
+	SSH     = "ssh"
+	Modal   = "modal"
+	Docker  = "docker"
+	Local   = "local"
+	E2B     = "e2b"
+	Railway = "railway"
 )
 
 // A Target is one file of the targets folder, with defaults filled in.
@@ -60,6 +62,8 @@ type Target struct {
 	Scratch     Size     `toml:"scratch"`
 	Lifetime    Duration `toml:"lifetime"`
 	Mounts      []string `toml:"mounts" json:",omitempty"` // host folders that are seen read-only
+	Template    string   `toml:"template" json:",omitempty"`
+	Service     string   `toml:"service" json:",omitempty"` // its name or its id
 
 	Manifest capability.Manifest `toml:"manifest"`
 	Expect   Expect              `toml:"expect"`

@@ -69,6 +69,9 @@ func (t *Target) validate(file *tomlfile.File) error {
 	for _, key := range file.Keys() {
 		c.require(row.Takes(key), key, "does not apply to the %s backend", t.Backend)
 	}
+	for _, key := range row.Required {
+		c.require(file.Has(key), key, "must be given for the %s backend", t.Backend)
+	}
 	for _, tag := range t.Tags {
 		c.require(validName(tag), "tags", "holds %q; a tag is %s", tag, nameRule)
 	}

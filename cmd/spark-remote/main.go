@@ -9,10 +9,12 @@ import (
 	"syscall"
 
 	"github.com/spark-remote/spark-remote/dockerlane"
+	"github.com/spark-remote/spark-remote/e2blane"
 	"github.com/spark-remote/spark-remote/internal/cli"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/locallane"
 	"github.com/spark-remote/spark-remote/modallane"
+	"github.com/spark-remote/spark-remote/railwaylane"
 	"github.com/spark-remote/spark-remote/sshlane"
 )
 
@@ -33,6 +35,8 @@ func main() {
 			locallane.New(),
 			modallane.New(),
 			dockerlane.New(),
+			e2blane.New(),
+			railwaylane.New(),
 		},
 	}
 	os.Exit(program.Run(ctx, os.Args[1:]))

@@ -99,11 +99,11 @@ func toolsAndCacheWork(p project) {
 	p.Run("run", "box", "--", "cat", tools+"/bin/greet").Exits(0).Says("echo hello")
 
 	p.put("env/pyvenv.cfg", "")
-	p.put("env/tool", "#!"+p.dir+"/env/shell\necho in the virtualenv\n")
+	p.put("env/tool", "#!"+p.dir+"/env/sh\necho in the virtualenv\n")
 	p.must(os.Chmod(p.dir+"/env/tool", 0o755))
-	p.must(os.Symlink("/bin/sh", p.dir+"/env/shell"))
+	p.must(os.Symlink("/bin/sh", p.dir+"/env/sh"))
 	p.Run("run", "box", "--workspace", "work", "--", "env/tool").Exits(0).Says("in the virtualenv")
-	p.Run("run", "box", "--workspace", "work", "--", "env/shell", "env/tool").Exits(0).Says("in the virtualenv")
+	p.Run("run", "box", "--workspace", "work", "--", "env/sh", "env/tool").Exits(0).Says("in the virtualenv")
 
 	const visit = `cat ~/seen 2>/dev/null; echo warm >~/seen`
 	p.script(visit, "--cache").Exits(0).Omits(`warm`)

@@ -7,7 +7,10 @@ import (
 	"testing"
 
 	"github.com/spark-remote/spark-remote/internal/testkit/dockertest"
+	"github.com/spark-remote/spark-remote/internal/testkit/e2btest"
+	"github.com/spark-remote/spark-remote/internal/testkit/jail"
 	"github.com/spark-remote/spark-remote/internal/testkit/modaltest"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -57,5 +60,34 @@ func TestRunOnTheModalStandIn(t *testing.T) {
 	p.script("").Says("can't enforce").Fails(126, report.PolicyDenied)
 	if len(service.Running()) > 0 || len(service.Sandboxes()) != created {
 		t.Errorf("%d sandboxes run, of %d", len(service.Running()), len(service.Sandboxes()))
+	}
+}
+
+func TestAWildcardOnModalIsJudgedWithItsParent(t *testing.T) {
+	t.Parallel()
+	p := projectOn(t, "modal", modaltest.Start(t).Environ(), "manifest.network=allowlist")
+	p.runPolicy("tool_hosts", []string{"*.example.test"})
+	p.script("", "--dry-run", "--allow-host", "*.example.test").Says("(example.test is not among").Fails(126, report.ApprovalRequired)
+}
+
+func TestRunOnTheE2BStandIn(t *testing.T) {
+	t.Parallel()
+	jail.Need(t)
+	service := e2btest.Start(t)
+	p := projectOn(t, "e2b", service.Environ())
+	p.Run("smoke", "box").Exits(0).Says("that is its word")
+	p.script("sleep 60", "--timeout", "1s").Fails(124, report.CommandTimeout)
+	changesLand(p)
+	artifactsComeBack(p)
+
+	killed := p.Start(p.scripted("sleep 600")...)
+	testenv.Eventually(t, "it has a sandbox", func() bool { return len(service.Running()) == 1 })
+	killed.Process.Kill()
+	killed.Wait()
+	p.Run("doctor", "box").Exits(0).Says("dead runs left")
+	p.Run("cleanup", "box").Exits(0)
+	p.leftNothing()
+	if len(service.Running()) > 0 {
+		t.Error("a sandbox still runs")
 	}
 }

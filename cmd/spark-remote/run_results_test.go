@@ -79,10 +79,12 @@ func TestKilledArtifactsComeAllOrNone(t *testing.T) {
 func TestAKilledSetIsFinishedByTheNextCommand(t *testing.T) {
 	t.Parallel()
 	u := clitest.New(t)
+	set := []string{"set"}
 	for i := range 200 {
+		set = append(set, fmt.Sprintf("t%03d", i))
 		u.Write(fmt.Sprintf("targets/t%03d.toml", i), "version = 1\nbackend = \"local\"\n")
 	}
-	killWhen(u.Start("set", "--all", "tags=new"), func() bool { return strings.Contains(u.Read("targets/t000.toml"), "tags") })
+	killWhen(u.Start(append(set, "tags=new")...), func() bool { return strings.Contains(u.Read("targets/t000.toml"), "tags") })
 	if changed := len(u.Run("list", "--json", "--tag", "new").Exits(0).Report().Results); changed != 200 {
 		t.Errorf("%d of 200 have changed", changed)
 	}

@@ -145,7 +145,7 @@ func TestRunOddNamesLandAndStayText(t *testing.T) {
 func TestRunOnAFullDiskLandsNothing(t *testing.T) {
 	testenv.NeedRoot(t, "to mount a small disk in a namespace")
 	p := newProject(t)
-	p.put("job.sh", "echo after >data.txt; head -c 900000 /dev/zero >big")
+	p.put("job.sh", "echo after >data.txt; yes | head -c 900000 >big")
 	for _, small := range []string{"work", "home/state/runs"} {
 		p.put("filler", strings.Repeat("x", map[string]int{"work": 1, "home/state/runs": 400_000}[small]))
 		const script = `mkdir -p "$0" && cp -a "$0" kept$$ && mount -t tmpfs -o size=256k tmpfs "$0" && cp -a kept$$/. "$0" || exit

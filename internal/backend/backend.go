@@ -24,7 +24,13 @@ type Backend struct {
 	Limits Limits
 	// Credentials are prefixes of the names of the backend's own secrets, which never enter a sandbox.
 	Credentials []string
+	// Required are the keys that a target's file must have.
+	Required []string
+	// RunsNothing says why a Platform has no smoke and no run.
+	RunsNothing string
 	Egress      Egress
+	// WildcardOpensParent says that *.example.com also lets a sandbox reach example.com.
+	WildcardOpensParent bool
 	// LocalFolders says that a sandbox can see folders of this machine: mounts, and a cache.
 	LocalFolders bool
 	Isolation    Isolation
@@ -38,6 +44,8 @@ const (
 	Host Kind = iota + 1
 	// Sandbox is made for one job and removed after it. Only a sandbox runs a caller's command.
 	Sandbox
+	// Platform hosts services. It is asked through its API, and runs nothing of ours.
+	Platform
 )
 
 // A Manifest has a value for each axis, spelled as in a target's file.
@@ -76,8 +84,10 @@ type Isolation struct {
 	ProvidersUser bool
 	// Rootless says that uid 0 inside may be an ordinary user outside, if the manifest says so.
 	Rootless bool
-	// IdleInterface says that a blocked sandbox may keep a network interface.
-	IdleInterface bool
+	// Firewall says who blocks the network from outside, so that a route inside proves nothing.
+	Firewall string
+	// FirewallIsReadBack says that the lane asks the provider whether it is on, before anything runs.
+	FirewallIsReadBack bool
 	// Inspect is a command that shows why a promise is broken. If it is empty, we suggest show.
 	Inspect string
 	// InspectImage is a command, with %s for the image, that shows where a variable came from.
@@ -92,6 +102,8 @@ const (
 	Cgroups Caps = iota
 	// ProcessLimits are rlimits and a CPU mask. The totals are watched from outside.
 	ProcessLimits
+	// VirtualMachine caps cores and memory by what the guest has.
+	VirtualMachine
 )
 
 // Of returns the row of a backend. For an unknown name it returns the zero value.
@@ -119,7 +131,7 @@ func IsHost(name string) bool { return Of(name).Kind == Host }
 // Takes reports whether a dotted key of a target's file applies to the backend.
 func (b Backend) Takes(key string) bool {
 	section, _, _ := strings.Cut(key, ".")
-	return slices.Contains(commonKeys, section) || slices.Contains(b.Keys, section)
+	return slices.Contains(commonKeys, section) || slices.Contains(probedKeys, section) && b.Kind != Platform || slices.Contains(b.Keys, section)
 }
 
 // OwnerOfSecret returns the backend whose credential a secret is, if it is one.

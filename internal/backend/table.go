@@ -2,7 +2,10 @@ package backend
 
 import "time"
 
-var commonKeys = []string{"version", "backend", "tags", "manifest", "use", "check", "waive"}
+var commonKeys = []string{"version", "backend", "tags", "manifest"}
+
+// probedKeys need a probe to answer them.
+var probedKeys = []string{"use", "check", "waive"}
 
 var table = []Backend{
 	{
@@ -27,9 +30,33 @@ var table = []Backend{
 		// The caps are small, since Modal bills by them. It has none on processes or disk.
 		Limits:      Limits{CPU: 0.25, Memory: 256 << 20, Lifetime: 5 * time.Minute},
 		Credentials: []string{"MODAL_TOKEN_"},
-		Egress:      ProviderAllowlist,
+		Egress:      ProviderAllowlist, WildcardOpensParent: true,
 		// Modal promises no read-only root, and its /proc shows the host's resources.
-		Isolation: Isolation{Promises: []string{"network", "secrets", "privilege"}, ProvidersUser: true, IdleInterface: true},
+		Isolation: Isolation{Promises: []string{"network", "secrets", "privilege"}, ProvidersUser: true, Firewall: "Modal"},
+	},
+	{
+		Name: "e2b", Kind: Sandbox,
+		Keys: []string{"template", "lifetime"},
+		// The stock account has sudo with no password.
+		Manifest: Manifest{
+			Filesystem: "workspace", Network: "off", Secrets: "none", Persistence: "ephemeral",
+			Privilege: "root", Inbound: "none", Cost: "bounded-cloud",
+		},
+		// The template decides the cores and the memory.
+		Limits:      Limits{Lifetime: 10 * time.Minute},
+		Credentials: []string{"E2B_API_KEY", "E2B_ACCESS_TOKEN"},
+		Isolation:   Isolation{Promises: []string{"network", "secrets", "privilege"}, ProvidersUser: true, Firewall: "E2B", FirewallIsReadBack: true},
+	},
+	{
+		Name: "railway", Kind: Platform,
+		Keys: []string{"environment", "service"}, Required: []string{"environment"},
+		// These describe a service, whose image and variables are its owner's affair.
+		Manifest: Manifest{
+			Filesystem: "project", Network: "on", Secrets: "provider-secret", Persistence: "named-target",
+			Privilege: "root", Inbound: "none", Cost: "metered-cloud",
+		},
+		Credentials: []string{"RAILWAY_TOKEN", "RAILWAY_API_TOKEN"},
+		RunsNothing: "Railway has no smoke and no run, because its sandboxes can't turn the network off",
 	},
 	{
 		Name: "docker", Kind: Sandbox,

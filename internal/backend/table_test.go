@@ -25,6 +25,9 @@ func TestEveryRowIsComplete(t *testing.T) {
 			if row.Kind == backend.Host {
 				file += "host = 'example.com'\nuser = 'deploy'\n"
 			}
+			for _, key := range row.Required {
+				file += key + " = 'x'\n"
+			}
 			if _, err := targets.Parse("box.toml", []byte(file)); err != nil || row.Kind == 0 {
 				t.Errorf("kind %d, and its defaults give: %v", row.Kind, err)
 			}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -39,7 +40,7 @@ A line from an earlier release keeps working, with that release's probes.`,
 	command.RunE = a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
 		for _, name := range *apps {
 			app, err := deploy.LoadApp(inv.Home, name)
-			if err != nil {
+			if err := cmp.Or(err, app.CheckForHosts()); err != nil {
 				return err
 			}
 			options.Deploy = append(options.Deploy, app.Grant())

@@ -37,6 +37,8 @@ func (a *app) secretCommand() *cobra.Command {
 
   passphrase.TARGET, passphrase.KEYFILE   the passphrase of an SSH key
   MODAL_TOKEN_ID, MODAL_TOKEN_SECRET      Modal's credentials
+  E2B_API_KEY                             E2B's
+  RAILWAY_TOKEN, RAILWAY_API_TOKEN        Railway's
   any other                               a variable for run --secret NAME`,
 		Example: "  spark-remote secret set passphrase.id_ed25519\n  spark-remote secret set HF_TOKEN < token.txt",
 		RunE: a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {

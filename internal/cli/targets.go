@@ -59,7 +59,7 @@ func (a *app) showCommand() *cobra.Command {
 				out.Show(result, file.Enforced)
 				out.Section("pins", pinRows(document.Pins))
 				out.Section("declared checks", declarationRows(document.Declared))
-				out.File(file.Path, file.Text)
+				out.File(outcome.CleanLine(file.Path), file.Text)
 			})
 			return nil
 		}),

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/internal/store/approval"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -94,3 +95,6 @@ func MutatingUnless(dryRun bool) report.Mode {
 	}
 	return report.Mutating
 }
+
+// DefaultTimeout is the time that each target gets, unless a Selection says otherwise.
+const DefaultTimeout = inventory.DefaultTimeout

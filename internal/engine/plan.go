@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/outcome"
@@ -25,6 +26,9 @@ func (j *Job) makePlan(ctx context.Context) error {
 		first, err = j.doctor.Plan(ctx, j)
 		plan.Probes = appendNew(plan.Probes, first.Probes...)
 		plan.Classes = appendNew(plan.Classes, first.Classes...)
+	}
+	if why := backend.Of(j.spec.Target.Backend).RunsNothing; why != "" && err == nil && len(plan.Probes) > 0 {
+		err = fault.New(report.PolicyDenied, fault.Ours("doctor %s", j.name), "no probe runs here. %s", why)
 	}
 	plan.Classes = appendNew(nil, plan.Classes...)
 	if slices.ContainsFunc(plan.Classes, isChange) || (plan.Effect != Reads && plan.Effect != RemovesLeftovers) {

@@ -112,6 +112,12 @@ func (s *Session) Conn() (lane.Conn, error) {
 	return s.conn, nil
 }
 
+// Platform returns the way to read a platform, if the lane has one. To change it, use Conn.
+func (s *Session) Platform() (lane.Platform, bool) {
+	platform, ok := s.conn.(lane.Platform)
+	return struct{ lane.Platform }{platform}, ok
+}
+
 // Sweeper returns the way to a sandbox's leftovers, if the lane has one. A session
 // that only reads can list them, and can't remove them.
 func (s *Session) Sweeper() (lane.Sweeper, bool) {

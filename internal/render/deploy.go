@@ -48,6 +48,9 @@ func (p Printer) deployPlan(d *report.Deploy) {
 	if len(d.Plan.PublicPorts) > 0 {
 		ports = strings.Trim(fmt.Sprint(d.Plan.PublicPorts), "[]")
 	}
+	if len(d.Plan.PublicDomains) > 0 {
+		ports = "no new one; it is served at " + strings.Join(d.Plan.PublicDomains, ", ")
+	}
 	p.labelled("public port", ports)
 	switch {
 	case d.Plan.WayBack != nil:

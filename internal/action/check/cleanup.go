@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/store/marks"
@@ -28,7 +29,7 @@ func (c cleanup) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
 	if c.remove {
 		plan.Effect = engine.RemovesLeftovers
 	}
-	if !j.Traits().Sandbox {
+	if backend.IsHost(j.Target().Backend) {
 		plan.Probes = []string{"cleanup"}
 	}
 	return plan, nil
@@ -57,6 +58,10 @@ func (c cleanup) Execute(ctx context.Context, j *engine.Job, session *engine.Ses
 func (c cleanup) handleLeftovers(ctx context.Context, j *engine.Job, session *engine.Session) error {
 	if sweeper, ok := session.Sweeper(); ok {
 		return sweep(ctx, j, sweeper, c.remove)
+	}
+	if _, isPlatform := session.Platform(); isPlatform {
+		j.AddChecks(fault.Passed("leftovers", "nothing of ours runs here, so nothing is left behind"))
+		return nil
 	}
 	input := "list"
 	if c.remove {

@@ -59,6 +59,13 @@ func (d *doctor) Execute(ctx context.Context, j *engine.Job, session *engine.Ses
 	if err := d.runProbes(ctx, j, session); err != nil {
 		return err
 	}
+	if platform, ok := session.Platform(); ok {
+		checks, err := platform.Survey(ctx)
+		j.AddChecks(checks...)
+		if err != nil {
+			return err
+		}
+	}
 	if sweeper, ok := session.Sweeper(); ok {
 		if err := sweep(ctx, j, sweeper, false); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
@@ -34,6 +35,9 @@ type smoke struct{ SmokeOptions }
 
 func (s smoke) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
 	plan := engine.Plan{Probes: j.Traits().Smoke}
+	if why := backend.Of(j.Target().Backend).RunsNothing; why != "" {
+		return plan, fault.New(report.PolicyDenied, fault.Ours("doctor %s", j.Name()), "%s", why)
+	}
 	if !doctorAsksDeclared(j) {
 		plan = withDeclared(plan, j)
 	}

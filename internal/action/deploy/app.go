@@ -50,7 +50,12 @@ type App struct {
 	Keep          int            `toml:"keep"`
 	EnvFile       string         `toml:"env_file"`
 	PublicPorts   []int          `toml:"public_ports"`
+
+	notForHosts error
 }
+
+// CheckForHosts refuses an app whose file does not say how to run it.
+func (a App) CheckForHosts() error { return a.notForHosts }
 
 // AppNames lists the apps of a home.
 func AppNames(home state.Home) []string {
@@ -81,6 +86,10 @@ func LoadApp(home state.Home, name string) (App, error) {
 	parsed, err := tomlfile.Decode(file, data, 1, &app)
 	if err != nil {
 		return App{}, err
+	}
+	if slices.Equal(parsed.Keys(), []string{"version"}) && app.Version == 1 {
+		app.Runner, app.notForHosts = runnerNone, parsed.Errorf("path", "must be given for an SSH target; only a platform needs no more than the version")
+		return app, nil
 	}
 	if key, problem := app.validate(); key != "" {
 		return App{}, parsed.Errorf(key, "%s", problem)

@@ -42,7 +42,10 @@ type applying struct {
 }
 
 func (a *applying) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
-	a.plan = a.plans[j.Name()]
+	var isPlanned bool
+	if a.plan, isPlanned = a.plans[j.Name()].(plan); !isPlanned {
+		return engine.Plan{}, a.notAsPlanned(j)
+	}
 	j.Result.Deploy = a.plan.describe()
 	d, s := j.Result.Deploy, a.plan.release().settings
 	asking := &engine.Approval{
@@ -68,7 +71,7 @@ func (a *applying) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
 func (a *applying) Execute(ctx context.Context, j *engine.Job, session *engine.Session) error {
 	keepFindings(j)
 	if state.Digest(j.Result.Identity) != state.Digest(a.plan.identity) {
-		return fault.New(report.PolicyDenied, a.again(j.Name()), "the host or the account is not the one that the plan was made for")
+		return a.notAsPlanned(j)
 	}
 	if a.plan.isUnchanged() {
 		return a.confirmUnchanged(ctx, j, session)
@@ -107,6 +110,10 @@ func (a *applying) Execute(ctx context.Context, j *engine.Job, session *engine.S
 	})
 	a.failure = a.conclude(j, seen, err)
 	return a.failure
+}
+
+func (a *applying) notAsPlanned(j *engine.Job) error {
+	return fault.New(report.PolicyDenied, a.again(j.Name()), "the host or the account is not the one that the plan was made for")
 }
 
 // confirmUnchanged looks again, since a person may have taken long to approve.

@@ -1,7 +1,8 @@
-// Package deploy puts a folder that was built elsewhere on SSH targets, and takes it back.
+// Package deploy puts a folder that was built elsewhere on SSH targets or a platform, and takes it back.
 //
 // A read-only action makes each host's plan. A second action, which is bound to that plan, runs
-// the deploy script. The host decides the switch: see probes/scripts/deploy/switch.sh.
+// the deploy script. The host decides the switch: see probes/scripts/deploy/switch.sh. On a platform the provider
+// does, and the files named hosted have those two actions.
 package deploy
 
 import (
@@ -12,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/outcome"
@@ -42,13 +44,32 @@ type rollout struct {
 	unsent atomic.Int32 // how many hosts still need the archive
 
 	mu    sync.Mutex // guards plans while they are made
-	plans map[string]plan
+	plans map[string]targetPlan
 }
 
-func (r *rollout) addPlan(p plan) {
+// A targetPlan is a plan or a hostedPlan.
+type targetPlan interface {
+	uploads() bool
+	summary() string
+}
+
+// byKind is the action for a host, until it finds that its target is a platform.
+type byKind struct {
+	engine.Action
+	onPlatform engine.Action
+}
+
+func (b *byKind) Plan(ctx context.Context, j *engine.Job) (engine.Plan, error) {
+	if backend.Of(j.Target().Backend).Kind == backend.Platform {
+		b.Action = b.onPlatform
+	}
+	return b.Action.Plan(ctx, j)
+}
+
+func (r *rollout) addPlan(target string, p targetPlan) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.plans[p.target] = p
+	r.plans[target] = p
 }
 
 func (r *rollout) closeArchive() {
@@ -76,7 +97,7 @@ func (o Options) again(target string) report.Next {
 
 // Run plans for every target, and applies the plans only if each could be made.
 func Run(ctx context.Context, e *engine.Engine, selection engine.Selection, options Options) report.Report {
-	r := &rollout{Options: options, plans: map[string]plan{}}
+	r := &rollout{Options: options, plans: map[string]targetPlan{}}
 	mode := engine.MutatingUnless(!r.Apply)
 	if r.Rollback == nil {
 		root, err := os.OpenRoot(r.From)
@@ -94,7 +115,8 @@ func Run(ctx context.Context, e *engine.Engine, selection engine.Selection, opti
 		}
 	}
 	planner := engine.Command{
-		Name: r.name(), Mode: report.DryRun, Params: "plan app=" + r.App.Name, New: func() engine.Action { return planning{r} },
+		Name: r.name(), Mode: report.DryRun, Params: "plan app=" + r.App.Name,
+		New: func() engine.Action { return &byKind{Action: planning{r}, onPlatform: hostedPlanning{planning{r}}} },
 	}
 	if !r.Apply {
 		planner.Doctor = r.Doctor
@@ -121,7 +143,10 @@ func Run(ctx context.Context, e *engine.Engine, selection engine.Selection, opti
 	r.Confirm = r.askOnce(names)
 	return e.Perform(ctx, engine.Selection{Names: names, Timeout: selection.Timeout}, engine.Command{
 		Name: r.name(), Mode: report.Mutating, Together: true, Doctor: r.Doctor,
-		New: func() engine.Action { return &applying{rollout: r, fleet: all} },
+		New: func() engine.Action {
+			onHost := &applying{rollout: r, fleet: all}
+			return &byKind{Action: onHost, onPlatform: &hostedApplying{applying: onHost, patience: patienceOf(selection)}}
+		},
 	})
 }
 

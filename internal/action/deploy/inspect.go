@@ -13,11 +13,11 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 )
 
-func planToRead(j *engine.Job) (engine.Plan, error) {
+func planToRead(j *engine.Job, app App) (engine.Plan, error) {
 	if !backend.IsHost(j.Target().Backend) {
-		return engine.Plan{}, fault.New(report.Usage, fault.Ours("list"), "an app is deployed over SSH, and %s is a %s target", j.Name(), j.Target().Backend)
+		return engine.Plan{}, fault.New(report.Usage, fault.Ours("list"), "an app is deployed over SSH or to a platform, and %s is a %s sandbox", j.Name(), j.Target().Backend)
 	}
-	return engine.Plan{Effect: engine.Reads, Probes: []string{"releases"}, MendsService: true}, nil
+	return engine.Plan{Effect: engine.Reads, Probes: []string{"releases"}, MendsService: true}, app.CheckForHosts()
 }
 
 // inspect runs the releases script. With planned settings, it also refuses a host that can't run them.
@@ -43,13 +43,17 @@ func inspect(ctx context.Context, j *engine.Job, session *engine.Session, app Ap
 
 // Releases says what is live and what is kept, and changes nothing.
 func Releases(app App) engine.Command {
-	return engine.Command{Name: "releases", Mode: report.ReadOnly, Params: "app=" + app.Name, New: func() engine.Action { return listing{app} }}
+	return engine.Command{Name: "releases", Mode: report.ReadOnly, Params: "app=" + app.Name, New: func() engine.Action {
+		return &byKind{Action: listing{app}, onPlatform: hostedListing{listing{app}}}
+	}}
 }
 
 type listing struct{ app App }
 
-func (listing) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) { return planToRead(j) }
-func (listing) Finish(_ *engine.Job, err error) error                      { return err }
+func (l listing) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
+	return planToRead(j, l.app)
+}
+func (listing) Finish(_ *engine.Job, err error) error { return err }
 
 func (l listing) Execute(ctx context.Context, j *engine.Job, session *engine.Session) error {
 	h, err := inspect(ctx, j, session, l.app, "")
@@ -86,7 +90,7 @@ func (a App) showLog(s settings, file string) report.Next {
 type planning struct{ *rollout }
 
 func (p planning) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
-	reading, err := planToRead(j)
+	reading, err := planToRead(j, p.App)
 	if err == nil && p.Rollback == nil {
 		err = cmp.Or(p.unfit, checkManifest(j.Target(), p.App, p.App.settings()))
 	}
@@ -125,7 +129,7 @@ func (p planning) Execute(ctx context.Context, j *engine.Job, session *engine.Se
 	if err := cmp.Or(checkManifest(j.Target(), p.App, made.release().settings), made.checkRoom()); err != nil {
 		return err
 	}
-	p.addPlan(made)
+	p.addPlan(j.Name(), made)
 	j.Result.Deploy.Outcome = report.OutcomePlanned
 	if made.isUnchanged() {
 		j.Result.Deploy.Outcome = report.OutcomeUnchanged

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/net/egress"
 	"github.com/spark-remote/spark-remote/internal/store/approval"
@@ -48,6 +49,13 @@ func (r *guardedRun) readOptions() (err error) {
 			return runUsage("--allow-host: %v", err)
 		}
 		r.hosts = append(r.hosts, host)
+		if name, isWildcard := strings.CutPrefix(host.String(), "*."); isWildcard && backend.Of(r.job.Target().Backend).WildcardOpensParent {
+			parent, err := egress.ParseHost(name)
+			if err != nil {
+				return runUsage("--allow-host: here a wildcard opens its parent too, and %v", err)
+			}
+			r.hosts = append(r.hosts, parent)
+		}
 	}
 	slices.SortFunc(r.hosts, func(a, b egress.Host) int { return strings.Compare(a.String(), b.String()) })
 	r.hosts = slices.Compact(r.hosts)

@@ -32,6 +32,9 @@ func (r *guardedRun) Plan(_ context.Context, j *engine.Job) (engine.Plan, error)
 	}
 	plan := engine.Plan{Subject: "this run", Params: r.summary(), Amend: r.amendPlan}
 	plan.Classes = append([]capability.Class{capability.RemoteExecute, capability.WriteWorkspace}, j.Traits().Classes...)
+	if why := backend.Of(j.Target().Backend).RunsNothing; why != "" {
+		return plan, fault.New(report.PolicyDenied, fault.Ours("add sandbox --backend local"), "%s", why)
+	}
 	if !j.Traits().Sandbox {
 		return plan, fault.New(report.PolicyDenied, fault.Ours("add sandbox --backend local"),
 			"run never goes over SSH, which is no sandbox; it needs a sandbox target, such as a local one. Nothing was sent")

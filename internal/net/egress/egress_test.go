@@ -203,3 +203,16 @@ func TestEachRefusalIsReportedAndReachesNothing(t *testing.T) {
 		t.Errorf("%d connections; %d look-ups, where only the granted name may have one", reached, proxy.lookups.Load())
 	}
 }
+
+func TestAConnectionOverTheLimitIsAnswered(t *testing.T) {
+	port, _ := echo(t)
+	proxy := start(t, Rules{Granted: list(t, fmt.Sprint("granted.test:", port)), Named: list(t, fmt.Sprint("127.0.0.1:", port))})
+	for i := range maxConnections {
+		if status, _, _ := proxy.ask(t, connect("granted.test", port)); status != http.StatusOK {
+			t.Fatalf("tunnel %d got %d", i+1, status)
+		}
+	}
+	if status, _, _ := proxy.ask(t, connect("granted.test", port)); status != http.StatusServiceUnavailable || len(proxy.refusals) != 1 {
+		t.Errorf("got %d, with %d refusals reported", status, len(proxy.refusals))
+	}
+}

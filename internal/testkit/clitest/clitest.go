@@ -67,7 +67,7 @@ type User struct {
 	Account *syscall.Credential
 }
 
-// New points Modal's SDK at a closed port, so that no test reaches the service by accident.
+// New points each cloud lane at a closed port, so that no test reaches a service by accident.
 func New(t testing.TB) *User {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "user-")
@@ -76,7 +76,10 @@ func New(t testing.TB) *User {
 	}
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	u := &User{t: t, UserHome: dir, Home: filepath.Join(dir, "home")}
-	u.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "SPARK_REMOTE_HOME=" + u.Home, "MODAL_SERVER_URL=http://127.0.0.1:1"}
+	u.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "SPARK_REMOTE_HOME=" + u.Home}
+	for _, address := range []string{"MODAL_SERVER_URL", "E2B_API_URL", "E2B_SANDBOX_URL", "RAILWAY_GRAPHQL_ENDPOINT"} {
+		u.Env = append(u.Env, address+"=http://127.0.0.1:1")
+	}
 	return u
 }
 

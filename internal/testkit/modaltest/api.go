@@ -206,7 +206,7 @@ func (a *api) SandboxListV2(_ context.Context, request *pb.SandboxListRequest) (
 	if habits := a.habit(); habits.ListsNothing {
 		return &pb.SandboxListResponse{}, nil
 	} else if habits.ListsForEver {
-		return pb.SandboxListResponse_builder{Sandboxes: slices.Repeat([]*pb.SandboxInfo{{}}, 1000)}.Build(), nil
+		return pb.SandboxListResponse_builder{Sandboxes: slices.Repeat([]*pb.SandboxInfo{pb.SandboxInfo_builder{Tags: []*pb.SandboxTag{{}}}.Build()}, 1000)}.Build(), nil
 	}
 	for _, sandbox := range slices.Backward(a.Running()) {
 		created, before := float64(sandbox.created.UnixMicro())/1e6, request.GetBeforeTimestamp()
@@ -214,8 +214,20 @@ func (a *api) SandboxListV2(_ context.Context, request *pb.SandboxListRequest) (
 			return sandbox.Tag(tag.GetTagName()) != tag.GetTagValue()
 		})
 		if tagged && sandbox.Request.GetAppId() == request.GetAppId() && (before == 0 || created < before) && len(page) < 2 {
-			page = append(page, pb.SandboxInfo_builder{Id: sandbox.ID, CreatedAt: created, Tags: sandbox.Request.GetTags()}.Build())
+			info := pb.SandboxInfo_builder{Id: sandbox.ID, CreatedAt: created}.Build()
+			if !a.habit().ListsNoTags {
+				info.SetTags(sandbox.Request.GetTags())
+			}
+			page = append(page, info)
 		}
 	}
 	return pb.SandboxListResponse_builder{Sandboxes: page}.Build(), nil
+}
+
+func (a *api) SandboxTagsGetV2(_ context.Context, request *pb.SandboxTagsGetRequest) (*pb.SandboxTagsGetResponse, error) {
+	sandbox, err := a.sandbox(request.GetSandboxId())
+	if err != nil {
+		return nil, err
+	}
+	return pb.SandboxTagsGetResponse_builder{Tags: sandbox.Request.GetTags()}.Build(), nil
 }

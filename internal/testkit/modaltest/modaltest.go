@@ -52,6 +52,7 @@ type Habits struct {
 	LeaksNetwork   bool   // a sandbox has a route, although it was to be blocked
 	LeaksVariable  string // NAME=value, in every process's environment
 	IgnoresTags    bool   // a list holds everyone's sandboxes
+	ListsNoTags    bool   // a list leaves the tags out
 	ListsNothing   bool   // a list lags behind what runs
 	ListsForEver   bool   // each page of a list is full, and none is the last
 	IgnoresStop    bool   // Terminate says yes, and does nothing
@@ -83,6 +84,7 @@ func Start(t testing.TB) *Server {
 		server.Stop()
 		for _, sandbox := range s.Sandboxes() {
 			sandbox.End(pb.GenericResult_GENERIC_STATUS_TERMINATED)
+			sandbox.jail.Wait()
 			sandbox.processes.Wait()
 		}
 	})

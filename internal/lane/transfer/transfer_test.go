@@ -1,21 +1,18 @@
 //go:build unix
 
-package modallane
+package transfer
 
 import (
 	"archive/tar"
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"testing/iotest"
 
-	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
@@ -44,51 +41,6 @@ func archiveOf(entries ...tar.Header) *bytes.Buffer {
 	return &buffer
 }
 
-// tree describes all below a folder. An executable's contents start with "*".
-func tree(root string) map[string]string {
-	seen := map[string]string{}
-	filepath.Walk(root, func(path string, info fs.FileInfo, err error) error {
-		name, _ := filepath.Rel(root, path)
-		switch {
-		case err != nil:
-			seen[name] = err.Error()
-		case name == ".":
-		case info.IsDir():
-			seen[name] = "/"
-		case info.Mode().IsRegular():
-			data, _ := os.ReadFile(path)
-			if seen[name] = string(data); info.Mode()&0o111 != 0 {
-				seen[name] = "*" + string(data)
-			}
-		default:
-			to, _ := os.Readlink(path)
-			seen[name] = "-> " + to
-		}
-		return nil
-	})
-	return seen
-}
-
-func wantTree(t *testing.T, root string, want map[string]string) {
-	t.Helper()
-	if diff := cmp.Diff(want, tree(root)); diff != "" {
-		t.Errorf("%.2000s", diff)
-	}
-}
-
-// plant makes a folder of plain files.
-func plant(t *testing.T, files map[string]string) string {
-	t.Helper()
-	root := t.TempDir()
-	for name, text := range files {
-		path := filepath.Join(root, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return root
-}
-
 func TestABadArchiveChangesNothing(t *testing.T) {
 	whole := archiveOf(file("a", 10)).Bytes()
 	for name, test := range map[string]struct {
@@ -111,19 +63,19 @@ func TestABadArchiveChangesNothing(t *testing.T) {
 		"its source failed": {io.MultiReader(bytes.NewReader(whole), iotest.ErrReader(fault.New(report.BackendUnavailable, report.Next{}, "tar died"))), "tar died"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			root := plant(t, map[string]string{"beside": "mine", "copy/old": "kept"})
-			before := tree(root)
-			if err := replaceContents(filepath.Join(root, "copy"), test.archive, caps{bytes: 100, entries: 4}); !strings.Contains(fmt.Sprint(err), test.words) {
+			root := testenv.Plant(t, map[string]string{"beside": "mine", "copy/old": "kept"})
+			before := testenv.Tree(root)
+			if err := ReplaceContents(filepath.Join(root, "copy"), test.archive, caps{bytes: 100, entries: 4}); !strings.Contains(fmt.Sprint(err), test.words) {
 				t.Errorf("got %v", err)
 			}
-			wantTree(t, root, before)
+			testenv.WantTree(t, root, before)
 		})
 	}
 }
 
 func TestAFetchedFileIsNeverSetuidOrOpenToOthers(t *testing.T) {
 	root := t.TempDir()
-	if err := replaceContents(root, archiveOf(file("./a", 1)), folderCaps); err != nil {
+	if err := ReplaceContents(root, archiveOf(file("./a", 1)), FolderCaps); err != nil {
 		t.Fatal(err)
 	}
 	if info, err := os.Stat(filepath.Join(root, "a")); err != nil || info.Mode()&^0o055 != 0o700 {
@@ -132,15 +84,15 @@ func TestAFetchedFileIsNeverSetuidOrOpenToOthers(t *testing.T) {
 }
 
 func TestNoArchiveReachesOutsideItsFolder(t *testing.T) {
-	root := plant(t, map[string]string{"beside": "mine", "copy/old": "kept"})
+	root := testenv.Plant(t, map[string]string{"beside": "mine", "copy/old": "kept"})
 	name := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a", "b", ".", "..", "beside", ""}), 1, 3), func(parts []string) string { return strings.Join(parts, "/") })
 	entry := rapid.Custom(func(t *rapid.T) tar.Header {
 		kind := rapid.SampledFrom([]byte{tar.TypeReg, tar.TypeDir, tar.TypeSymlink, tar.TypeLink}).Draw(t, "kind")
 		return link(kind, name.Draw(t, "name"), rapid.SampledFrom([]string{"a", "../..", "../../beside", root}).Draw(t, "to"))
 	})
 	testenv.Property(t, func(t *rapid.T) {
-		replaceContents(filepath.Join(root, "copy"), archiveOf(rapid.SliceOfN(entry, 1, 4).Draw(t, "entries")...), folderCaps)
-		after := tree(root)
+		ReplaceContents(filepath.Join(root, "copy"), archiveOf(rapid.SliceOfN(entry, 1, 4).Draw(t, "entries")...), FolderCaps)
+		after := testenv.Tree(root)
 		for name := range after {
 			if name != "beside" && !strings.HasPrefix(name, "copy") || after["beside"] != "mine" {
 				t.Fatal(after)

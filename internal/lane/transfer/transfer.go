@@ -1,4 +1,5 @@
-package modallane
+// Package transfer carries a folder to a sandbox that shares none with this machine, and back.
+package transfer
 
 import (
 	"archive/tar"
@@ -16,7 +17,7 @@ import (
 	"github.com/spark-remote/spark-remote/targets"
 )
 
-// caps bound a folder that travels. The command was root in its sandbox, so an
+// caps bound a folder that travels. The command may have been root in its sandbox, so an
 // archive from there is its work, whatever program should have written it.
 // Unpacking only keeps that inside a private folder: whether a link or an
 // executable may go further is not the lane's to say.
@@ -25,7 +26,8 @@ type caps struct {
 	entries int
 }
 
-var folderCaps = caps{bytes: 1 << 30, entries: 250_000}
+// FolderCaps hold for every lane.
+var FolderCaps = caps{bytes: 1 << 30, entries: 250_000}
 
 func (c caps) check(bytes int64, entries int) error {
 	switch {
@@ -37,8 +39,8 @@ func (c caps) check(bytes int64, entries int) error {
 	return nil
 }
 
-// checkFolder refuses to send what could never come back.
-func (c caps) checkFolder(folder string) error {
+// CheckFolder refuses to send what could never come back.
+func (c caps) CheckFolder(folder string) error {
 	bytes, entries := int64(0), -1
 	return filepath.Walk(folder, func(_ string, info fs.FileInfo, err error) error {
 		if err != nil {
@@ -58,16 +60,16 @@ const (
 	entryOverhead = 4 << 10
 )
 
-// A refusal says why a folder can't travel.
-type refusal string
+// A Refusal says why a folder can't travel.
+type Refusal string
 
-func (r refusal) Error() string { return string(r) }
+func (r Refusal) Error() string { return string(r) }
 
-func refused(format string, args ...any) error { return refusal(fmt.Sprintf(format, args...)) }
+func refused(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
 
-// pack writes a folder as an archive that says nothing of this machine's
+// Pack writes a folder as an archive that says nothing of this machine's
 // accounts. It follows no link.
-func pack(to io.Writer, folder string) error {
+func Pack(to io.Writer, folder string) error {
 	archive := tar.NewWriter(to)
 	err := filepath.Walk(folder, func(place string, info fs.FileInfo, err error) error {
 		if err != nil || place == folder {
@@ -104,9 +106,9 @@ func pack(to io.Writer, folder string) error {
 	return archive.Close()
 }
 
-// replaceContents unpacks beside what a private folder holds, and removes that
+// ReplaceContents unpacks beside what a private folder holds, and removes that
 // only once the whole archive has been read and found good.
-func replaceContents(folder string, archive io.Reader, caps caps) error {
+func ReplaceContents(folder string, archive io.Reader, caps caps) error {
 	old, err := os.ReadDir(folder)
 	if err != nil {
 		return err
@@ -169,7 +171,7 @@ func unpack(folder string, from io.Reader, caps caps) error {
 			return refused("it holds more than %v", caps.bytes)
 		case err == nil && len(u.kinds) == 0:
 			return refused("the archive is empty")
-		case err == nil, is[refusal](err), is[*report.Error](err), is[*fs.PathError](err), is[*os.LinkError](err):
+		case err == nil, is[Refusal](err), is[*report.Error](err), is[*fs.PathError](err), is[*os.LinkError](err):
 			return err
 		}
 		return refused("the archive is damaged: %v", err)
@@ -239,4 +241,9 @@ func (u *unpacker) write(name string, mode int64, content io.Reader) error {
 	// Without the wrapper, a failure to read would come back as one to write.
 	_, err = io.Copy(struct{ io.Writer }{file}, content)
 	return errors.Join(err, file.Close())
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
 }

@@ -1,0 +1,130 @@
+package e2blane
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/lane/cloud"
+	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+const (
+	keyName     = "E2B_API_KEY"
+	usualDomain = "e2b.app"
+)
+
+var domainName = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,200}[a-z0-9])?$`)
+
+type conn struct {
+	lane   *e2bLane
+	target targets.Target
+	runID  string
+	key    cloud.Credential
+	client *cloud.Client
+
+	domain, apiURL string
+	sandboxURL     string // empty unless a variable gives it
+
+	tried    bool   // a sandbox was wanted, or the conn is closed: none may be made now
+	mayExist bool   // E2B was asked for one, and did not refuse
+	id       string // empty unless the reply named one
+	agent    *agent // nil until the sandbox was seen to be closed
+	closed   bool
+	closeErr error
+}
+
+func (l *e2bLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
+	c := &conn{lane: l, target: spec.Target, runID: spec.RunID}
+	err := c.readSettings()
+	if err == nil {
+		c.key, err = cloud.FindCredential(ctx, l.env, l.getenv, "E2B", keyName)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasPrefix(c.key.Value, "sk_e2b_") {
+		return nil, fault.New(report.ConfigInvalid, c.key.Repair, "%s is an access token; an API key starts with e2b_", c.key.Place)
+	}
+	c.client = cloud.NewClient("E2B", c.target.Name, c.key.Value)
+	// E2B's health call takes no key, so this is the cheapest one that proves it.
+	if _, _, err := c.page(ctx, "limit=1", "check the key"); err != nil {
+		c.client.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *conn) readSettings() (err error) {
+	c.domain = cmp.Or(strings.ToLower(strings.TrimSpace(c.lane.getenv("E2B_DOMAIN"))), usualDomain)
+	if !domainName.MatchString(c.domain) {
+		return fault.New(report.ConfigInvalid, fault.OnClient("unset E2B_DOMAIN"), "E2B_DOMAIN must be a bare domain name, such as e2b.app")
+	}
+	if c.apiURL, err = cloud.URLFrom(c.lane.getenv, "E2B_API_URL"); err != nil {
+		return err
+	}
+	c.apiURL = cmp.Or(c.apiURL, "https://api."+c.domain)
+	c.sandboxURL, err = cloud.URLFrom(c.lane.getenv, "E2B_SANDBOX_URL")
+	return err
+}
+
+// Identity changes whenever sandboxes would be made somewhere else, or as someone else.
+func (c *conn) Identity() report.Identity {
+	return report.Identity{Instance: state.Digest([]string{c.apiURL, c.sandboxURL, c.domain, c.key.Value})[:16]}
+}
+
+func (c *conn) Checks() []report.Check {
+	checks := []report.Check{fault.Passed("token", "%s accepted %s", c.apiURL, c.key.Place)}
+	name, manifest := c.target.Name, c.target.Manifest
+	if manifest.Privilege != capability.PrivilegeRoot {
+		checks = append(checks, cloud.Contradiction(name, "privilege", "E2B's stock account has sudo with no password", string(manifest.Privilege), "root"))
+	}
+	if manifest.Cost == capability.CostFreeLocal {
+		checks = append(checks, cloud.Contradiction(name, "cost", "E2B bills each second of a sandbox", string(manifest.Cost), "bounded-cloud"))
+	}
+	return checks
+}
+
+// call is the only place where the key is sent.
+func (c *conn) call(ctx context.Context, method, path string, body []byte, step string) (cloud.Reply, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.apiURL+path, bytes.NewReader(body))
+	if err != nil {
+		return cloud.Reply{}, c.client.Lost(ctx, step, err)
+	}
+	request.Header.Set("X-API-Key", c.key.Value)
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	if path == createPath {
+		// This also lets net/http repeat the request on a stale connection, which the key makes safe.
+		request.Header.Set("Idempotency-Key", c.runID)
+	}
+	return c.client.SendPatiently(request, step)
+}
+
+func messageOf(reply cloud.Reply) string {
+	var body struct{ Message string }
+	json.Unmarshal(reply.Body, &body)
+	return body.Message
+}
+
+func (c *conn) explain(reply cloud.Reply, step string) *report.Error {
+	said := messageOf(reply)
+	switch {
+	case reply.IsHTML():
+	case reply.Status == http.StatusUnauthorized:
+		return fault.New(report.AuthRejected, c.key.Repair, "E2B rejected %s, which is wrong or revoked: %s", c.key.Place, c.client.Quote(said))
+	case reply.Status == http.StatusForbidden:
+		return fault.New(report.AuthRejected, c.key.Repair, "E2B does not allow %s to %s: %s", c.key.Place, step, c.client.Quote(said))
+	}
+	return c.client.Unexpected(reply, step, said)
+}

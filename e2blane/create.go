@@ -1,0 +1,180 @@
+package e2blane
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane/cloud"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+const (
+	createPath = "/v2/sandboxes"
+	// olderCreatePath is all that some self-hosted servers have.
+	olderCreatePath = "/sandboxes"
+	stockTemplate   = "base"
+)
+
+var (
+	sandboxID  = regexp.MustCompile(`^[a-z0-9]{1,64}$`)
+	plainToken = regexp.MustCompile(`^[!-~]{1,1000}$`)
+	// oldestAgent is the first envd that can close a process's stdin.
+	oldestAgent = []int{0, 5, 2}
+)
+
+// A createRequest names every setting, since E2B's defaults are open.
+type createRequest struct {
+	TemplateID    string `json:"templateID"`
+	Timeout       int    `json:"timeout"`
+	Metadata      labels `json:"metadata"`
+	Secure        bool   `json:"secure,omitempty"` // The newer call is always secured, and has no such field.
+	AutoPause     bool   `json:"autoPause"`
+	AllowInternet bool   `json:"allow_internet_access"`
+	Network       struct {
+		AllowPublicTraffic bool `json:"allowPublicTraffic"`
+	} `json:"network"`
+}
+
+// A sandbox is what E2B says of one. A setting that it leaves out is nil.
+type sandbox struct {
+	SandboxID, EnvdVersion, EnvdAccessToken, Domain string
+	Metadata                                        labels
+	StartedAt, EndAt                                time.Time
+	CPUCount, MemoryMB                              int
+	AllowInternetAccess                             *bool
+	Network                                         struct {
+		AllowPublicTraffic *bool
+		AllowOut           []string
+	}
+	Lifecycle struct{ OnTimeout string }
+}
+
+// create makes the conn's one sandbox. Whatever goes wrong, Close removes it.
+func (c *conn) create(ctx context.Context, lifetime time.Duration) error {
+	if c.tried {
+		return fault.New(report.BackendUnavailable, fault.Ours("cleanup %s", c.target.Name), "this run has already asked E2B for its one sandbox")
+	}
+	c.tried = true
+	ours, err := c.labels(c.runID)
+	if err != nil {
+		return err
+	}
+	c.lane.env.Progress(c.target.Name, "starting a sandbox")
+	made, err := c.askForSandbox(ctx, createRequest{TemplateID: cmp.Or(c.target.Template, stockTemplate), Timeout: int(lifetime.Seconds()), Metadata: ours})
+	if err != nil {
+		return err
+	}
+	c.id = made.SandboxID
+	c.client.Hidden = append(c.client.Hidden, made.EnvdAccessToken)
+	seen, exists, err := c.lookUp(ctx, c.id)
+	if err != nil {
+		return err
+	}
+	if !exists {
+		return c.client.Unavailable("the sandbox was gone as soon as E2B had created it")
+	}
+	if flaw := c.flawOf(made, seen, ours, lifetime); flaw != "" {
+		refusal := fault.New(report.BackendUnavailable, fault.Ours("show %s", c.target.Name), "the sandbox was killed before anything ran in it: %s", flaw)
+		refusal.Retriable, refusal.NeedsHuman = false, true
+		return refusal
+	}
+	c.agent = &agent{client: c.client, url: c.agentURL(made), sandboxID: c.id, token: made.EnvdAccessToken}
+	return nil
+}
+
+func (c *conn) askForSandbox(ctx context.Context, request createRequest) (sandbox, error) {
+	const step = "create the sandbox"
+	if ctx.Err() != nil {
+		return sandbox{}, c.client.Lost(ctx, step, ctx.Err())
+	}
+	c.mayExist = true
+	body, _ := json.Marshal(request)
+	reply, err := c.call(ctx, http.MethodPost, createPath, body, step)
+	if reply.Status == http.StatusNotFound || reply.Status == http.StatusMethodNotAllowed {
+		request.Secure = true
+		body, _ = json.Marshal(request)
+		reply, err = c.call(ctx, http.MethodPost, olderCreatePath, body, step)
+	}
+	if err != nil {
+		return sandbox{}, err
+	}
+	var made sandbox
+	if reply.Status/100 == 2 && json.Unmarshal(reply.Body, &made) == nil && sandboxID.MatchString(made.SandboxID) {
+		return made, nil
+	}
+	refusals := []int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusTooManyRequests}
+	c.mayExist = !slices.Contains(refusals, reply.Status)
+	return sandbox{}, c.explainCreate(reply, step, request.TemplateID)
+}
+
+func (c *conn) explainCreate(reply cloud.Reply, step, template string) error {
+	name, said := c.target.Name, c.client.Quote(messageOf(reply))
+	_, namesWait := reply.RetryAfter()
+	switch {
+	case reply.IsHTML():
+	case reply.Status == http.StatusTooManyRequests && !namesWait:
+		return fault.New(report.BackendUnavailable, fault.Ours("cleanup %s", name), "E2B's limit on sandboxes at once is reached: %s", said)
+	case reply.Status == http.StatusNotFound, reply.Status == http.StatusForbidden && strings.Contains(said, "template"):
+		return fault.New(report.ConfigInvalid, fault.Ours("set %s %s", name, "template="+stockTemplate), "E2B has no template %s for this key: %s", template, said)
+	case reply.Status == http.StatusBadRequest:
+		refusal := fault.New(report.BackendUnavailable, fault.Ours("show %s", name), "E2B would not %s: %s", step, said)
+		refusal.Retriable, refusal.NeedsHuman = false, true
+		return refusal
+	}
+	return c.explain(reply, step)
+}
+
+// flawOf holds what E2B says of a sandbox against what was asked for.
+func (c *conn) flawOf(made, seen sandbox, ours labels, lifetime time.Duration) string {
+	isOff := func(setting *bool) bool { return setting != nil && !*setting }
+	// E2B's own start time keeps our clock out of this.
+	lives := seen.EndAt.Sub(cmp.Or(seen.StartedAt, time.Now()))
+	switch {
+	case !isOff(seen.AllowInternetAccess) || len(seen.Network.AllowOut) > 0:
+		return "E2B does not say that its outbound traffic is off"
+	case !isOff(seen.Network.AllowPublicTraffic):
+		return "E2B does not say that its ports are closed to the public"
+	case !plainToken.MatchString(made.EnvdAccessToken):
+		return "it came with no access token, so anyone who knew its id could enter"
+	case seen.EndAt.IsZero() || lives > lifetime+time.Minute || seen.Lifecycle.OnTimeout == "pause":
+		return "E2B does not say that it ends at its lifetime"
+	case seen.Metadata != ours:
+		return "it lacks the labels by which cleanup would find it"
+	case (seen.CPUCount > mostCores || seen.MemoryMB > mostMemoryMiB) && c.target.Manifest.Cost != capability.CostMeteredCloud:
+		return "its template is larger than the ceiling on cost allows for; that needs manifest.cost = metered-cloud"
+	case isOlder(made.EnvdVersion, oldestAgent):
+		return "its template has envd " + strconv.Quote(c.client.Quote(made.EnvdVersion)) + ", and 0.5.2 or later is needed; build the template again"
+	case made.Domain != "" && !domainName.MatchString(made.Domain):
+		return "E2B gave it an address that is no domain name"
+	}
+	return ""
+}
+
+func isOlder(version string, least []int) bool {
+	var numbers []int
+	for part := range strings.SplitSeq(version, ".") {
+		number, _ := strconv.Atoi(part)
+		numbers = append(numbers, number)
+	}
+	return slices.Compare(numbers, least) < 0
+}
+
+func (c *conn) agentURL(made sandbox) string {
+	switch domain := cmp.Or(made.Domain, c.domain); {
+	case c.sandboxURL != "":
+		return c.sandboxURL
+	case domain == usualDomain:
+		return "https://sandbox." + domain
+	default:
+		return "https://" + agentPort + "-" + made.SandboxID + "." + domain
+	}
+}

@@ -1,0 +1,236 @@
+// Package railwaytest is a stand-in for Railway's API, on loopback. It has one environment
+// with the service web. An upload's file named status says how its deployment ends.
+//
+// It is written from Railway's schema and documentation. It is not the service.
+package railwaytest
+
+import (
+	"archive/tar"
+	"cmp"
+	"compress/gzip"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
+)
+
+// The ids of what it holds.
+const (
+	Environment = "0b6f1c52-7d1e-4c58-9a57-3f0e8d2c4a11"
+	project     = "5e0c7a1d-2b3f-4d6e-8f90-1a2b3c4d5e6f"
+	service     = "9d8c7b6a-5f4e-4d3c-b2a1-0f9e8d7c6b5a"
+)
+
+// A Server knows a project token and a workspace token.
+type Server struct {
+	URL, ProjectToken, WorkspaceToken string
+
+	mu          sync.Mutex // guards the rest
+	domain      string
+	faults      map[string]testenv.HTTPFault
+	requests    []string
+	deployments []*deployment // newest first
+	uploaded    []string
+}
+
+type deployment struct {
+	ID          string          `json:"id"`
+	Status      string          `json:"status"`
+	CreatedAt   time.Time       `json:"createdAt"`
+	CanRollback bool            `json:"canRollback"`
+	Meta        json.RawMessage `json:"meta"`
+	Instances   json.RawMessage `json:"instances"`
+	endsAs      string
+}
+
+// Start serves until the test ends.
+func Start(t testing.TB) *Server {
+	s := &Server{ProjectToken: rand.Text(), WorkspaceToken: rand.Text(), faults: map[string]testenv.HTTPFault{}}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /graphql/v2", s.graphQL)
+	mux.HandleFunc("POST /project/"+project+"/environment/"+Environment+"/up", func(w http.ResponseWriter, r *http.Request) {
+		s.handle(w, r, "Upload", s.upload)
+	})
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	s.URL = server.URL + "/graphql/v2"
+	return s
+}
+
+// Environ points a client here, with the project token.
+func (s *Server) Environ() []string {
+	return []string{"RAILWAY_GRAPHQL_ENDPOINT=" + s.URL, "RAILWAY_TOKEN=" + s.ProjectToken}
+}
+
+// Inject makes an operation, or "Upload", fail. A nil fault mends it.
+func (s *Server) Inject(operation string, fault testenv.HTTPFault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.faults[operation] = fault
+}
+
+// Publish gives the service a custom domain, whose certificate has failed, and a TCP proxy.
+func (s *Server) Publish(domain string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.domain = domain
+}
+
+// Requests counts those for the operations, or all if none is named.
+func (s *Server) Requests(operations ...string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(slices.DeleteFunc(slices.Clone(s.requests), func(name string) bool { return len(operations) > 0 && !slices.Contains(operations, name) }))
+}
+
+// Uploaded lists the names in the latest upload.
+func (s *Server) Uploaded() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.uploaded
+}
+
+// Refusal is Railway's answer to a bad token, and to a missing right.
+const Refusal = `{"errors":[{"message":"Not Authorized","extensions":{"code":"INTERNAL_SERVER_ERROR"}}],"data":null}`
+
+func (s *Server) handle(w http.ResponseWriter, r *http.Request, operation string, serve http.HandlerFunc) {
+	s.mu.Lock()
+	s.requests = append(s.requests, operation)
+	fault := s.faults[operation]
+	s.mu.Unlock()
+	locked := func(w http.ResponseWriter, r *http.Request) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		serve(w, r)
+	}
+	isKnown := r.Header.Get("Project-Access-Token") == s.ProjectToken || r.Header.Get("Authorization") == "Bearer "+s.WorkspaceToken
+	switch {
+	case fault != nil:
+		fault(w, r, locked)
+	case !isKnown || operation == "Account":
+		io.WriteString(w, Refusal)
+	default:
+		locked(w, r)
+	}
+}
+
+var operationName = regexp.MustCompile(`^\w+ (\w+)`)
+
+func (s *Server) graphQL(w http.ResponseWriter, r *http.Request) {
+	var asked struct {
+		Query     string
+		Variables struct{ ID, After string }
+	}
+	json.NewDecoder(r.Body).Decode(&asked)
+	operation := operationName.FindStringSubmatch(asked.Query)[1]
+	s.handle(w, r, operation, func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"data":{%s}}`, s.data(operation, asked.Variables.ID, asked.Variables.After))
+	})
+}
+
+func encode[T any](value T) []byte {
+	text, _ := json.Marshal(value)
+	return text
+}
+
+func (s *Server) data(operation, id, after string) string {
+	active := slices.DeleteFunc(slices.Clone(s.deployments), func(d *deployment) bool { return d.Status != "SUCCESS" && d.Status != "CRASHED" })
+	named := cmp.Or(slices.DeleteFunc(slices.Clone(s.deployments), func(d *deployment) bool { return d.ID != id })...)
+	switch operation {
+	case "ProjectToken":
+		return fmt.Sprintf(`"projectToken":{"projectId":%q,"environmentId":%q}`, project, Environment)
+	case "Workspace":
+		return `"apiToken":{"workspaces":[{"id":"w","name":"team"}]}`
+	case "Environment":
+		return s.environment(after, active)
+	case "VariableNames":
+		return `"environment":{"variables":{"edges":[{"node":{"name":"DATABASE_URL"}}]}}`
+	case "Proxies":
+		if s.domain != "" {
+			return `"tcpProxies":[{"domain":"proxy.test","proxyPort":5432}],"tcpProxies1":[]`
+		}
+		return `"tcpProxies":[],"tcpProxies1":[]`
+	case "Deployments":
+		var edges []string
+		for _, d := range s.deployments {
+			edges = append(edges, fmt.Sprintf(`{"node":%s}`, encode(d)))
+		}
+		return fmt.Sprintf(`"deployments":{"edges":[%s]},"serviceInstance":{"activeDeployments":%s}`, strings.Join(edges, ","), encode(active))
+	case "Deployment":
+		s.finish(named)
+		return fmt.Sprintf(`"deployment":%s`, encode(named))
+	case "BuildLog":
+		return `"buildLogs":[{"message":"NPM_TOKEN=plum-river-7731"},{"message":"error: no such module"}]`
+	case "StartLog":
+		return `"deploymentLogs":[]`
+	case "Rollback":
+		s.begin("SUCCESS", named.Meta)
+		return `"deploymentRollback":true`
+	}
+	return ""
+}
+
+// environment has a page for each service.
+func (s *Server) environment(after string, active []*deployment) string {
+	node := `"serviceId":"db-1","serviceName":"db"`
+	if after != "" {
+		domains := ""
+		if s.domain != "" {
+			domains = fmt.Sprintf(`{"domain":%q,"status":{"certificateStatus":"CERTIFICATE_STATUS_TYPE_ISSUE_FAILED"}}`, s.domain)
+		}
+		node = fmt.Sprintf(`"serviceId":%q,"serviceName":"web","healthcheckPath":"/healthz","latestDeployment":%s,"activeDeployments":%s,"domains":{"customDomains":[%s]}`,
+			service, encode(cmp.Or(s.deployments...)), encode(active), domains)
+	}
+	return fmt.Sprintf(`"environment":{"name":"production","projectId":%q,"serviceInstances":{"pageInfo":{"hasNextPage":%t,"endCursor":"1"},"edges":[{"node":{%s}}]}}`,
+		project, after == "", node)
+}
+
+func (s *Server) begin(endsAs string, meta json.RawMessage) *deployment {
+	d := &deployment{ID: strings.ToLower(rand.Text()), Status: "BUILDING", CreatedAt: time.Now(), Meta: meta, endsAs: endsAs}
+	s.deployments = slices.Insert(s.deployments, 0, d)
+	return d
+}
+
+// finish ends a build when it is first asked about. One that went live replaces the others.
+func (s *Server) finish(d *deployment) {
+	if d.Status != "BUILDING" {
+		return
+	}
+	if d.endsAs == "SUCCESS" || d.endsAs == "CRASHED" {
+		for _, other := range s.deployments {
+			if other.Status == "SUCCESS" || other.Status == "CRASHED" {
+				other.CanRollback, other.Status = other.Status == "SUCCESS", "REMOVED"
+			}
+		}
+		d.Instances = json.RawMessage(`[{"status":"RUNNING"}]`)
+	}
+	d.Status = d.endsAs
+}
+
+func (s *Server) upload(w http.ResponseWriter, r *http.Request) {
+	unzipped, err := gzip.NewReader(r.Body)
+	if err != nil || r.URL.Query().Get("serviceId") != service {
+		http.Error(w, `{"message":"bad upload"}`, http.StatusBadRequest)
+		return
+	}
+	endsAs, archive := "SUCCESS", tar.NewReader(unzipped)
+	s.uploaded = nil
+	for header, err := archive.Next(); err == nil; header, err = archive.Next() {
+		s.uploaded = append(s.uploaded, header.Name)
+		if text, _ := io.ReadAll(archive); header.Name == "./status" {
+			endsAs = string(text)
+		}
+	}
+	d := s.begin(endsAs, fmt.Appendf(nil, `{"cliMessage":%q}`, r.URL.Query().Get("message")))
+	fmt.Fprintf(w, `{"deploymentId":%q}`, d.ID)
+}

@@ -1,0 +1,143 @@
+package railwaylane
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/lane/cloud"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// Survey judges the target's service, or every service if it names none. The others are only reported.
+func (c *conn) Survey(ctx context.Context) ([]report.Check, error) {
+	if len(c.services) == 0 {
+		return []report.Check{c.finding(report.Fail, "services", "the environment %s has no service", c.environmentName)}, nil
+	}
+	var checks []report.Check
+	var judged []service
+	for _, s := range c.services {
+		check := c.judgeService(s)
+		if c.chosen != nil && s.ServiceID != c.chosen.ServiceID {
+			check.Status, check.Next, check.Summary = report.Skip, nil, "not this target's: "+check.Summary
+			checks = append(checks, check)
+			continue
+		}
+		judged = append(judged, s)
+		checks = append(checks, check)
+		for _, domain := range s.Domains.CustomDomains {
+			checks = append(checks, c.judgeCertificate(domain))
+		}
+	}
+	inbound, err := c.judgeInbound(ctx, judged)
+	if err != nil {
+		return checks, err
+	}
+	names, err := c.variableNames(ctx)
+	return append(checks, inbound, names), err
+}
+
+// finding is about a service, which a deploy may mend. All of it is Railway's word.
+func (c *conn) finding(status report.Status, id, format string, args ...any) report.Check {
+	check := report.Check{ID: c.client.Quote(id), Status: status, Source: report.Client, Summary: c.client.Quote(fmt.Sprintf(format, args...))}
+	if status == report.Fail || status == report.Warn {
+		check.Declared = true
+		check.Next = new(fault.OnClient("railway open"))
+	}
+	return check
+}
+
+func (c *conn) judgeService(s service) report.Check {
+	id, latest := "service:"+s.ServiceName, s.LatestDeployment
+	at := slices.IndexFunc(s.ActiveDeployments, func(d deployment) bool { return d.state() == lane.StateServing })
+	if at < 0 {
+		why := "it has never been deployed"
+		if len(s.ActiveDeployments) > 0 {
+			why = "its deployment is " + s.ActiveDeployments[0].describe()
+		} else if latest != nil {
+			why = "its latest deployment is " + latest.Status
+		}
+		return c.finding(report.Fail, id, "nothing is seen to serve: %s", why)
+	}
+	live := s.ActiveDeployments[at]
+	summary := fmt.Sprintf("deployment %.8s is %s", live.ID, live.describe())
+	switch {
+	case latest != nil && latest.ID != live.ID && latest.Status != "SKIPPED" && latest.Status != "REMOVED":
+		return c.finding(report.Warn, id, "%s, but the latest, %.8s, is %s", summary, latest.ID, latest.Status)
+	case live.Status == "SUCCESS" && live.count("RUNNING", "REMOVED", "REMOVING", "SKIPPED") < len(live.Instances):
+		return c.finding(report.Warn, id, "%s", summary)
+	}
+	return c.finding(report.Pass, id, "%s", summary)
+}
+
+func (c *conn) judgeCertificate(d customDomain) report.Check {
+	id := "certificate:" + d.Domain
+	switch state := strings.TrimPrefix(d.Status.CertificateStatus, "CERTIFICATE_STATUS_TYPE_"); state {
+	case "VALID":
+		return c.finding(report.Pass, id, "Railway says that it is valid")
+	case "ISSUING", "VALIDATING_OWNERSHIP":
+		return c.finding(report.Warn, id, "it is not issued yet: %s", state)
+	default:
+		return c.finding(report.Fail, id, "it is not valid: %s", cmp.Or(state, "no status"))
+	}
+}
+
+func (c *conn) judgeInbound(ctx context.Context, services []service) (report.Check, error) {
+	type proxy struct {
+		Domain    string
+		ProxyPort int
+	}
+	proxies, err := query[map[string][]proxy](ctx, c, "list TCP proxies", proxiesQuery(services), variables{Environment: c.target.Environment})
+	if err != nil {
+		return report.Check{}, err
+	}
+	var public []string
+	for i, s := range services {
+		if proxies[proxiesAlias(i)] == nil {
+			return report.Check{}, c.client.Unavailable("Railway's reply left out a service's TCP proxies")
+		}
+		public = append(public, s.domains()...)
+		for _, p := range proxies[proxiesAlias(i)] {
+			public = append(public, fmt.Sprintf("tcp://%s:%d", p.Domain, p.ProxyPort))
+		}
+	}
+	listed := c.client.Quote(strings.Join(public, ", "))
+	switch allowed := c.target.Manifest.Inbound; {
+	case len(public) == 0:
+		return fault.Passed("inbound", "no public domain and no TCP proxy"), nil
+	case allowed == capability.InboundPublic:
+		return fault.Passed("inbound", "public, as the manifest allows: %s", listed), nil
+	default:
+		return cloud.Contradiction(c.target.Name, "inbound", "anyone can reach "+listed, string(allowed), "public"), nil
+	}
+}
+
+func (c *conn) variableNames(ctx context.Context) (report.Check, error) {
+	type variable struct{ Name, ServiceID string }
+	type reply struct {
+		Environment struct{ Variables page[variable] }
+	}
+	all, err := allPages(c, func(after string) (page[variable], error) {
+		got, err := query[reply](ctx, c, "list the variables' names", variableNamesQuery, variables{Environment: c.target.Environment, After: after})
+		return got.Environment.Variables, err
+	})
+	if isNotAuthorized(err) {
+		return c.finding(report.Skip, "variables", "the token may not list their names"), nil
+	} else if err != nil {
+		return c.finding(report.Skip, "variables", "their names could not be listed"), err
+	}
+	var names []string
+	for _, v := range all {
+		if c.chosen == nil || v.ServiceID == "" || v.ServiceID == c.chosen.ServiceID {
+			names = append(names, v.Name)
+		}
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	return c.finding(report.Pass, "variables", "%d by name; no value was asked for (%s)", len(names), cmp.Or(strings.Join(names, ", "), "none")), nil
+}
