@@ -22,8 +22,8 @@ import (
 
 // A conn has no sandbox between calls: each one ends with the call that made it.
 type conn struct {
-	target  targets.Target
-	label   sandbox.Label
+	target targets.Target
+	sandbox.Processes
 	bwrap   string
 	version string
 	filter  []byte
@@ -32,7 +32,7 @@ type conn struct {
 }
 
 func (l localLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
-	c := &conn{target: spec.Target, label: sandbox.Label{Target: spec.Target.Name, RunID: spec.RunID}}
+	c := &conn{target: spec.Target, Processes: sandbox.Processes{Label: sandbox.Label{Target: spec.Target.Name, RunID: spec.RunID}}}
 	if cores := limits.For(c.target).CPU; cores != math.Trunc(cores) {
 		return nil, fault.New(report.PolicyDenied, fault.Ours("set %s %s", c.target.Name, fmt.Sprintf("cpu=%v", math.Ceil(cores))),
 			"cpu is %v, but the local backend can only enforce whole cores; the docker backend can enforce a part of one", cores)
@@ -44,7 +44,7 @@ func (l localLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) 
 	if c.filter, err = seccompFilter(); err != nil {
 		return nil, sandbox.Missing(fault.Ours("set %s backend=docker", c.target.Name), "%v", err)
 	}
-	if c.label.Owner, err = l.env.Owner(); err != nil {
+	if c.Label.Owner, err = l.env.Owner(); err != nil {
 		return nil, fault.From(err)
 	}
 	return c, nil
@@ -72,14 +72,6 @@ func (c *conn) findBubblewrap(ctx context.Context) (err error) {
 	return nil
 }
 
-// hostUID is the account that the sandbox's processes really have.
-func hostUID() int {
-	if os.Geteuid() == 0 {
-		return sandbox.Nobody
-	}
-	return os.Geteuid()
-}
-
 // Identity changes with the machine, the account or bubblewrap, so that a doctor
 // from before such a change does not count.
 func (c *conn) Identity() report.Identity {
@@ -90,7 +82,7 @@ func (c *conn) Identity() report.Identity {
 
 func (c *conn) Checks() []report.Check {
 	return []report.Check{{ID: "backend", Status: report.Pass, Source: report.Client,
-		Summary: fmt.Sprintf("bubblewrap %s, started as uid %d", c.version, hostUID())}}
+		Summary: fmt.Sprintf("bubblewrap %s, started as uid %d", c.version, sandbox.HostUID())}}
 }
 
 func (c *conn) Close(ctx context.Context) error {
@@ -98,7 +90,7 @@ func (c *conn) Close(ctx context.Context) error {
 		return nil
 	}
 	c.first.Kill()
-	if err := c.awaitEnd(ctx, c.first); err != nil {
+	if err := c.AwaitEnd(ctx, c.first); err != nil {
 		return err
 	}
 	c.first.Release()

@@ -24,12 +24,12 @@ func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Strea
 }
 
 func (c *conn) Run(ctx context.Context, command lane.Command, streams lane.Streams) (lane.Exit, error) {
-	job, err := sandbox.Prepare(c.label, c.target, command)
+	job, err := sandbox.Prepare(c.Label, c.target, command)
 	if err != nil {
 		return lane.Exit{}, err
 	}
 	var outcome sandbox.Outcome
-	onOwnThread(func() { outcome, err = c.supervise(ctx, job, streams) })
+	sandbox.OnOwnThread(func() { outcome, err = c.supervise(ctx, job, streams) })
 	// Unless bubblewrap was killed, it has already seen the sandbox end.
 	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()

@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
+
+	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
 )
 
 func assembled(t *testing.T) program {
@@ -43,7 +45,7 @@ func TestSeccompHoldsAlone(t *testing.T) {
 		{"another ioctl", unix.SYS_IOCTL, none, unix.TIOCGWINSZ, 0, unix.EBADF},
 		{"a usual family", unix.SYS_SOCKET, unix.AF_UNIX, none, 0, unix.EINVAL},
 	}
-	onOwnThread(func() {
+	sandbox.OnOwnThread(func() {
 		var unfiltered []unix.Errno
 		for _, call := range calls {
 			_, _, errno := unix.RawSyscall(call.number, call.a, call.b, call.c)

@@ -4,31 +4,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"runtime"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
 )
-
-// onOwnThread calls work on a thread that ends with it, so that work may change
-// the thread without touching the rest of this process.
-func onOwnThread(work func()) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		runtime.LockOSThread()
-		if unix.Gettid() != os.Getpid() {
-			work()
-			return
-		}
-		// The main thread can't end. Holding it makes the next try get another.
-		defer runtime.UnlockOSThread()
-		onOwnThread(work)
-	}()
-	<-done
-}
 
 // keepToCores binds this thread to so many of its cores. They are drawn by lot,
 // so that sandboxes side by side don't all share the first few.

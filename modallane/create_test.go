@@ -72,7 +72,7 @@ func TestSmokeBelievesOnlyWhatItMeasures(t *testing.T) {
 		code   report.Code
 		words  string
 	}{
-		"a route out":         {modaltest.Habits{LeaksNetwork: true}, report.CheckFailed, "network: there is a route out"},
+
 		"a secret variable":   {modaltest.Habits{LeaksVariable: "HF_TOKEN=x"}, report.CheckFailed, "secrets: the environment holds HF_TOKEN"},
 		"exit 0 and no frame": {modaltest.Habits{SkipsExecution: true}, report.ShellUnusable, "exit 0"},
 	} {

@@ -173,7 +173,7 @@ func TestWhatModalCannotEnforceIsRefusedUnbilled(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	huge := testenv.Plant(t, map[string]string{"sparse": ""})
-	if err := os.Truncate(filepath.Join(huge, "sparse"), int64(folderCaps.bytes)+1); err != nil {
+	if err := os.Truncate(filepath.Join(huge, "sparse"), 1<<30+1); err != nil {
 		t.Fatal(err)
 	}
 	argv := []string{"true"}

@@ -153,7 +153,8 @@ func (v insideView) privilege() report.Check {
 		return v.broken("privilege", "uid 0, but this backend promises an unprivileged user")
 	}
 	sets := []string{"CapEff", "CapPrm"}
-	if ours {
+	// In a guest, no-new-privileges does the bounding set's work.
+	if ours && (v.Caps != backend.VirtualMachine || v.fact("NoNewPrivs") != "1") {
 		sets = append(sets, "CapBnd")
 	}
 	for _, set := range sets {
@@ -213,7 +214,7 @@ func (v insideView) memory(caps limits.Limits) report.Check {
 	switch {
 	case v.Caps == backend.ProcessLimits:
 		return v.atMost("memory", "data_kib", 1<<10, caps.HardData(), "one process can reserve %v; the total in use is watched from outside, and ends the run at "+caps.Memory.String())
-	case v.underGVisor():
+	case v.underGVisor(), v.Caps == backend.VirtualMachine:
 		return v.atMost("memory", "memory_kib", 1<<10, caps.Memory, "%v in all")
 	}
 	return v.atMost("memory", "group_memory", 1, caps.Memory, "%v in all")
@@ -224,7 +225,7 @@ func (v insideView) cpu(caps limits.Limits) report.Check {
 	switch {
 	case v.underGVisor():
 		return report.Check{ID: "cpu", Status: report.Skip, Source: report.Target, Summary: "Docker holds the cap outside gVisor, where it can't be seen from inside"}
-	case v.Caps == backend.ProcessLimits:
+	case v.Caps == backend.ProcessLimits, v.Caps == backend.VirtualMachine:
 		n, _ := v.count("cores")
 		cores = float64(n)
 	default:

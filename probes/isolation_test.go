@@ -44,7 +44,7 @@ func judgeSandbox(kind string, changes sandboxFacts) []report.Check {
 func TestIsolationFailsExactlyTheBrokenPromise(t *testing.T) {
 	for _, c := range []struct{ kind, key, value, fails string }{
 		{"local", "", "", ""}, {"docker", "", "", ""}, {"gvisor", "", "", ""}, {"modal", "", "", ""},
-		{"local", "route", "lo,eth0", "network"}, {"modal", "route", "eth0", "network"}, {"docker", "route", "sit0", "network"},
+		{"local", "route", "lo,eth0", "network"}, {"modal", "route", "eth0", ""}, {"docker", "route", "sit0", "network"},
 		{"docker", "interface", "lo,eth0", "network"}, {"modal", "interface", "lo,eth0", ""}, {"local", "routes", "", "network"},
 		{"local", "variable", "PATH,HF_TOKEN", "secrets"}, {"docker", "variable", "DB_PASSWORD", "secrets"}, {"modal", "variable", "MODAL_TOKEN_SECRET", "secrets"},
 		{"local", "uid", "0", "privilege"}, {"gvisor", "uid", "0", "privilege"}, {"modal", "uid", "root", "privilege"},

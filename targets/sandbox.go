@@ -18,10 +18,18 @@ func (t *Target) validateSandbox(c *checker) {
 	c.ifSet(isWord(t.Template, 256, "._-/:"), "template", "is %q, which is not a template's name or id, such as base", t.Template)
 	c.ifSet(t.Service != "" && len(t.Service) <= 256 && !strings.ContainsFunc(t.Service, unicode.IsControl), "service", "is %q, which is not a service's name or id", t.Service)
 	for _, folder := range t.Mounts {
-		isFull := strings.HasPrefix(folder, "/") || strings.HasPrefix(folder, "~/") || folder == "~"
-		c.require(isFull && !strings.ContainsFunc(folder, unicode.IsControl), "mounts", "holds %q; give a folder's full path, or one that starts with ~/", folder)
+		c.require(isFullPath(folder), "mounts", "holds %q; give a folder's full path, or one that starts with ~/", folder)
 	}
+	c.ifSet(t.Monitor == "qemu" || t.Monitor == "firecracker", "monitor", "is %q, but must be qemu or firecracker", t.Monitor)
+	c.ifSet(t.Accelerator == "kvm" || t.Accelerator == "emulate", "accelerator", "is %q, but must be kvm or emulate", t.Accelerator)
+	c.ifSet(t.Accelerator != "emulate" || t.Monitor != "firecracker", "accelerator", "is emulate, but Firecracker needs kvm")
+	c.ifSet(isFullPath(t.Kernel), "kernel", "is %q; give a file's full path, or one that starts with ~/", t.Kernel)
+	c.ifSet(isFullPath(t.RootFS), "rootfs", "is %q; give a file's full path, or one that starts with ~/", t.RootFS)
 	lifetime := time.Duration(t.Lifetime)
 	c.ifSet(lifetime >= 10*time.Second && lifetime <= 24*time.Hour && lifetime%time.Second == 0,
 		"lifetime", "is %v, but must be whole seconds from 10s to 24h", t.Lifetime)
+}
+
+func isFullPath(path string) bool {
+	return (strings.HasPrefix(path, "/") || strings.HasPrefix(path+"/", "~/")) && !strings.ContainsFunc(path, unicode.IsControl)
 }

@@ -20,6 +20,7 @@ const (
 	Local   = "local"
 	E2B     = "e2b"
 	Railway = "railway"
+	VM      = "vm"
 )
 
 // A Target is one file of the targets folder, with defaults filled in.
@@ -64,6 +65,10 @@ type Target struct {
 	Mounts      []string `toml:"mounts" json:",omitempty"` // host folders that are seen read-only
 	Template    string   `toml:"template" json:",omitempty"`
 	Service     string   `toml:"service" json:",omitempty"` // its name or its id
+	Monitor     string   `toml:"monitor" json:",omitempty"`
+	Accelerator string   `toml:"accelerator" json:",omitempty"`
+	Kernel      string   `toml:"kernel" json:",omitempty"`
+	RootFS      string   `toml:"rootfs" json:",omitempty"` // an ext4 image
 
 	Manifest capability.Manifest `toml:"manifest"`
 	Expect   Expect              `toml:"expect"`

@@ -16,6 +16,7 @@ import (
 	"github.com/spark-remote/spark-remote/modallane"
 	"github.com/spark-remote/spark-remote/railwaylane"
 	"github.com/spark-remote/spark-remote/sshlane"
+	"github.com/spark-remote/spark-remote/vmlane"
 )
 
 func main() {
@@ -37,6 +38,7 @@ func main() {
 			dockerlane.New(),
 			e2blane.New(),
 			railwaylane.New(),
+			vmlane.New(),
 		},
 	}
 	os.Exit(program.Run(ctx, os.Args[1:]))

@@ -197,10 +197,10 @@ func TestModalDoctorCoversOneAccountOnly(t *testing.T) {
 	c.wantSandboxes(0, 0)
 }
 
-func TestModalSmokeFailsOnAWayOut(t *testing.T) {
+func TestModalSmokeWarnsOfARoute(t *testing.T) {
 	c := newCloud(t)
 	c.service.Adopt(modaltest.Habits{LeaksNetwork: true})
-	c.Run("smoke", "--doctor", "--json").Says("route out").Fails(1, report.CheckFailed)
+	c.Run("smoke", "--doctor", "--json").Says("is Modal's word", `"status": "warn"`).Exits(0)
 	c.wantSandboxes(1, 0)
 }
 

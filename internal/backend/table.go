@@ -68,6 +68,12 @@ var table = []Backend{
 		},
 	},
 	{
+		Name: "vm", Kind: Sandbox,
+		Keys:     []string{"monitor", "accelerator", "kernel", "rootfs", "cpu", "memory", "lifetime"},
+		Manifest: localManifest, Limits: Limits{CPU: 1, Memory: 256 << 20, Lifetime: time.Hour},
+		Isolation: Isolation{Promises: []string{"network", "secrets", "privilege", "filesystem", "memory", "cpu"}, Caps: VirtualMachine},
+	},
+	{
 		Name: "local", Kind: Sandbox,
 		Keys:     []string{"cpu", "memory", "processes", "scratch", "lifetime", "mounts"},
 		Manifest: localManifest, Limits: localLimits, Egress: OurProxy, LocalFolders: true,

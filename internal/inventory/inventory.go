@@ -80,6 +80,7 @@ func (inv *Inventory) Snapshot() *Snapshot {
 		Secret:     secret.Get,
 		AskSecret:  inv.AskSecret,
 		Owner:      sync.OnceValues(inv.Home.Owner),
+		CacheDir:   func(name string) (string, error) { return inv.Home.StateDir(name) },
 		Progress:   s.Progress,
 	}
 	for _, handle := range inv.Lanes {

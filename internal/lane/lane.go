@@ -53,6 +53,8 @@ type Env struct {
 	AskSecret func(ctx context.Context, prompt string) (string, error)
 	// Owner is the id of this home, for tagging what the lane creates.
 	Owner func() (string, error)
+	// CacheDir makes a private folder for files that can be built again.
+	CacheDir func(name string) (string, error)
 	// Progress says what a slow step is doing.
 	Progress func(target, doing string)
 }

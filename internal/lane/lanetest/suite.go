@@ -27,6 +27,7 @@ func Env() lane.Env {
 		Secret:     func(context.Context, string) (string, bool, error) { return "", false, nil },
 		AskSecret:  func(context.Context, string) (string, error) { return "", errors.New("no terminal") },
 		Owner:      func() (string, error) { return owner, nil },
+		CacheDir:   func(string) (string, error) { return "", errors.New("no cache") },
 		Progress:   func(string, string) {},
 	}
 }

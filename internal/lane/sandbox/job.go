@@ -72,7 +72,7 @@ func ProbeCommand(ctx context.Context, target targets.Target, probe probes.Probe
 // sandbox's account. Finish takes them back.
 func Prepare(label Label, target targets.Target, command lane.Command) (*Job, error) {
 	job := &Job{Label: label, Limits: limits.For(target), Dir: "/tmp", Env: []string{"HOME=/tmp", "TMPDIR=/tmp", "LANG=C.UTF-8"}, command: command}
-	if err := job.check(); err != nil {
+	if err := Check(target, command); err != nil {
 		return nil, err
 	}
 	// A backend does not share our working directory.
@@ -114,8 +114,9 @@ func Prepare(label Label, target targets.Target, command lane.Command) (*Job, er
 	return job, err
 }
 
-func (j *Job) check() error {
-	c, help := j.command, fault.Ours("run --help")
+// Check refuses a command that a sandbox on this machine can't enforce or carry.
+func Check(target targets.Target, c lane.Command) error {
+	lifetime, help := limits.For(target).Lifetime, fault.Ours("run --help")
 	switch {
 	case len(c.Argv) == 0 || c.Argv[0] == "":
 		return fault.New(report.Usage, help, "there is no program to run")
@@ -125,9 +126,9 @@ func (j *Job) check() error {
 		return fault.New(report.Usage, help, "an argument holds a NUL byte, which no program can be given")
 	case c.Timeout <= 0:
 		return fault.New(report.PolicyDenied, help, "a command needs a timeout")
-	case c.Timeout > j.Limits.Lifetime:
-		return fault.New(report.PolicyDenied, fault.Ours("set %s %s", j.Label.Target, "lifetime="+targets.Duration(min(c.Timeout+time.Second-1, 24*time.Hour).Truncate(time.Second)).String()),
-			"the timeout of %v is longer than the sandbox's lifetime of %v", targets.Duration(c.Timeout), targets.Duration(j.Limits.Lifetime))
+	case c.Timeout > lifetime:
+		return fault.New(report.PolicyDenied, fault.Ours("set %s %s", target.Name, "lifetime="+targets.Duration(min(c.Timeout+time.Second-1, 24*time.Hour).Truncate(time.Second)).String()),
+			"the timeout of %v is longer than the sandbox's lifetime of %v", targets.Duration(c.Timeout), targets.Duration(lifetime))
 	case len(c.AllowHosts) > 0 && c.Proxy == "":
 		return fault.New(report.PolicyDenied, help, "this backend can allow a host only through the proxy, and there is none")
 	}

@@ -33,3 +33,8 @@ func FindLabel(argv []string) (Label, bool) {
 	}
 	return Label{}, false
 }
+
+// Carrying wraps a command line so that FindLabel finds the label in it.
+func (l Label) Carrying(argv ...string) []string {
+	return append([]string{"/bin/sh", "-c", `shift; exec "$@"`, supervisorName, l.String()}, argv...)
+}

@@ -1,4 +1,4 @@
-package locallane
+package sandbox
 
 import (
 	"context"
@@ -12,9 +12,19 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
 	"github.com/spark-remote/spark-remote/report"
 )
+
+// Processes is a lane.Sweeper for sandboxes that are processes of this machine.
+type Processes struct{ Label Label }
+
+// HostUID is the account that a sandbox's processes really have.
+func HostUID() int {
+	if os.Geteuid() == 0 {
+		return Nobody
+	}
+	return os.Geteuid()
+}
 
 // A member is bubblewrap or the supervisor of one of this target's sandboxes.
 type member struct {
@@ -22,7 +32,7 @@ type member struct {
 	lane.Leftover
 }
 
-func (c *conn) members() ([]member, error) {
+func (p Processes) members() ([]member, error) {
 	entries, err := os.ReadDir("/proc")
 	if err != nil {
 		return nil, fault.New(report.CleanupUnconfirmed, fault.OnClient("ls /proc"), "can't list processes: %v", err)
@@ -30,7 +40,7 @@ func (c *conn) members() ([]member, error) {
 	var found []member
 	for _, entry := range entries {
 		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if m, ok := c.member(pid); ok {
+			if m, ok := p.member(pid); ok {
 				found = append(found, m)
 			}
 		}
@@ -38,22 +48,23 @@ func (c *conn) members() ([]member, error) {
 	return found, nil
 }
 
-func (c *conn) member(pid int) (member, bool) {
+func (p Processes) member(pid int) (member, bool) {
 	dir := fmt.Sprintf("/proc/%d", pid)
 	info, err := os.Stat(dir)
-	if err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != hostUID() {
+	if err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != HostUID() {
 		return member{}, false
 	}
 	cmdline, _ := os.ReadFile(dir + "/cmdline")
-	label, ok := sandbox.FindLabel(strings.Split(string(cmdline), "\x00"))
-	if !ok || label.Owner != c.label.Owner || label.Target != c.label.Target {
+	label, ok := FindLabel(strings.Split(string(cmdline), "\x00"))
+	if !ok || label.Owner != p.Label.Owner || label.Target != p.Label.Target {
 		return member{}, false
 	}
 	return member{pid, lane.Leftover{ID: fmt.Sprintf("process %d", pid), RunID: label.RunID, Created: info.ModTime()}}, true
 }
 
-func (c *conn) Leftovers(context.Context) ([]lane.Leftover, error) {
-	members, err := c.members()
+// Leftovers lists one process for each run.
+func (p Processes) Leftovers(context.Context) ([]lane.Leftover, error) {
+	members, err := p.members()
 	var left []lane.Leftover
 	for _, m := range members {
 		if !slices.ContainsFunc(left, func(seen lane.Leftover) bool { return seen.RunID == m.RunID }) {
@@ -64,8 +75,8 @@ func (c *conn) Leftovers(context.Context) ([]lane.Leftover, error) {
 }
 
 // Sweep kills the supervisor, on which the kernel ends all else in its sandbox.
-func (c *conn) Sweep(ctx context.Context, leftover lane.Leftover) error {
-	members, err := c.members()
+func (p Processes) Sweep(ctx context.Context, leftover lane.Leftover) error {
+	members, err := p.members()
 	if err != nil {
 		return err
 	}
@@ -76,25 +87,25 @@ func (c *conn) Sweep(ctx context.Context, leftover lane.Leftover) error {
 		// Looking again once we hold the process rules out a reused id.
 		process, _ := os.FindProcess(m.pid)
 		defer process.Release()
-		if again, ok := c.member(m.pid); ok && again.RunID == m.RunID {
+		if again, ok := p.member(m.pid); ok && again.RunID == m.RunID {
 			process.Kill()
 		}
-		if err := c.awaitEnd(ctx, process); err != nil {
+		if err := p.AwaitEnd(ctx, process); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// awaitEnd takes a zombie for ended: process 1 becomes one only after all the rest.
-func (c *conn) awaitEnd(ctx context.Context, process *os.Process) error {
+// AwaitEnd takes a zombie for ended: process 1 becomes one only after all the rest.
+func (p Processes) AwaitEnd(ctx context.Context, process *os.Process) error {
 	for {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
 		if process.Signal(syscall.Signal(0)) == os.ErrProcessDone || strings.Contains(string(status), "\nState:\tZ") {
 			return nil
 		}
-		if !sandbox.Sleep(ctx, 5*time.Millisecond) {
-			return fault.New(report.CleanupUnconfirmed, fault.Ours("cleanup %s", c.target.Name), "process %d of the sandbox was killed, but has not ended", process.Pid)
+		if !Sleep(ctx, 5*time.Millisecond) {
+			return fault.New(report.CleanupUnconfirmed, fault.Ours("cleanup %s", p.Label.Target), "process %d of the sandbox was killed, but has not ended", process.Pid)
 		}
 	}
 }
