@@ -30,9 +30,16 @@ type DoctorOptions struct {
 	Wait   time.Duration // how long to keep trying a machine that is still booting
 }
 
-// Doctor examines each target, and changes nothing on it.
+// Doctor examines each target, and changes nothing on it. It also runs the declared checks
+// of the target and of its profiles, whose results have [report.Check.Declared] set.
 func (c *Client) Doctor(ctx context.Context, selection Selection, options DoctorOptions) (report.Report, error) {
 	return withError(c.engine.Perform(ctx, selection.internal(), check.Doctor(check.DoctorOptions{Strict: options.Strict, Wait: options.Wait})))
+}
+
+// Status returns the findings of each target's latest doctor, without connecting. Their age is in
+// [report.Result.LatestDoctor]. The zero Selection picks every target. One that has had no doctor fails.
+func (c *Client) Status(selection Selection) (report.Report, error) {
+	return withError(c.inventory.Status(selection.internal()))
 }
 
 // SmokeOptions tune [Client.Smoke].

@@ -131,7 +131,7 @@ func TestAProgramOutsideTheModuleLinksSSHAlone(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	linked, _ := run("go", "version", "-m", "preflight")
-	for _, heavy := range []string{"grpc", "protobuf", "modal-labs", "modelcontextprotocol", "cobra"} {
+	for _, heavy := range []string{"grpc", "protobuf", "modal-labs", "e2blane", "railwaylane", "modelcontextprotocol", "cobra"} {
 		if strings.Contains(linked, heavy) || !strings.Contains(linked, "golang.org/x/crypto") {
 			t.Errorf("want x/crypto and no %s:\n%s", heavy, linked)
 		}

@@ -21,7 +21,7 @@ func layers() map[string][]string {
 	table := map[string][]string{
 		".":                {"action/check", "inventory", "engine", "lane", "store"},
 		"cmd/spark-remote": append([]string{"cli", "lane"}, lanes...),
-		"release":          {"cli"},
+		"release":          {"cli", "policy", "action/deploy"},
 		"cli": {
 			"mcp", "watch", "bundle", "agent", "render", "action", "engine", "inventory", "gate",
 			"lane", "policy", "store", "evidence", "net", "probes", "hostkeys",

@@ -25,8 +25,8 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 )
 
-// A Lane is a backend, as New returns it in sshlane, locallane, dockerlane or
-// modallane. It has no methods: all that it is good for is [Options].
+// A Lane is a backend, as New returns it in sshlane and the other packages whose
+// names end in lane. It has no methods: all that it is good for is [Options].
 type Lane = lane.Handle
 
 // Options say where a Client works, and with what.

@@ -119,6 +119,8 @@ func (c *conn) environmentOrigin() string {
 		return "the target"
 	case c.lane.variable("MODAL_ENVIRONMENT") != "":
 		return "MODAL_ENVIRONMENT"
+	case c.account.source == "file":
+		return c.account.place
 	}
 	return "Modal's profile"
 }

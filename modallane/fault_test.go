@@ -207,7 +207,7 @@ func TestADeadWorkerIsNeverAPass(t *testing.T) {
 			pb.GenericResult_GENERIC_STATUS_INTERNAL_FAILURE:        "its worker failed",
 			pb.GenericResult_GENERIC_STATUS_INIT_FAILURE:            "linux/amd64",
 			pb.GenericResult_GENERIC_STATUS_IDLE_TIMEOUT:            "timed out",
-			pb.GenericResult_GENERIC_STATUS_MEMORY_MANAGER_EVICTION: "lack of memory",
+			pb.GenericResult_GENERIC_STATUS_MEMORY_MANAGER_EVICTION: "short of memory",
 			pb.GenericResult_GENERIC_STATUS_SUCCESS:                 "first process exited",
 			pb.GenericResult_GENERIC_STATUS_TIMEOUT:                 "set cloud lifetime=10m",
 		} {

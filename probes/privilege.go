@@ -33,7 +33,7 @@ func judgePrivilege(x exam) report.Check {
 		return x.stuck(true, fault.OnTarget("time id"), "the account's uid")
 	}
 	if uid == "" {
-		return x.fail(fault.OnTarget("id"), "can't tell: the host did not report the account's uid")
+		return x.fail(fault.Ours("doctor %s -v", x.Target.Name), "can't tell: the host did not report the account's uid")
 	}
 	var faults, risks, allowed []road
 	for _, r := range x.roads(uid) {
@@ -56,7 +56,7 @@ func judgePrivilege(x exam) report.Check {
 	case !x.done("privilege"):
 		return x.stuck(declared != capability.PrivilegeRoot, fault.OnTarget("time id"), "id")
 	case !strings.HasPrefix(x.text("account"), "uid=") && declared != capability.PrivilegeRoot:
-		return x.fail(fault.OnTarget("id"), "can't tell: id did not report the account's groups")
+		return x.fail(fault.Ours("doctor %s -v", x.Target.Name), "can't tell: id did not report the account's groups")
 	case len(risks) > 0:
 		return orDeclare(x.warn(risks[0].next, "%s", sayRoads(risks)), x.Evidence, "manifest.privilege="+string(leastFor(risks)))
 	case len(allowed) > 0:

@@ -31,13 +31,13 @@ func judgeWorkspace(x exam) report.Check {
 	case !f.isDir:
 		return x.fail(fault.OnTarget("ls -ld %s", f.path), "%s is not a folder", declared)
 	case !f.readable || !f.enterable:
-		return x.fail(fault.OnTarget("ls -ld %s", f.path), "%s can't enter and list %s", user, declared)
+		return x.fail(fault.OnTarget("sudo setfacl -m %s %s", "u:"+user+":rx", f.path), "%s can't enter and list %s", user, declared)
 	case !writes:
 		return x.pass("%s is readable; the manifest allows no writes there", declared)
 	case f.readOnly:
 		return x.fail(fault.OnTarget("findmnt -T %s", f.path), "%s is mounted read-only", declared)
 	case !f.writable:
-		return x.fail(fault.OnTarget("ls -ld %s", f.path), "%s can't write to %s", user, declared)
+		return x.fail(fault.OnTarget("sudo setfacl -m %s %s", "u:"+user+":rwx", f.path), "%s can't write to %s", user, declared)
 	}
 	return x.pass("%s is writable", declared)
 }

@@ -12,6 +12,8 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/spf13/cobra"
+
 	"github.com/spark-remote/spark-remote/internal/cli"
 	"github.com/spark-remote/spark-remote/internal/gate/rules"
 	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
@@ -60,6 +62,39 @@ func invocations(t *testing.T, script string) (all [][]string) {
 	return all
 }
 
+// parseCommand returns a command line's command and its arguments, or why it is not valid.
+func parseCommand(args []string) (*cobra.Command, []string, error) {
+	command, rest, err := cli.Commands().Find(args)
+	if err == nil {
+		err = command.ParseFlags(rest)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return command, command.Flags().Args(), command.ValidateArgs(command.Flags().Args())
+}
+
+func TestEachCommandHasAnExampleOfItself(t *testing.T) {
+	var visit func(*cobra.Command)
+	visit = func(command *cobra.Command) {
+		isShown := false
+		for _, args := range invocations(t, command.Example) {
+			used, _, err := parseCommand(args)
+			if err != nil {
+				t.Errorf("%q: %v", args, err)
+			}
+			isShown = isShown || err == nil && strings.HasPrefix(used.CommandPath(), command.CommandPath())
+		}
+		if !isShown {
+			t.Errorf("%s has no example", command.CommandPath())
+		}
+		for _, child := range command.Commands() {
+			visit(child)
+		}
+	}
+	visit(cli.Commands())
+}
+
 // Every example must be a valid command line. Those that need only an SSH target or two are run against real ones.
 func TestTheManualsCommandsWork(t *testing.T) {
 	w := newWorld(t)
@@ -71,18 +106,12 @@ func TestTheManualsCommandsWork(t *testing.T) {
 	w.Run("doctor", "--all").Exits(0)
 	for path, page := range pages(t) {
 		for _, args := range invocations(t, strings.Join(blocks(page, "sh"), "\n")) {
-			command, rest, err := cli.Commands().Find(args)
-			if err == nil {
-				err = command.ParseFlags(rest)
-			}
-			if err == nil {
-				err = command.ValidateArgs(command.Flags().Args())
-			}
+			_, given, err := parseCommand(args)
 			if err != nil {
 				t.Errorf("%s: %q: %v", path, args, err)
 				continue
 			}
-			named := slices.DeleteFunc(command.Flags().Args(), func(arg string) bool { return slices.Contains(targets, arg) || arg == "doctor" })
+			named := slices.DeleteFunc(given, func(arg string) bool { return slices.Contains(targets, arg) || arg == "doctor" })
 			if slices.Contains([]string{"doctor", "smoke", "probe", "cleanup", "list", "show", "audit", "authorize", "version"}, args[0]) &&
 				len(named) == 0 && !slices.Contains(args, "--failed") && !slices.Contains(args, "-i") {
 				if reply := w.Run(args...); reply.Status != 0 && !(reply.Status == 1 && slices.Contains(args, "--strict")) {

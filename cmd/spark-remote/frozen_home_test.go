@@ -98,7 +98,7 @@ func TestTheFirstReleasesHomeOpensWhole(t *testing.T) {
 
 func TestAFileFromANewerReleaseIsRefusedAndLeftAsItIs(t *testing.T) {
 	testenv.Need(t, "bwrap", "bubblewrap")
-	newer := strings.NewReplacer("version = 1", "version = 2", `"version":1`, `"version":2`)
+	newer := strings.NewReplacer("version = 1", "version = 9", `"version":1`, `"version":9`)
 	for pattern, commands := range map[string][]string{
 		"targets/box.toml":                {"set box tags=a", "doctor box", "remove box"},
 		"policy.toml":                     {"smoke box --doctor", "gate check"},

@@ -97,6 +97,7 @@ func BenchmarkSSH(b *testing.B) {
 	b.Run("far", func(b *testing.B) { oneHost(newTrack(b), farAway) })
 	b.Run("declared", func(b *testing.B) { declaredChecks(newTrack(b)) })
 	b.Run("100-hosts", func(b *testing.B) { hundredHosts(newTrack(b)) })
+	b.Run("playbook", func(b *testing.B) { againstAPlaybook(newTrack(b)) })
 	b.Run("1000-hosts", func(b *testing.B) { thousandHosts(newTrack(b)) })
 	b.Run("10000-registered", func(b *testing.B) { crowdedHome(newTrack(b)) })
 }
@@ -154,6 +155,37 @@ func hundredHosts(t track) {
 	t.b.ReportMetric(laps[0].clock/laps[1].clock, "x-pssh")
 	t.b.ReportMetric(laps[0].cpu/laps[1].cpu, "x-pssh-cpu")
 	t.b.ReportMetric(laps[0].clock/laps[2].clock, "x-ansible")
+}
+
+// againstAPlaybook asks 20 hosts about 12 files, 4 users and 4 ports.
+func againstAPlaybook(t track) {
+	t, ports := t.fleet(20)
+	profile, playbook := "version = 1\n", "- hosts: all\n  gather_facts: false\n  tasks:\n"
+	for i := range 20 {
+		switch i % 5 {
+		case 0:
+			profile += check("name", fmt.Sprint("port", i), "port", t.server.Port)
+			playbook += fmt.Sprintf("  - wait_for: {port: %d, timeout: 5}\n", t.server.Port)
+		case 1:
+			profile += check("name", fmt.Sprint("user", i), "user", "root")
+			playbook += "  - getent: {database: passwd, key: root}\n"
+		default:
+			file := t.labFile("")
+			profile += check("file", file, "mode", "0644")
+			playbook += fmt.Sprintf("  - {stat: {path: %s}, register: seen, failed_when: seen.stat.mode != '0644'}\n", file)
+		}
+	}
+	t.Write("profiles/service.toml", profile)
+	t.Write("play.yml", playbook)
+	inventory := t.lab.Path("inventory")
+	for i, port := range ports {
+		t.Run("set", fmt.Sprint("box", i), "use=service").Exits(0)
+		t.lab.Append(inventory, fmt.Sprintf("box%d ansible_host=127.0.0.1 ansible_port=%[1]d ansible_user=%s\n", port, t.account))
+	}
+	t.Env = append(t.Env, "LC_ALL=C.UTF-8", "ANSIBLE_PIPELINING=1", "ANSIBLE_PYTHON_INTERPRETER=/usr/bin/python3",
+		"ANSIBLE_SSH_ARGS="+t.sshOptions()+" "+tuning+" -o ControlMaster=auto -o ControlPersist=10s")
+	laps := t.race(1, t.ours("doctor --all"), t.peer("ansible-playbook", "ansible-core", "-i", inventory, "-f", "20", t.Home+"/play.yml"))
+	t.b.ReportMetric(laps[0].clock/laps[1].clock, "x-playbook")
 }
 
 func thousandHosts(t track) {

@@ -77,6 +77,9 @@ func (a *app) explain(ctx context.Context, command *cobra.Command, args []string
 	return err
 }
 
+// The help lists commands in the order of their use.
+func init() { cobra.EnableCommandSorting = false }
+
 // Commands returns the command tree, for manual pages and for tests of its surface.
 func Commands() *cobra.Command { return (&app{}).root() }
 
@@ -96,6 +99,7 @@ policy, 4 host key not trusted, 130 interrupted.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.SetFlagErrorFunc(explainFlag)
 	root.SetIn(a.Stdin)
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
@@ -158,6 +162,7 @@ policy, 4 host key not trusted, 130 interrupted.`,
 		}
 	}
 	root.AddCommand(a.demoCommand(), a.versionCommand())
+	polish(root)
 	return root
 }
 

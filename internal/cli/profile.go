@@ -43,6 +43,7 @@ func (a *app) profileCommand() *cobra.Command {
 		return nil
 	})
 	show := &cobra.Command{Use: "show NAME", Short: "Print a profile", Args: cobra.ExactArgs(1), Example: "  spark-remote profile show builtin/sshd"}
+	show.ValidArgsFunction = a.completeProfiles
 	show.RunE = a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
 		profile, err := inv.ShowProfile(args[0])
 		if err == nil {

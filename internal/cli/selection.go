@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/engine"
 	"github.com/spark-remote/spark-remote/internal/inventory"
-	"github.com/spark-remote/spark-remote/report"
 )
 
 // A selector reads a command's selection once its flags are parsed. It takes the names that were given.
@@ -82,31 +80,4 @@ func parseShard(text string) (inventory.Shard, error) {
 		return inventory.Shard{}, fmt.Errorf("--shard is %q, but must be I/N with I from 1 to N, such as 2/4", text)
 	}
 	return inventory.Shard{Index: index, Count: count}, nil
-}
-
-func (a *app) completeNames(_ *cobra.Command, given []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	var names []string
-	for _, result := range a.registered() {
-		if result.Error == nil && !slices.Contains(given, result.Target) {
-			names = append(names, result.Target)
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
-}
-
-func (a *app) completeTags(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	var tags []string
-	for _, result := range a.registered() {
-		tags = append(tags, result.Tags...)
-	}
-	slices.Sort(tags)
-	return slices.Compact(tags), cobra.ShellCompDirectiveNoFileComp
-}
-
-func (a *app) registered() []report.Result {
-	home, err := a.home()
-	if err != nil {
-		return nil
-	}
-	return engine.New(engine.Options{Home: home}).List("list", engine.Selection{}).Results
 }

@@ -101,7 +101,7 @@ brackets as in TOML. KEY+=VALUE adds to a list, and KEY-=VALUE takes from it.
 Every target changes, or none.`,
 		Example: `  spark-remote set web db expect.commands=git,docker expect.min_disk_free=5GiB
   spark-remote set --tag prod expect.commands+=rsync`,
-		ValidArgsFunction: a.completeNames,
+		ValidArgsFunction: a.completeSetting,
 	}
 	selectedTags := a.tagFlag(command)
 	command.RunE = a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {

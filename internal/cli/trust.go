@@ -37,7 +37,7 @@ Read that on the host's console or from its provisioning, not over this network:
 With --host-key or --known-hosts it connects to nothing. Only --known-hosts takes
 several targets.`,
 		Example: `  spark-remote trust web --fingerprint "$WEB_HOST_KEY"
-  spark-remote trust web --host-key "$(cat next_host_key.pub)" --add
+  spark-remote trust web --host-key "$NEXT_PUBLIC_KEY" --add
   spark-remote trust --all --known-hosts ~/.ssh/known_hosts`,
 	}
 	flags := command.Flags()
@@ -87,7 +87,7 @@ func (a *app) guided(command *cobra.Command, trust *inventory.TrustOptions, work
 		trust.Confirm = func(ctx context.Context, host report.Result, offered string) (string, error) {
 			headed = true
 			if !a.json {
-				printerTo(a.Stdout).Heading(report.ReadOnly, "first contact with "+render.Address(host)+"; not logged in")
+				printerTo(a.Stdout).Heading(report.Mutating, "first contact with "+render.Address(host)+"; not logged in")
 			}
 			return askFingerprint(ctx, offered)
 		}
@@ -95,8 +95,13 @@ func (a *app) guided(command *cobra.Command, trust *inventory.TrustOptions, work
 	r := work()
 	a.finish(r, func(out render.Printer) {
 		result := r.Results[0]
+		// The host is only read, but what we trust has changed.
+		mode := report.Mutating
+		if result.Error != nil {
+			mode = report.ReadOnly
+		}
 		if !headed {
-			out.Heading(report.ReadOnly, render.Subject(command.Name(), result))
+			out.Heading(mode, render.Subject(command.Name(), result))
 		}
 		if result.Error != nil {
 			out.Failure(result)

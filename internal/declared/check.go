@@ -128,9 +128,7 @@ func readCheck(keys *reader, known map[string]subject) Check {
 	row := known[name]
 	check := Check{Subject: name, Text: keys.String()}
 	value := keys.text(name)
-	check.absent = isTrue(keys.flag("absent"))
-	check.warns = keys.oneOf("level", "fail", "warn") == "warn"
-	check.ID = keys.text("name")
+	check.readCommon(keys)
 	common := len(keys.known)
 	if keys.err != nil {
 		return Check{}
@@ -146,6 +144,12 @@ func readCheck(keys *reader, known map[string]subject) Check {
 		check.ID = name + ":" + check.assertion.value()
 	}
 	return check
+}
+
+func (c *Check) readCommon(keys *reader) {
+	c.absent = isTrue(keys.flag("absent"))
+	c.warns = keys.oneOf("level", "fail", "warn") == "warn"
+	c.ID = keys.text("name")
 }
 
 func isTrue(flag *bool) bool { return flag != nil && *flag }

@@ -22,10 +22,11 @@ const (
 
 // A reader reads the keys of one table. It takes the spellings that people type, and keeps the first error.
 type reader struct {
-	file  *tomlfile.File
-	table tomlfile.Table
-	known []string // the keys that have been asked for
-	err   error
+	file    *tomlfile.File
+	table   tomlfile.Table
+	known   []string            // the keys that have been asked for
+	choices map[string][]string // of the keys that take one of some words; nil unless Grammar wants them
+	err     error
 }
 
 func (r *reader) find(key string) *tomlfile.Pair {
@@ -134,6 +135,9 @@ func (r *reader) text(key string) string {
 
 // oneOf ignores letter case.
 func (r *reader) oneOf(key string, allowed ...string) string {
+	if r.choices != nil {
+		r.choices[key] = allowed
+	}
 	text := strings.ToLower(strings.TrimSpace(r.text(key)))
 	r.require(slices.Contains(allowed, text), key, "is %q, but must be one of: %s", text, strings.Join(allowed, ", "))
 	return text

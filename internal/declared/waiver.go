@@ -28,7 +28,7 @@ func ReadWaivers(file *tomlfile.File, profile string, ignorable []string) ([]Wai
 	waived := map[string]bool{}
 	for _, table := range tables {
 		keys := &reader{file: file, table: table}
-		waiver := Waiver{keys.text("check"), keys.text("until"), keys.text("reason"), Origin{profile, table.Line}}
+		waiver := readWaiver(keys, Origin{profile, table.Line})
 		keys.refuseUnknown("waiver")
 		_, err := time.Parse(time.DateOnly, waiver.Until)
 		keys.require(err == nil, "until", "is %q, but must be a day, written as 2027-03-01", waiver.Until)
@@ -45,6 +45,10 @@ func ReadWaivers(file *tomlfile.File, profile string, ignorable []string) ([]Wai
 		waivers = append(waivers, waiver)
 	}
 	return waivers, nil
+}
+
+func readWaiver(keys *reader, origin Origin) Waiver {
+	return Waiver{keys.text("check"), keys.text("until"), keys.text("reason"), origin}
 }
 
 // Waive applies waivers to outcomes, in place. A day ends at midnight in now's time zone.

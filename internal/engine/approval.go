@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -151,7 +150,7 @@ func (j *Job) checkUnchanged() error {
 	}
 	var changed string
 	switch {
-	case !reflect.DeepEqual(now.policy, j.Policy()):
+	case now.policy.SHA256 != j.Policy().SHA256:
 		changed = "policy.toml"
 	case resolved.Digest() != j.Receipt(nil).Definition, resolved.Target.Manifest != j.spec.Target.Manifest:
 		changed = "the target or its manifest"

@@ -54,8 +54,22 @@ func (j *Job) run(ctx context.Context) {
 	}
 	err = cmp.Or(j.action.Finish(j, err), err)
 	outcome.SetStatus(&j.Result, err)
+	j.varyNext()
 	trace.Step(ctx, "finished: %s", j.Result.Status)
 	j.Result.DurationMS = time.Since(j.started).Milliseconds()
+}
+
+// varyNext keeps a next command from being just the one that has failed. A lane can't know which that was.
+func (j *Job) varyNext() {
+	failure, command := j.Result.Error, j.batch.command
+	if failure == nil || failure.Code == report.Interrupted || command.Mode == report.DryRun || failure.Next != fault.Ours(command.Name+" %s", j.name) {
+		return
+	}
+	if command.Name == "doctor" && failure.Retriable && command.Wait == 0 {
+		failure.Next.Command += " --wait 2m"
+	} else {
+		failure.Next.Command += " -v"
+	}
 }
 
 func (j *Job) auditOutcome() {

@@ -123,6 +123,10 @@ func (s *Snapshot) Named(name string) (targets.Target, error) {
 		return target, err
 	}
 	if names, _ := s.inv.Names(); len(s.inv.Scope) == 0 {
+		if slices.Contains(s.sshAliases(), name) {
+			return targets.Target{}, fault.New(report.TargetUnknown, fault.Ours("import ssh-config --known-hosts ~/.ssh/known_hosts"),
+				"there is no target %s, but %[1]s is a host in ~/.ssh/config, which can be imported", name)
+		}
 		if guess, likely := nearest.To(name, names); likely {
 			return targets.Target{}, fault.New(report.TargetUnknown, fault.Ours("show %s", guess), "there is no target %s; did you mean %s?", name, guess)
 		}
@@ -144,7 +148,7 @@ func (s *Snapshot) JumpsTo(target targets.Target) ([]targets.Target, error) {
 	path := []string{target.Name}
 	for from := target; from.Jump != ""; from = jumps[0] {
 		invalid := func(format string, args ...any) error {
-			return fault.New(report.ConfigInvalid, fault.Ours("set %s jump=", from.Name), format, args...)
+			return fault.New(report.ConfigInvalid, fault.Edit(s.inv.targetPath(from.Name)), format, args...)
 		}
 		cycle := slices.Contains(path, from.Jump)
 		path = append(path, from.Jump)

@@ -13,6 +13,7 @@ import (
 	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/inventory/importer"
 	"github.com/spark-remote/spark-remote/internal/lane"
 	"github.com/spark-remote/spark-remote/internal/outcome"
 	"github.com/spark-remote/spark-remote/internal/store/audit"
@@ -66,6 +67,7 @@ type Snapshot struct {
 	lanes      map[string]lane.Lane
 	// halfChanged is why a change of several files could not be finished.
 	halfChanged error
+	sshAliases  func() []string
 	byPin       func() map[pinAddress][]targets.Target
 }
 
@@ -73,6 +75,7 @@ type Snapshot struct {
 func (inv *Inventory) Snapshot() *Snapshot {
 	s := &Snapshot{inv: inv, knownHosts: sync.OnceValues(inv.readKnownHosts), lanes: map[string]lane.Lane{}}
 	s.halfChanged = inv.awaitWholeConfig()
+	s.sshAliases = sync.OnceValue(importer.SSHAliases)
 	s.byPin = sync.OnceValue(s.groupByPin)
 	env := lane.Env{
 		Key:        inv.Key,

@@ -127,8 +127,8 @@ func (inv *Inventory) Remove(name string) report.Report {
 			return nil, err
 		}
 		if len(behind) > 0 {
-			return nil, fault.New(report.Usage, fault.Ours("set %s jump=", behind[0].Name),
-				"%s is the jump host of %s; change or remove that first", name, behind[0].Name)
+			return nil, fault.New(report.Usage, fault.Edit(inv.targetPath(behind[0].Name)),
+				"%s is the jump host of %s; give that another jump host, or remove it first", name, behind[0].Name)
 		}
 		pins, remarks, err := s.planPinMoves([]edit{change}, nil)
 		result = report.Result{Target: name, Backend: change.before.Backend, Checks: remarks[name]}

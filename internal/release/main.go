@@ -1,4 +1,4 @@
-// Release builds spark-remote's archives, Debian packages and checksums. Run it
+// Release builds spark-remote's archives, Linux packages and checksums. Run it
 // from the root of a clone:
 //
 //	go run ./internal/release [-out DIR] [OS/ARCH...]
@@ -54,6 +54,7 @@ func release(from source, wanted []string, out string) error {
 	if err != nil {
 		return err
 	}
+	help = append(help, below("share/spark-remote/schemas", fileSchemas())...)
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}
@@ -91,10 +92,11 @@ func packagesFor(from source, goos, arch string, help []file) ([]file, error) {
 		return []file{{path: name + ".zip", data: zipped(below(name, files), from.date)}}, nil
 	}
 	packages := []file{{path: name + ".tar.gz", data: tarball(below(name, files), from.date)}}
-	if goos == "linux" {
-		packages = append(packages, deb(from, arch, files))
+	if goos != "linux" {
+		return packages, nil
 	}
-	return packages, nil
+	native, err := linuxPackages(from, arch, files)
+	return append(packages, native...), err
 }
 
 func below(folder string, files []file) []file {

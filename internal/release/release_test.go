@@ -47,8 +47,8 @@ func TestPackagesRepeatAndTheDebDoesTheMainJob(t *testing.T) {
 	if err := release(sample, native, second); err != nil {
 		t.Fatal(err)
 	}
-	if checked := run(t, second, nil, "sha256sum", "--check", first+"/SHA256SUMS"); strings.Count(checked, ": OK") != 2 {
-		t.Errorf("want an archive and a .deb: %s", checked)
+	if checked := run(t, second, nil, "sha256sum", "--check", first+"/SHA256SUMS"); strings.Count(checked, ": OK") != 4 {
+		t.Errorf("want an archive and three packages: %s", checked)
 	}
 
 	root := t.TempDir()
@@ -76,6 +76,9 @@ func TestPackagesRepeatAndTheDebDoesTheMainJob(t *testing.T) {
 		argv []string
 	}{
 		{sample.commit, []string{program, "version"}},
+		{"READY", []string{program, "demo"}},
+		{"/usr/bin/spark-remote", []string{"rpm", "--query", "--list", "--package", first + "/spark-remote_1.2.3~rc1_" + runtime.GOARCH + ".rpm"}},
+		{"usr/bin/spark-remote", []string{"tar", "-tzif", first + "/spark-remote_1.2.3_rc1_" + runtime.GOARCH + ".apk"}},
 		{`"cleanup": "confirmed"`, []string{program, "smoke", "--doctor", "--json"}},
 		{"golang.org/x/crypto: LICENSE", []string{"cat", root + "/usr/share/doc/spark-remote/copyright"}},
 		{"webbox", []string{"fish", "-c", "source $argv; complete -C 'spark-remote doctor we'", root + "/usr/share/fish/vendor_completions.d/spark-remote.fish"}},
@@ -84,7 +87,7 @@ func TestPackagesRepeatAndTheDebDoesTheMainJob(t *testing.T) {
 		{"", []string{"zsh", "-n", root + "/usr/share/zsh/vendor-completions/_spark-remote"}},
 		{"make warnings fail", []string{"zcat", root + "/usr/share/man/man1/spark-remote-doctor.1.gz"}},
 	} {
-		if test.argv[0] == "fish" || test.argv[0] == "zsh" {
+		if test.argv[0] == "fish" || test.argv[0] == "zsh" || test.argv[0] == "rpm" {
 			testenv.Need(t, test.argv[0], test.argv[0])
 		}
 		if got := run(t, home, env, test.argv...); !strings.Contains(got, test.want) {
@@ -94,6 +97,22 @@ func TestPackagesRepeatAndTheDebDoesTheMainJob(t *testing.T) {
 	run(t, first, nil, append(inRoot, "--remove", "spark-remote")...)
 	if left, _ := os.ReadDir(root + "/usr"); len(left) > 0 {
 		t.Errorf("removing left %v", left)
+	}
+}
+
+// The clone's own go.sum supplies the modules, so this needs no network once they are in the cache.
+func TestGoInstallFromAGitURLGivesAWorkingDemo(t *testing.T) {
+	testenv.Need(t, "git", "git")
+	checkout, _ := filepath.Abs(sample.dir)
+	if _, err := os.Stat(checkout + "/.git"); err != nil {
+		testenv.Skip(t, "needs a git clone")
+	}
+	clone, programs, elsewhere := t.TempDir(), t.TempDir(), t.TempDir()
+	run(t, elsewhere, nil, "git", "clone", "--quiet", "--depth=1", "file://"+checkout, clone)
+	run(t, clone, []string{"GOBIN=" + programs}, "go", "install", "-trimpath", "./cmd/spark-remote")
+	os.RemoveAll(clone)
+	if out := run(t, elsewhere, []string{"HOME=" + elsewhere}, programs+"/spark-remote", "demo"); !strings.Contains(out, "READY") {
+		t.Error(out)
 	}
 }
 

@@ -32,10 +32,14 @@ func (r *guardedRun) collect(ctx context.Context, folder runs.Folder, copied *ch
 		if err != nil {
 			r.job.AddChecks(fault.Warned("results", fault.From(err).Next, "%s", r.clean(err.Error())))
 		}
-		failure := fault.New(report.CommandFailed, r.again(nil), "the command exited with status %d%s", status, r.untouched())
+		next := fault.Ours("run --help")
+		if r.Workspace != "" && status != 127 {
+			next = fault.Edit(r.Workspace)
+		}
+		failure := fault.New(report.CommandFailed, next, "the command exited with status %d%s", status, r.untouched())
 		failure.NeedsHuman = false
 		if status == 127 {
-			failure.Details = []string{"Status 127 usually means that the sandbox has no such program."}
+			failure.Details = []string{"Status 127 usually means that the sandbox has no such program. A target's mounts, image or rootfs adds one."}
 		}
 		return failure
 	}

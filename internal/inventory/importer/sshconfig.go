@@ -241,3 +241,17 @@ func longerTimeout(text string) string {
 	}
 	return ""
 }
+
+// SSHAliases returns the hosts that the user's ssh_config names, in lower case. It is only for advice.
+func SSHAliases() []string {
+	local := thisMachine()
+	config, err := sshconfig.Load(local, inHome(local, ".ssh/config"))
+	if err != nil {
+		return nil
+	}
+	var names []string
+	for _, alias := range config.Aliases {
+		names = append(names, strings.ToLower(alias.Name))
+	}
+	return names
+}
