@@ -105,8 +105,8 @@ func (c *conn) call(ctx context.Context, method, path string, body []byte, step 
 		request.Header.Set("Content-Type", "application/json")
 	}
 	if path == createPath {
-		// This also lets net/http repeat the request on a stale connection, which the key makes safe.
-		request.Header.Set("Idempotency-Key", c.runID)
+		// Not every server honours the key. Under its usual spelling, net/http would repeat the request unseen.
+		request.Header["idempotency-key"] = []string{c.runID}
 	}
 	return c.client.SendPatiently(request, step)
 }

@@ -172,6 +172,7 @@ func TestASandboxThatIsNotAsAskedIsKilledUnused(t *testing.T) {
 
 func TestNothingBilledIsForgotten(t *testing.T) {
 	r := newRig(t)
+	r.service.Adopt(e2btest.Habits{IgnoresKey: true})
 	r.service.Inject("POST /v2/sandboxes", testenv.LosingTheReply)
 	runErr, closeErr := r.run("true")
 	if runErr == nil || closeErr != nil || len(r.service.Sandboxes()) != 1 {

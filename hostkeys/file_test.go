@@ -207,7 +207,7 @@ func checkEdits(t *testing.T, file *File, host targets.Target) {
 	if !reflect.DeepEqual(own, []Pin{pin}) || len(edited.revoked) != len(file.revoked) {
 		t.Fatalf("replacing the pins of %v left %v in %q", host.Host, own, edited.text)
 	}
-	surveyed, _, _ := file.Survey(t.Context(), randomHosts, nil)
+	surveyed, _, _ := file.Survey(t.Context(), randomHosts)
 	for i, other := range randomHosts {
 		before := fingerprints(file.Pins(other.Host, other.Port))
 		if !slices.Equal(before, fingerprints(surveyed[i])) {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/spark-remote/spark-remote/internal/trace"
 	"github.com/spark-remote/spark-remote/targets"
 )
 
@@ -18,13 +19,12 @@ const progressEvery = 250 // lines
 // Survey looks up many hosts at once. Where names are hashed, it is much quicker
 // than calling Pins for each. Both results have an item for each host: trusted
 // is what Pins returns, and revoked holds the pins that Pins leaves out.
-// If progress is not nil, it hears how many hashed lines are done, from several goroutines.
-func (f *File) Survey(ctx context.Context, hosts []targets.Target, progress func(done, total int)) (trusted, revoked [][]Pin, err error) {
+func (f *File) Survey(ctx context.Context, hosts []targets.Target) (trusted, revoked [][]Pin, err error) {
 	addresses := make([][]byte, len(hosts))
 	for i, host := range hosts {
 		addresses[i] = []byte(addressOf(host.PinAddress()))
 	}
-	unhashed, err := f.withoutHashes(ctx, addresses, progress)
+	unhashed, err := f.withoutHashes(ctx, addresses)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -37,15 +37,15 @@ func (f *File) Survey(ctx context.Context, hosts []targets.Target, progress func
 }
 
 // withoutHashes returns a file that says the same about these addresses, and has no hashed names.
-func (f *File) withoutHashes(ctx context.Context, addresses [][]byte, progress func(done, total int)) (*File, error) {
+func (f *File) withoutHashes(ctx context.Context, addresses [][]byte) (*File, error) {
 	patterns := make([]entry, len(f.patterns))
 	for i, e := range f.patterns {
 		patterns[i] = *e
 	}
 	var done atomic.Int64
 	count := func() {
-		if n := int(done.Add(1)); progress != nil && n%progressEvery == 0 {
-			progress(n, len(patterns))
+		if n := int(done.Add(1)); n%progressEvery == 0 {
+			trace.Count(ctx, n, len(patterns))
 		}
 	}
 	var workers sync.WaitGroup

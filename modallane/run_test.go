@@ -119,7 +119,7 @@ func TestAFaultDuringARunLeavesTheCopyAlone(t *testing.T) {
 				}
 				r.service.Inject("TaskExecStart", injected)
 				workspace := testenv.Plant(t, map[string]string{"a": "old"})
-				r.wantFault(r.run(r.budget(), lane.Command{Workspace: workspace, Argv: script("echo new >a")}).err, report.BackendUnavailable, step)
+				r.wantFault(r.run(r.budget(), lane.Command{Workspace: workspace, Argv: script("echo new >a")}).err, report.BackendUnavailable, strings.TrimPrefix(step, "run "))
 				testenv.WantTree(t, workspace, map[string]string{"a": "old"})
 			})
 		}
@@ -225,11 +225,16 @@ func TestAShortCommandGetsAShortLifetime(t *testing.T) {
 	}
 }
 
-func TestAnEvictionNamesMemory(t *testing.T) {
-	r := sandboxRig(t)
-	r.service.Inject("TaskExecWait", modaltest.Fault{Hook: func() { r.service.Sandboxes()[0].End(pb.GenericResult_GENERIC_STATUS_MEMORY_MANAGER_EVICTION) }})
-	if got := r.run(r.budget(), lane.Command{Argv: []string{"sleep", "60"}}); got.Cause != lane.CauseMemory || got.err != nil {
-		t.Errorf("got %+v", got)
+func TestAnEndDuringTheCommandNamesItsLikelyCause(t *testing.T) {
+	for status, words := range map[pb.GenericResult_GenericStatus]string{
+		pb.GenericResult_GENERIC_STATUS_MEMORY_MANAGER_EVICTION: "its worker was short of memory",
+		pb.GenericResult_GENERIC_STATUS_FAILURE:                 "memory=1024MiB",
+	} {
+		t.Run(status.String(), func(t *testing.T) {
+			r := sandboxRig(t)
+			r.service.Inject("TaskExecWait", modaltest.Fault{Hook: func() { r.service.Sandboxes()[0].End(status) }})
+			r.wantFault(r.run(r.budget(), lane.Command{Argv: []string{"sleep", "60"}}).err, report.BackendUnavailable, "during the command", words)
+		})
 	}
 }
 

@@ -42,6 +42,7 @@ type launch struct {
 	cores, memoryMiB          int
 	kernel, initramfs, rootfs string // under /proc/self/fd; rootfs may be empty
 	kernelArgs                string
+	folder                    string // which a launcher may make
 
 	files     []*os.File
 	arguments []string // the monitor's
@@ -162,8 +163,8 @@ func (l *launch) firecrackerConfig() []byte {
 
 // prepareFirecracker needs a folder, since the guest's call arrives at a socket with a path. It goes once the guest has called.
 func prepareFirecracker(l *launch) error {
-	dir, err := os.MkdirTemp("/tmp", "spark-remote-vm-")
-	if err != nil {
+	dir := l.folder
+	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
 	l.undo = append(l.undo, func() { os.RemoveAll(dir) })

@@ -71,7 +71,7 @@ func (c *conn) start(lifetime time.Duration, halt func(error)) (*machine, error)
 }
 
 func (c *conn) newLaunch(lifetime time.Duration) (*launch, error) {
-	l := &launch{emulates: c.emulates(), cores: int(c.limits.CPU), memoryMiB: int(c.limits.Memory >> 20)}
+	l := &launch{folder: c.folderPrefix() + c.Label.RunID, emulates: c.emulates(), cores: int(c.limits.CPU), memoryMiB: int(c.limits.Memory >> 20)}
 	hasImage := "no"
 	if c.rootfs != "" {
 		hasImage = "yes"

@@ -171,7 +171,7 @@ func (v *visit) converse(ctx context.Context, m *machine, streams lane.Streams) 
 	if err != nil || exit.Cause != "" {
 		return exit, err
 	}
-	return exit, v.fetchFolders(ctx, s)
+	return exit, v.fetchFolders(ctx, s, exit.Code)
 }
 
 func (v *visit) prepare(ctx context.Context, s stream) error {
@@ -195,7 +195,7 @@ func (v *visit) prepare(ctx context.Context, s stream) error {
 	return err
 }
 
-func (v *visit) fetchFolders(ctx context.Context, s stream) error {
+func (v *visit) fetchFolders(ctx context.Context, s stream, status int) error {
 	defer lane.Pause(ctx)()
 	v.enter(returning, transferTime, fmt.Errorf("the guest did not send its folders within %v", targets.Duration(transferTime)))
 	for _, f := range foldersOf(v.command) {
@@ -210,7 +210,7 @@ func (v *visit) fetchFolders(ctx context.Context, s stream) error {
 			return err
 		})
 		if err != nil {
-			return cmp.Or(broken, err)
+			return cmp.Or(broken, transfer.AfterExit(status, err))
 		}
 	}
 	return nil

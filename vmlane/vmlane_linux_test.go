@@ -293,3 +293,23 @@ func TestTheConfigurationFitsFirecrackersAPI(t *testing.T) {
 		}
 	}
 }
+
+func TestAFullGuestIsNoSuccess(t *testing.T) {
+	r := parallelRig(t)
+	r.target.Memory = leastMemory
+	if exit, out, err := r.run(r.open(), script(`dd if=/dev/zero of=/tmp/fill bs=1M; true`)); exit.Cause != lane.CauseMemory {
+		t.Errorf("got %+v, %v: %s", exit, err, out)
+	}
+}
+
+func TestTheFolderOfADeadLaunchIsSwept(t *testing.T) {
+	r := parallelRig(t)
+	c := r.open()
+	r.must(os.Mkdir(c.folderPrefix()+"dead", 0o700))
+	left, err := c.Leftovers(t.Context())
+	r.must(err)
+	r.must(c.Sweep(t.Context(), left[0]))
+	if _, err := os.Stat(c.folderPrefix() + "dead"); err == nil {
+		t.Error("it is still there")
+	}
+}

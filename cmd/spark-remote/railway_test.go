@@ -3,6 +3,7 @@
 package main
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -94,8 +95,14 @@ func TestRailwayIsNeverSentAMutationTwice(t *testing.T) {
 	u.ends(u.deployment("three", "SUCCESS", "--apply", "--timeout", "3s"), 1, report.OutcomeUnknown)
 	u.service.Inject("Upload", testenv.Answering(429, "{}", "Retry-After", "0"))
 	u.ends(u.deployment("three", "SUCCESS", "--apply"), 1, report.OutcomeNotStarted)
-	if got := u.service.Requests("Upload", "Rollback"); got != 5 {
-		t.Errorf("%d mutations for 5 commands", got)
+	// Someone else deploys while our rollback is lost.
+	u.service.Inject("Rollback", func(w http.ResponseWriter, _ *http.Request, _ http.HandlerFunc) {
+		u.service.DeployFromElsewhere()
+		w.WriteHeader(http.StatusBadGateway)
+	})
+	u.ends([]string{"rollback", "shop", "site", "--json", "--apply", "--timeout", "3s"}, 1, report.OutcomeUnknown)
+	if got := u.service.Requests("Upload", "Rollback"); got != 6 {
+		t.Errorf("%d mutations for 6 commands", got)
 	}
 }
 

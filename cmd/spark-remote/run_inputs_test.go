@@ -65,6 +65,7 @@ func TestRunIncludesOnlyTheNamedSecretFiles(t *testing.T) {
 	if got := reply.Result().Run.Stdout; got != "./.secrets/a\n./tests/tls.pem\n" {
 		t.Errorf("it saw %q", got)
 	}
+	p.script(list, "--include", "**").Exits(0).Says("./.env").Omits("./.ssh", "./.secrets")
 	p.script("", "--include", ".env", "--allow-host", "index.test").Says("toxic").Fails(126, report.PolicyDenied)
 	p.script("", "--include", "../other").Fails(125, report.Usage)
 	for _, pattern := range []string{"../keys", "a/./b", "!keep", "*.{pem,key}", `deploy\keys`, "$HOME/keys"} {

@@ -33,7 +33,13 @@ func TestRunPullsWorkspaceFilesAndOverwritesOnlyItsOwn(t *testing.T) {
 	if p.files(out)["mine"] != "mine" {
 		t.Error("the user's own file was replaced")
 	}
+	p.must(os.WriteFile(out+"/coverage/deep/junit.xml", []byte("edited"), 0o644))
+	cover("third", "--overwrite").Fails(125, report.WorkspaceConflict)
+	p.script("", "--out", "work", "--artifact", "data.txt").Exits(0)
+	p.script("echo after >data.txt", "--out", "out", "--artifact", "nothing").Exits(0).Says("matches no file")
 	p.untouched()
+	p.script("echo theirs >data.txt", "--out", "work", "--artifact", "data.txt", "--overwrite").Fails(125, report.WorkspaceConflict)
+	p.script("echo >app; chmod +x app", "--apply", "--out", "work", "--artifact", "app").Exits(0)
 }
 
 func TestRunArtifactsInTheWorkspaceAreNoConflict(t *testing.T) {

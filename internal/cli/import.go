@@ -14,6 +14,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/inventory"
 	"github.com/spark-remote/spark-remote/internal/inventory/importer"
 	"github.com/spark-remote/spark-remote/internal/render"
+	"github.com/spark-remote/spark-remote/internal/trace"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -79,7 +80,7 @@ A gossfile becomes a profile. Each test that can't be carried over is named.`,
 			}
 			var document importDocument
 			shown := &screen{app: a, live: terminal.Is(a.Stderr) && !a.verbose}
-			request.Progress = func(done, total int) { shown.progress("hashed names", fmt.Sprintf("%d of %d", done, total)) }
+			ctx = trace.Counting(ctx, func(done, total int) { shown.progress("hashed names", fmt.Sprintf("%d of %d", done, total)) })
 			document.Report, document.Import = inv.Import(ctx, request)
 			shown.erase()
 			a.finishWith(&document.Report, &document, func(out render.Printer) { a.drawImport(out, request, document) })

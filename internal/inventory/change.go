@@ -71,19 +71,29 @@ func (inv *Inventory) reconfigure(action, params string, names []string, plan fu
 	if err := inv.writeJournal(action, run, rewrites); err != nil {
 		return err
 	}
-	defer state.RemoveFile(inv.journalPath())
 	for i, change := range rewrites {
 		if err := change.put(change.after); err != nil {
-			for _, made := range slices.Backward(rewrites[:i]) {
-				made.put(made.before)
-			}
 			inv.log.Append(records(string(report.Fail))...)
-			return err
+			return inv.undo(rewrites[:i], err)
 		}
 	}
+	state.RemoveFile(inv.journalPath())
 	// The change is made, and its intent is on record. So a failure to write this is not an error.
 	inv.log.Append(records(string(report.Pass))...)
 	return nil
+}
+
+// undo keeps the journal if it can't put every file back.
+func (inv *Inventory) undo(made []rewrite, cause error) error {
+	for _, change := range slices.Backward(made) {
+		if change.put(change.before) != nil {
+			failure := fault.From(cause)
+			failure.Details = append(failure.Details, "Some files have changed. The next command changes the rest, once it can write them.")
+			return failure
+		}
+	}
+	state.RemoveFile(inv.journalPath())
+	return cause
 }
 
 // checkAndReconfigure tries a plan before it takes the lock, so that bad input creates no file.

@@ -51,3 +51,17 @@ func Step(ctx context.Context, format string, args ...any) {
 	defer current.mu.Unlock()
 	fmt.Fprintf(current.out, "%7.3fs  %s\n", time.Since(current.started).Seconds(), line)
 }
+
+type counterKey struct{}
+
+// Counting returns a context whose long searches tell progress how far they are, from several goroutines.
+func Counting(ctx context.Context, progress func(done, total int)) context.Context {
+	return context.WithValue(ctx, counterKey{}, progress)
+}
+
+// Count tells the context's listener, if it has one.
+func Count(ctx context.Context, done, total int) {
+	if progress, ok := ctx.Value(counterKey{}).(func(int, int)); ok {
+		progress(done, total)
+	}
+}

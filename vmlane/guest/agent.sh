@@ -124,7 +124,7 @@ is_out_of_memory() {
 	while read -r key count; do
 		if [ "$key" = oom_kill ] && [ "$count" != 0 ]; then return 0; fi
 	done </proc/vmstat
-	[ "$status" != 0 ] && [ "$(stat -f -c %a /data)" = 0 ]
+	[ "$(stat -f -c %a /data)" = 0 ]
 }
 
 send_folder() {

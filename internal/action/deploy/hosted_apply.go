@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +29,8 @@ const (
 	// mostMisses is how many polls in a row may fail, or find nothing.
 	mostMisses = 4
 )
+
+var uploadNote = regexp.MustCompile(`spark-remote \S+ [0-9a-f]+ [0-9a-f]+`)
 
 // patienceOf lets --timeout bound the wait for a deployment.
 func patienceOf(selection engine.Selection) time.Duration {
@@ -157,7 +160,7 @@ func (a *hostedApplying) upload(ctx context.Context, before lane.Service) (strin
 	if !errors.Is(err, lane.ErrMayHaveActed) {
 		return id, err
 	}
-	return a.findNew(ctx, before, note, err)
+	return a.findNew(ctx, before, err, note)
 }
 
 // rollBack has to look for its deployment, since the platform's answer does not name it.
@@ -167,17 +170,21 @@ func (a *hostedApplying) rollBack(ctx context.Context, before lane.Service, to s
 	if err != nil && !errors.Is(err, lane.ErrMayHaveActed) {
 		return "", err
 	}
-	return a.findNew(ctx, before, "", cmp.Or(err, errors.New("the rollback was accepted")))
+	if err == nil {
+		return a.findNew(ctx, before, errors.New("the rollback was accepted"), "")
+	}
+	// It may not have been carried out, so a new deployment must show where it comes from.
+	return a.findNew(ctx, before, err, to, cmp.Or(uploadNote.FindString(find(before, to).Metadata), to))
 }
 
-// findNew returns the one deployment with the note that has appeared since a request.
-func (a *hostedApplying) findNew(ctx context.Context, before lane.Service, note string, answer error) (string, error) {
+// findNew returns the one deployment with one of the signs that has appeared since a request.
+func (a *hostedApplying) findNew(ctx context.Context, before lane.Service, answer error, signs ...string) (string, error) {
 	for misses, pause := 0, firstPause; misses < mostMisses && cloud.Sleep(ctx, pause); misses, pause = misses+1, 2*pause {
 		asking, cancel := context.WithTimeout(ctx, requestTime)
 		now, _ := a.platform.Service(asking)
 		cancel()
 		fresh := slices.DeleteFunc(now.Deployments, func(d lane.Deployment) bool {
-			return find(before, d.ID).ID != "" || !strings.Contains(d.Metadata, note)
+			return find(before, d.ID).ID != "" || !slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(d.Metadata, sign) })
 		})
 		if len(fresh) == 1 {
 			return fresh[0].ID, nil
@@ -232,7 +239,7 @@ func (a *hostedApplying) goBack(ctx context.Context, failed lane.Deployment) err
 	if err != nil {
 		return a.unknown(fmt.Errorf("it is %s, and then %w", failed.Status, err))
 	}
-	if find(now, now.Live).State == lane.StateServing {
+	if now.Live != failed.ID && find(now, now.Live).State == lane.StateServing {
 		return conclude(report.OutcomeRolledBack, now.Live, "Deployment "+now.Live+" still serves")
 	}
 	if !find(now, d.Previous).CanRollBack {

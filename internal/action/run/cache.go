@@ -29,7 +29,7 @@ func (r *guardedRun) useCache(ctx context.Context, command *lane.Command) (done 
 	if !r.Cache {
 		return func() {}, nil
 	}
-	key := runs.CacheKey{Backend: r.job.Target().Backend, Workspace: []byte(r.Workspace), SawSecrets: r.seesSecrets()}
+	key := runs.CacheKey{Backend: r.job.Target().Backend, Workspace: []byte(r.Workspace), Secrets: r.secretNames(), Included: r.Include}
 	cache := runs.CacheFor(r.job.Home(), r.job.Name(), key)
 	r.job.Progress("waiting for the cache")
 	release, err := cache.Use(ctx)

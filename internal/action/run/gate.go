@@ -147,7 +147,13 @@ func (r *guardedRun) hiddenBelow(folder string) func(name string) bool {
 			// A folder of secrets that --include has opened shows only what that names.
 			return len(r.Include) > 0 && looksSecret(path.Dir(name)) && !matchesAny(r.Include, name)
 		}
-		return isBarred(name) || !matchesAny(r.Include, name) && !namesFolder(r.Include, name)
+		if len(r.Include) == 0 || isBarred(name) {
+			return true
+		}
+		if info, err := os.Lstat(filepath.Join(folder, name)); err == nil && info.IsDir() && !looksSecret(path.Dir(name)) {
+			return !namesFolder(r.Include, name)
+		}
+		return !matchesAny(r.Include, name) && !namesFolder(r.Include, name)
 	}
 }
 

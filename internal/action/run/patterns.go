@@ -34,11 +34,11 @@ func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) })
 }
 
-// namesFolder reports whether a pattern spells out the way through a folder. A ** alone opens no folder of secrets.
+// namesFolder reports whether a pattern spells out a folder, or the way through it. A * or a ** opens no folder of secrets.
 func namesFolder(patterns []string, folder string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		for pattern = path.Dir(path.Clean(pattern)); pattern != "."; pattern = path.Dir(pattern) {
-			if path.Base(pattern) != "**" && doublestar.MatchUnvalidated(pattern, folder) {
+		for pattern = path.Clean(pattern); pattern != "."; pattern = path.Dir(pattern) {
+			if strings.Trim(path.Base(pattern), "*") != "" && doublestar.MatchUnvalidated(pattern, folder) {
 				return true
 			}
 		}

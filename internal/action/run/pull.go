@@ -18,6 +18,7 @@ import (
 func (r *guardedRun) artifactRules(to string) artifacts.Rules {
 	limits := r.job.Policy().Run
 	rules := artifacts.Rules{MaxBytes: int64(limits.MaxArtifactSize), MaxCount: limits.MaxArtifacts, Protected: r.protectedBelow(to), Mask: r.mask}
+	rules.AcceptsExecutable = r.report.Applied
 	if r.Overwrite {
 		rules.Replaceable = r.isEarlierArtifact(to)
 	}
@@ -27,10 +28,7 @@ func (r *guardedRun) artifactRules(to string) artifacts.Rules {
 // isEarlierArtifact tells what a run put in a folder from the user's own files.
 func (r *guardedRun) isEarlierArtifact(folder string) func(name string) bool {
 	reader := marks.NewReader(r.job.Home())
-	return func(name string) bool {
-		marked, _ := reader.IsMarked(path.Join(filepath.ToSlash(folder), name))
-		return marked
-	}
+	return func(name string) bool { return reader.IsUnedited(path.Join(filepath.ToSlash(folder), name)) }
 }
 
 // gatherArtifacts adds what --artifact names to what the command wrote under $OUT.
@@ -64,7 +62,7 @@ func (r *guardedRun) pullArtifacts(ctx context.Context, folder runs.Folder) erro
 		return r.explainPull(err)
 	}
 	shown := fault.Tilde(filepath.Join(r.Out, aside))
-	next, advice := fault.OnClient("ls -lR %s", shown), "Only an earlier artifact is ever replaced, and that is none"
+	next, advice := fault.OnClient("ls -lR %s", shown), "Only an unedited artifact is ever replaced, and that is none"
 	if r.isEarlierArtifact(r.Out)(refusal.Name) && !r.Overwrite {
 		next, advice = r.again(func(o *Options) { o.Overwrite = true }), "--overwrite replaces earlier artifacts"
 	}
@@ -104,14 +102,15 @@ func (r *guardedRun) pullInto(ctx context.Context, folder runs.Folder, below str
 	if err != nil {
 		return err
 	}
-	if err := marks.Add(home, to, set.Files); err != nil {
+	// A file that is there already keeps the mark that it has, and gets none if it is the user's.
+	if err := marks.Add(home, to, set.New()); err != nil {
 		return err
 	}
 	if err := set.Pull(ctx, folder.Dir); err != nil {
 		return err
 	}
 	// If this fails, the first marks still cover the files.
-	marks.Add(home, to, set.Files)
+	marks.Add(home, to, set.New())
 	for _, file := range set.Files {
 		file.Path = r.showName(path.Join(below, file.Path))
 		r.report.Artifacts = append(r.report.Artifacts, file)

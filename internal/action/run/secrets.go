@@ -119,7 +119,7 @@ func (r *guardedRun) addSecret(name, value string, next report.Next) error {
 // warnOfSecretsIn looks through files that have landed. They are read from our own copy.
 func (r *guardedRun) warnOfSecretsIn(ourCopy, landedIn string, names []string) {
 	for _, s := range r.secrets {
-		value := spelling.Of(strings.TrimSpace(s.Value))
+		value := spelling.PartsOf(s.Value)
 		var holders []string
 		for _, name := range names {
 			if value.IsIn(name) || fileHolds(filepath.Join(ourCopy, name), value) {
@@ -139,7 +139,11 @@ func (r *guardedRun) warnOfSecretsIn(ourCopy, landedIn string, names []string) {
 }
 
 // fileHolds is true of a file that can't be read.
-func fileHolds(path string, value spelling.Value) bool {
+func fileHolds(path string, value spelling.Parts) bool {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		target, _ := os.Readlink(path)
+		return value.IsIn(target)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return true

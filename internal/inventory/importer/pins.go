@@ -79,7 +79,7 @@ func (p *planner) planPins(ctx context.Context) error {
 	for i, item := range items {
 		ours[i] = item.Target
 	}
-	pinned, pinnedRevoked, err := p.home.Keys.Survey(ctx, ours, p.source.Progress)
+	pinned, pinnedRevoked, err := p.home.Keys.Survey(ctx, ours)
 	if err != nil {
 		return err
 	}
@@ -227,7 +227,7 @@ func (s *Source) survey(ctx context.Context, file *hostkeys.File, asked []target
 			return earlier.trusted, earlier.revoked, nil
 		}
 	}
-	if trusted, revoked, err = file.Survey(ctx, asked, s.Progress); err == nil {
+	if trusted, revoked, err = file.Survey(ctx, asked); err == nil {
 		s.surveys = append(s.surveys, survey{file, asked, trusted, revoked})
 	}
 	return trusted, revoked, err

@@ -45,8 +45,6 @@ type Request struct {
 	ProxyCommands bool
 	// Sync updates the targets that this source made. Prune also removes those that it no longer has.
 	Sync, Prune bool
-	// Progress, if not nil, hears how the search of a hashed known_hosts is going.
-	Progress func(done, total int)
 }
 
 // A Source is what was read from another tool's files.

@@ -168,7 +168,7 @@ func (s *scanner) entry(dir *os.Root, name string, before entry) (entry, error) 
 	return found, err
 }
 
-// Written lists the files that were added or modified.
+// Written lists the paths that were added or modified.
 func (d *Diff) Written() []string {
-	return slices.DeleteFunc(slices.Clone(d.paths), func(name string) bool { return d.after[name].kind != file })
+	return slices.DeleteFunc(slices.Clone(d.paths), func(name string) bool { return d.after[name].kind == absent })
 }

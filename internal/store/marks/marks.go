@@ -177,3 +177,21 @@ func (r *Reader) IsMarked(name string) (bool, error) {
 	}
 	return false, nil
 }
+
+// IsUnedited reports whether a file is an artifact that still has the contents which were pulled.
+func (r *Reader) IsUnedited(name string) bool {
+	if marked, _ := r.IsMarked(name); !marked {
+		return false
+	}
+	for _, found := range r.records {
+		for _, m := range found.Files {
+			if m.Path != name {
+				continue
+			}
+			if same, _ := m.hasContents(name); same {
+				return true
+			}
+		}
+	}
+	return false
+}

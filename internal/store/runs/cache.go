@@ -23,8 +23,8 @@ type Cache struct {
 type CacheKey struct {
 	Backend   string
 	Workspace []byte
-	// SawSecrets keeps a secret from passing through a cache to a run that has the network.
-	SawSecrets bool
+	// Secrets and Included keep a secret from passing through a cache to a run that was not granted it.
+	Secrets, Included []string
 }
 
 // CacheFor names a cache. It creates nothing.

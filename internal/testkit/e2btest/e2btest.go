@@ -46,6 +46,7 @@ type Server struct {
 type Habits struct {
 	Alters        func(*Info) // changes each new sandbox
 	IgnoresFilter bool        // a list holds everyone's sandboxes
+	IgnoresKey    bool        // a repeated create makes a second sandbox
 	IgnoresKill   bool        // a kill says yes, and does nothing
 }
 
@@ -233,7 +234,7 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) {
 	}
 	key := r.Header.Get("Idempotency-Key")
 	for _, earlier := range s.Sandboxes() {
-		if key != "" && earlier.idempotencyKey == key {
+		if key != "" && !s.habit().IgnoresKey && earlier.idempotencyKey == key {
 			answer(w, http.StatusCreated, earlier.Info)
 			return
 		}

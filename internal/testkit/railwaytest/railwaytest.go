@@ -86,6 +86,13 @@ func (s *Server) Publish(domain string) {
 	s.domain = domain
 }
 
+// DeployFromElsewhere starts a deployment, as a push to a repository would.
+func (s *Server) DeployFromElsewhere() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.begin("SUCCESS", json.RawMessage(`{"branch":"main"}`))
+}
+
 // Requests counts those for the operations, or all if none is named.
 func (s *Server) Requests(operations ...string) int {
 	s.mu.Lock()

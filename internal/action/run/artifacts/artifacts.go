@@ -36,6 +36,8 @@ type Rules struct {
 	Protected func(name string) bool
 	// Replaceable, if not nil, reports whether a file in the user's folder may be replaced.
 	Replaceable func(name string) bool
+	// AcceptsExecutable lets an executable with an artifact's contents stand for it, as after an apply of that file.
+	AcceptsExecutable bool
 	// Mask, if not nil, takes the secrets out of a name.
 	Mask func(name string) string
 }
@@ -57,6 +59,7 @@ func (r *Refusal) Error() string {
 type Set struct {
 	from, to string
 	rules    Rules
+	present  map[string]bool   // the files that the folder has already
 	Files    []report.Artifact // in name order
 }
 
@@ -73,7 +76,7 @@ func Check(ctx context.Context, from, to string, rules Rules) (*Set, error) {
 		return nil, err
 	}
 	slices.SortFunc(c.files, func(a, b report.Artifact) int { return strings.Compare(a.Path, b.Path) })
-	set := &Set{from: from, to: to, rules: rules, Files: c.files}
+	set := &Set{from: from, to: to, rules: rules, present: map[string]bool{}, Files: c.files}
 	return set, set.checkPlaces()
 }
 
@@ -144,6 +147,9 @@ func (c *checker) entry(ctx context.Context, name string) error {
 	if !plainName(name) {
 		return &Refusal{Name: name, Why: "is not a plain name"}
 	}
+	if c.rules.Mask != nil && c.rules.Mask(name) != name {
+		return &Refusal{Name: c.rules.Mask(name), Why: "has a secret in its path"}
+	}
 	info, err := c.root.Lstat(name)
 	switch {
 	case err != nil:
@@ -197,16 +203,23 @@ func (s *Set) checkPlace(dest *os.Root, file report.Artifact) error {
 		case name != file.Path && info.IsDir():
 			continue
 		case name != file.Path || !info.Mode().IsRegular():
+		case s.isSame(dest, file, info):
+			s.present[name] = true
+			return nil
 		case s.rules.Replaceable != nil && s.rules.Replaceable(name):
 			return nil
-		case info.Mode()&0o111 == 0 && info.Size() == file.Bytes:
-			if sum, err := digest(dest, name); err != nil || sum == file.SHA256 {
-				return err
-			}
 		}
 		return &Refusal{Name: name, Why: "is in the folder already", Taken: true}
 	}
 	return nil
+}
+
+func (s *Set) isSame(dest *os.Root, file report.Artifact, there fs.FileInfo) bool {
+	if there.Size() != file.Bytes || (there.Mode()&0o111 != 0 && !s.rules.AcceptsExecutable) {
+		return false
+	}
+	sum, err := digest(dest, file.Path)
+	return err == nil && sum == file.SHA256
 }
 
 // foldersOf lists the folders on the way to a name, outermost first.
@@ -217,10 +230,15 @@ func foldersOf(name string) []string {
 	return nil
 }
 
-// Names lists the paths of the files.
+// New lists the files that a Pull has to write.
+func (s *Set) New() []report.Artifact {
+	return slices.DeleteFunc(slices.Clone(s.Files), func(file report.Artifact) bool { return s.present[file.Path] })
+}
+
+// Names lists their paths.
 func (s *Set) Names() []string {
 	var names []string
-	for _, file := range s.Files {
+	for _, file := range s.New() {
 		names = append(names, file.Path)
 	}
 	return names
