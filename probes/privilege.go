@@ -211,8 +211,10 @@ func (x exam) capabilityRoads(needs capability.Privilege) []road {
 		r.says, r.risk = "can't tell which capabilities the login holds", true
 	case len(names) > 0:
 		r.says = "the login holds " + few(names)
-	case held&(netAdmin|netRaw) != 0:
-		r.says, r.risk = "the login holds CAP_NET_ADMIN or CAP_NET_RAW, and so can watch the network", true
+	case held&netAdmin != 0:
+		r.says, r.risk = "the login holds CAP_NET_ADMIN, and so can watch the network", true
+	case held&netRaw != 0:
+		r.says, r.risk = "the login holds CAP_NET_RAW, and so can watch the network", true
 	default:
 		return nil
 	}

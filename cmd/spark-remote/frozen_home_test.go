@@ -16,9 +16,12 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/policy"
 	"github.com/spark-remote/spark-remote/internal/store/approval"
+	"github.com/spark-remote/spark-remote/internal/store/marks"
+	"github.com/spark-remote/spark-remote/internal/store/runs"
 	"github.com/spark-remote/spark-remote/internal/store/state"
 	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
+	"github.com/spark-remote/spark-remote/report"
 )
 
 // frozenHome unpacks the stored home, and returns its files by their names in it. Only the place of the workspace
@@ -120,4 +123,27 @@ func TestAFileFromANewerReleaseIsRefusedAndLeftAsItIs(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestTheSecondReleasesHomeOpensWhole(t *testing.T) {
+	archive, err := txtar.ParseFile("../../testdata/home-2.txtar")
+	p := project{User: clitest.New(t), t: t}
+	p.must(err)
+	for _, file := range archive.Files {
+		p.Write(strings.TrimPrefix(file.Name, "home/"), string(file.Data))
+	}
+	if results := p.Run("list", "--json").Exits(0).Report().Results; len(results) != 5 {
+		t.Errorf("%d targets", len(results))
+	}
+	p.Run("status", "web", "--json").Exits(1).Says("port:1", "waived").Omits(`"outdated": true`)
+	p.Run("history", "web").Exits(0).Says("port:1")
+	p.Run("audit", "verify").Exits(0)
+	p.Run("profile", "show", "web").Exits(0)
+	p.Run("releases", "site", "site", "--json").Fails(1, report.CredentialsMissing)
+	p.Run("releases", "shop", "site", "--json").Fails(1, report.CredentialsMissing)
+	home := state.Home{Dir: p.Home}
+	if receipt, err := home.Receipt("box"); err != nil || receipt == nil || len(runs.Caches(home)) != 1 {
+		t.Errorf("the receipt is %v (%v), beside %d caches", receipt, err, len(runs.Caches(home)))
+	}
+	p.must(marks.Sweep(home))
 }

@@ -170,3 +170,15 @@ func TestRunKeepsHolesAndCapsTheCopy(t *testing.T) {
 	p.runPolicy("max_workspace_size", "10MiB")
 	p.script("").Says("disk.img", "max_workspace_size").Fails(126, report.PolicyDenied)
 }
+
+func TestRunOfAVirtualenvNamesThePythonThatItLacks(t *testing.T) {
+	p := newProject(t)
+	p.put("../pyenv/3/bin/python3", "#!/bin/sh\necho it ran\n")
+	p.put(".venv/pyvenv.cfg", "")
+	p.must(os.Chmod(p.UserHome+"/pyenv/3/bin/python3", 0o755))
+	p.must(os.Mkdir(p.dir+"/.venv/bin", 0o755))
+	p.must(os.Symlink(p.UserHome+"/pyenv/3/bin/python3", p.dir+"/.venv/bin/python"))
+	run := []string{"run", "box", "--json", "--doctor", "--workspace", "work", "--", ".venv/bin/python"}
+	p.follow(p.Run(run...).Fails(127, report.CommandFailed).Next.Command).Exits(0)
+	p.Run(run...).Exits(0).Says("it ran")
+}

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2034,SC2154
-apart="$apart commands"
+if [ -n "$wanted" ]; then apart="$apart commands"; else inline="$inline commands"; fi
 
 # One letter a command, in order. "command -v" would also find builtins and our functions.
 check_commands() {

@@ -1,4 +1,4 @@
 # shellcheck shell=sh disable=SC2034,SC2154
-apart="$apart workspace"
+if [ -n "$workspace" ]; then apart="$apart workspace"; else inline="$inline workspace"; fi
 
 check_workspace() { [ -z "$workspace" ] || tell_folder workspace "$workspace"; }

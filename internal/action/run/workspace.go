@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/backend"
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane/mounts"
 	"github.com/spark-remote/spark-remote/internal/store/approval"
@@ -122,4 +123,22 @@ func (r *guardedRun) usesVirtualenv(copied *changes.Copy) bool {
 		_, err := os.Stat(filepath.Join(mount.Real, virtualenvFile))
 		return err == nil
 	})
+}
+
+// unseenPython returns the folder of a virtualenv's Python, such as one of pyenv's, if no mount shows it.
+func (r *guardedRun) unseenPython(copied *changes.Copy) string {
+	if copied == nil || !backend.Of(r.job.Target().Backend).LocalFolders {
+		return ""
+	}
+	for name := range copied.Names() {
+		if path.Base(name) != virtualenvFile {
+			continue
+		}
+		program, err := filepath.EvalSymlinks(filepath.Join(r.Workspace, path.Dir(name), "bin", "python"))
+		isMounted := slices.ContainsFunc(r.mounts, func(mount mounts.Folder) bool { return mounts.Within(program, mount.Real) })
+		if err == nil && !isMounted && !mounts.Within(program, "/usr") && !mounts.Within(program, r.Workspace) {
+			return fault.Tilde(filepath.Dir(filepath.Dir(program)))
+		}
+	}
+	return ""
 }
