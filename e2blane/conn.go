@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/fault"
@@ -23,7 +24,7 @@ const (
 	usualDomain = "e2b.app"
 )
 
-var domainName = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,200}[a-z0-9])?$`)
+var domainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,200}[a-z0-9])?$`) })
 
 type conn struct {
 	lane   *e2bLane
@@ -66,7 +67,7 @@ func (l *e2bLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
 
 func (c *conn) readSettings() (err error) {
 	c.domain = cmp.Or(strings.ToLower(strings.TrimSpace(c.lane.getenv("E2B_DOMAIN"))), usualDomain)
-	if !domainName.MatchString(c.domain) {
+	if !domainName().MatchString(c.domain) {
 		return fault.New(report.ConfigInvalid, fault.OnClient("unset E2B_DOMAIN"), "E2B_DOMAIN must be a bare domain name, such as e2b.app")
 	}
 	if c.apiURL, err = cloud.URLFrom(c.lane.getenv, "E2B_API_URL"); err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
@@ -25,8 +26,8 @@ const (
 )
 
 var (
-	sandboxID  = regexp.MustCompile(`^[a-z0-9]{1,64}$`)
-	plainToken = regexp.MustCompile(`^[!-~]{1,1000}$`)
+	sandboxID  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9]{1,64}$`) })
+	plainToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[!-~]+$`) })
 	// oldestAgent is the first envd that can close a process's stdin.
 	oldestAgent = []int{0, 5, 2}
 )
@@ -108,7 +109,7 @@ func (c *conn) askForSandbox(ctx context.Context, request createRequest) (sandbo
 		return sandbox{}, err
 	}
 	var made sandbox
-	if reply.Status/100 == 2 && json.Unmarshal(reply.Body, &made) == nil && sandboxID.MatchString(made.SandboxID) {
+	if reply.Status/100 == 2 && json.Unmarshal(reply.Body, &made) == nil && sandboxID().MatchString(made.SandboxID) {
 		return made, nil
 	}
 	refusals := []int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusTooManyRequests}
@@ -143,7 +144,7 @@ func (c *conn) flawOf(made, seen sandbox, ours labels, lifetime time.Duration) s
 		return "E2B does not say that its outbound traffic is off"
 	case !isOff(seen.Network.AllowPublicTraffic):
 		return "E2B does not say that its ports are closed to the public"
-	case !plainToken.MatchString(made.EnvdAccessToken):
+	case !plainToken().MatchString(made.EnvdAccessToken):
 		return "it came with no access token, so anyone who knew its id could enter"
 	case seen.EndAt.IsZero() || lives > lifetime+time.Minute || seen.Lifecycle.OnTimeout == "pause":
 		return "E2B does not say that it ends at its lifetime"
@@ -153,7 +154,7 @@ func (c *conn) flawOf(made, seen sandbox, ours labels, lifetime time.Duration) s
 		return "its template is larger than the ceiling on cost allows for; that needs manifest.cost = metered-cloud"
 	case isOlder(made.EnvdVersion, oldestAgent):
 		return "its template has envd " + strconv.Quote(c.client.Quote(made.EnvdVersion)) + ", and 0.5.2 or later is needed; build the template again"
-	case made.Domain != "" && !domainName.MatchString(made.Domain):
+	case made.Domain != "" && !domainName().MatchString(made.Domain):
 		return "E2B gave it an address that is no domain name"
 	}
 	return ""

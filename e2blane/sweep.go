@@ -65,7 +65,7 @@ func (c *conn) Leftovers(ctx context.Context) ([]lane.Leftover, error) {
 			return nil, err
 		}
 		for _, listed := range page {
-			if listed.Metadata.Owner == "" && sandboxID.MatchString(listed.SandboxID) {
+			if listed.Metadata.Owner == "" && sandboxID().MatchString(listed.SandboxID) {
 				// The list may have left the labels out.
 				if listed, _, err = c.lookUp(ctx, listed.SandboxID); err != nil {
 					return nil, err
@@ -75,7 +75,7 @@ func (c *conn) Leftovers(ctx context.Context) ([]lane.Leftover, error) {
 			if has := listed.Metadata; has.Owner != ours.Owner || has.Target != ours.Target || isListed {
 				continue
 			}
-			if !sandboxID.MatchString(listed.SandboxID) {
+			if !sandboxID().MatchString(listed.SandboxID) {
 				return nil, c.client.Unavailable("E2B lists a sandbox of ours under %q, which is no id", c.client.Quote(listed.SandboxID))
 			}
 			found = append(found, lane.Leftover{ID: listed.SandboxID, RunID: listed.Metadata.Run, Created: listed.StartedAt})
@@ -110,7 +110,7 @@ func (c *conn) Sweep(ctx context.Context, leftover lane.Leftover) error {
 	if err != nil {
 		return err
 	}
-	if !sandboxID.MatchString(leftover.ID) {
+	if !sandboxID().MatchString(leftover.ID) {
 		return c.unconfirmed(errors.New("its id is not valid"))
 	}
 	switch seen, exists, err := c.lookUp(ctx, leftover.ID); {

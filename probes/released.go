@@ -10,7 +10,7 @@ import (
 
 // newestRelease counts the folders of scripts/released. Each holds one release's probes as
 // `probe show` printed them. Servers still hold their hashes, so no byte may ever change.
-const newestRelease = 1
+const newestRelease = 2
 
 //go:embed scripts/released
 var releasedSources embed.FS

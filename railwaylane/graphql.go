@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
 	"github.com/spark-remote/spark-remote/internal/lane/cloud"
@@ -17,7 +18,9 @@ import (
 )
 
 // isID holds an id to what can stand in a URL or a query as it is.
-var isID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`).MatchString
+func isID(text string) bool { return idPattern().MatchString(text) }
+
+var idPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`) })
 
 var errNotAuthorized = errors.New("not authorized")
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // A kernel is a bzImage, or an uncompressed ELF file.
@@ -20,8 +21,8 @@ type kernel struct {
 }
 
 var (
-	number        = regexp.MustCompile(`\d+`)
-	releaseInFile = regexp.MustCompile(`^\d[\w.+~-]*`)
+	number        = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+`) })
+	releaseInFile = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d[\w.+~-]*`) })
 )
 
 // newestKernel returns "" if the folder has none.
@@ -32,7 +33,7 @@ func newestKernel(folder string) string {
 		return ""
 	}
 	version := func(path string) (numbers []int) {
-		for _, text := range number.FindAllString(filepath.Base(path), -1) {
+		for _, text := range number().FindAllString(filepath.Base(path), -1) {
 			n, _ := strconv.Atoi(text)
 			numbers = append(numbers, n)
 		}
@@ -48,7 +49,7 @@ func readKernel(path string) (kernel, error) {
 		return kernel{}, err
 	}
 	defer file.Close()
-	k := kernel{path: path, release: string(releaseInFile.Find(versionText(file)))}
+	k := kernel{path: path, release: string(releaseInFile().Find(versionText(file)))}
 	if k.release == "" {
 		return k, errors.New("it is not a Linux kernel for x86")
 	}
@@ -78,7 +79,7 @@ func versionText(file *os.File) []byte {
 	}
 	for offset, window := int64(0), make([]byte, 1<<20); ; offset += int64(len(window)) - 512 {
 		n, err := file.ReadAt(window, offset)
-		if _, rest, found := bytes.Cut(window[:n], []byte("Linux version ")); found && len(rest) > 128 && releaseInFile.Match(rest) {
+		if _, rest, found := bytes.Cut(window[:n], []byte("Linux version ")); found && len(rest) > 128 && releaseInFile().Match(rest) {
 			return rest
 		}
 		if err != nil {

@@ -36,6 +36,20 @@ func TestALineOfTheFirstReleaseStillWorks(t *testing.T) {
 	w.Run("cleanup").Exits(0)
 }
 
+func TestALineOfTheSecondReleaseStillWorks(t *testing.T) {
+	w := newWorld(t)
+	account, server := w.lab.Add(sshtest.Account{}), w.lab.OpenSSH(sshtest.Options{})
+	w.register("box", account, server.Port, server.Keys[0])
+	w.Write("targets/box.toml", w.Read("targets/box.toml")+"[[check]]\nfile = \"/etc/passwd\"\n")
+	line, err := os.ReadFile("../../testdata/authorize-2.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	os.WriteFile(w.lab.AuthorizedKeys, fmt.Appendf(nil, "%s %s\n", bytes.TrimSpace(line), w.lab.Key.Public()), 0o644)
+	finds(t, w.Run("doctor", "--json").Exits(0), "file:/etc/passwd", report.Pass, "")
+	w.Run("smoke").Exits(0)
+}
+
 func TestASecondFactorPassesOnlyIfItAsksNothing(t *testing.T) {
 	for module, status := range map[string]int{"pam_permit.so": 0, "pam_unix.so": 1} {
 		t.Run(module, func(t *testing.T) {

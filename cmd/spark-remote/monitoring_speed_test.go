@@ -30,11 +30,9 @@ func watchThousand(t track) {
 	fleet, _ := t.fleet(1000)
 	port := sshtest.FreePort(t.b)
 	watch := watcher{fleet.Start("watch", "--all", "--listen", fmt.Sprint(port)), t.b, port}
-	for range 7 {
-		time.Sleep(15 * time.Second)
-		watch.metrics()
-		ask("GET", port, "/", "")
-	}
+	// The servers share our cores, so a page that is asked for during the logins takes many seconds.
+	time.Sleep(100 * time.Second)
+	ask("GET", port, "/", "")
 	_, verdicts, _ := strings.Cut(watch.metrics(), "# TYPE spark_remote_ready")
 	t.b.ReportMetric(float64(strings.Count(verdicts, "} 1")), "ready")
 	t.b.ReportMetric(watch.kibibytes("VmHWM")*1024/1e6, "peak-MB")

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
@@ -181,14 +182,16 @@ func checkPattern(pattern *string) string {
 			return `can match nothing; write each folder's name, with no "." or ".."`
 		}
 	}
-	if foreignSyntax.MatchString(*pattern) {
+	if foreignSyntax().MatchString(*pattern) {
 		return "can match nothing; the only wildcards are * ? and [ ], and only / parts folders"
 	}
 	return ""
 }
 
 // foreignSyntax finds what belongs to .gitignore, a shell, a regular expression or a Windows path.
-var foreignSyntax = regexp.MustCompile(`^[!^$%\s]|\$$|\{.*,.*\}|\(.*\|.*\)|\\[^*?\[\]\\]|^[A-Za-z]:`)
+var foreignSyntax = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[!^$%\s]|\$$|\{.*,.*\}|\(.*\|.*\)|\\[^*?\[\]\\]|^[A-Za-z]:`)
+})
 
 // Defines reports whether policy.toml has this table, so that a header for it can't be added again.
 func (p Policy) Defines(table string) bool { return p.file != nil && p.file.HasTable(table) }

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
@@ -30,7 +31,7 @@ const (
 	mostMisses = 4
 )
 
-var uploadNote = regexp.MustCompile(`spark-remote \S+ [0-9a-f]+ [0-9a-f]+`)
+var uploadNote = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`spark-remote \S+ [0-9a-f]+ [0-9a-f]+`) })
 
 // patienceOf lets --timeout bound the wait for a deployment.
 func patienceOf(selection engine.Selection) time.Duration {
@@ -174,7 +175,7 @@ func (a *hostedApplying) rollBack(ctx context.Context, before lane.Service, to s
 		return a.findNew(ctx, before, errors.New("the rollback was accepted"), "")
 	}
 	// It may not have been carried out, so a new deployment must show where it comes from.
-	return a.findNew(ctx, before, err, to, cmp.Or(uploadNote.FindString(find(before, to).Metadata), to))
+	return a.findNew(ctx, before, err, to, cmp.Or(uploadNote().FindString(find(before, to).Metadata), to))
 }
 
 // findNew returns the one deployment with one of the signs that has appeared since a request.
