@@ -36,7 +36,7 @@ type nfpmFile struct {
 	} `yaml:"file_info"`
 }
 
-// linuxPackages has nfpm make a .deb, an .rpm and an .apk. Its version is pinned in .ci/tools.mod.
+// linuxPackages has nfpm make a .deb, an .rpm and an .apk. Its version is pinned in .ci/nfpm.mod.
 func linuxPackages(from source, arch string, files []file) ([]file, error) {
 	scratch, err := os.MkdirTemp("", "release-")
 	if err != nil {
@@ -78,7 +78,7 @@ func runNfpm(from source, format, arch string, files []file, scratch string) (fi
 		return made, err
 	}
 	env := append(buildEnv(runtime.GOOS, runtime.GOARCH), fmt.Sprint("SOURCE_DATE_EPOCH=", from.date.Unix()))
-	if _, err := from.output(env, "go", "tool", "-modfile=.ci/tools.mod", "nfpm", "package", "--config", configPath, "--packager", format, "--target", target); err != nil {
+	if _, err := from.output(env, "go", "tool", "-modfile=.ci/nfpm.mod", "nfpm", "package", "--config", configPath, "--packager", format, "--target", target); err != nil {
 		return made, err
 	}
 	made.data, err = os.ReadFile(target)
