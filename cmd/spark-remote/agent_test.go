@@ -48,6 +48,11 @@ func TestEachAgentIsAnsweredInItsOwnForm(t *testing.T) {
 		{"claude", "Write", `{"file_path": "HOME/.claude/plans/a.md"}`, silent},
 		{"claude", "Edit", `{"file_path": "HOME/.claude/settings.json"}`, `"deny"`},
 		{"claude", "Grep", `{"pattern": ".", "glob": ".env*"}`, "secret-file"},
+		{"claude", "Grep", `{"pattern": ".", "glob": "{a,{b,.env}}"}`, "secret-file"},
+		{"claude", "Grep", `{"pattern": ".", "glob": "!a .env"}`, "secret-file"},
+		{"claude", "Grep", `{"pattern": ".", "glob": "*.{ts,go} !{a,.env}"}`, silent},
+		{"claude", "Grep", `{"pattern": ".", "glob": "` + strings.Repeat("{a,b}", 9) + `"}`, blocked},
+		{"claude", "Glob", `{"pattern": "{/etc,src}/*"}`, "system-path"},
 		{"claude", "Glob", `{"pattern": "/etc/*"}`, "system-path"},
 		{"claude", "WebFetch", `{"url": "https://example.com/"}`, `"ask"`},
 		{"claude", "TodoWrite", `{}`, silent},
@@ -67,10 +72,18 @@ func TestEachAgentIsAnsweredInItsOwnForm(t *testing.T) {
 		{"gemini", "run_shell_command", `{"command": "ls", "dir_path": "src"}`, silent},
 		{"gemini", "run_shell_command", `{"command": "cat a", "dir_path": ".."}`, `^exit 0 {"decision":"deny".*` + code},
 		{"gemini", "web_fetch", `{"prompt": "see (http://localhost:1/a) and http://169.254.169.254/."}`, `metadata-address.*"continue":false`},
+		{"gemini", "web_fetch", `{"prompt": "http://localhost:1/\ufeffhttp://example.com/"}`, code},
+		{"gemini", "read_file", `{"file_path": "%2eenv"}`, blocked},
+		{"gemini", "run_shell_command", `{"command": "cat a", "dir_path": "%2e%2e"}`, blocked},
+		{"gemini", "write_file", `{"file_path": "@.git/config"}`, "protected-path"},
+		{"gemini", "read_file", `{"file_path": "@types/100%.txt"}`, silent},
+		{"gemini", "replace", `{"file_path": "settings.json", "old_string": "a"}`, blocked},
 		{"gemini", "read_many_files", `{"include": ["a", ".env"]}`, "secret-file"},
 		{"opencode", "apply_patch", `{"patchText": ` + patch(`*** Delete File: opencode.json`) + `}`, `^exit 0 spark-remote: .*protected-path`},
+		{"opencode", "apply_patch", `{"patchText": ` + patch(`*** Add File: .env\ufeff`) + `}`, blocked},
 		{"opencode", "bash", `{"command": "cat a", "workdir": "HOME"}`, code},
 		{"copilot", "bash", `"{\"command\": \"git push\"}"`, `^exit 0 {"permissionDecision":"ask"`},
+		{"copilot", "create", `{"command": "view", "path": ".git/config", "file_text": "a"}`, "protected-path"},
 		{"copilot", "view", `{"path": "a"}`, silent},
 		{"copilot", "spark-remote-doctor", `{}`, silent},
 		{"copilot2", "Write", `{"path": "a", "file_text": "a"}`, silent},
@@ -110,8 +123,28 @@ func TestAPersonLetsOneExactCallThroughOnce(t *testing.T) {
 	}
 	user.Run("gate", "allow", code).Exits(2)
 	user.Run("audit").Says("deny  refused  approval_required", "allow allowed", "gate allow")
+	for _, hiding := range []string{"frobnicate; PASSWORD=Xk29sLq0z;./other.sh", "frobnicate " + strings.Repeat("a ", 9000)} {
+		if got := call(hiding); !strings.Contains(got, `"deny"`) || strings.Contains(got, "gate allow") {
+			t.Errorf("%.50s: %s", hiding, got)
+		}
+	}
 	if got := call("spark-remote gate allow " + code); !strings.Contains(got, "gate-tamper") {
 		t.Error(got)
+	}
+}
+
+func TestTheHooksOwnFilesAreProtectedWhereverTheyAre(t *testing.T) {
+	t.Parallel()
+	user := clitest.New(t)
+	user.Env = append(user.Env, "CLAUDE_CONFIG_DIR="+user.UserHome+"/proj/config")
+	program := user.Command().Path
+	for command, stopped := range map[string]bool{
+		"echo > config/settings.json": true, "mv config other": true, "cp a " + program: true,
+		"cat config/settings.json": false, "echo > config/notes.txt": false,
+	} {
+		if got := hookIn(user, hookEvent("HOME/proj", "s", command), "--preset", "everyday"); strings.Contains(got, "protected-path") != stopped {
+			t.Errorf("%s: %s", command, got)
+		}
 	}
 }
 

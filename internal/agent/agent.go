@@ -68,6 +68,18 @@ func (a Agent) Folders() []gate.AgentFolder {
 	}
 }
 
+// HookFiles are the files that make the agent call the gate: its settings, wherever a variable has put them, and this program.
+func (a Agent) HookFiles() []string {
+	var files []string
+	if program, err := os.Executable(); err == nil {
+		files = append(files, program)
+	}
+	for _, e := range a.entries(a.folder(), Setup{}) {
+		files = append(files, e.file)
+	}
+	return files
+}
+
 // AllFolders is Folders for a caller that is no particular agent.
 func AllFolders() []gate.AgentFolder {
 	var folders []gate.AgentFolder

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -74,19 +76,25 @@ func (c codexServer) put(file *settingsFile, _ *additions) (kept bool, err error
 	if config.Servers[serverName] != nil && !c.isIn(*file) {
 		return true, nil
 	}
-	// Codex gives a server a bare environment, so the SSH agent's socket is named.
-	table := file.withEndings(fmt.Sprintf("\n%s]\n%s\ncommand = %s\nargs = %s\nenv_vars = [\"SSH_AUTH_SOCK\"]\n",
-		codexHeader, codexMark, tomlfile.Quote(c.Program), tomlfile.List(c.serverArgs())))
-	if strings.Contains(file.text, table) {
-		return false, nil
+	start := file.withEndings(fmt.Sprintf("%s\ncommand = %s\nargs = %s\n", codexMark, tomlfile.Quote(c.Program), tomlfile.List(c.serverArgs())))
+	if c.isIn(*file) {
+		// Only how the server is started changes. The user may have added keys, such as one that turns a tool off.
+		old := codexStart().FindString(file.text)
+		if old == "" {
+			return true, nil
+		}
+		file.text = strings.Replace(file.text, old, start, 1)
+	} else {
+		// Codex gives a server a bare environment, so the SSH agent's socket is named.
+		file.text += file.withEndings("\n"+codexHeader+"]\n") + start + file.withEndings(`env_vars = ["SSH_AUTH_SOCK"]`+"\n")
 	}
-	if err := c.take(file, nil); err != nil {
-		return false, err
-	}
-	file.text += table
 	_, err = parseCodexConfig(*file)
 	return false, err
 }
+
+var codexStart = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(regexp.QuoteMeta(codexMark) + `\r?\ncommand = .*\nargs = \[.*\]\r?\n`)
+})
 
 // take removes our table and those below it. Comments before the next table are that table's.
 func (c codexServer) take(file *settingsFile, _ *additions) error {

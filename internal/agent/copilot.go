@@ -56,7 +56,7 @@ func readCopilot(e *Event) {
 	case "create", "edit", "str_replace_editor", "apply_patch", "Write", "Edit":
 		if patch := e.input.oneOf("input", "patch"); patch != "" {
 			e.patch(patch)
-		} else if e.input.text("command") == "view" {
+		} else if tool == "str_replace_editor" && e.input.text("command") == "view" {
 			e.add(gate.Read, e.input.required("path"))
 			return
 		}
@@ -64,7 +64,9 @@ func readCopilot(e *Event) {
 			e.write(e.input.required("path", "file_path"), e.input.text("file_text"), e.input.text("new_str"))
 		}
 	case "glob", "Glob":
-		e.list(e.input.text("path"), e.input.text("pattern"))
+		for _, path := range append(e.input.texts("paths"), e.input.text("path")) {
+			e.list(path, e.input.text("pattern"))
+		}
 	case "grep", "rg", "Grep":
 		for _, path := range e.input.texts("paths") {
 			e.search(path, e.input.text("glob"))

@@ -109,19 +109,28 @@ func (h jsonHook) put(file *settingsFile, added *additions) (kept bool, err erro
 	at := h.index(*file)
 	if at < 0 {
 		file.insert(list, "", h.value)
-	} else if ours := list.children()[at]; !sameJSON(ours.plain(), h.value) {
-		if err := requireAlone(file, ours); err != nil {
-			return false, err
-		}
-		file.replace(ours, h.value)
+		return false, nil
 	}
+	found := list.children()[at]
+	if !isOurHook(found) {
+		return true, nil
+	}
+	if sameJSON(found.plain(), h.value) {
+		return false, nil
+	}
+	if err := requireAlone(file, found); err != nil {
+		return false, err
+	}
+	file.replace(found, h.value)
 	return false, nil
 }
+
+func isOurHook(hook node) bool { return ourHookLine().Match(canonical(hook.plain())) }
 
 func (h jsonHook) take(file *settingsFile, added *additions) error {
 	list, err := file.find(h.path...)
 	at := h.index(*file)
-	if at < 0 {
+	if at < 0 || !isOurHook(list.children()[at]) {
 		return err
 	}
 	if err := requireAlone(file, list.children()[at]); err != nil {
@@ -164,11 +173,22 @@ func (m jsonMember) put(file *settingsFile, added *additions) (kept bool, err er
 		added.add(nameOf(file, m.path()))
 	case sameJSON(found.plain(), m.value):
 	case slices.Contains(*added, nameOf(file, m.path())):
-		file.replace(found, m.value)
+		m.updateCommand(file)
 	default:
 		return true, nil
 	}
 	return false, nil
+}
+
+// updateCommand changes only how the server is started. The user may have added keys, such as one that turns a tool off.
+func (m jsonMember) updateCommand(file *settingsFile) {
+	for _, key := range []string{"command", "args"} {
+		wanted, _ := settingsFile{text: string(m.value)}.find(key)
+		found, _ := file.find(append(m.path(), key)...)
+		if wanted.Value != nil && found.Value != nil && !sameJSON(found.plain(), wanted.plain()) {
+			file.replace(found, wanted.plain())
+		}
+	}
 }
 
 func (m jsonMember) take(file *settingsFile, added *additions) error {

@@ -114,15 +114,6 @@ func (e *Event) write(path string, contents ...string) {
 	e.add(gate.Write, path).Bytes = int64(len(strings.Join(contents, "")))
 }
 
-func (e *Event) list(path, pattern string) { e.add(gate.List, cmp.Or(path, ".")).Pattern = pattern }
-
-func (e *Event) search(path, glob string) {
-	step := e.add(gate.Read, cmp.Or(path, "."))
-	if glob != "" && glob[0] != '!' {
-		step.Pattern = "**/" + glob
-	}
-}
-
 // other takes a tool that touches no file or host that we can name. idle lists the agent's own harmless tools,
 // and ourPrefix is how its names for our MCP tools begin.
 func (e *Event) other(tool, idle, ourPrefix string) {

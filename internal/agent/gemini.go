@@ -1,8 +1,13 @@
 package agent
 
 import (
+	"cmp"
+	"errors"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/gate"
@@ -40,23 +45,57 @@ func readGemini(e *Event) {
 		e.add(gate.Read, e.input.required("file_path", "absolute_path"))
 	case "read_many_files":
 		for _, pattern := range append(e.input.texts("include"), e.input.texts("paths")...) {
-			e.add(gate.Read, ".").Pattern = pattern
+			e.matching(gate.Read, ".", pattern)
 		}
 	case "write_file", "replace":
-		e.write(e.input.required("file_path"), e.input.text("content"), e.input.text("new_string"))
+		path := e.input.required("file_path")
+		e.write(path, e.input.text("content"), e.input.text("new_string"))
+		if e.input.text("old_string") != "" && !filepath.IsAbs(path) {
+			e.requireFile(path)
+		}
 	case "list_directory", "glob":
 		e.list(e.input.oneOf("dir_path", "path"), e.input.text("pattern"))
 	case "grep_search", "search_file_content":
 		e.search(e.input.oneOf("dir_path", "path"), e.input.oneOf("include_pattern", "include"))
 	case "web_fetch":
 		// The addresses stand within prose. With none, it is a tool that we can't judge.
-		for word := range strings.FieldsSeq(e.input.text("prompt") + " " + e.input.text("url")) {
+		for word := range strings.FieldsFuncSeq(e.input.text("prompt")+" "+e.input.text("url"), isSpace) {
 			if strings.Contains(word, "://") {
 				e.add(gate.Fetch, strings.Trim(word, `"'<>(),.;`))
 			}
 		}
 	default:
 		e.other(tool, geminiIdle, "mcp_spark-remote_")
+	}
+	e.readGeminiSpellings()
+}
+
+// requireFile refuses an edit of a file that is not there. Gemini would then edit any file whose path ends the same.
+func (e *Event) requireFile(path string) {
+	if _, err := os.Stat(filepath.Join(e.dir, path)); err != nil {
+		e.fail(errors.New("the file to edit does not exist; give its full path"))
+	}
+}
+
+var percentEscape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[[:xdigit:]]{2}`) })
+
+// readGeminiSpellings covers the paths that Gemini rewrites before it opens them.
+// It decodes "%2e" in any path, and may drop a leading "@".
+func (e *Event) readGeminiSpellings() {
+	for _, step := range e.Call.Steps {
+		path := step.Text
+		switch step.Kind {
+		case gate.Fetch:
+			continue
+		case gate.Shell:
+			path = strings.TrimPrefix(step.Dir, e.dir)
+		}
+		if percentEscape().MatchString(path) || strings.HasPrefix(path, "file://") {
+			e.fail(errors.New("a path is written as a URL; give it plainly"))
+		}
+		if bare, marked := strings.CutPrefix(path, "@"); marked {
+			e.add(step.Kind, cmp.Or(strings.TrimLeft(bare, `/\`), ".")).Pattern = step.Pattern
+		}
 	}
 }
 

@@ -147,3 +147,43 @@ func TestALinkAndAModeStayAndABrokenFileStopsEverything(t *testing.T) {
 		t.Error(target, info.Mode())
 	}
 }
+
+func TestASecondInstallKeepsWhatTheUserHasTightened(t *testing.T) {
+	home := newUser(t)
+	retagged := setup
+	retagged.Tag = "other"
+	for _, test := range []struct {
+		agent          Agent
+		path, old, new string
+	}{
+		{codex(), inHome(".codex", "config.toml"), "env_vars", "disabled_tools = ['smoke']\nenv_vars"},
+		{gemini(), inHome(".gemini", "settings.json"), `"args":`, `"excludeTools": ["smoke"], "args":`},
+		{copilot(), inHome(".copilot", "mcp-config.json"), `"*"`, `"doctor"`},
+	} {
+		test.agent.Install(home, setup, false)
+		write(test.path, strings.Replace(read(test.path), test.old, test.new, 1))
+		_, err := test.agent.Install(home, retagged, false)
+		if got := read(test.path); err != nil || !strings.Contains(got, test.new) || !strings.Contains(got, `"other"`) {
+			t.Errorf("%s: %v\n%s", test.agent.Name, err, got)
+		}
+	}
+
+	settings := inHome(".claude", "settings.json")
+	withHome := setup
+	withHome.Home = "/it's a/home"
+	for _, flags := range []string{"--preset strict", "--preset everyday --tier intern"} {
+		os.Remove(settings)
+		claude().Install(home, setup, false)
+		own := strings.Replace(read(settings), "--preset everyday", flags, 1)
+		write(settings, own)
+		changes, _ := claude().Install(home, withHome, false)
+		if claude().Uninstall(home); changes[0].Action != "kept" || read(settings) != own {
+			t.Errorf("%s: %v\n%s", flags, changes, read(settings))
+		}
+	}
+	os.Remove(settings)
+	claude().Install(home, withHome, false)
+	if claude().Uninstall(home); read(settings) != "" {
+		t.Errorf("our own hook stayed:\n%s", read(settings))
+	}
+}

@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/spark-remote/spark-remote/internal/fault"
 )
@@ -26,8 +28,13 @@ func (s Setup) hookArgs(agent string) []string {
 
 func (s Setup) serverArgs() []string { return s.withHome("mcp", "--tag", s.Tag) }
 
-// hookMark is in each hook line of ours.
+// hookMark is in each hook line that calls the gate, whether we wrote it or the user did.
 const hookMark = " gate hook --agent "
+
+// ourHookLine matches what hookLine writes, as JSON text. With any other flag, the line is the user's own.
+var ourHookLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(hookMark + `\w+ --preset everyday( --home ('[^']*'|[^' ]|\\')+)?( --workspace \S+)? \|\| \{ echo 'spark-remote blocked`)
+})
 
 // hookLine is for the agents that take only a shell's line. workspace is a variable of the agent's, or "".
 // Any failure, such as a missing program, becomes the status and the message that block the call.

@@ -87,6 +87,7 @@ func (a *app) decideEvent(ctx context.Context, e *engine.Engine, options gate.Op
 	event.Agent.NoteCall(e.Home)
 	options.Workspace = cmp.Or(options.Workspace, event.Workspace)
 	options.AgentFolders = event.Agent.Folders()
+	options.HookFiles = event.Agent.HookFiles()
 	options.Fresh = e.Fresh
 	session, err := g.Session(options)
 	if err != nil {

@@ -106,6 +106,7 @@ func (g *Gate) heldCalls() ([]Held, error) {
 type askOutcome struct {
 	code    string // the call is held under this code
 	allowed bool   // a person had allowed it
+	hidden  bool   // a person could not be shown all of it, so it has no code
 }
 
 func (r Request) ask() askOutcome {
@@ -118,6 +119,10 @@ func (r Request) ask() askOutcome {
 // settleAsk spends a person's permission for the call if there is one, and otherwise holds the call.
 func (s *Session) settleAsk(call *Call, r *review) error {
 	if call == nil || call.CanAsk || s.Shadow || r.worst().level != rules.Ask {
+		return nil
+	}
+	if !canShowWhole(call) {
+		call.ask.hidden = true
 		return nil
 	}
 	var outcome askOutcome
@@ -161,8 +166,39 @@ func (o askOutcome) apply(v Verdict) Verdict {
 		v.settings = nil // the ask was counted when the call was held
 	case o.code != "":
 		v.Decision = capability.Deny
+	case o.hidden:
+		v.Decision = capability.Deny
+		v.Instead = "make the call shorter, and leave out what looks like a secret, so that a person can read all of it"
 	}
 	return v
+}
+
+// canShowWhole is false for a call that would be cut, and for a command that would be redacted. The model chooses
+// the text, so it could put a second command inside what looks like a password.
+func canShowWhole(call *Call) bool {
+	for _, step := range call.Steps {
+		if command := spellOut(step.Text); step.Kind == Shell && redact.String(command) != command {
+			return false
+		}
+	}
+	return len(call.Steps) == 0 || len(shownText(call)) <= maxShown
+}
+
+func spellOut(text string) string { return strings.Join(visible.Lines("", text), "\n") }
+
+func shownText(call *Call) string {
+	var text strings.Builder
+	if len(call.Steps) == 0 {
+		fmt.Fprintf(&text, "%s %s\n", call.Names[0], call.Input)
+	}
+	for _, step := range call.Steps {
+		if step.Kind != Shell {
+			fmt.Fprintf(&text, "%s ", step.Kind)
+		}
+		fmt.Fprintln(&text, strings.TrimSpace(step.Text+" "+step.Pattern))
+	}
+	// Redacting removes hidden characters, so they are spelled out first.
+	return redact.String(spellOut(text.String()))
 }
 
 // digest identifies a call. It leaves out the session, so that an agent that was run as a batch job can be run again.
@@ -182,20 +218,11 @@ func (s *Session) digest(call *Call) string {
 
 // describe says what a call does, and every reason to ask about it.
 func (s *Session) describe(call *Call, r *review) []string {
-	var text strings.Builder
 	folder := s.scope.workspace
-	if len(call.Steps) == 0 {
-		fmt.Fprintf(&text, "%s %s\n", call.Names[0], call.Input)
+	if len(call.Steps) > 0 {
+		folder = call.Steps[len(call.Steps)-1].Dir
 	}
-	for _, step := range call.Steps {
-		folder = step.Dir
-		if step.Kind != Shell {
-			fmt.Fprintf(&text, "%s ", step.Kind)
-		}
-		fmt.Fprintln(&text, strings.TrimSpace(step.Text+" "+step.Pattern))
-	}
-	// Redacting removes hidden characters, so they are spelled out first.
-	shown := redact.String(strings.Join(visible.Lines("", text.String()), "\n"))
+	shown := shownText(call)
 	lines := []string{"in " + visible.Line(redact.String(fault.Tilde(folder))) + ":"}
 	lines = append(lines, visible.Lines("  | ", strings.ToValidUTF8(shown[:min(len(shown), maxShown)], ""))...)
 	if len(shown) > maxShown {

@@ -107,8 +107,10 @@ func (r *review) path(name string, how programs.Access) {
 		}
 		r.meets(rules.ProtectedPath)
 		return
-	case inScope && how == programs.Remove && slices.ContainsFunc(r.scope.ours, func(ours string) bool { return belowAny([]string{name}, ours) }):
+	case inScope && how == programs.Remove && holdsAny(name, r.scope.ours):
 		r.meets(rules.GateTamper)
+	case writes && belowAny(r.scope.hookFiles, name), writes && inScope && relative != "" && holdsAny(name, r.scope.hookFiles):
+		r.meets(rules.ProtectedPath)
 	}
 	// A wide root, such as / or the home folder, takes in neither the system nor the user's credentials.
 	system := r.systemFolder(name)

@@ -33,7 +33,8 @@ type scope struct {
 	roots     []root
 	homes     []string // the user's, as given and as resolved
 	ours      []string // spark-remote's own
-	everyday  *wide    // nil under the strict preset
+	hookFiles []string
+	everyday  *wide // nil under the strict preset
 }
 
 // newScope takes an absolute workspace, which may be empty.
@@ -97,6 +98,11 @@ func belowAny(folders []string, name string) bool {
 		_, ok := below(strings.ToLower(folder), name)
 		return ok
 	})
+}
+
+// holdsAny reports whether a folder is one of the paths, or is above one.
+func holdsAny(folder string, paths []string) bool {
+	return slices.ContainsFunc(paths, func(name string) bool { return belowAny([]string{folder}, name) })
 }
 
 // inAny is belowAny for what widens the scope, where case counts.

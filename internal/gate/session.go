@@ -33,8 +33,10 @@ type Options struct {
 	Preset    Preset          // if empty, the policy's, or else Strict
 	// AgentFolders hold the calling agent's own plans and skills, which Everyday allows.
 	AgentFolders []AgentFolder
-	Shadow       bool
-	Hook         bool // a run is a day's session, with caps to match, and only an alarm kills it
+	// HookFiles make the agent call the gate, so no call may change them.
+	HookFiles []string
+	Shadow    bool
+	Hook      bool // a run is a day's session, with caps to match, and only an alarm kills it
 	// Fresh applies the freshness rule to a target.
 	Fresh func(target string) error
 }
@@ -66,6 +68,9 @@ func (g *Gate) Session(options Options) (*Session, error) {
 
 func (g *Gate) session(workspace string, options Options) *Session {
 	s := &Session{Gate: g, Options: options, scope: g.newScope(workspace)}
+	for _, file := range options.HookFiles {
+		s.scope.hookFiles = append(s.scope.hookFiles, s.scope.spellings(file)...)
+	}
 	if options.Preset == Everyday {
 		s.scope.everyday = &wide{agentFolders: options.AgentFolders}
 	}
