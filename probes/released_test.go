@@ -16,11 +16,11 @@ func TestReleasedProbesAreKeptByteForByte(t *testing.T) {
 		"1/isolation.txt": "99a020f52c561e582aa70ae1dbf57139df1db202ae09c656f26a3c4044290f8b",
 		"1/smoke.txt":     "0871ff0feb0c87f758ba22ae46d7a9ca66ff782213f7153a4a2813f26df54479",
 		"2/cleanup.txt":   "0483adfe61fa510dd1b0b8faeafee48fe9638017ead2a32d89dc738a5795c3c0",
-		"2/declared.txt":  "cbb47e3cd2bd94a352887811a3790092701454fb07ddc59745b4a238e4f972e7",
-		"2/deploy.txt":    "ca422fa64918942e7c27f2e2204881e133372344b1dc15c00cd52cc2e1c6db4e",
-		"2/doctor.txt":    "791d831a7cc488170df5aa8f26e8a76b830131cca907dce72947c6f192077266",
+		"2/declared.txt":  "3d360a344667eff4a08bdc2415877e4c8075d49bb4bb8756ee7a02c7d91a904c",
+		"2/deploy.txt":    "e1f2f468b3b8322382e6dc6262f943aaf88e66586e69bbb887ffe5768891222a",
+		"2/doctor.txt":    "d247e4c6b295dc05489aa5a301ccaeb7f7d55ba0af8f0f8eb6eb865c5153d873",
 		"2/isolation.txt": "99a020f52c561e582aa70ae1dbf57139df1db202ae09c656f26a3c4044290f8b",
-		"2/releases.txt":  "f1f90fac84ad52cc80c13454837afc095b8052280e682bf242effbcc8217f68e",
+		"2/releases.txt":  "fccccdaeedc44aa2af3acaa05168cab207d0291e1a38469650020d2f340b0820",
 		"2/smoke.txt":     "0871ff0feb0c87f758ba22ae46d7a9ca66ff782213f7153a4a2813f26df54479",
 	}
 	got := map[string]string{}

@@ -36,6 +36,7 @@ var commands = []command{
 	{"sqlcmd bcp ipmitool mosquitto_ zip unzip", "", "-P", either},
 	{"ssh-keygen", "", "-N -P", either},
 	{"curl", "", "-u -U --user --proxy-user", login},
+	{"ncat", "", "--proxy-auth", login},
 	{"smbclient rpcclient", "", "-U --user", login},
 	{"openssl", "", "-pass -passin -passout -password", labelled},
 	{"openssl", "enc", "-k -K", either},

@@ -48,7 +48,7 @@ func proxyArgv(target targets.Target) []string {
 
 func startProxy(ctx context.Context, target targets.Target) (net.Conn, error) {
 	argv := proxyArgv(target)
-	trace.Step(ctx, "starting the proxy command %q", argv)
+	trace.Step(ctx, "starting the proxy command %q", argv[0])
 	ours, theirs := net.Pipe()
 	p := &proxy{Conn: ours, command: exec.Command(argv[0], argv[1:]...)}
 	// A relative path in an argument must not depend on where the user happens to be.

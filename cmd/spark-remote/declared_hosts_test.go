@@ -150,6 +150,25 @@ func TestWhatIsHiddenIsNotAbsent(t *testing.T) {
 	w.expect(t, fails("hidepid", "process", "cron", "absent", true), fails("none of dpkg", "package", "telnetd", "absent", true), passes("port", open))
 }
 
+func TestAToolThatCouldNotLookProvesNoAbsence(t *testing.T) {
+	w := newWorld(t)
+	long := w.lab.Path("a-retitled-long-program")
+	w.lab.Run("cp", testenv.Need(t, "sleep", "coreutils"), long)
+	sleeper := exec.Cmd{Path: long, Args: []string{"worker: idle", "300"}}
+	if err := sleeper.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer sleeper.Wait()
+	defer sleeper.Process.Kill()
+	w.box(w.lab.Add(sshtest.Account{}), w.prepared(w.standIns("/usr/bin", map[string]string{
+		"ss":   "echo 'Cannot open netlink socket: Permission denied' >&2; echo 'Netid State Recv-Q Send-Q Local Peer'",
+		"curl": `echo "curl: (7) Failed to connect to 127.0.0.1 port 1: Couldn't connect to server" >&2; exit 7`,
+	})))
+	open := sshtest.Listen(t, func(net.Conn) {})
+	w.expect(t, passes("port", open), fails("could not", "http", "http://127.0.0.1:1/", "absent", true),
+		fails("replaced its title", "process", filepath.Base(long), "absent", true))
+}
+
 func TestEachPackageManager(t *testing.T) {
 	for manager, prepare := range map[string]func(t *testing.T, w world, account string) string{
 		"dpkg": func(_ *testing.T, w world, _ string) string {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
@@ -82,7 +83,11 @@ func TestAServiceIsCheckedWithWhicheverToolIsThere(t *testing.T) {
 			} else {
 				w.box(account, w.prepared(w.noDNS()+hide(test.hidden)))
 			}
+			expiring, _ := os.ReadFile(w.newCertificate(t, "2"))
+			issuer, _ := os.ReadFile(s.certificate)
+			_, leaf, _ := strings.Cut(string(expiring), "-----BEGIN CERTIFICATE")
 			all := []expectation{
+				fails("expected at least", "tls", w.labFile("\ufeff-----BEGIN CERTIFICATE"+leaf+string(issuer)), "min_valid", "14d"),
 				passes("connect", s.plain), fails("refused", "connect", "127.0.0.1:1"), passes("connect", "127.0.0.1:1", "absent", true),
 				passes("tls", s.certificate, "min_valid", "14d", "server_name", "shop.test"), fails("expected at least", "tls", s.certificate, "min_valid", "100d"),
 			}

@@ -119,6 +119,7 @@ func TestMistakesAreRefusedWithTheirLine(t *testing.T) {
 		{`service = "nginx*"`, "one unit"},
 		{`package = "a"; version = "~1.2"`, ">=3.0.11"},
 		{`user = "1000"`, "uid"},
+		{`package = "openssh*"`, "not the name of one package"},
 		{`sysctl = "kernel/../../../etc/shadow"`, "not a name"},
 		{`mount = "/a"; min_free = "10%"`, "5GiB"},
 		{`http = "example.com/healthz"`, "must be a URL"},
@@ -181,6 +182,7 @@ func TestSpellingsThatPeopleTypeMeanTheSame(t *testing.T) {
 func TestOnlyLookingIntoASecretOrDiallingOutNeedsTheManifest(t *testing.T) {
 	for keys, want := range map[string]capability.Class{
 		`file = "/srv/app/.env"; mode = "0600"`: "", `file = "/etc/motd"; contains = "a"`: "", `tls = "/etc/ssl/private/a.pem"`: "",
+		`file = "/etc/./shadow"; contains = "a"`: capability.SecretAccess, `file = "/run/a/../secrets/b"; lacks = "a"`: capability.SecretAccess,
 		`file = "/srv/app/.env"; lacks = "a"`: capability.SecretAccess, `file = "/etc//shadow"; matches = "a"`: capability.SecretAccess,
 		`tls = "a:1"`: capability.NetworkRead, `dns = "a"`: capability.NetworkRead,
 	} {

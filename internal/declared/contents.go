@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"unicode"
@@ -63,7 +64,7 @@ func (c contents) question(path string) question {
 		fields = append(fields, how, s.text)
 	}
 	q := alone("contents", usualSeconds, fields...)
-	if pathname.IsSecret(path) {
+	if pathname.IsSecret(path) || pathname.IsSecret(filepath.ToSlash(filepath.Clean(path))) {
 		return q.needs(capability.SecretAccess)
 	}
 	return q

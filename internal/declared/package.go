@@ -14,6 +14,8 @@ type installedPackage struct {
 }
 
 func readPackage(value string, keys *reader) assertion {
+	// A pattern would match no package, and so always be absent.
+	keys.require(!strings.ContainsAny(value, "*?[ \t"), "package", "is %q, which is not the name of one package", value)
 	p := installedPackage{name: value}
 	if text := keys.text("version"); text != "" {
 		var err error

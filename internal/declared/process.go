@@ -63,6 +63,8 @@ func (p process) judge(a *answers) finding {
 		return result.is(present, "%d running", len(uids))
 	case a.to(p.table()).has("hidden"):
 		return look(fault.OnTarget("grep ' /proc ' /proc/mounts")).couldNotLook("/proc hides other accounts' processes (hidepid)")
+	case len(p.name) > maxProcessName && a.to(p.fullName()).has("retitled"):
+		return result.couldNotLook("a process has the first 15 bytes of this name, but has replaced its title; check for those 15 bytes")
 	case anyOwner > 0:
 		return result.is(missing, "%d running, but none as %s", anyOwner, p.owner)
 	}

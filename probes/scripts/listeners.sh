@@ -4,7 +4,7 @@ apart="$apart listeners"
 # ss asks the kernel for listeners alone; /proc/net/tcp grows with every socket.
 # All three sources are made to give the address as the fourth word.
 check_listeners() {
-	if table=$(ss -ltn) && [ "${table%% *}" = State ]; then
+	if table=$(ss -ltn 2>&1) && [ "${table%% *}" = State ]; then
 		:
 	elif [ -r /proc/net/tcp ]; then
 		table=$(sed -n 's/^ *[0-9]*: \([^ ]*\) [^ ]* 0A .*/LISTEN - - x\1/p' /proc/net/tcp /proc/net/tcp6)

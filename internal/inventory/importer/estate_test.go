@@ -79,6 +79,8 @@ Host substituted
  ProxyCommand nc $(touch %[1]s/ran) %%p
 Host secret
  ProxyCommand tunnel --token k3Jd8s0Qm1Zx9Pq2 %%h
+Host wrapped
+ ProxyCommand env sh -c "nc %%h %%p"
 Host *
  User ops`, d.dir)
 	if d.run(SSHConfig, config, ""); len(d.files) > 0 {
@@ -88,7 +90,8 @@ Host *
 	d.expect(d.run(SSHConfig, config, ""),
 		"add ssm ops@ssm through aws ssm start-session --target %h --parameters portNumber=%p --name ssm-100%%",
 		"add touch ops@touch through touch …", "skip substituted: it depends on a ProxyCommand (source:6) that needs a shell…",
-		"skip secret: it depends on a ProxyCommand (source:8) that seems to hold a secret…")
+		"skip secret: it depends on a ProxyCommand (source:8) that seems to hold a secret…",
+		"skip wrapped: it depends on a ProxyCommand (source:10) that needs a shell…")
 	if _, err := os.Stat(d.dir + "/ran"); err == nil {
 		t.Error("a proxy command was run")
 	}

@@ -91,15 +91,20 @@ func (l Local) commandWords(command string) ([]string, error) {
 		return nil, errNeedsShell
 	case !startsShellWithFlag(words):
 		return words, nil
-	case len(words) == 3 && words[1] == "-c":
+	case len(words) == 3 && isShell(words[0]) && words[1] == "-c":
 		return l.commandWords(words[2])
 	}
 	return nil, errNeedsShell
 }
 
+// startsShellWithFlag also sees a shell behind a wrapper, as in "env sh -c".
 func startsShellWithFlag(words []string) bool {
-	isShell := slices.Contains([]string{"sh", "bash", "dash", "zsh"}, path.Base(words[0]))
-	return isShell && len(words) > 1 && strings.HasPrefix(words[1], "-")
+	at := slices.IndexFunc(words, isShell)
+	return at >= 0 && at+1 < len(words) && strings.HasPrefix(words[at+1], "-")
+}
+
+func isShell(word string) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "zsh"}, path.Base(word))
 }
 
 // expands reports whether a shell would put anything but $HOME into a command's words.

@@ -71,6 +71,6 @@ ask_http() {
 	case $log in *'  HTTP/'*) status=${log#*"  HTTP/"* } ;; *) status= ;; esac
 	case $status in
 	[1-9][0-9][0-9]*) tell "status $(printf %.3s "$status")" ;;
-	*) tell_failure "$log" ;;
+	*) tell_request_failure "$log" "$url" ;;
 	esac
 }

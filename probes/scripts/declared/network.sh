@@ -4,13 +4,21 @@
 # tell_failure LOG sends one word. The log itself stays here, since it may quote a response.
 tell_failure() {
 	case $1 in
-	*'onnection refused'* | *"ouldn't connect to server"* | *'ould not connect to server'*) tell 'failed refused' ;;
+	*'onnection refused'*) tell 'failed refused' ;;
 	*'is unreachable'*) tell 'failed unreachable' ;;
 	*' resolve '* | *'bad address'* | *'not known'* | *'name resolution'* | *'lookup failed'*) tell 'failed unresolved' ;;
 	*'certificate problem'* | *'verify failed'* | *'cannot verify'* | *'not trusted'* | *'certificate subject name'* | *'does not match'*)
 		tell 'failed certificate'
 		;;
 	*) tell 'failed other' ;;
+	esac
+}
+
+# tell_request_failure LOG URL. Only with -v does curl tell a refusal from a connection that it could not even try.
+tell_request_failure() {
+	case $1 in
+	*'curl: (7)'*) tell_failure "$(run_curl -v -I -o /dev/null "$2" 2>&1)" ;;
+	*) tell_failure "$1" ;;
 	esac
 }
 

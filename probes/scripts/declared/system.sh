@@ -2,7 +2,8 @@
 # shellcheck disable=SC2086
 
 ask_sockets() {
-	if table=$(ss -ltun) && [ "${table%% *}" = Netid ]; then
+	# When the kernel refuses it, ss complains first, and then prints an empty table and exits 0.
+	if table=$(ss -ltun 2>&1) && [ "${table%% *}" = Netid ]; then
 		# The address becomes the fourth word, as in netstat's table.
 		table=$(printf %s "$table" | sed -n 's/^\([a-z]*\) *[A-Z]* /\1 /p')
 	elif [ -r /proc/net/tcp ]; then
@@ -80,7 +81,11 @@ ask_processes() {
 # The kernel cuts a name at 15 bytes. The whole one ends the program's path, or its script's.
 tell_if_named() {
 	words=$(tr '\000' '\n' <"/proc/$pid/cmdline" | sed -n '1,3s|.*/||;1,3p')
-	case $newline$words$newline in *"$newline$text$newline"* | "$newline$text"[' :']*) tell "pid $pid" ;; esac
+	case $newline$words$newline in
+	*"$newline$text$newline"* | "$newline$text"[' :']*) tell "pid $pid" ;;
+	*"$newline$name"*) ;; # another program, whose name starts the same
+	*) tell retitled ;;
+	esac
 }
 
 ask_long_name() {

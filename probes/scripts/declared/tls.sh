@@ -1,7 +1,8 @@
 # shellcheck shell=sh disable=SC2034,SC2154
 # only_certificates drops all else, such as a private key in the same file. A block ends at
 # the next line of dashes, so one that was cut short can't take the following block along.
-only_certificates() { sed -n '/^-----BEGIN CERTIFICATE-----/,/^-----/p' | head -c 300000; }
+# A byte order mark must not hide the first block.
+only_certificates() { sed -n -e 's/^[^[:print:]]*//' -e '/^-----BEGIN CERTIFICATE-----/,/^-----/p' | head -c 300000; }
 
 # tell_certificates TEXT sends only the blocks that are whole.
 tell_certificates() {
@@ -44,6 +45,6 @@ ask_tls() {
 	fi
 	case $log in
 	*'-----BEGIN CERTIFICATE-----'*) tell_certificates "$(printf '%s\n' "$log" | only_certificates)" ;;
-	*) tell_failure "$log" ;;
+	*) tell_request_failure "$log" "http://$address/" ;;
 	esac
 }
