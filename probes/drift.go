@@ -2,6 +2,7 @@ package probes
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/evidence"
@@ -61,8 +62,21 @@ func judgeDrift(x exam) report.Check {
 	for _, drift := range drifts {
 		says = append(says, drift.Summary)
 	}
-	warning := x.warn(fault.OnTarget(drifts[0].Command),
+	warning := x.warn(x.afterDrift(drifts[0]),
 		"since %s: %s; to accept this, pass a doctor without --strict", since, strings.Join(says, "; "))
 	warning.Or = new(fault.Ours("doctor %s", x.Target.Name))
 	return warning
+}
+
+// afterDrift undoes a new group, which is a new right. Other changes are not ours to undo.
+func (x exam) afterDrift(first evidence.Drift) report.Next {
+	for _, group := range x.observed().Groups {
+		if x.Baseline.Groups != nil && !slices.Contains(x.Baseline.Groups, group) {
+			return x.leave(group)
+		}
+	}
+	if first.Command == "" {
+		return fault.Ours("history %s", x.Target.Name)
+	}
+	return fault.OnTarget(first.Command)
 }

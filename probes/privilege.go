@@ -172,7 +172,7 @@ func (x exam) leave(group string) report.Next {
 func (x exam) writableRoads(files capability.Privilege) (roads []road) {
 	paths := x.Facts.All("writable")
 	for _, path := range paths {
-		r := road{says: "the container socket " + brief(path) + " is writable", needs: capability.PrivilegeRoot, next: fault.OnTarget("ls -ld -- %s", brief(path))}
+		r := road{says: "the container socket " + brief(path) + " is writable", needs: capability.PrivilegeRoot, next: fault.OnTarget("sudo chmod o-rw -- %s", brief(path))}
 		switch {
 		case strings.HasPrefix(path, "/var/run/") && slices.Contains(paths, strings.TrimPrefix(path, "/var")):
 			continue
@@ -180,6 +180,7 @@ func (x exam) writableRoads(files capability.Privilege) (roads []road) {
 			continue // a sandbox's own copy
 		case strings.HasPrefix(path, "/etc/"):
 			r.says = brief(path) + " is writable"
+			r.next = fault.OnTarget("sudo chown root -- %[1]s && sudo chmod go-w -- %[1]s", brief(path))
 		}
 		roads = append(roads, r)
 	}

@@ -15,7 +15,7 @@ func judgeTmp(x exam) report.Check {
 	case f.readOnly:
 		return x.fail(fault.OnTarget("findmnt -T %s", f.path), "%s is mounted read-only", f.path)
 	case !f.writable || !f.enterable:
-		return x.fail(fault.OnTarget("ls -ld %s", f.path), "this account can't write to %s", f.path)
+		return x.fail(x.openTmp(f.path), "this account can't write to %s", f.path)
 	case !x.done("tmp"):
 		return x.stuck(false, fault.OnTarget("time df %s", f.path), "df "+f.path)
 	case s.known && s.full():
@@ -32,4 +32,12 @@ func judgeTmp(x exam) report.Check {
 		return x.warn(whatHoldsInodes(f.path), "%s is nearly out of inodes: %d left", f.path, s.freeInodes)
 	}
 	return x.pass("%s is writable, %v free", f.path, s.free)
+}
+
+// openTmp opens the shared folder to everyone, as it should be, and any other only to this account.
+func (x exam) openTmp(path string) report.Next {
+	if path == "/tmp" {
+		return fault.OnTarget("sudo chmod 1777 /tmp")
+	}
+	return fault.OnTarget("sudo setfacl -m %s %s", "u:"+x.user()+":rwx", path)
 }

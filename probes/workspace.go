@@ -29,7 +29,7 @@ func judgeWorkspace(x exam) report.Check {
 	case !f.exists:
 		return x.fail(fault.OnTarget("sudo install -d -o %s %s", user, f.path), "%s does not exist, or %s can't reach it", declared, user)
 	case !f.isDir:
-		return x.fail(fault.OnTarget("ls -ld %s", f.path), "%s is not a folder", declared)
+		return x.fail(fault.Ours("set %s workspace=FOLDER", x.Target.Name), "%s is not a folder", declared)
 	case !f.readable || !f.enterable:
 		return x.fail(fault.OnTarget("sudo setfacl -m %s %s", "u:"+user+":rx", f.path), "%s can't enter and list %s", user, declared)
 	case !writes:

@@ -17,7 +17,7 @@ const version = 1
 func Parse(path string, data []byte) (Target, error) {
 	name := strings.TrimSuffix(filepath.Base(path), ".toml")
 	if err := CheckName(name); err != nil {
-		return Target{}, fault.New(report.ConfigInvalid, fault.OnClient("ls -l %s", fault.Tilde(path)), "%s: %v; rename the file", fault.Tilde(path), err)
+		return Target{}, fault.New(report.ConfigInvalid, fault.OnClient("mv -i %s %s", fault.Tilde(path), fault.Tilde(filepath.Join(filepath.Dir(path), "renamed.toml"))), "%s: %v; rename the file", fault.Tilde(path), err)
 	}
 	return parse(name, path, data)
 }

@@ -62,7 +62,11 @@ func unwritable(flag, path string, err error) error {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failed.Err
 	}
-	return fault.New(report.Usage, fault.OnClient("ls -ld %s", fault.Tilde(filepath.Dir(path))), "can't write the %s file %s: %v", flag, path, err)
+	next := fault.InspectFile(path, err)
+	if errors.Is(err, fs.ErrNotExist) {
+		next = fault.OnClient("mkdir -p %s", fault.Tilde(filepath.Dir(path)))
+	}
+	return fault.New(report.Usage, next, "can't write the %s file %s: %v", flag, path, err)
 }
 
 // write leaves the file as it was if it fails.

@@ -12,21 +12,21 @@ import (
 type Drift struct {
 	From, To string
 	Summary  string
-	// Command shows the fact on the target.
+	// Command says more about the fact on the target. It is empty if the summary says all.
 	Command string
 }
 
 // Compare returns the drifts, and how many facts both baselines have.
 func Compare(was, is Baseline) (drifts []Drift, compared int) {
 	var c comparison
-	c.value("machine id", was.MachineID, is.MachineID, "hostnamectl")
-	c.set("joined group", "left group", was.Groups, is.Groups, "id")
+	c.value("machine id", was.MachineID, is.MachineID, "")
+	c.set("joined group", "left group", was.Groups, is.Groups, "")
 	c.value("sudo", was.Sudo, is.Sudo, "sudo -l")
 	if was.Boot != is.Boot {
 		was.Listeners, is.Listeners = withoutRenumbered(was.Listeners, is.Listeners)
 	}
 	c.set("new listener", "closed listener", was.Listeners, is.Listeners, "sudo ss -ltnp")
-	c.value("kernel", was.Kernel, is.Kernel, "uname -a")
+	c.value("kernel", was.Kernel, is.Kernel, "")
 	c.value("GPUs", was.GPUs, is.GPUs, "nvidia-smi")
 	return c.drifts, c.compared
 }

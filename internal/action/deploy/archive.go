@@ -60,7 +60,7 @@ func pack(ctx context.Context, source *folder, app App, keep bool) (*archive, er
 	}
 	err := a.write(ctx, out, source)
 	if err == nil && a.files == 0 {
-		err = fault.New(report.PolicyDenied, fault.OnClient("ls -lA %s", source.dir), "%s holds no file to deploy", source.dir)
+		err = fault.New(report.PolicyDenied, fault.Ours("deploy %s --from FOLDER", app.Name), "%s holds no file to deploy; build the app first, or name another folder", source.dir)
 	}
 	if err == nil {
 		err = source.requireProgram(app)

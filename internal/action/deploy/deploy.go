@@ -102,7 +102,7 @@ func Run(ctx context.Context, e *engine.Engine, selection engine.Selection, opti
 	if r.Rollback == nil {
 		root, err := os.OpenRoot(r.From)
 		if err != nil {
-			return outcome.Failure(r.name(), mode, fault.New(report.Usage, fault.OnClient("ls -ld %s", r.From), "--from must name a folder: %v", err))
+			return outcome.Failure(r.name(), mode, fault.New(report.Usage, fault.Ours("deploy %s --from FOLDER", r.App.Name), "--from must name a folder: %v", err))
 		}
 		defer root.Close()
 		source := &folder{dir: r.From, root: root}

@@ -33,7 +33,7 @@ func (a App) explainProblem(problem, target string) error {
 	case "linger":
 		return refuse(fault.OnTarget(`loginctl enable-linger "$USER"`), "linger is off for this account, so systemd would stop the app at logout")
 	case "env-missing":
-		return refuse(fault.OnTarget("ls -l %s", envFile), "the env_file is missing or can't be read; its owner puts it there, with mode 0600")
+		return refuse(fault.OnTarget("umask 077; ${EDITOR:-vi} %s", envFile), "the env_file is missing or can't be read; its owner puts it there, with mode 0600")
 	case "env-line":
 		return refuse(fault.OnTarget("${EDITOR:-vi} %s", envFile),
 			"line %s of the env_file is not NAME=VALUE on one line; leave out export, close each quote, and set no name that the shell keeps, such as UID", detail)
