@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
 )
 
@@ -34,6 +36,12 @@ func (c *conn) arguments(job *sandbox.Job) []string {
 		args = append(args, "--ulimit", fmt.Sprintf("nproc=%d", tasks), "--pids-limit", strconv.Itoa(16*tasks+512))
 	} else {
 		args = append(args, "--pids-limit", strconv.Itoa(tasks))
+	}
+	if c.info.isPodman() {
+		args = append(args, ownLimit("nofile", unix.RLIMIT_NOFILE)...)
+		if c.target.Runtime != gVisor {
+			args = append(args, ownLimit("nproc", unix.RLIMIT_NPROC)...)
+		}
 	}
 	for _, variable := range job.Env {
 		args = append(args, "--env", variable)

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -33,6 +34,21 @@ func TestLane(t *testing.T) {
 			lanetest.RunBoundary(t, New(), lanetest.Env(), box)
 		})
 	}
+}
+
+func TestLaneOnPodman(t *testing.T) {
+	t.Setenv("DOCKER_HOST", dockertest.StartPodman(t).Host)
+	command := script("true")
+	command.Workspace = filepath.Join(t.TempDir(), "a,readonly")
+	os.Mkdir(command.Workspace, 0o700)
+	if _, _, err := lanetest.Try(t, New(), newBox(), command); err == nil || !strings.Contains(err.Error(), "because of a comma") {
+		t.Errorf("a comma in a path gives %v", err)
+	}
+	defer func(usual string) { lanetest.OddName = usual }(lanetest.OddName)
+	lanetest.OddName = "a b:é"
+	lanetest.Run(t, New(), lanetest.Env(), newBox())
+	lanetest.RunCommands(t, New(), lanetest.Env(), newBox())
+	lanetest.RunBoundary(t, New(), lanetest.Env(), newBox())
 }
 
 func newBox() targets.Target {

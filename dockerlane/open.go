@@ -63,14 +63,6 @@ func (i daemonInfo) security(name string) (settings []string, on bool) {
 	return nil, false
 }
 
-// stableID is needed because Podman makes up a new ID for each answer.
-func (i daemonInfo) stableID() string {
-	if i.BuildahVersion != "" {
-		return i.Name + " " + i.DockerRootDir
-	}
-	return i.ID
-}
-
 func (i daemonInfo) rootless() bool {
 	_, on := i.security("rootless")
 	return on
@@ -184,7 +176,11 @@ func (c *conn) Checks() []report.Check {
 	if err := c.unfit(); err != nil {
 		return []report.Check{{ID: "backend", Status: report.Fail, Source: report.Client, Summary: err.Message, Next: &err.Next}}
 	}
-	found := fmt.Sprintf("Docker %s with %s, image %s (%.12s)", c.info.ServerVersion, c.target.Runtime, c.target.Image, strings.TrimPrefix(c.image.ID, "sha256:"))
+	product := "Docker"
+	if c.info.isPodman() {
+		product = "Podman"
+	}
+	found := fmt.Sprintf("%s %s with %s, image %s (%.12s)", product, c.info.ServerVersion, c.target.Runtime, c.target.Image, strings.TrimPrefix(c.image.ID, "sha256:"))
 	if !c.info.SwapLimit {
 		return []report.Check{fault.Warned("backend", fault.OnClient("swapon --show"), "%s; it can't count swap toward the cap on memory", found)}
 	}

@@ -45,6 +45,9 @@ func (c *conn) Run(ctx context.Context, command lane.Command, streams lane.Strea
 	if err != nil {
 		return lane.Exit{}, err
 	}
+	if err := c.checkMounts(job.Mounts); err != nil {
+		return job.Finish(lane.Exit{}, err)
+	}
 	dismiss, err := c.startReaper()
 	if err != nil {
 		return job.Finish(lane.Exit{}, sandbox.Missing(fault.OnClient("ulimit -a"), "a process can't be started, so nothing ran: %v", err))

@@ -44,6 +44,17 @@ func TestRunOnDocker(t *testing.T) {
 	}
 }
 
+func TestRunOnPodman(t *testing.T) {
+	t.Parallel()
+	daemon := dockertest.StartPodman(t)
+	p := projectOn(t, "docker", []string{"DOCKER_HOST=" + daemon.Host}, "image="+dockertest.Image, "manifest.network=allowlist")
+	p.Run("doctor", "box").Exits(0).Says("Podman")
+	changesLand(p)
+	artifactsComeBack(p)
+	onlyTheGrantedHost(p)
+	toolsAndCacheWork(p)
+}
+
 func TestRunOnTheModalStandIn(t *testing.T) {
 	t.Parallel()
 	modaltest.NeedSandboxes(t)

@@ -81,7 +81,7 @@ func (s suite) nothingInReach(t *testing.T) {
 	os.WriteFile(outside+"/private", []byte("private\n"), 0o644)
 	command := script(dialHost(t) + `cat "$0/private"; [ "$(id -u)" != 0 ] || echo root
 		for folder in / /bin /etc /dev; do touch $folder/escaped && echo wrote $folder; done
-		env | cut -d= -f1 | grep -vxE 'PATH|HOME|TMPDIR|LANG|PWD|OLDPWD|SHLVL|HOSTNAME|_'
+		env | cut -d= -f1 | grep -vxE 'PATH|HOME|TMPDIR|LANG|PWD|OLDPWD|SHLVL|HOSTNAME|TERM|container|_'
 		cp "$(which busybox)" /tmp/echo && /tmp/echo done`)
 	command.Argv = append(command.Argv, outside)
 	s.try(t, trial{Command: command}).ends(t, 0, "done\n")

@@ -102,10 +102,13 @@ func (r trial) reaches(t *testing.T, cause string) {
 	}
 }
 
-// privateFolder has a name that would break a backend's option if it were not quoted.
+// OddName is the name of the suite's folders. It would break a backend's option if it were not quoted.
+// The test of a backend that refuses such a name sets another.
+var OddName = `a "b",readonly:é`
+
 func privateFolder(t *testing.T) string {
 	t.Helper()
-	folder := filepath.Join(t.TempDir(), `a "b",readonly:é`)
+	folder := filepath.Join(t.TempDir(), OddName)
 	if err := os.Mkdir(folder, 0o700); err != nil {
 		t.Fatal(err)
 	}

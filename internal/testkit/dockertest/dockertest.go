@@ -20,6 +20,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 )
 
@@ -32,7 +34,7 @@ const (
 
 // Process 1 of the daemon's namespaces. Its stdin ends when the test does.
 const keeper = `[ $$ = 1 ] && mount -t proc proc /proc || exit
-for folder in /run /opt /etc/docker; do
+for folder in /run /opt /etc/docker /var/lib/containers /dev/shm; do
 	if [ -d $folder ]; then mount -t tmpfs tmpfs $folder || exit; fi
 done
 "$@" &
@@ -40,7 +42,12 @@ read -r _
 kill -TERM $!
 wait`
 
-// A Daemon has the runtimes runc and runsc.
+// Podman makes its control groups at the root. This keeps them below the test's own cap on memory.
+const nestMemory = `memory=/sys/fs/cgroup/memory
+if [ -d $memory ]; then umount $memory && mount -t cgroup -o memory cgroup $memory || exit; fi
+exec "$@"`
+
+// A Daemon speaks Docker's API. Docker itself has the runtimes runc and runsc.
 type Daemon struct {
 	Host string // for DOCKER_HOST
 	t    testing.TB
@@ -50,17 +57,52 @@ type Daemon struct {
 // are further flags for dockerd.
 func Start(t testing.TB, settings ...string) *Daemon {
 	t.Helper()
-	testenv.NeedRoot(t, "to start a Docker daemon")
-	testenv.Need(t, "docker", "docker.io")
 	dockerd, runsc := testenv.Need(t, "dockerd", "docker.io"), testenv.Need(t, "runsc", "runsc")
+	dir := newFolder(t)
+	config := fmt.Sprintf(`{"runtimes": {"runsc": {"path": %q, "runtimeArgs": ["--network=none", "--host-uds=open"]}}}`, runsc)
+	os.WriteFile(dir+"/daemon.json", []byte(config), 0o600)
+	// A name without a slash nests below the control groups of the test.
+	controlGroup := filepath.Base(dir)
+	return launch(t, dir, controlGroup, append([]string{dockerd,
+		"--bridge=none", "--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false",
+		"--config-file", dir + "/daemon.json", "--data-root", dir + "/data", "--exec-root", dir + "/exec", "--pidfile", dir + "/pid",
+		"--host", "unix://" + dir + "/docker.sock", "--group", strconv.Itoa(Group),
+		"--exec-opt", "native.cgroupdriver=cgroupfs", "--cgroup-parent", controlGroup, "--shutdown-timeout", "1"}, settings...))
+}
+
+// StartPodman is Start for Podman's Docker-compatible service.
+func StartPodman(t testing.TB) *Daemon {
+	t.Helper()
+	podman := testenv.Need(t, "podman", "podman")
+	dir := newFolder(t)
+	// Every Podman uses the same control group, so tests take turns.
+	turn := flock.New(podman, flock.SetFlag(os.O_RDONLY))
+	if err := turn.Lock(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { turn.Close() })
+	return launch(t, dir, "libpod_parent", []string{"unshare", "--cgroup", "/bin/sh", "-c", nestMemory, "nest", podman,
+		"--root", dir + "/data", "--runroot", dir + "/exec", "--tmpdir", dir + "/tmp", "--network-config-dir", dir + "/networks",
+		"--runtime", "runc", "--cgroup-manager", "cgroupfs", "--events-backend", "file",
+		"system", "service", "--time", "0", "unix://" + dir + "/docker.sock"})
+}
+
+func newFolder(t testing.TB) string {
+	t.Helper()
+	testenv.NeedRoot(t, "to start a container daemon")
+	testenv.Need(t, "docker", "docker.io")
 	dir, err := os.MkdirTemp("", "dockertest-") // short, for the sockets in it
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	config := fmt.Sprintf(`{"runtimes": {"runsc": {"path": %q, "runtimeArgs": ["--network=none", "--host-uds=open"]}}}`, runsc)
 	os.Chmod(dir, 0o711)
-	os.WriteFile(dir+"/daemon.json", []byte(config), 0o600)
+	return dir
+}
+
+// launch starts a daemon that listens on docker.sock in dir.
+func launch(t testing.TB, dir, controlGroup string, argv []string) *Daemon {
+	t.Helper()
 	log, err := os.Create(dir + "/log")
 	if err != nil {
 		t.Fatal(err)
@@ -68,13 +110,8 @@ func Start(t testing.TB, settings ...string) *Daemon {
 	defer log.Close()
 
 	d := &Daemon{Host: "unix://" + dir + "/docker.sock", t: t}
-	// A name without a slash nests below the control groups of the test.
-	controlGroup := filepath.Base(dir)
-	daemon := exec.Command("/bin/sh", slices.Concat([]string{"-c", keeper, "keeper", dockerd,
-		"--bridge=none", "--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false",
-		"--config-file", dir + "/daemon.json", "--data-root", dir + "/data", "--exec-root", dir + "/exec", "--pidfile", dir + "/pid",
-		"--host", d.Host, "--group", strconv.Itoa(Group), "--exec-opt", "native.cgroupdriver=cgroupfs", "--cgroup-parent", controlGroup,
-		"--shutdown-timeout", "1"}, settings)...)
+	daemon := exec.Command("/bin/sh", append([]string{"-c", keeper, "keeper"}, argv...)...)
+	daemon.Dir = dir // Podman's monitor leaves a file in its working folder
 	daemon.Env, daemon.Stdout, daemon.Stderr = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}, log, log
 	// Go makes every mount private when it unshares them.
 	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNET, Unshareflags: syscall.CLONE_NEWNS}
@@ -92,10 +129,10 @@ func Start(t testing.TB, settings ...string) *Daemon {
 		daemon.Wait()
 		removeControlGroups(controlGroup)
 		if said, _ := os.ReadFile(log.Name()); !ready {
-			t.Logf("dockerd said:\n%s", said)
+			t.Logf("the daemon said:\n%s", said)
 		}
 	})
-	testenv.Eventually(t, "dockerd answers", func() bool {
+	testenv.Eventually(t, "the daemon answers", func() bool {
 		_, err := os.Stat(dir + "/docker.sock")
 		return err == nil && d.Command("version").Run() == nil
 	})
@@ -154,6 +191,19 @@ func (d *Daemon) Import(name string, changes ...string) {
 		command.Args = append(command.Args, "--change", change)
 	}
 	command.Args, command.Stdin = append(command.Args, "-", name), &archive
+	d.output(command)
+}
+
+// ImportPrograms makes an image of busybox and these files and folders of this machine, with the libraries that they need.
+func (d *Daemon) ImportPrograms(name string, paths ...string) {
+	d.t.Helper()
+	const assemble = `set -e; mkdir -m 1777 tmp; mkdir bin; cp "$0" bin; bin/busybox --install bin
+		cp -RL --parents "$@" $(ldd "$@" 2>/dev/null | grep -o '/[^ ]* (' | tr -d '(' | sort -u) .
+		tar -c . | docker import - "$NAME"`
+	command := exec.Command("/bin/sh", append([]string{"-c", assemble, testenv.Need(d.t, "busybox", "busybox-static")}, paths...)...)
+	command.Dir = d.t.TempDir()
+	command.Env = append(d.Command().Env, "NAME="+name, "PATH="+os.Getenv("PATH"))
+	os.Chmod(command.Dir, 0o755)
 	d.output(command)
 }
 
