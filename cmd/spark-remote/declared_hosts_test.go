@@ -197,7 +197,7 @@ func TestEachPackageManager(t *testing.T) {
 			account := w.lab.Add(sshtest.Account{})
 			w.box(account, w.prepared(prepare(t, w, account)))
 			w.expect(t, passes("package", "shop", "version", ">2:1.9, <3:0"), fails("2:1.10-3", "package", "shop", "version", "<2:1.10-2"),
-				passes("package", "sho*", "absent", true))
+				passes("package", "sho", "absent", true))
 		})
 	}
 }
