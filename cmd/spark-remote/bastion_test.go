@@ -118,6 +118,7 @@ func TestJumpCyclesAndLongChainsAreRefused(t *testing.T) {
 	w.Run("doctor", "h9", "--json").Says("limit of 8").Fails(2, report.ConfigInvalid)
 	w.Run("set", "h0", "jump=h2", "--json").Says("cycle").Exits(2)
 	hop(0, 2)
+	w.Env = append(w.Env, "EDITOR=sed -i.old /^jump/d")
 	w.paste(t, w.Run("doctor", "h2", "--json").Says("h2 → h1 → h0 → h2").Fails(2, report.ConfigInvalid).Next.Command)
 	w.Run("show", "h2").Exits(0)
 }

@@ -153,13 +153,13 @@ func TestNoiseAndHostileFactsBreakNothing(t *testing.T) {
 	}))
 	w.doctor(account, server, "expect.ignore=tmp").Exits(0)
 	w.Run("set", "box", "expect.ignore=clock").Exits(0)
-	w.lab.Append(w.lab.Etc+"/group", "$(reboot):x:77:"+account+"\n\x1b[2Jhidden:x:78:"+account+"\n")
+	w.lab.Append(w.lab.Etc+"/group", "$(whoami):x:77:"+account+"\n\x1b[2Jhidden:x:78:"+account+"\n")
 	reply := w.doctorAgain().Exits(1).Omits(`\u001b`, `\r`)
 	finds(t, reply, "shell", report.Warn, "1000 lines", "hello")
 	finds(t, reply, "privilege", report.Pass)
 	finds(t, reply, "disk", report.Skip, "no usable figures")
 	finds(t, reply, "gpu", report.Warn, "broken")
-	finds(t, reply, "drift", report.Warn, "$(reboot)")
+	finds(t, reply, "drift", report.Warn, "$(whoami)")
 	if next := reply.Check("tmp").Next; next == nil || !strings.HasSuffix(next.Command, ` '/tmp/$(touch pwned)'`) {
 		t.Errorf("got the next command %+v", next)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -32,7 +33,11 @@ func wantNext(t *testing.T, err *report.Error, on report.Source, part string) {
 // paste runs a line in the user's shell, with the program on its PATH.
 func (w world) paste(t *testing.T, line string) string {
 	t.Helper()
-	command := exec.Command("sh", "-c", `PATH=$0:$PATH; eval "$1"`, filepath.Dir(clitest.Binary(t)), line)
+	folder := filepath.Dir(clitest.Binary(t))
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	command := exec.CommandContext(ctx, "sh", "-c", `PATH=$0:$PATH; eval "$1"`, folder, line)
+	command.WaitDelay = time.Minute
 	command.Env, command.Dir, command.SysProcAttr = w.Env, w.UserHome, &syscall.SysProcAttr{Setsid: true}
 	out, err := command.CombinedOutput()
 	if err != nil {

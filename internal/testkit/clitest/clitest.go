@@ -77,6 +77,7 @@ func New(t testing.TB) *User {
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	u := &User{t: t, UserHome: dir, Home: filepath.Join(dir, "home")}
 	u.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "SPARK_REMOTE_HOME=" + u.Home}
+	u.Env = append(u.Env, "EDITOR=false") // A real editor would wait for ever.
 	for _, address := range []string{"MODAL_SERVER_URL", "E2B_API_URL", "E2B_SANDBOX_URL", "RAILWAY_GRAPHQL_ENDPOINT"} {
 		u.Env = append(u.Env, address+"=http://127.0.0.1:1")
 	}
