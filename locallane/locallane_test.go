@@ -151,7 +151,7 @@ func TestNothingRunsWithoutAWorkingBubblewrap(t *testing.T) {
 		{"", "is not installed. It is optional"},
 		{"echo bubblewrap 0.4.1", "needs 0.8 or later"},
 		{"echo something else", "does not answer as bubblewrap does"},
-		{current + "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1", "AppArmor"},
+		{current + "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1", "bubblewrap make a user namespace"},
 		{current + "exit 0", "so nothing ran"},
 	} {
 		folder := sharedFolder(t)
@@ -165,6 +165,15 @@ func TestNothingRunsWithoutAWorkingBubblewrap(t *testing.T) {
 		}
 		if !fault.Is(err, report.BackendUnavailable) || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("got %v, want %q", err, c.says)
+		}
+	}
+}
+
+func TestAppArmorIsNamedOnlyWhereItIsTheCause(t *testing.T) {
+	for _, byAppArmor := range []bool{true, false} {
+		err := noUserNamespace("denied", byAppArmor)
+		if strings.Contains(err.Message, "AppArmor") != byAppArmor || strings.Contains(err.Next.Command, "apparmor_parser") != byAppArmor {
+			t.Errorf("got %#v", err)
 		}
 	}
 }
