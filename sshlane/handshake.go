@@ -123,7 +123,6 @@ func (a *attempt) handshake(
 	if err != nil {
 		return nil, err
 	}
-	defer release()
 	a.wire = newWire(transport, a.onVersion)
 
 	// The library's handshake ignores contexts and timeouts. Only closing the socket ends it.
@@ -133,9 +132,12 @@ func (a *attempt) handshake(
 	connection, channels, requests, err := ssh.NewClientConn(a.wire, endpoint(a.target), a.config(algorithms, verify))
 	stillOpen := unwatch()
 	if err == nil && stillOpen {
+		// sshd counts a login as unfinished for a moment after it has accepted it. Its next message comes later.
+		a.wire.whenHeardFrom(silentTurn, release)
 		// With no handlers set, the client refuses every channel and request of the server's.
 		return ssh.NewClient(connection, channels, requests), nil
 	}
+	defer release()
 	a.wire.Close()
 	if err == nil {
 		err = ctx.Err()

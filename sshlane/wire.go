@@ -6,6 +6,7 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A wire remembers the first bytes that a server sent. The library's errors
@@ -15,6 +16,7 @@ type wire struct {
 	buffered  *bufio.Reader // the library reads the version line a byte at a time
 	closed    atomic.Bool
 	onVersion func() // may be nil
+	onRead    atomic.Pointer[func()]
 
 	mu      sync.Mutex
 	opening []byte
@@ -29,6 +31,9 @@ func newWire(conn net.Conn, onVersion func()) *wire {
 
 func (w *wire) Read(buffer []byte) (int, error) {
 	n, err := w.buffered.Read(buffer)
+	if waiting := w.onRead.Swap(nil); waiting != nil {
+		(*waiting)()
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	fresh := buffer[:n]
@@ -38,6 +43,13 @@ func (w *wire) Read(buffer []byte) (int, error) {
 	}
 	w.packets = append(w.packets, fresh[:min(len(fresh), maxFirstPacket-len(w.packets))]...)
 	return n, err
+}
+
+// whenHeardFrom calls do once: when the server next sends or hangs up, or else after the limit.
+func (w *wire) whenHeardFrom(limit time.Duration, do func()) {
+	once := sync.OnceFunc(do)
+	w.onRead.Store(&once)
+	time.AfterFunc(limit, once)
 }
 
 // lookForVersion takes the next byte. A server may send other lines before its version.
