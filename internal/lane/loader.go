@@ -3,6 +3,7 @@ package lane
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spark-remote/spark-remote/probes"
@@ -83,8 +84,10 @@ func loaderArguments(allowed []probes.Probe, grants []Grant) []string {
 // in case a start-up file has replaced the loader with one.
 func payload(script, nonce string, seconds int, input string) []byte {
 	text := fmt.Appendf(nil, "%s#SR1 %s %d %s\n", strings.Repeat("\n", 16), nonce, seconds, input)
+	const end = "#SR1-END\n\n\n"
+	text = slices.Grow(text, len(script)+strings.Count(script, "\n")+len(end))
 	for line := range strings.Lines(script) {
 		text = append(append(text, '#'), line...)
 	}
-	return append(text, "#SR1-END\n\n\n"...)
+	return append(text, end...)
 }
