@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
@@ -90,7 +91,13 @@ func TestDemo(t *testing.T) {
 	t.Parallel()
 	u := clitest.New(t)
 	u.Env = append(u.Env, "TMPDIR="+u.UserHome)
-	u.Run("demo").Exits(0).Says("answered 503", "REFUSED", "\nREADY", "HOST KEY CHANGED", "The chain is whole")
+	reply := u.Run("demo").Exits(0).Says("FAIL  shop", "REFUSED", "\nREADY", "HOST KEY CHANGED", "The chain is whole")
+	t.Run("TheShopAnswers", func(t *testing.T) {
+		testenv.Need(t, "curl", "curl")
+		if !strings.Contains(reply.Stdout, "answered 503") {
+			t.Error(reply)
+		}
+	})
 	if left, _ := os.ReadDir(u.UserHome); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}

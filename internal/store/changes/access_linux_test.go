@@ -12,12 +12,14 @@ import (
 )
 
 // sharedWithOneUser is the ACL after chmod 600 and setfacl -m u:33:rw.
-func sharedWithOneUser() []byte {
+func sharedWithOneUser() []byte { return aclWithOwner(6) }
+
+func aclWithOwner(rights uint16) []byte {
 	acl := binary.LittleEndian.AppendUint32(nil, 2)
 	for _, e := range []struct {
 		Tag, Rights uint16
 		ID          int32
-	}{{1, 6, -1}, {2, 6, 33}, {4, 0, -1}, {16, 6, -1}, {32, 0, -1}} {
+	}{{1, rights, -1}, {2, 6, 33}, {4, 0, -1}, {16, 6, -1}, {32, 0, -1}} {
 		acl, _ = binary.Append(acl, binary.LittleEndian, e)
 	}
 	return acl
@@ -28,7 +30,7 @@ func TestApplyKeepsACLsAndGroups(t *testing.T) {
 	at := func(name string) string { return filepath.Join(copied.Source, name) }
 	must(t, unix.Setxattr(at("data"), accessACL, sharedWithOneUser(), 0))
 	must(t, unix.Setxattr(at("shared"), defaultACL, sharedWithOneUser(), 0))
-	must(t, unix.Setxattr(at("."), defaultACL, sharedWithOneUser(), 0))
+	must(t, unix.Setxattr(at("."), defaultACL, aclWithOwner(7), 0)) // or only root could enter a new folder
 	group := os.Getegid()
 	if groups, _ := os.Getgroups(); os.Geteuid() == 0 {
 		group = 33
