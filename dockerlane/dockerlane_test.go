@@ -176,12 +176,13 @@ func TestADaemonThatCannotKeepAPromiseIsRefused(t *testing.T) {
 		`{}`:                      "",
 		`{"OSType": "windows"}`:   "Linux containers",
 		`{"SecurityOptions": []}`: "seccomp off",
-		`{"SecurityOptions": ["name=seccomp", "name=userns"]}`:   "userns-remap",
-		`{"SecurityOptions": ["name=seccomp", "name=rootless"]}`: "uid 0 inside",
-		`{"MemoryLimit": false}`:                                 "can't cap",
-		`{"CpuCfsQuota": false}`:                                 "can't cap",
-		`{"PidsLimit": false}`:                                   "can't cap",
-		`{"Runtimes": null}`:                                     "gVisor is optional",
+		`{"SecurityOptions": ["name=seccomp,profile=unconfined"]}`: "", // we ask for the built-in profile
+		`{"SecurityOptions": ["name=seccomp", "name=userns"]}`:     "userns-remap",
+		`{"SecurityOptions": ["name=seccomp", "name=rootless"]}`:   "uid 0 inside",
+		`{"MemoryLimit": false}`:                                   "can't cap",
+		`{"CpuCfsQuota": false}`:                                   "can't cap",
+		`{"PidsLimit": false}`:                                     "can't cap",
+		`{"Runtimes": null}`:                                       "gVisor is optional",
 	} {
 		c := &conn{target: targets.Target{Runtime: gVisor}, image: imageInfo{ID: "sha256:0"}}
 		json.Unmarshal([]byte(`{"OSType": "linux", "SecurityOptions": ["name=seccomp,profile=builtin"], "Runtimes": {"runsc": {}},

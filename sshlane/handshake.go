@@ -132,7 +132,8 @@ func (a *attempt) handshake(
 	connection, channels, requests, err := ssh.NewClientConn(a.wire, endpoint(a.target), a.config(algorithms, verify))
 	stillOpen := unwatch()
 	if err == nil && stillOpen {
-		// sshd counts a login as unfinished for a moment after it has accepted it. Its next message comes later.
+		// sshd still counts a login against MaxStartups for a moment after accepting it.
+		// It has stopped by the time of its next message, so we keep the slot until then.
 		a.wire.whenHeardFrom(silentTurn, release)
 		// With no handlers set, the client refuses every channel and request of the server's.
 		return ssh.NewClient(connection, channels, requests), nil

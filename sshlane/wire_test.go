@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-func TestASlotIsHeldUntilTheServerIsHeardFrom(t *testing.T) {
+func TestWhenHeardFromWaitsAndThenCallsOnce(t *testing.T) {
 	for name, next := range map[string]func(server net.Conn){
 		"it sends":        func(server net.Conn) { io.WriteString(server, "more") },
 		"it hangs up":     func(server net.Conn) { server.Close() },

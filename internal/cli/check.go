@@ -26,8 +26,8 @@ A passing doctor is what smoke and run need before they change anything.`,
 	command.Flags().DurationVar(&options.Wait, "wait", 0, "keep trying a machine or a service that is still starting for this long")
 	addReportFlag(command.Flags())
 	return a.onSelection(command, 0, func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
-		// Go collects garbage whenever the heap has doubled, and a fleet's heap is small. This unused block
-		// makes collections rare at a fixed cost in memory. A higher GOGC would cost more for each target.
+		// Go collects garbage whenever the heap has doubled, which is often when the heap is small.
+		// This unused block makes collections rarer. Unlike a higher GOGC, its cost does not grow with the fleet.
 		defer runtime.KeepAlive(make([]byte, 24<<20))
 		return e.Perform(ctx, selection, check.Doctor(options))
 	})
