@@ -30,7 +30,7 @@ func packages(t *testing.T) map[string]*build.Package {
 		}
 		return nil
 	})
-	if all["internal/engine"] == nil {
+	if all["internal/core/engine"] == nil {
 		t.Fatal("the packages were not found")
 	}
 	return all

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/action/check"
-	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/core/check"
+	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -12,45 +12,44 @@ const module = "github.com/spark-remote/spark-remote"
 // Folders are written without "internal/". A folder covers those below it.
 
 // base is what every package may import. The base itself imports nothing else.
-var base = []string{"report", "capability", "targets", "redact", "fault", "outcome", "trace", "text", "backend", "declared", "net/netguard"}
+var base = []string{"base", "report", "capability", "redact", "core/backend"}
 
-var lanes = []string{"sshlane", "locallane", "dockerlane", "modallane", "e2blane", "railwaylane", "vmlane"}
+// core checks a host. It imports no product.
+var core = []string{"core", "targets", "hostkeys", "probes"}
+
+var sandboxLanes = []string{"locallane", "dockerlane", "modallane", "e2blane", "vmlane"}
+
+// products are built on the core.
+var products = []string{"importer", "watch", "guard", "sandbox", "deploy", "tree"}
 
 // layers says what each group of packages may import, besides the base and its own group.
 func layers() map[string][]string {
+	// A lane executes. It can't reach the engine or the configuration.
+	forLanes := []string{"core/lane", "core/store", "targets", "hostkeys", "probes"}
 	table := map[string][]string{
-		".":                {"action/check", "inventory", "engine", "lane", "store"},
-		"cmd/spark-remote": append([]string{"cli", "lane"}, lanes...),
-		"release":          {"cli", "policy", "action/deploy"},
-		"cli": {
-			"mcp", "watch", "bundle", "agent", "render", "action", "engine", "inventory", "gate",
-			"lane", "policy", "store", "evidence", "net", "probes", "hostkeys",
-		},
-		"mcp":           {"action", "inventory", "engine", "render", "probes"},
-		"watch":         {"action/check", "engine", "render", "store"},
-		"bundle":        {"inventory", "render", "store"},
-		"agent":         {"gate", "store"},
-		"render":        {},
-		"action/check":  {"engine", "lane", "probes", "evidence", "store"},
-		"action/run":    {"engine", "gate", "lane", "net", "policy", "store"},
-		"action/deploy": {"engine", "gate", "lane", "probes", "evidence", "policy", "store"},
-		"engine":        {"inventory", "lane", "probes", "policy", "store"},
-		"inventory":     {"lane", "probes", "hostkeys", "store"},
-		"gate":          {"policy", "net", "store"},
-		"lane":          {"probes", "evidence", "hostkeys", "store"},
-		"policy":        {"net", "store"},
-		"store":         {"evidence"},
-		"probes":        {"evidence"},
-		"hostkeys":      {},
-		"evidence":      {},
-		"net":           {},
-		"testkit":       {},
+		".":                core,
+		"cmd/spark-remote": append([]string{"cli", "core/lane", "sshlane", "railwaylane"}, sandboxLanes...),
+		"sshlane":          forLanes,
+		"railwaylane":      forLanes,
+		"importer":         core,
+		"watch":            core,
+		"tree":             {"core/store"},
+		"guard":            {"core/policy", "core/store", "tree"},
+		"sandbox":          slices.Concat(core, []string{"tree", "guard/gate", "guard/marks"}),
+		"deploy":           slices.Concat(core, []string{"tree", "guard/gate"}),
+		"cli":              slices.Concat(core, products),
+		"release":          slices.Concat(core, []string{"cli", "deploy"}),
+		"testkit":          core,
+		"e2e":              slices.Concat(core, products, []string{"testkit"}),
 	}
-	for _, lane := range lanes {
-		table[lane] = []string{"lane", "probes", "hostkeys", "net", "store"}
+	for _, folder := range core {
+		table[folder] = core
+	}
+	for _, lane := range sandboxLanes {
+		table[lane] = slices.Concat(forLanes, []string{"sandbox", "tree"})
 	}
 	for _, folder := range base {
-		table[folder] = nil
+		table[folder] = []string{"targets"}
 	}
 	return table
 }
@@ -81,10 +80,30 @@ func TestImportsPointDown(t *testing.T) {
 			if !ours {
 				continue
 			}
-			onlyForTests := strings.HasSuffix(path, "/lanetest")
-			if onlyForTests || !isIn(strings.TrimPrefix(path, "internal/"), allowed...) {
+			if !isIn(strings.TrimPrefix(path, "internal/"), allowed...) {
 				t.Errorf("%s imports %s", dir, path)
 			}
+		}
+	}
+}
+
+func TestThePreflightProgramLinksNoProduct(t *testing.T) {
+	all := packages(t)
+	linked := map[string]bool{}
+	var link func(dir string)
+	link = func(dir string) {
+		linked[dir] = true
+		for _, imported := range all[dir].Imports {
+			if path, ours := strings.CutPrefix(imported, module+"/"); ours && !linked[path] {
+				link(path)
+			}
+		}
+	}
+	link(".")
+	link("sshlane")
+	for dir := range linked {
+		if isIn(strings.TrimPrefix(dir, "internal/"), products...) {
+			t.Errorf("it links %s", dir)
 		}
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/inventory"
+	"github.com/spark-remote/spark-remote/internal/core/inventory"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )

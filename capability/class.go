@@ -1,6 +1,6 @@
 package capability
 
-import "github.com/spark-remote/spark-remote/internal/backend"
+import "github.com/spark-remote/spark-remote/internal/core/backend"
 
 // A Class is one kind of thing that an action does. An action may have several.
 type Class string

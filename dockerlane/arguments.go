@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
+	"github.com/spark-remote/spark-remote/internal/sandbox"
 )
 
 const ownerLabel, targetLabel, runLabel = "spark-remote.owner", "spark-remote.target", "spark-remote.run"

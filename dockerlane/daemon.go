@@ -17,8 +17,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/sandbox"
 )
 
 const (

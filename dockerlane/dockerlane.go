@@ -6,14 +6,15 @@
 package dockerlane
 
 import (
-	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/sandbox"
+	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
 	"github.com/spark-remote/spark-remote/targets"
 )
 
 // New returns the lane, for sparkremote.Options.
 func New() lane.Handle {
-	return lane.Seal(targets.Docker, func(env lane.Env) lane.Lane { return dockerLane{env} })
+	return runs.Seal(targets.Docker, func(env lane.Env) lane.Lane { return dockerLane{env} })
 }
 
 type dockerLane struct{ env lane.Env }

@@ -5,9 +5,9 @@ package dockerlane
 import (
 	"context"
 
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/sandbox"
 )
 
 func (dockerLane) Open(context.Context, lane.Spec) (lane.Conn, error) {

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/lane/mounts"
-	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/core/lane/mounts"
+	"github.com/spark-remote/spark-remote/internal/sandbox"
 	"github.com/spark-remote/spark-remote/targets"
 )
 

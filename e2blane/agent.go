@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/lane/cloud"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/core/lane/cloud"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/lane/cloud"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/lane/cloud"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -13,14 +13,15 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/backend/limits"
-	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/core/backend/limits"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
 	"github.com/spark-remote/spark-remote/targets"
 )
 
 // New returns the E2B lane, to be passed to sparkremote.Open.
 func New() lane.Handle {
-	return lane.Seal(targets.E2B, func(env lane.Env) lane.Lane {
+	return runs.Seal(targets.E2B, func(env lane.Env) lane.Lane {
 		return &e2bLane{env: env, getenv: os.Getenv, settle: 5 * time.Second}
 	})
 }

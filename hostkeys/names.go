@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/text/wildcard"
+	"github.com/spark-remote/spark-remote/internal/base/wildcard"
 )
 
 // A name is one item in a line's list of hosts.

@@ -6,14 +6,15 @@
 package locallane
 
 import (
-	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/sandbox"
+	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
 	"github.com/spark-remote/spark-remote/targets"
 )
 
 // New returns the lane, for sparkremote.Options.
 func New() lane.Handle {
-	return lane.Seal(targets.Local, func(env lane.Env) lane.Lane { return localLane{env} })
+	return runs.Seal(targets.Local, func(env lane.Env) lane.Lane { return localLane{env} })
 }
 
 type localLane struct{ env lane.Env }

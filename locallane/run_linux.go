@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/sandbox"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 )

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
+	"github.com/spark-remote/spark-remote/internal/sandbox"
 )
 
 // keepToCores binds this thread to so many of its cores. They are drawn by lot,

@@ -12,9 +12,9 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/lane/cloud"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/core/lane/cloud"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"

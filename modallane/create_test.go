@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/testing/protocmp"
 
-	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/testkit/modaltest"
 	"github.com/spark-remote/spark-remote/report"
 )

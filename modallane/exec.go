@@ -10,7 +10,7 @@ import (
 	modal "github.com/modal-labs/modal-client/go"
 	"google.golang.org/grpc/codes"
 
-	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
 )
 
 const (

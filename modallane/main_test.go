@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/lane/lanetest"
-	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/core/store/state"
+	"github.com/spark-remote/spark-remote/internal/testkit/lanetest"
 	"github.com/spark-remote/spark-remote/internal/testkit/modaltest"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"

@@ -16,14 +16,15 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/backend/limits"
-	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/core/backend/limits"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
 	"github.com/spark-remote/spark-remote/targets"
 )
 
 // New returns the Modal lane, to be passed to sparkremote.Open.
 func New() lane.Handle {
-	return lane.Seal(targets.Modal, func(env lane.Env) lane.Lane {
+	return runs.Seal(targets.Modal, func(env lane.Env) lane.Lane {
 		return &modalLane{env: env, getenv: os.Getenv, patience: usualPatience}
 	})
 }

@@ -11,10 +11,10 @@ import (
 
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/lane/transfer"
-	"github.com/spark-remote/spark-remote/internal/net/egress"
+	"github.com/spark-remote/spark-remote/internal/base/allowlist"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/sandbox/transfer"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -149,7 +149,7 @@ func notText(value string) bool { return !utf8.ValidString(value) || strings.Con
 func domainsFor(hosts []string) ([]string, error) {
 	var domains []string
 	for _, text := range hosts {
-		host, err := egress.ParseHost(text)
+		host, err := allowlist.ParseHost(text)
 		if _, isAddress := host.Address(); err != nil || isAddress || strings.Contains(host.String(), ":") {
 			return nil, fault.New(report.PolicyDenied, fault.Ours("run --help"), "Modal can't limit a sandbox to %q: it allows only domain names, over TLS on port 443", text)
 		}

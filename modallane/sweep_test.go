@@ -10,8 +10,8 @@ import (
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 	"google.golang.org/grpc/codes"
 
-	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/lane/lanetest"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/testkit/lanetest"
 	"github.com/spark-remote/spark-remote/internal/testkit/modaltest"
 	"github.com/spark-remote/spark-remote/report"
 )

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/evidence"
-	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/declared"
-	"github.com/spark-remote/spark-remote/internal/evidence"
+	"github.com/spark-remote/spark-remote/internal/core/declared"
+	"github.com/spark-remote/spark-remote/internal/core/evidence"
 )
 
 // declaredChecks never depends on what is declared. The questions are its input.

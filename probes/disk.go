@@ -3,7 +3,7 @@ package probes
 import (
 	"cmp"
 
-	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
 )
 
 // A doasRule is a line of doas.conf: permit|deny [options] identity [as target] [cmd command [args …]].

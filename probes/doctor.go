@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/evidence"
+	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )

@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/spark-remote/spark-remote/internal/evidence"
+	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )

@@ -3,7 +3,7 @@ package probes
 import (
 	"testing"
 
-	"github.com/spark-remote/spark-remote/internal/evidence"
+	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/report"
 )
 

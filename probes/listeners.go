@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/text/listener"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/listener"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -5,7 +5,7 @@ import (
 	"embed"
 	"fmt"
 
-	"github.com/spark-remote/spark-remote/internal/evidence"
+	"github.com/spark-remote/spark-remote/internal/core/evidence"
 )
 
 // newestRelease counts the folders of scripts/released. Each holds one release's probes as

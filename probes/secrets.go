@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/text/secretname"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/secretname"
 	"github.com/spark-remote/spark-remote/report"
 )
 

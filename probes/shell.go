@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/report"
 )
 

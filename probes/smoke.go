@@ -2,8 +2,8 @@ package probes
 
 import (
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/evidence"
-	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/report"
 )
 

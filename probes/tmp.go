@@ -1,7 +1,7 @@
 package probes
 
 import (
-	"github.com/spark-remote/spark-remote/internal/fault"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/lane/cloud"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/lane/cloud"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
 )
 
 // These are all the operations that the lane sends. None can return a variable's value.

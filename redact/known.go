@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/text/spelling"
+	"github.com/spark-remote/spark-remote/internal/base/spelling"
 )
 
 const (

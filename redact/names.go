@@ -3,7 +3,7 @@ package redact
 import (
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/text/secretname"
+	"github.com/spark-remote/spark-remote/internal/base/secretname"
 )
 
 // nameStems are the anchors of findNamed. Every name that secretname knows holds one of them.

@@ -3,7 +3,7 @@ package redact
 import (
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/text/secretname"
+	"github.com/spark-remote/spark-remote/internal/base/secretname"
 )
 
 // This file tells the look-alikes from secrets: words, settings, references, paths and source code.

@@ -3,7 +3,7 @@ package redact
 import (
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/text/secretname"
+	"github.com/spark-remote/spark-remote/internal/base/secretname"
 )
 
 // maxQuoteLines bounds how far a quote that is never closed can reach.

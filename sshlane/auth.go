@@ -10,7 +10,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/spark-remote/spark-remote/hostkeys"
-	"github.com/spark-remote/spark-remote/internal/lane/sshkey"
+	"github.com/spark-remote/spark-remote/internal/core/lane/sshkey"
 )
 
 const maxBanner = 16 << 10

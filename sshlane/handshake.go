@@ -11,8 +11,8 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/spark-remote/spark-remote/hostkeys"
-	"github.com/spark-remote/spark-remote/internal/lane/sshkey"
-	"github.com/spark-remote/spark-remote/internal/trace"
+	"github.com/spark-remote/spark-remote/internal/base/trace"
+	"github.com/spark-remote/spark-remote/internal/core/lane/sshkey"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )

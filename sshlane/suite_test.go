@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/spark-remote/spark-remote/hostkeys"
-	"github.com/spark-remote/spark-remote/internal/lane/lanetest"
+	"github.com/spark-remote/spark-remote/internal/testkit/lanetest"
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 	"github.com/spark-remote/spark-remote/sshlane"
 	"github.com/spark-remote/spark-remote/targets"

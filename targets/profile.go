@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/backend"
-	"github.com/spark-remote/spark-remote/internal/declared"
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/text/nearest"
-	"github.com/spark-remote/spark-remote/internal/text/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/nearest"
+	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/declared"
 	"github.com/spark-remote/spark-remote/report"
 )
 

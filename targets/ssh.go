@@ -6,7 +6,7 @@ import (
 	"unicode"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/net/netguard"
+	"github.com/spark-remote/spark-remote/internal/base/netguard"
 )
 
 // PinAddress returns the host and port under which the target's pins are filed.

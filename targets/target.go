@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/backend"
-	"github.com/spark-remote/spark-remote/internal/declared"
+	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/declared"
 )
 
 // The backends.

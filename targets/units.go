@@ -3,7 +3,7 @@ package targets
 import (
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/text/units"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 )
 
 // A Size is a number of bytes, written with a unit: "512MiB", "1.5GB".

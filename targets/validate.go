@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/backend"
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/text/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/report"
 )
 

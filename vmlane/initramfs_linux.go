@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/internal/core/store/state"
 )
 
 //go:embed guest/launch.sh

@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
-	"github.com/spark-remote/spark-remote/internal/trace"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/trace"
+	"github.com/spark-remote/spark-remote/internal/sandbox"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/sandbox"
 )
 
 // maxFrame bounds the bytes of one frame, in both directions. guest/agent.sh describes the frames.

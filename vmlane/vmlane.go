@@ -9,14 +9,15 @@ import (
 	_ "embed"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/lane/sandbox"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/sandbox"
+	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
 	"github.com/spark-remote/spark-remote/targets"
 )
 
 // New returns the lane, for sparkremote.Options.
 func New() lane.Handle {
-	return lane.Seal(targets.VM, func(env lane.Env) lane.Lane { return newLane(env) })
+	return runs.Seal(targets.VM, func(env lane.Env) lane.Lane { return newLane(env) })
 }
 
 type vmLane struct {

@@ -15,10 +15,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/lane/lanetest"
-	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/core/store/state"
+	"github.com/spark-remote/spark-remote/internal/testkit/lanetest"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/targets"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/spark-remote/spark-remote/dockerlane"
 	"github.com/spark-remote/spark-remote/e2blane"
 	"github.com/spark-remote/spark-remote/internal/cli"
-	"github.com/spark-remote/spark-remote/internal/lane"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/locallane"
 	"github.com/spark-remote/spark-remote/modallane"
 	"github.com/spark-remote/spark-remote/railwaylane"

@@ -12,6 +12,8 @@ import (
 	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 )
 
+func TestMain(m *testing.M) { clitest.Main(m) }
+
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	programs := t.TempDir()

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/backend"
-	"github.com/spark-remote/spark-remote/internal/inventory"
-	"github.com/spark-remote/spark-remote/internal/text/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/inventory"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )

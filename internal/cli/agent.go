@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/agent"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
-	"github.com/spark-remote/spark-remote/internal/engine"
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/outcome"
-	"github.com/spark-remote/spark-remote/internal/render"
-	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/core/store/state"
+	"github.com/spark-remote/spark-remote/internal/guard/agent"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/outcome"
-	"github.com/spark-remote/spark-remote/internal/render"
-	"github.com/spark-remote/spark-remote/internal/store/audit"
-	"github.com/spark-remote/spark-remote/internal/store/state"
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/render"
+	"github.com/spark-remote/spark-remote/internal/core/store/audit"
+	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 )

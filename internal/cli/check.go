@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/action/check"
-	"github.com/spark-remote/spark-remote/internal/engine"
+	"github.com/spark-remote/spark-remote/internal/core/check"
+	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/report"
 )
 

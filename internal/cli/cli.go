@@ -15,14 +15,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/trace"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
-	"github.com/spark-remote/spark-remote/internal/engine"
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/inventory"
-	"github.com/spark-remote/spark-remote/internal/lane"
-	"github.com/spark-remote/spark-remote/internal/outcome"
-	"github.com/spark-remote/spark-remote/internal/store/state"
-	"github.com/spark-remote/spark-remote/internal/trace"
+	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/core/inventory"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/core/store/state"
+	"github.com/spark-remote/spark-remote/internal/importer"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -193,7 +194,7 @@ func (a *app) withEngine(run func(ctx context.Context, e *engine.Engine, args []
 		if err != nil {
 			return err
 		}
-		options := engine.Options{Home: home, Lanes: a.Lanes, Key: key, AskSecret: terminal.AskSecret}
+		options := engine.Options{Home: home, Lanes: a.Lanes, Key: key, AskSecret: terminal.AskSecret, SSHAliases: importer.SSHAliases}
 		return run(command.Context(), engine.New(options), args)
 	}
 }
@@ -209,7 +210,7 @@ func (a *app) withInventory(run func(ctx context.Context, inv *inventory.Invento
 		if err != nil {
 			return err
 		}
-		options := inventory.Options{Home: home, Lanes: a.Lanes, Key: key, AskSecret: terminal.AskSecret}
+		options := inventory.Options{Home: home, Lanes: a.Lanes, Key: key, AskSecret: terminal.AskSecret, SSHAliases: importer.SSHAliases}
 		return run(command.Context(), inventory.New(options), args)
 	}
 }

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/action/check"
-	"github.com/spark-remote/spark-remote/internal/action/deploy"
-	"github.com/spark-remote/spark-remote/internal/engine"
-	"github.com/spark-remote/spark-remote/internal/render"
+	"github.com/spark-remote/spark-remote/internal/base/render"
+	"github.com/spark-remote/spark-remote/internal/core/check"
+	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/deploy"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/agent"
-	"github.com/spark-remote/spark-remote/internal/engine"
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/gate"
-	"github.com/spark-remote/spark-remote/internal/outcome"
-	"github.com/spark-remote/spark-remote/internal/policy"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/core/policy"
+	"github.com/spark-remote/spark-remote/internal/guard/agent"
+	"github.com/spark-remote/spark-remote/internal/guard/gate"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -10,14 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/agent"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/render"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
-	"github.com/spark-remote/spark-remote/internal/engine"
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/gate"
-	"github.com/spark-remote/spark-remote/internal/outcome"
-	"github.com/spark-remote/spark-remote/internal/render"
-	"github.com/spark-remote/spark-remote/internal/text/units"
+	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/guard/agent"
+	"github.com/spark-remote/spark-remote/internal/guard/gate"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 )

@@ -10,22 +10,22 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/base/render"
+	"github.com/spark-remote/spark-remote/internal/base/trace"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
-	"github.com/spark-remote/spark-remote/internal/inventory"
-	"github.com/spark-remote/spark-remote/internal/inventory/importer"
-	"github.com/spark-remote/spark-remote/internal/render"
-	"github.com/spark-remote/spark-remote/internal/trace"
+	"github.com/spark-remote/spark-remote/internal/core/inventory"
+	"github.com/spark-remote/spark-remote/internal/importer"
 	"github.com/spark-remote/spark-remote/report"
 )
 
 type importDocument struct {
 	report.Report
-	Import *inventory.ImportSummary `json:"import,omitempty"`
-	Goss   *inventory.GossImport    `json:"goss,omitempty"`
+	Import *importer.Summary    `json:"import,omitempty"`
+	Goss   *importer.GossImport `json:"goss,omitempty"`
 }
 
 func (a *app) importCommand() *cobra.Command {
-	var request inventory.ImportRequest
+	var request importer.Request
 	var profile string
 	command := &cobra.Command{
 		Use:   "import ssh-config|ansible|spark|goss [PATH]",
@@ -81,7 +81,7 @@ A gossfile becomes a profile. Each test that can't be carried over is named.`,
 			var document importDocument
 			shown := &screen{app: a, live: terminal.Is(a.Stderr) && !a.verbose}
 			ctx = trace.Counting(ctx, func(done, total int) { shown.progress("hashed names", fmt.Sprintf("%d of %d", done, total)) })
-			document.Report, document.Import = inv.Import(ctx, request)
+			document.Report, document.Import = importer.Import(ctx, inv, request)
 			shown.erase()
 			a.finishWith(&document.Report, &document, func(out render.Printer) { a.drawImport(out, request, document) })
 			return nil
@@ -96,7 +96,7 @@ A gossfile becomes a profile. Each test that can't be carried over is named.`,
 	return command
 }
 
-func (a *app) drawImport(out render.Printer, request inventory.ImportRequest, document importDocument) {
+func (a *app) drawImport(out render.Printer, request importer.Request, document importDocument) {
 	summary := document.Import
 	verbs := map[importer.Action]string{importer.Add: "added", importer.Update: "updated", importer.Remove: "removed", importer.Keep: "exists"}
 	if request.DryRun {

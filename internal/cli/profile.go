@@ -8,12 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/action/check"
-	"github.com/spark-remote/spark-remote/internal/engine"
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/inventory"
-	"github.com/spark-remote/spark-remote/internal/outcome"
-	"github.com/spark-remote/spark-remote/internal/render"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/render"
+	"github.com/spark-remote/spark-remote/internal/core/check"
+	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/core/inventory"
+	"github.com/spark-remote/spark-remote/internal/importer"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -101,7 +102,7 @@ profile of them. It leaves out what changes by itself, and writes nothing.`,
 }
 
 func (a *app) importGoss(inv *inventory.Inventory, path, profile string, dryRun bool) error {
-	converted, err := inv.ImportGoss(path, profile, dryRun)
+	converted, err := importer.ImportGoss(inv, path, profile, dryRun)
 	if err != nil {
 		return err
 	}

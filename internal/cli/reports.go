@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/render"
-	"github.com/spark-remote/spark-remote/internal/store/history"
-	"github.com/spark-remote/spark-remote/internal/store/state"
-	"github.com/spark-remote/spark-remote/internal/text/textfile"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/render"
+	"github.com/spark-remote/spark-remote/internal/base/textfile"
+	"github.com/spark-remote/spark-remote/internal/core/store/history"
+	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
 )
 

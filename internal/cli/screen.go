@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
-	"github.com/spark-remote/spark-remote/internal/engine"
-	"github.com/spark-remote/spark-remote/internal/render"
+	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/report"
 )
 

@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/render"
+	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/inventory"
-	"github.com/spark-remote/spark-remote/internal/outcome"
-	"github.com/spark-remote/spark-remote/internal/render"
-	"github.com/spark-remote/spark-remote/internal/store/secret"
-	"github.com/spark-remote/spark-remote/internal/text/textfile"
+	"github.com/spark-remote/spark-remote/internal/core/inventory"
+	"github.com/spark-remote/spark-remote/internal/core/store/secret"
 	"github.com/spark-remote/spark-remote/report"
 )
 

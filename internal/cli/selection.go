@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/engine"
-	"github.com/spark-remote/spark-remote/internal/inventory"
+	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/core/inventory"
 )
 
 // A selector reads a command's selection once its flags are parsed. It takes the names that were given.

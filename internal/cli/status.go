@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/inventory"
-	"github.com/spark-remote/spark-remote/internal/render"
-	"github.com/spark-remote/spark-remote/internal/text/units"
+	"github.com/spark-remote/spark-remote/internal/base/render"
+	"github.com/spark-remote/spark-remote/internal/base/units"
+	"github.com/spark-remote/spark-remote/internal/core/inventory"
 )
 
 func (a *app) statusCommand() *cobra.Command {

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/report"
 )
 

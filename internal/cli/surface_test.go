@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/spark-remote/spark-remote/internal/gate"
-	"github.com/spark-remote/spark-remote/internal/render/schema"
+	"github.com/spark-remote/spark-remote/internal/cli/schema"
+	"github.com/spark-remote/spark-remote/internal/guard/gate"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/internal/watch"
 	"github.com/spark-remote/spark-remote/report"

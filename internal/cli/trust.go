@@ -10,10 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/hostkeys"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/inventory"
-	"github.com/spark-remote/spark-remote/internal/render"
+	"github.com/spark-remote/spark-remote/internal/core/inventory"
+	"github.com/spark-remote/spark-remote/internal/importer"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -68,7 +69,7 @@ several targets.`,
 }
 
 func (a *app) copyPins(ctx context.Context, inv *inventory.Inventory, selection inventory.Selection, knownHosts string) {
-	r, notes := inv.CopyPins(ctx, selection, knownHosts)
+	r, notes := importer.CopyPins(ctx, inv, selection, knownHosts)
 	for _, note := range notes {
 		printerTo(a.Stderr).Line("note: %s", note)
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/spark-remote/spark-remote/internal/render"
-	"github.com/spark-remote/spark-remote/internal/text/nearest"
+	"github.com/spark-remote/spark-remote/internal/base/nearest"
+	"github.com/spark-remote/spark-remote/internal/base/render"
 )
 
 // briefExamples are for the commands that need only one line. The keys are command paths.

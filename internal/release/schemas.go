@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/spark-remote/spark-remote/internal/action/deploy"
-	"github.com/spark-remote/spark-remote/internal/declared"
-	"github.com/spark-remote/spark-remote/internal/policy"
+	"github.com/spark-remote/spark-remote/internal/core/declared"
+	"github.com/spark-remote/spark-remote/internal/core/policy"
+	"github.com/spark-remote/spark-remote/internal/deploy"
 	"github.com/spark-remote/spark-remote/targets"
 )
 

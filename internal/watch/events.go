@@ -3,7 +3,7 @@ package watch
 import (
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/store/history"
+	"github.com/spark-remote/spark-remote/internal/core/store/history"
 	"github.com/spark-remote/spark-remote/report"
 )
 

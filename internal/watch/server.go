@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/net/netutil"
 
-	"github.com/spark-remote/spark-remote/internal/fault"
-	"github.com/spark-remote/spark-remote/internal/render"
-	"github.com/spark-remote/spark-remote/internal/store/history"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/render"
+	"github.com/spark-remote/spark-remote/internal/core/store/history"
 	"github.com/spark-remote/spark-remote/report"
 )
 

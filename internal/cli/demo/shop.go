@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"github.com/spark-remote/spark-remote/internal/declared"
+	"github.com/spark-remote/spark-remote/internal/core/declared"
 )
 
 // A shop is a web service on loopback whose health the story controls.

@@ -1,0 +1,89 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// SmokeOptions tune a smoke.
+type SmokeOptions struct {
+	Doctor bool // run a doctor first, on the same connection
+	DryRun bool
+}
+
+// Smoke makes a bounded change on a target, and proves that it was undone.
+func Smoke(options SmokeOptions) engine.Command {
+	command := engine.Command{
+		Name: "smoke", Mode: engine.MutatingUnless(options.DryRun),
+		Params: fmt.Sprintf("doctor=%t dry_run=%t", options.Doctor, options.DryRun),
+		New:    func() engine.Action { return smoke{options} },
+	}
+	if options.Doctor {
+		command.Doctor = Doctor(DoctorOptions{}).New
+	}
+	return command
+}
+
+type smoke struct{ SmokeOptions }
+
+func (s smoke) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
+	plan := engine.Plan{Probes: j.Traits().Smoke}
+	if why := backend.Of(j.Target().Backend).RunsNothing; why != "" {
+		return plan, fault.New(report.PolicyDenied, fault.Ours("doctor %s", j.Name()), "%s", why)
+	}
+	if !doctorAsksDeclared(j) {
+		plan = withDeclared(plan, j)
+	}
+	if !s.Doctor {
+		plan.WhenStale = new(fault.Ours("smoke %s --doctor", j.Name()))
+	}
+	return plan, nil
+}
+
+func (smoke) Execute(ctx context.Context, j *engine.Job, session *engine.Session) error {
+	for _, id := range j.Traits().Smoke {
+		seen, err := examineAndJudge(ctx, j, session, id, "")
+		if id == "smoke" && !j.Traits().Sandbox {
+			err = confirmFolderGone(j, seen, err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if doctorAsksDeclared(j) {
+		return nil
+	}
+	// A doctor before this one has listed them as skipped.
+	j.Result.Checks = slices.DeleteFunc(j.Result.Checks, func(check report.Check) bool { return check.Declared })
+	if err := startDeclared(ctx, j, session)(); err != nil {
+		return err
+	}
+	applyWaivers(j)
+	return verdictOf(j.Result, false)
+}
+
+func (s smoke) Finish(j *engine.Job, err error) error {
+	if !s.DryRun {
+		j.Home().MarkFailed(j.Name(), err != nil)
+	}
+	return err
+}
+
+func confirmFolderGone(j *engine.Job, seen lane.Examination, failure error) error {
+	if gone, _ := seen.Facts.Get("gone"); gone == "yes" || seen.Untouched {
+		j.Result.Cleanup = report.Confirmed
+		return failure
+	}
+	folder, named := seen.Facts.Get("folder")
+	if !named {
+		folder = "a temp folder spark-remote-" + j.RunID() + "-*"
+	}
+	return j.Unconfirmed(failure, folder+" was not seen to be gone")
+}

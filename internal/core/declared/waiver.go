@@ -1,0 +1,74 @@
+package declared
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// A Waiver shows a check as skipped, through one day.
+type Waiver struct {
+	Check  string
+	Until  string // as 2006-01-02
+	Reason string
+	Origin Origin `json:"-"`
+}
+
+// ReadWaivers reads the [[waive]] tables of a file. ignorable are those of doctor's own checks that may be waived.
+func ReadWaivers(file *tomlfile.File, profile string, ignorable []string) ([]Waiver, error) {
+	tables, err := file.Tables("waive")
+	if err != nil {
+		return nil, err
+	}
+	var waivers []Waiver
+	waived := map[string]bool{}
+	for _, table := range tables {
+		keys := &reader{file: file, table: table}
+		waiver := readWaiver(keys, Origin{profile, table.Line})
+		keys.refuseUnknown("waiver")
+		_, err := time.Parse(time.DateOnly, waiver.Until)
+		keys.require(err == nil, "until", "is %q, but must be a day, written as 2027-03-01", waiver.Until)
+		keys.require(slices.Contains(ignorable, waiver.Check) || !slices.Contains(reservedIDs, waiver.Check), "check",
+			"is %q, which can never be waived; of doctor's own checks, these can: %s", waiver.Check, strings.Join(ignorable, ", "))
+		keys.require(!waived[waiver.Check], "check", "is %q, which this file waives twice", waiver.Check)
+		if keys.err != nil {
+			return nil, keys.err
+		}
+		if waiver.Check == "" || waiver.Until == "" || strings.TrimSpace(waiver.Reason) == "" {
+			return nil, file.ErrorAt(table.Line, "a waiver needs all of check, until and reason")
+		}
+		waived[waiver.Check] = true
+		waivers = append(waivers, waiver)
+	}
+	return waivers, nil
+}
+
+func readWaiver(keys *reader, origin Origin) Waiver {
+	return Waiver{keys.text("check"), keys.text("until"), keys.text("reason"), origin}
+}
+
+// Waive applies waivers to outcomes, in place. A day ends at midnight in now's time zone.
+func Waive(outcomes []report.Check, waivers []Waiver, now time.Time) {
+	byID := map[string]Waiver{}
+	for _, waiver := range waivers {
+		byID[waiver.Check] = waiver
+	}
+	for i := range outcomes {
+		outcome := &outcomes[i]
+		waiver, waived := byID[outcome.ID]
+		switch {
+		case !waived:
+		case now.Format(time.DateOnly) <= waiver.Until:
+			outcome.Summary = fmt.Sprintf("waived through %s (%s); %s", waiver.Until, waiver.Reason, outcome.Summary)
+			outcome.Status = report.Skip
+			outcome.Next = nil
+			outcome.Or = nil
+		case outcome.Status == report.Fail || outcome.Status == report.Warn:
+			outcome.Summary += fmt.Sprintf("; its waiver (%s) expired after %s", waiver.Reason, waiver.Until)
+		}
+	}
+}

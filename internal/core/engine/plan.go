@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/core/store/approval"
+	"github.com/spark-remote/spark-remote/probes"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// makePlan asks the action for its plan, and completes it. Even a plan that
+// failed gives the audit log its classes and parameters.
+func (j *Job) makePlan(ctx context.Context) error {
+	plan, err := j.action.Plan(ctx, j)
+	if err == nil && j.doctor != nil {
+		var first Plan
+		first, err = j.doctor.Plan(ctx, j)
+		plan.Probes = appendNew(plan.Probes, first.Probes...)
+		plan.Classes = appendNew(plan.Classes, first.Classes...)
+	}
+	if why := backend.Of(j.spec.Target.Backend).RunsNothing; why != "" && err == nil && len(plan.Probes) > 0 {
+		err = fault.New(report.PolicyDenied, fault.Ours("doctor %s", j.name), "no probe runs here. %s", why)
+	}
+	plan.Classes = appendNew(nil, plan.Classes...)
+	if slices.ContainsFunc(plan.Classes, isChange) || (plan.Effect != Reads && plan.Effect != RemovesLeftovers) {
+		plan.Effect = Changes
+	}
+	for _, id := range plan.Probes {
+		probe, found := probes.Lookup(id)
+		if !found {
+			return fmt.Errorf("the plan names %q, which is no probe", id)
+		}
+		if needsDoctor(probe) {
+			plan.Effect = Changes
+		}
+		j.Result.Probes = append(j.Result.Probes, report.Probe{ID: id, SHA256: probe.SHA256()})
+		plan.Classes = appendNew(plan.Classes, probe.Classes()...)
+		plan.Classes = appendNew(plan.Classes, j.traits.Classes...)
+	}
+	plan.Subject = cmp.Or(plan.Subject, j.batch.command.Name)
+	j.plan = plan
+	j.params = cmp.Or(plan.Params, j.params)
+	return err
+}
+
+func appendNew[T comparable](list []T, items ...T) []T {
+	list = slices.Clone(list)
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// isChange is true for a class that it does not know.
+func isChange(class capability.Class) bool {
+	switch class {
+	case capability.ReadOnly, capability.RemoteExecute, capability.NetworkRead, capability.SecretAccess,
+		capability.MeteredCost:
+		return false
+	}
+	return true
+}
+
+// needsDoctor is true for a probe that changes its target. The cleanup probe is
+// the one exception, since it removes only what our own dead runs left.
+func needsDoctor(probe probes.Probe) bool {
+	return probe.ID() != "cleanup" && slices.ContainsFunc(probe.Classes(), isChange)
+}
+
+// permit hears every ground for a refusal before it troubles a person.
+func (j *Job) permit(ctx context.Context) error {
+	var crossings []approval.Crossing
+	for _, objection := range []Objection{j.plan.First, j.manifestObjection(), j.plan.Last} {
+		if objection.Refusal != nil {
+			return objection.Refusal
+		}
+		crossings = append(crossings, objection.Crossings...)
+	}
+	if len(crossings) == 0 {
+		return nil
+	}
+	return j.seekApproval(ctx, crossings)
+}
+
+func (j *Job) manifestObjection() Objection {
+	if len(j.plan.Classes) == 0 {
+		return Objection{Refusal: fault.New(report.PolicyDenied, fault.Ours("version"),
+			"%s does not say what it would do; please report this", j.plan.Subject)}
+	}
+	var objection Objection
+	for _, class := range j.plan.Classes {
+		ruling := j.spec.Target.Manifest.Permits(class)
+		switch ruling.Decision {
+		case capability.Allow:
+		case capability.Ask:
+			reason := fmt.Sprintf("with %s = %s, the manifest leaves this to a person", ruling.Axis, ruling.Value)
+			objection.Crossings = append(objection.Crossings, approval.Crossing{Capability: string(class), Reason: reason})
+		default:
+			widen := fault.Ours("set %s %s", j.name, "manifest."+ruling.Axis+"="+ruling.Needs)
+			return Objection{Refusal: fault.New(report.PolicyDenied, widen,
+				"%s needs %s, but the manifest says %s = %s", j.plan.Subject, class, ruling.Axis, ruling.Value)}
+		}
+	}
+	return objection
+}
+
+// showPlan tells the observer what is about to happen, from policy data alone.
+func (j *Job) showPlan() {
+	plan := &report.Plan{
+		Workspace:  j.spec.Target.Workspace,
+		Classes:    j.plan.Classes,
+		Risk:       risk(j.spec.Target.Manifest, j.plan.Classes, j.traits),
+		MaxCostUSD: j.traits.MaxCostUSD,
+	}
+	if last, _ := j.Home().Receipt(j.name); last != nil {
+		plan.LastDoctor = last.Time
+	}
+	if j.plan.Amend != nil {
+		j.plan.Amend(plan)
+	}
+	j.Result.Plan = plan
+	if planned := j.batch.engine.Observer.Planned; planned != nil {
+		shown := j.Result
+		outcome.Sanitise(&shown)
+		planned(shown)
+	}
+}
+
+// risk says in one line what the classes allow.
+func risk(manifest capability.Manifest, classes []capability.Class, traits lane.Traits) string {
+	has := func(class capability.Class) bool { return slices.Contains(classes, class) }
+	either := func(risky bool, yes, no string) string {
+		if risky {
+			return yes
+		}
+		return no
+	}
+	usesNetwork := has(capability.NetworkRead) || has(capability.NetworkWrite)
+	noSudo := either(manifest.Privilege == capability.PrivilegeRoot, "as root, with no sudo", "no sudo")
+	text := either(traits.Sandbox, "starts a sandbox", "writes a temp folder") + "; " + strings.Join([]string{
+		either(usesNetwork, "network "+string(manifest.Network), "no network use"),
+		either(has(capability.SecretAccess), "passes a secret", "no secrets"),
+		either(has(capability.Privileged), "privileged", noSudo),
+		either(has(capability.PublicInbound), "opens a public port", "no public port"),
+		"nothing kept on the target",
+		either(has(capability.MeteredCost), fmt.Sprintf("costs at most $%.4f", traits.MaxCostUSD), "no cost"),
+	}, ", ")
+	if traits.CostBasis != "" {
+		text += " (" + traits.CostBasis + ")"
+	}
+	return text
+}

@@ -1,0 +1,146 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/probes"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// A Session is an open connection, limited to what the action planned.
+type Session struct {
+	job    *Job
+	conn   lane.Conn
+	effect Effect
+}
+
+// Checks are the lane's own findings from opening the connection.
+func (s *Session) Checks() []report.Check { return s.conn.Checks() }
+
+// Offers are the algorithms and login methods that an SSH server offered. A sandbox has none.
+func (s *Session) Offers() []string {
+	if host, ok := s.conn.(lane.HostConn); ok {
+		return host.Offers()
+	}
+	return nil
+}
+
+// Examine runs one of the plan's probes.
+func (s *Session) Examine(ctx context.Context, id, input string) (lane.Examination, error) {
+	return s.Start(ctx, id, input)()
+}
+
+// Start begins one of the plan's probes, and returns the function that waits for it. On a host the
+// probe runs beside any other, so it adds no round trip. A sandbox runs it only when it is waited for.
+func (s *Session) Start(ctx context.Context, id, input string) (wait func() (lane.Examination, error)) {
+	probe, err := s.permitProbe(id)
+	if err != nil {
+		return func() (lane.Examination, error) { return lane.Examination{Untouched: true}, err }
+	}
+	spec := s.job.spec
+	if last, _ := s.job.Home().Receipt(s.job.name); last != nil {
+		spec.Memory = last.Memory
+	}
+	examine := sync.OnceValues(func() (lane.Examination, error) { return lane.Examine(ctx, s.conn, spec, probe, input) })
+	if _, isHost := s.conn.(lane.HostConn); isHost {
+		go examine()
+	}
+	return func() (lane.Examination, error) {
+		seen, err := examine()
+		if seen.Script.Release > 0 {
+			s.job.noteEarlierProbe(id, seen.Script.SHA256)
+		}
+		return seen, err
+	}
+}
+
+// Converse runs one of the plan's scripts that needs a grant.
+func (s *Session) Converse(ctx context.Context, id string, request lane.Request) (lane.Examination, error) {
+	probe, err := s.permitProbe(id)
+	if err != nil {
+		return lane.Examination{Untouched: true}, err
+	}
+	return lane.Converse(ctx, s.conn, s.job.spec, probe, request)
+}
+
+func (s *Session) permitProbe(id string) (probes.Probe, error) {
+	probe, found := probes.Lookup(id)
+	if !found || !slices.Contains(s.job.plan.Probes, id) || (s.effect != Changes && needsDoctor(probe)) {
+		return probe, s.unplanned("run the " + id + " probe")
+	}
+	if s.effect == Changes {
+		return probe, s.job.spendApproval()
+	}
+	return probe, nil
+}
+
+// noteEarlierProbe records that an old authorize line made us run a released script.
+// The login check keeps its status, so that an upgrade does not fail doctor --strict.
+func (j *Job) noteEarlierProbe(id, sha256 string) {
+	j.Result.Probes = slices.Clone(j.Result.Probes)
+	for i, probe := range j.Result.Probes {
+		if probe.ID == id {
+			j.Result.Probes[i].SHA256 = sha256
+		}
+	}
+	at := slices.IndexFunc(j.Result.Checks, func(check report.Check) bool { return check.ID == "login" })
+	if at < 0 {
+		at = len(j.Result.Checks)
+		j.AddChecks(fault.Passed("login", "%s", j.spec.Target.User))
+	}
+	login := &j.Result.Checks[at]
+	login.Summary += "; the key is locked to an earlier " + id + " probe, so run authorize again"
+	if login.Next == nil {
+		login.Next = new(fault.Ours("authorize %s", j.name))
+	}
+}
+
+// Conn returns the connection itself, to an action that passed every check for a
+// change. It spends the approval, so call it last before the change. An earlier
+// failure then costs no signature.
+func (s *Session) Conn() (lane.Conn, error) {
+	if s.effect != Changes {
+		return nil, s.unplanned("change the target")
+	}
+	if err := s.job.spendApproval(); err != nil {
+		return nil, err
+	}
+	return s.conn, nil
+}
+
+// Platform returns the way to read a platform, if the lane has one. To change it, use Conn.
+func (s *Session) Platform() (lane.Platform, bool) {
+	platform, ok := s.conn.(lane.Platform)
+	return struct{ lane.Platform }{platform}, ok
+}
+
+// Sweeper returns the way to a sandbox's leftovers, if the lane has one. A session
+// that only reads can list them, and can't remove them.
+func (s *Session) Sweeper() (lane.Sweeper, bool) {
+	sweeper, ok := s.conn.(lane.Sweeper)
+	if !ok {
+		return nil, false
+	}
+	return limitedSweeper{sweeper, s}, true
+}
+
+type limitedSweeper struct {
+	lane.Sweeper
+	session *Session
+}
+
+func (l limitedSweeper) Sweep(ctx context.Context, leftover lane.Leftover) error {
+	if l.session.effect == Reads {
+		return l.session.unplanned("remove a sandbox")
+	}
+	return l.Sweeper.Sweep(ctx, leftover)
+}
+
+func (s *Session) unplanned(what string) error {
+	return fault.New(report.PolicyDenied, fault.Ours("version"),
+		"%s tried to %s, which its plan does not allow; please report this", s.job.batch.command.Name, what)
+}

@@ -1,0 +1,158 @@
+package inventory
+
+import (
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/spark-remote/spark-remote/hostkeys"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/textfile"
+	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/declared"
+	"github.com/spark-remote/spark-remote/redact"
+	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+// List describes the selected targets, or all of them, without connecting.
+func (inv *Inventory) List(command string, selection Selection) report.Report {
+	s := inv.Snapshot()
+	defer s.Close()
+	names, err := s.candidates(selection)
+	if err != nil {
+		return outcome.Failure(command, report.ReadOnly, err)
+	}
+	results := make([]report.Result, len(names))
+	for i, name := range names {
+		results[i] = outcome.Finish(s.DescribeWithTrust(name))
+		results[i].LatestDoctor = s.latestDoctor(name)
+	}
+	return outcome.Report(command, report.ReadOnly, results...)
+}
+
+// DescribeWithTrust is Describe, with a check of the target's pin.
+func (s *Snapshot) DescribeWithTrust(name string) (report.Result, error) {
+	target, err := s.Target(name)
+	if err != nil {
+		return report.Result{Target: name}, err
+	}
+	jumps, err := s.JumpsTo(target)
+	result := Describe(target, jumps)
+	if err == nil {
+		_, err = s.WithProfiles(target)
+	}
+	if err != nil || !backend.IsHost(target.Backend) {
+		return result, err
+	}
+	known, err := s.knownHosts()
+	if err != nil {
+		return result, err
+	}
+	pins := known.Pins(target.PinAddress())
+	if len(pins) == 0 {
+		result.Checks = []report.Check{fault.Warned("identity", fault.Ours("trust %s", name), "not trusted yet")}
+		return result, nil
+	}
+	result.Checks = []report.Check{PinCheck(name, pins[0])}
+	if !pins[0].Authority {
+		result.Identity.HostKey = ssh.FingerprintSHA256(pins[0].Key)
+	}
+	return result, nil
+}
+
+// PinCheck says how far a pin is trusted.
+func PinCheck(name string, pin hostkeys.Pin) report.Check {
+	switch {
+	case pin.Authority:
+		return fault.Passed("identity", "certified by %s", hostkeys.Describe(pin.Key))
+	case pin.Unverified:
+		return fault.Warned("identity", fault.Ours("trust %s", name), "pinned %s, but nobody has verified it", hostkeys.Describe(pin.Key))
+	}
+	return fault.Passed("identity", "pinned %s", hostkeys.Describe(pin.Key))
+}
+
+// Details are what show adds to a target's line of the list.
+type Details struct {
+	File *Definition `json:"file,omitempty"`
+	Pins []Pin       `json:"pins,omitempty"`
+	// Declared are the target's checks and waivers, with its profiles merged in.
+	Declared []Declaration `json:"declared,omitempty"`
+}
+
+// A Declaration is a check or a waiver, and where it comes from.
+type Declaration struct {
+	Kind string `json:"kind"` // check or waiver
+	ID   string `json:"id"`
+	Text string `json:"text"`
+	From string `json:"from"` // a file below the home or a built-in profile, and the line
+}
+
+// A Definition is a target's file.
+type Definition struct {
+	Path     string   `json:"path"`
+	Text     string   `json:"text"`
+	Enforced []string `json:"enforced"` // the manifest's axes that the lane imposes
+}
+
+// A Pin is a key that is trusted for a target.
+type Pin struct {
+	Type        string `json:"type"`
+	Fingerprint string `json:"fingerprint"`
+	// Authority means that the key signs the host's certificates.
+	Authority  bool   `json:"authority"`
+	Unverified bool   `json:"unverified"`
+	Date       string `json:"date,omitempty"` // when it was pinned, as 2006-01-02
+}
+
+// Show describes one target, its pins and its file. The details are empty if the report is not OK.
+func (inv *Inventory) Show(name string) (report.Report, Details) {
+	shown := inv.List("show", Selection{Names: []string{name}})
+	if !shown.OK {
+		return shown, Details{}
+	}
+	s := inv.Snapshot()
+	defer s.Close()
+	target, _ := s.Target(name)
+	data, _ := inv.ReadTargetFile(name)
+	text, _ := textfile.Clean(data)
+	file := &Definition{Path: fault.Tilde(inv.targetPath(name)), Text: redact.String(string(text)), Enforced: []string{}}
+	if found := s.lanes[target.Backend]; found != nil {
+		file.Enforced = append(file.Enforced, found.Enforces(target).Enforced...)
+	}
+	return shown, Details{File: file, Pins: s.listPins(target), Declared: s.listDeclarations(target)}
+}
+
+func (s *Snapshot) listDeclarations(target targets.Target) []Declaration {
+	target, _ = s.WithProfiles(target)
+	var all []Declaration
+	add := func(kind, id, text string, origin declared.Origin) {
+		all = append(all, Declaration{kind, outcome.CleanLine(id), outcome.CleanLine(text), origin.In(target.Name)})
+	}
+	for _, check := range target.Checks {
+		add("check", check.ID, check.Text, check.Origin)
+	}
+	for _, waiver := range target.Waivers {
+		add("waiver", waiver.Check, "waived through "+waiver.Until+": "+waiver.Reason, waiver.Origin)
+	}
+	return all
+}
+
+func (s *Snapshot) listPins(target targets.Target) []Pin {
+	known, err := s.knownHosts()
+	if err != nil || !backend.IsHost(target.Backend) {
+		return nil
+	}
+	var pins []Pin
+	for _, pin := range known.Pins(target.PinAddress()) {
+		listed := Pin{Authority: pin.Authority, Unverified: pin.Unverified}
+		listed.Type, listed.Fingerprint, _ = strings.Cut(hostkeys.Describe(pin.Key), " ")
+		if !pin.Date.IsZero() {
+			listed.Date = pin.Date.Format(time.DateOnly)
+		}
+		pins = append(pins, listed)
+	}
+	return pins
+}

@@ -1,0 +1,131 @@
+package inventory
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// A Selection names the targets of a command, and says how to spread the work.
+// With exactly one target registered, the zero value selects it.
+type Selection struct {
+	Names  []string
+	Tags   []string // a target needs any one of them
+	All    bool
+	Failed bool // only those whose latest doctor or smoke did not pass
+	// Exclude names targets to leave out.
+	Exclude []string
+	Shard   Shard
+
+	Timeout  time.Duration // for each target; 0 is DefaultTimeout
+	Parallel int           // 0 is DefaultParallel
+}
+
+// A Shard is one of Count parts of a selection, numbered from 1. The zero value is the whole.
+type Shard struct{ Index, Count int }
+
+// holds goes by a hash of the name alone, so a target stays in its shard when others come and go.
+func (s Shard) holds(name string) bool {
+	if s.Count == 0 {
+		return true
+	}
+	digest := sha256.Sum256([]byte(name))
+	return binary.BigEndian.Uint64(digest[:])%uint64(s.Count) == uint64(s.Index-1)
+}
+
+// What a Selection's zero values mean.
+const (
+	DefaultTimeout  = 30 * time.Second
+	DefaultParallel = 128
+)
+
+// Select resolves a selection to names, in the order of the results. There is at
+// least one, unless the selection is a shard that happens to be empty.
+func (s *Snapshot) Select(command string, selection Selection) ([]string, error) {
+	ways := 0
+	for _, used := range []bool{len(selection.Names) > 0, len(selection.Tags) > 0, selection.All} {
+		if used {
+			ways++
+		}
+	}
+	if ways > 1 || selection.Timeout < 0 || selection.Parallel < 0 {
+		return nil, fault.New(report.Usage, fault.Ours(command+" --help"),
+			"select by names, by --tag or by --all, and give no negative timeout or parallelism")
+	}
+	names, err := s.candidates(selection)
+	if err != nil {
+		return nil, err
+	}
+	if selection.Failed {
+		names = slices.DeleteFunc(names, func(name string) bool { return !s.inv.Home.Failed(name) })
+	}
+	switch {
+	case len(names) == 0 && selection.Failed:
+		return nil, fault.New(report.TargetUnknown, fault.Ours(command+" --all"),
+			"--failed matches nothing: none of these targets failed its latest doctor or smoke")
+	case len(names) == 0 && len(selection.Tags) > 0:
+		return nil, fault.New(report.TargetUnknown, fault.Ours("list"), "no target has the tag %s", strings.Join(selection.Tags, " or "))
+	case len(names) == 0:
+		return nil, fault.New(report.TargetUnknown, fault.Ours("add --help"), "there are no targets yet in %s", fault.Tilde(s.inv.Home.Dir))
+	case len(names) > 1 && ways == 0 && !selection.Failed:
+		return nil, fault.New(report.Usage, fault.Ours(command+" --all"), "there are %d targets; name some, or use --tag or --all", len(names))
+	}
+	if names, err = s.exclude(names, selection.Exclude); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return !selection.Shard.holds(name) }), nil
+}
+
+func (s *Snapshot) exclude(names, excluded []string) ([]string, error) {
+	for _, name := range excluded {
+		// A mistyped name would leave in the very target that was meant to be left out.
+		if err := s.requireExisting(name); err != nil {
+			return nil, err
+		}
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(excluded, name) })
+	if len(names) == 0 {
+		return nil, fault.New(report.TargetUnknown, fault.Ours("list"), "--exclude leaves no target")
+	}
+	return names, nil
+}
+
+// requireExisting passes a target whose file is broken.
+func (s *Snapshot) requireExisting(name string) error {
+	if _, err := s.Named(name); fault.Is(err, report.TargetUnknown) || fault.Is(err, report.Usage) {
+		return err
+	}
+	return nil
+}
+
+func (s *Snapshot) candidates(selection Selection) ([]string, error) {
+	if len(selection.Names) == 0 {
+		names, err := s.inv.Names()
+		if len(selection.Tags)+len(s.inv.Scope) == 0 {
+			return names, err
+		}
+		return slices.DeleteFunc(names, func(name string) bool {
+			// A broken file may have the tag, so it is reported, never passed over.
+			target, err := s.Target(name)
+			lacksTag := err == nil && len(selection.Tags) > 0 && !hasAnyTag(target, selection.Tags)
+			return lacksTag || !s.inScope(target)
+		}), err
+	}
+	var names []string
+	seen := map[string]bool{}
+	for _, name := range selection.Names {
+		if err := s.requireExisting(name); err != nil {
+			return nil, err
+		}
+		if !seen[name] {
+			seen[name] = true
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}

@@ -1,0 +1,157 @@
+package inventory
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/lane/mounts"
+	"github.com/spark-remote/spark-remote/internal/core/store/history"
+	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+// Set changes every selected target, or none.
+func (inv *Inventory) Set(selection Selection, settings []targets.Setting) report.Report {
+	s := inv.Snapshot()
+	defer s.Close()
+	names, err := s.Select("set", selection)
+	var remarks pinRemarks
+	if err == nil {
+		err = inv.CheckAndReconfigure("set", summarise(settings), names, func(s *Snapshot) (rewrites []Rewrite, err error) {
+			rewrites, remarks, err = s.planSet(names, settings)
+			return rewrites, err
+		})
+	}
+	if err != nil {
+		return outcome.Failure("set", report.ReadOnly, err)
+	}
+	r := inv.List("set", Selection{Names: names})
+	for i, result := range r.Results {
+		result.Checks = append(result.Checks, remarks[result.Target]...)
+		r.Results[i] = outcome.Finish(result, nil)
+	}
+	return r
+}
+
+func (s *Snapshot) planSet(names []string, settings []targets.Setting) ([]Rewrite, pinRemarks, error) {
+	var edits []edit
+	for _, name := range names {
+		change, err := s.editFile(name, settings)
+		if err != nil {
+			return nil, nil, err
+		}
+		edits = append(edits, change)
+	}
+	for _, change := range edits {
+		if _, err := s.JumpsTo(change.after); err != nil {
+			return nil, nil, err
+		}
+		if _, err := s.WithProfiles(change.after); err != nil {
+			return nil, nil, err
+		}
+		if !slices.Equal(change.before.Mounts, change.after.Mounts) {
+			if err := mounts.Inspect(s.inv.Home, change.after); err != nil {
+				return nil, nil, err
+			}
+		}
+		// The result shows the target's trust, and must not fail after the change is made.
+		if _, err := s.knownHosts(); err != nil && backend.IsHost(change.after.Backend) {
+			return nil, nil, err
+		}
+	}
+	var rewrites []Rewrite
+	for i := range edits {
+		change := &edits[i]
+		// At its new address, the target must not come to trust the pin of another route's machine.
+		if change.movesPins() && change.before.HostKeyAlias == "" && s.needsAlias(change.after, false) {
+			var err error
+			if change.file.after, change.after, err = s.withOwnAlias(change.file.after, change.after); err != nil {
+				return nil, nil, err
+			}
+		}
+		if !bytes.Equal(change.file.before, change.file.after) {
+			rewrites = append(rewrites, change.file)
+		}
+	}
+	pins, remarks, err := s.planPinMoves(edits, nil)
+	return append(rewrites, pins...), remarks, err
+}
+
+// An edit changes or removes one target.
+type edit struct {
+	file Rewrite
+	// before is the zero value if the file was broken, and after is if the target is removed.
+	before, after targets.Target
+}
+
+// editFile applies settings to a target's file, and makes the snapshot see the result.
+func (s *Snapshot) editFile(name string, settings []targets.Setting) (edit, error) {
+	change, err := s.startEdit(name)
+	if err != nil {
+		return change, err
+	}
+	change.file.after, change.after, err = targets.Edit(change.file.path, change.file.before, settings...)
+	if err == nil {
+		s.assume(change.after)
+	}
+	return change, err
+}
+
+// startEdit reads a target's file, which may be broken. As it stands, the edit removes the target.
+func (s *Snapshot) startEdit(name string) (edit, error) {
+	before, err := s.Named(name)
+	canBeRepaired := fault.Is(err, report.ConfigInvalid) && !errors.Is(err, fault.ErrNewer)
+	if err != nil && !canBeRepaired {
+		return edit{}, err
+	}
+	file, err := s.inv.ReadTargetFile(name)
+	return edit{file: Rewrite{path: s.inv.targetPath(name), before: file}, before: before}, err
+}
+
+// Remove forgets a target, and the pins that no other target needs.
+func (inv *Inventory) Remove(name string) report.Report {
+	var result report.Result
+	err := inv.CheckAndReconfigure("remove", "", []string{name}, func(s *Snapshot) ([]Rewrite, error) {
+		change, err := s.startEdit(name)
+		if err != nil {
+			return nil, err
+		}
+		s.assumeRemoved(name)
+		behind, _, err := s.behind(name)
+		if err != nil {
+			return nil, err
+		}
+		if len(behind) > 0 {
+			return nil, fault.New(report.Usage, fault.Edit(inv.targetPath(behind[0].Name)),
+				"%s is the jump host of %s; give that another jump host, or remove it first", name, behind[0].Name)
+		}
+		pins, remarks, err := s.planPinMoves([]edit{change}, nil)
+		result = report.Result{Target: name, Backend: change.before.Backend, Checks: remarks[name]}
+		if change.before.Name == "" {
+			result.Checks = []report.Check{fault.Warned("identity", fault.Edit(inv.knownHostsPath()),
+				"its file was broken, so any pin that it had stays")}
+		}
+		return append([]Rewrite{change.file}, pins...), err
+	})
+	if err != nil {
+		return outcome.Failure("remove", report.ReadOnly, err)
+	}
+	return outcome.Report("remove", report.ReadOnly, outcome.Finish(result, inv.ForgetState(name)))
+}
+
+// ForgetState removes what doctors have left of a target that is gone.
+func (inv *Inventory) ForgetState(name string) error {
+	inv.Home.MarkFailed(name, false)
+	return cmp.Or(inv.Home.RemoveReceipt(name), history.Forget(inv.Home, name))
+}
+
+// behind returns the targets whose jump host is name, and the names of the files that can't be read.
+func (s *Snapshot) behind(name string) (found []targets.Target, broken []string, err error) {
+	sound, broken, err := s.all()
+	return slices.DeleteFunc(sound, func(target targets.Target) bool { return target.Jump != name }), broken, err
+}

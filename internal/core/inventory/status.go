@@ -1,0 +1,89 @@
+package inventory
+
+import (
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/core/store/history"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// Status gives each selected target's latest doctor, without connecting.
+func (inv *Inventory) Status(selection Selection) report.Report {
+	return inv.describeEach("status", selection, (*Snapshot).status)
+}
+
+// History gives what has changed on each selected target after since, without connecting.
+func (inv *Inventory) History(selection Selection, since time.Time) report.Report {
+	return inv.describeEach("history", selection, func(s *Snapshot, name string) report.Result {
+		target, _ := s.Target(name)
+		changes, err := history.Changes(inv.Home, name)
+		changes = slices.DeleteFunc(changes, func(change report.Transition) bool { return change.Time.Before(since) })
+		return outcome.Finish(report.Result{Target: name, Backend: target.Backend, History: append([]report.Transition{}, changes...)}, err)
+	})
+}
+
+// describeEach takes every target unless the selection says which.
+func (inv *Inventory) describeEach(command string, selection Selection, describe func(*Snapshot, string) report.Result) report.Report {
+	s := inv.Snapshot()
+	defer s.Close()
+	selection.All = selection.All || len(selection.Names)+len(selection.Tags) == 0
+	names, err := s.Select(command, selection)
+	if err != nil {
+		return outcome.Failure(command, report.ReadOnly, err)
+	}
+	results := make([]report.Result, len(names))
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, name := range names {
+		readers.Go(func() error {
+			results[i] = describe(s, name)
+			return nil
+		})
+	}
+	readers.Wait()
+	return outcome.Report(command, report.ReadOnly, results...)
+}
+
+func (s *Snapshot) status(name string) report.Result {
+	resolved, err := s.Resolve(name)
+	described := Describe(resolved.Target, resolved.Jumps)
+	described.Target = name
+	if err != nil {
+		return outcome.Finish(described, err)
+	}
+	latest, err := history.ReadLatest(s.inv.Home, name)
+	if err == nil && latest == nil {
+		err = fault.New(report.NoFindings, fault.Ours("doctor %s", name), "it has had no doctor yet")
+	}
+	if err != nil {
+		return outcome.Finish(described, err)
+	}
+	result := latest.Result
+	result.Backend = described.Backend
+	result.Tags = described.Tags
+	result.LatestDoctor = verdictOf(latest, resolved)
+	return result
+}
+
+// latestDoctor is nil if there is none that can be read.
+func (s *Snapshot) latestDoctor(name string) *report.LatestDoctor {
+	latest, _ := history.ReadLatest(s.inv.Home, name)
+	if latest == nil {
+		return nil
+	}
+	resolved, _ := s.Resolve(name)
+	return verdictOf(latest, resolved)
+}
+
+func verdictOf(latest *history.Latest, now Resolved) *report.LatestDoctor {
+	return &report.LatestDoctor{
+		Status: latest.Result.Status, Time: latest.Time, AgeSeconds: int64(time.Since(latest.Time).Seconds()),
+		Outdated: latest.Definition != now.Digest(),
+	}
+}

@@ -1,0 +1,147 @@
+package deploy
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/units"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// An archive is a release as a tar file. The same files always give the same bytes.
+type archive struct {
+	sha256 string
+	// spool holds the very bytes that were hashed, so a later edit of the folder changes nothing.
+	// It is nil for a dry run.
+	spool *os.File
+	size  int64
+
+	files   int
+	bytes   int64
+	tops    map[string]int64 // the size below each name at the top
+	leftOut []string
+}
+
+const idLength = 16
+
+func (a *archive) id() string { return a.sha256[:idLength] }
+
+func (a *archive) close() {
+	if a != nil && a.spool != nil {
+		a.spool.Close()
+		os.Remove(a.spool.Name()) // Windows could not remove it while it was open.
+	}
+}
+
+// pack keeps the archive only if it is to be sent.
+func pack(ctx context.Context, source *folder, app App, keep bool) (*archive, error) {
+	a := &archive{tops: map[string]int64{}, leftOut: source.leftOut}
+	hash := sha256.New()
+	var out io.Writer = hash
+	if keep {
+		spool, err := os.CreateTemp("", "spark-remote-release-")
+		if err != nil {
+			return nil, err
+		}
+		os.Remove(spool.Name())
+		a.spool = spool
+		out = io.MultiWriter(hash, spool)
+	}
+	err := a.write(ctx, out, source)
+	if err == nil && a.files == 0 {
+		err = fault.New(report.PolicyDenied, fault.Ours("deploy %s --from FOLDER", app.Name), "%s holds no file to deploy; build the app first, or name another folder", source.dir)
+	}
+	if err == nil {
+		err = source.requireProgram(app)
+	}
+	if err == nil && keep {
+		a.size, err = a.spool.Seek(0, io.SeekCurrent)
+	}
+	a.sha256 = fmt.Sprintf("%x", hash.Sum(nil))
+	return a, err
+}
+
+func (a *archive) write(ctx context.Context, out io.Writer, source *folder) error {
+	buffered := bufio.NewWriterSize(out, 256<<10)
+	writer, buffer := tar.NewWriter(buffered), make([]byte, 128<<10)
+	for _, e := range source.entries {
+		// Only the owner may write, and the owner can always read and remove.
+		header := &tar.Header{Name: e.name, Mode: int64(e.mode.Perm()&0o755 | 0o600), ModTime: time.Unix(1, 0), Format: tar.FormatGNU}
+		var err error
+		switch {
+		case ctx.Err() != nil:
+			err = ctx.Err()
+		case e.mode.IsDir():
+			header.Typeflag = tar.TypeDir
+			header.Mode |= 0o100
+			err = writer.WriteHeader(header)
+		case e.link != "":
+			header.Typeflag = tar.TypeSymlink
+			header.Linkname = e.link
+			err = writer.WriteHeader(header)
+		default:
+			header.Size = e.size
+			err = a.addFile(writer, header, source, buffer)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := writer.Close(); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+func (a *archive) addFile(writer *tar.Writer, header *tar.Header, source *folder, buffer []byte) error {
+	file, err := source.root.Open(header.Name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if isPrivateKey(file) {
+		a.leftOut = append(a.leftOut, header.Name)
+		return nil
+	}
+	if err := writer.WriteHeader(header); err != nil {
+		return err
+	}
+	copied, err := io.CopyBuffer(writer, io.LimitReader(file, header.Size+1), buffer)
+	if errors.Is(err, tar.ErrWriteTooLong) || (err == nil && copied != header.Size) {
+		return source.refuse(header.Name, "changed while it was read")
+	}
+	top, _, isFolder := strings.Cut(header.Name, "/")
+	if isFolder {
+		top += "/"
+	}
+	a.tops[top] += copied
+	a.bytes += copied
+	a.files++
+	return err
+}
+
+func (a *archive) contents() []string {
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(a.tops)) {
+		lines = append(lines, fmt.Sprintf("%s (%v)", name, units.Size(a.tops[name])))
+	}
+	return firstOf(lines, 12)
+}
+
+func firstOf(items []string, limit int) []string {
+	if len(items) <= limit {
+		return items
+	}
+	return append(slices.Clone(items[:limit]), fmt.Sprintf("and %d more", len(items)-limit))
+}

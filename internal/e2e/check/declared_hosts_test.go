@@ -1,0 +1,224 @@
+//go:build linux
+
+package check
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/spark-remote/spark-remote/internal/e2e/rig"
+	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
+)
+
+// hide is a Prepare script that takes programs away.
+func hide(programs ...string) string {
+	return "for p in " + strings.Join(programs, " ") + `; do ! p=$(command -v "$p") || mount --bind /dev/null "$p"; done` + "\n"
+}
+
+// eachSystem runs a test with three sets of shell and tools.
+func eachSystem(t *testing.T, test func(t *testing.T, w rig.World, account string)) {
+	for _, system := range []string{"dash", "bash", "BusyBox"} {
+		t.Run(system, func(t *testing.T) {
+			w := rig.NewWorld(t)
+			account := w.Lab.Add(sshtest.Account{Shell: "/bin/sh", Groups: []string{"video"}})
+			if system == "BusyBox" {
+				w.Box(account, w.Lab.DropbearAfter(w.OnlyBusyBox(t)))
+			} else {
+				w.Box(account, w.Prepared(w.NoDNS()+"mount --bind "+testenv.Need(t, system, system)+" /bin/sh"))
+			}
+			test(t, w, account)
+			w.LeavesNothing(t, account)
+		})
+	}
+}
+
+func TestTheSubjectsOfAHost(t *testing.T) {
+	eachSystem(t, func(t *testing.T, w rig.World, account string) {
+		config, link, closed := w.LabFile("workers 4\nlisten 443\n"), w.Lab.Path("link"), w.Lab.Path("closed")
+		w.Lab.Run("ln", "-s", config, link)
+		w.Lab.Run("mkdir", "-m", "700", closed)
+		private := w.LabFile("debug\n")
+		w.Lab.Run("chmod", "600", private)
+		long := w.Lab.Path("a-very-long-program-name")
+		w.Lab.Run("cp", testenv.Need(t, "sleep", "coreutils"), long)
+		sleeper := exec.Command(long, "300")
+		if err := sleeper.Start(); err != nil {
+			t.Fatal(err)
+		}
+		defer sleeper.Wait()
+		defer sleeper.Process.Kill()
+		open := sshtest.Listen(t, func(net.Conn) {})
+		expect(w, t,
+			passes("file", config, "type", "file", "mode", "644", "owner", "root:0", "max_age", "1h", "contains", "4\nlisten", "lacks", "443\nworkers",
+				"matches", "^workers [0-9]+$", "sha256", fmt.Sprintf("%x", sha256.Sum256([]byte("workers 4\nlisten 443\n")))),
+			fails("contents differ", "file", config, "sha256", rig.SomeNonce+rig.SomeNonce),
+			fails("no line matches", "file", config, "matches", "^listen$"),
+			passes("file", link, "link_to", config, "mode", "644"), fails("it leads to", "file", link, "link_to", "/other"),
+			passes("file", "~/.ssh", "type", "directory", "owner", account),
+			passes("file", "/no/such/file", "absent", true), passes("file", config+"/below", "absent", true),
+			fails("Permission denied", "file", closed+"/flag", "absent", true), fails("may not read", "file", private, "lacks", "debug"),
+			passes("port", open, "loopback_only", true), fails("nothing listens", "port", open, "protocol", "udp"),
+			passes("process", filepath.Base(long), "owner", "root"), passes("process", filepath.Base(long)+"x", "absent", true),
+			// The probe's own processes do not count.
+			passes("process", "sleep", "owner", account, "absent", true),
+			passes("user", account, "shell", "/bin/sh", "groups", "video"), passes("user", "root", "uid", 0), passes("user", "ghost", "absent", true),
+			passes("group", "video"), fails("no such group", "group", "ghost"),
+			passes("mount", "/run", "type", "tmpfs", "options", "rw", "min_free", "1KiB"), fails("is free", "mount", "/run", "min_free", "1PiB"),
+			fails("not a mount point", "mount", "/run/sshd"),
+			passes("sysctl", "kernel.ostype", "value", "Linux"), passes("sysctl", "kernel.nothing", "absent", true),
+			passes("dns", "localhost"), fails("could not look", "service", "ssh", "absent", true),
+		)
+	})
+}
+
+func TestAnyTextStaysText(t *testing.T) {
+	eachSystem(t, func(t *testing.T, w rig.World, account string) {
+		piece := rapid.SampledFrom([]string{
+			"a", " ", "'", `"`, "$(touch /tmp/ran)", "`touch /tmp/ran`", ";touch /tmp/ran;", "\n", "\t", "\r", "\x01", "\x7f", "*", "?", "[a]", "-",
+			"--help", `\`, `\0101`, `\c`, "%s", ",", "|", "~", "#", "!", "grün", "\u0081", ": No such file or directory",
+		})
+		text := rapid.Custom(func(t *rapid.T) string { return strings.Join(rapid.SliceOfN(piece, 1, 4).Draw(t, "pieces"), "") })
+		site := sshtest.Listen(t, func(conn net.Conn) {
+			defer conn.Close()
+			if request, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
+				fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\n\r\n<%s>", request.URL.Path)
+			}
+		})
+		// One doctor asks many seeded cases, since each doctor costs a login.
+		var all []expectation
+		for seed := range 40 {
+			odd := text.Example(seed)
+			folder := w.Lab.Path("odd")
+			path := folder + "/" + strings.ReplaceAll(odd, "/", "_")
+			w.Lab.Append(path, "<"+odd+">\n")
+			all = append(all,
+				passes("file", path, "mode", "644", "contains", odd, "lacks", odd+odd+"z"), passes("file", path+"z", "absent", true),
+				passes("user", odd, "absent", true), passes("process", odd+"z", "absent", true), passes("mount", path, "absent", true),
+				passes("http", fmt.Sprintf("http://127.0.0.1:%d/%s", site, url.PathEscape(odd)), "contains", "</"+odd+">"))
+		}
+		expect(w, t, all...)
+	})
+}
+
+func TestAStuckCheckCostsOnlyItself(t *testing.T) {
+	w := rig.NewWorld(t)
+	account, pipe, huge, dead := w.Lab.Add(sshtest.Account{}), w.Lab.Path("pipe"), w.Lab.Path("huge"), w.Lab.Path("dead")
+	w.Lab.Run("mkfifo", "-m", "666", pipe)
+	w.Lab.Run("truncate", "-s", "100G", huge)
+	w.Lab.Run("mkdir", dead)
+	// The mount's daemon is a process that holds the device open and never answers.
+	w.Box(account, w.Prepared(fmt.Sprintf(`exec 9<>/dev/fuse
+		mount -i -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0,allow_other dead %s
+		tail -f --pid=$$ /dev/null &`, dead)), "expect.ignore=tmp,disk")
+	silent := fmt.Sprint("127.0.0.1:", sshtest.Listen(t, func(net.Conn) {}))
+	expect(w, t,
+		passes("file", "/etc/hosts", "contains", "localhost"), passes("file", "/nothing", "absent", true), passes("connect", silent),
+		fails("no answer", "file", dead+"/flag", "absent", true), fails("no answer", "mount", dead, "min_free", "1KiB"),
+		fails("not a regular file", "file", pipe, "lacks", "x"), fails("not a regular file", "file", "/dev/zero", "lacks", "x"),
+		fails("larger than", "file", huge, "lacks", "x"), fails("not a regular file", "tls", pipe),
+		fails("no answer in 1s", "http", "http://"+silent+"/", "timeout", "1s"), fails("no answer in 1s", "tls", silent, "timeout", "1s"),
+	)
+	w.LeavesNothing(t, account)
+}
+
+func TestWhatIsHiddenIsNotAbsent(t *testing.T) {
+	w := rig.NewWorld(t)
+	w.Box(w.Lab.Add(sshtest.Account{}), w.Prepared(hide("dpkg-query", "rpm", "pacman", "ss")+"mount -t proc -o hidepid=2 proc /proc"))
+	open := sshtest.Listen(t, func(net.Conn) {})
+	expect(w, t, fails("hidepid", "process", "cron", "absent", true), fails("none of dpkg", "package", "telnetd", "absent", true), passes("port", open))
+}
+
+func TestAToolThatCouldNotLookProvesNoAbsence(t *testing.T) {
+	w := rig.NewWorld(t)
+	long := w.Lab.Path("a-retitled-long-program")
+	w.Lab.Run("cp", testenv.Need(t, "sleep", "coreutils"), long)
+	sleeper := exec.Cmd{Path: long, Args: []string{"worker: idle", "300"}}
+	if err := sleeper.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer sleeper.Wait()
+	defer sleeper.Process.Kill()
+	w.Box(w.Lab.Add(sshtest.Account{}), w.Prepared(w.StandIns("/usr/bin", map[string]string{
+		"ss":   "echo 'Cannot open netlink socket: Permission denied' >&2; echo 'Netid State Recv-Q Send-Q Local Peer'",
+		"curl": `echo "curl: (7) Failed to connect to 127.0.0.1 port 1: Couldn't connect to server" >&2; exit 7`,
+	})))
+	open := sshtest.Listen(t, func(net.Conn) {})
+	expect(w, t, passes("port", open), fails("could not", "http", "http://127.0.0.1:1/", "absent", true),
+		fails("replaced its title", "process", filepath.Base(long), "absent", true))
+}
+
+func TestEachPackageManager(t *testing.T) {
+	for manager, prepare := range map[string]func(t *testing.T, w rig.World, account string) string{
+		"dpkg": func(_ *testing.T, w rig.World, _ string) string {
+			return "mount --bind " + w.LabFile("Package: shop\nStatus: install ok installed\nArchitecture: all\nVersion: 2:1.10-3\n") + " /var/lib/dpkg/status"
+		},
+		"rpm": func(t *testing.T, w rig.World, account string) string {
+			top := w.Lab.Path("rpm")
+			spec := w.LabFile("Name: shop\nEpoch: 2\nVersion: 1.10\nRelease: 3\nSummary: s\nLicense: MIT\nBuildArch: noarch\n%description\n%files\n")
+			// Debian's rpm keeps its database in the account's home.
+			database := w.Lab.Dir + "/" + account + "/.rpmdb"
+			w.Lab.Run(testenv.Need(t, "rpmbuild", "rpm"), "-bb", "--dbpath", database, "--define", "_topdir "+top, spec)
+			w.Lab.Run("rpm", "-i", "--justdb", "--nodeps", "--dbpath", database, top+"/RPMS/noarch/shop-1.10-3.noarch.rpm")
+			w.Lab.Run("chmod", "-R", "a+rwX", database)
+			return hide("dpkg-query")
+		},
+		"pacman": func(t *testing.T, w rig.World, _ string) string {
+			testenv.Need(t, "pacman", "pacman-package-manager")
+			top := w.Lab.Path("lib")
+			w.Lab.Append(top+"/pacman/local/ALPM_DB_VERSION", "9\n")
+			w.Lab.Append(top+"/pacman/local/shop-2:1.10-3/desc", "%NAME%\nshop\n\n%VERSION%\n2:1.10-3\n\n")
+			return "mount --bind " + top + " /var/lib"
+		},
+	} {
+		t.Run(manager, func(t *testing.T) {
+			w := rig.NewWorld(t)
+			account := w.Lab.Add(sshtest.Account{})
+			w.Box(account, w.Prepared(prepare(t, w, account)))
+			expect(w, t, passes("package", "shop", "version", ">2:1.9, <3:0"), fails("2:1.10-3", "package", "shop", "version", "<2:1.10-2"),
+				passes("package", "sho", "absent", true))
+		})
+	}
+}
+
+// apk, systemd and OpenRC can't run here, so these stand-ins give their documented output.
+func TestStandInsForAPKAndServiceManagers(t *testing.T) {
+	w := rig.NewWorld(t)
+	account, top := w.Lab.Add(sshtest.Account{}), w.Lab.Path("lib")
+	w.Lab.Append(top+"/apk/db/installed", "C:Q1a=\nP:musl\nV:1.2.5-r0\nA:x86_64\n\nC:Q1b=\nP:shop\nV:1.10_rc1-r3\n")
+	w.Box(account, w.Prepared(rig.Overlay(top, "/usr/lib")+w.StandIns("/usr/bin", map[string]string{"systemctl": `
+		case $1 in
+		list-units) printf '%s loaded active running A\n' web.service polkit.service; exit ;;
+		list-unit-files) echo 'web.service  enabled enabled'; exit ;;
+		esac
+		scope=$1; while [ "$1" != -- ]; do shift; done; shift
+		for unit; do
+			printf "$gap"; gap='\n'
+			case $scope$unit in
+			--systemweb | --usermine) printf 'LoadState=loaded\nActiveState=active\nSubState=running\nUnitFileState=enabled\n' ;;
+			--systemdb) printf 'LoadState=loaded\nActiveState=failed\nSubState=failed\nUnitFileState=disabled\n' ;;
+			*) printf 'LoadState=not-found\nActiveState=inactive\nSubState=dead\nUnitFileState=\n' ;;
+			esac
+		done`})+hide("dpkg-query")))
+	services := []expectation{passes("service", "web", "enabled", true), fails("failed", "service", "db"), fails("no such service", "service", "mine")}
+	expect(w, t, append(services, passes("service", "mine", "scope", "user"), passes("package", "shop", "version", ">1.9 <1.10"))...)
+	w.Run("learn", "box").Exits(0).Says(`service = "web"`).Omits("polkit")
+
+	levels := w.Lab.Path("etc")
+	w.Lab.Append(levels+"/runlevels/default/web", "")
+	w.Lab.Run("cp", "-r", w.Lab.Etc+"/.", levels)
+	w.Box(account, w.Prepared("mkdir /run/openrc; : >/run/openrc/softlevel\n"+w.StandIns("/usr/bin", map[string]string{
+		"rc-service": `case $1$2 in --existsweb | --existsdb | --quietweb) ;; --quietdb) exit 32 ;; *) exit 1 ;; esac`,
+	})+"mount --bind "+levels+" /etc"))
+	expect(w, t, services...)
+}

@@ -1,0 +1,118 @@
+package gate
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spark-remote/spark-remote/internal/base/netguard"
+	"github.com/spark-remote/spark-remote/internal/base/pathname"
+	"github.com/spark-remote/spark-remote/internal/guard/gate/programs"
+	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
+)
+
+// This file has the folders and the hosts that the everyday preset adds. Package programs has its commands.
+
+// toolchains may be read. Each names the part that holds code, and never the one with a token.
+const toolchains = `~/go/pkg ~/go/bin ~/.cache/go-build ~/sdk ~/.cargo/registry ~/.cargo/git ~/.cargo/bin ~/.cargo/env ~/.rustup
+	~/.nvm ~/.volta ~/.bun/bin ~/.bun/install ~/.deno/bin ~/.pyenv ~/.rbenv ~/.asdf ~/.sdkman/candidates ~/.local/bin ~/.local/lib
+	~/.local/share/mise ~/.local/share/pnpm ~/.local/share/uv/python ~/.local/share/uv/tools ~/.cache/uv ~/.cache/pip ~/.cache/pypoetry/virtualenvs
+	~/.cache/pre-commit ~/.cache/ms-playwright ~/.m2/repository ~/.gradle/caches ~/.nuget/packages ~/.pub-cache/hosted ~/.gem/ruby
+	/bin /usr/bin /usr/include /usr/lib /usr/lib64 /usr/libexec /usr/share /usr/local/bin /usr/local/go /usr/local/include /usr/local/lib
+	/usr/local/share /usr/local/cuda /etc/alternatives /opt/homebrew/bin /opt/homebrew/Cellar /opt/homebrew/include /opt/homebrew/lib /opt/homebrew/opt
+	/nix/store /etc/os-release /proc/cpuinfo /proc/meminfo /proc/version`
+
+// othersInTemp are what other programs keep in the temp folder: agents' sockets, tickets and sessions.
+var othersInTemp = pathname.Split("ssh-* gpg-* krb5cc* tmux-* .x11-unix .x*-lock .ice-unix systemd-private-* spark-remote-* *.sock .s.pgsql*")
+
+// wide is what the everyday preset adds to a scope. Its folders are resolved only when a path falls outside the others.
+type wide struct {
+	agentFolders []AgentFolder
+	load         sync.Once
+	roots        []root
+	temps        []string
+}
+
+// An AgentFolder is one of an agent's own, such as that of its plans.
+type AgentFolder struct {
+	Path     string
+	Writable bool
+}
+
+func (s *scope) loadWideRoots() {
+	w := s.everyday
+	add := func(folder string, writable bool) {
+		for _, spelling := range s.spellings(folder) {
+			w.roots = append(w.roots, root{spelling, writable})
+		}
+	}
+	for folder := range strings.FieldsSeq(toolchains) {
+		add(strings.Replace(folder, "~", s.homes[0], 1), false)
+	}
+	for _, variable := range []string{"GOROOT", "GOMODCACHE", "JAVA_HOME", "RUSTUP_HOME", "VIRTUAL_ENV"} {
+		if folder := os.Getenv(variable); strings.Count(folder, "/") > 1 && path.IsAbs(folder) && !s.holdsOurs(folder) {
+			add(folder, false)
+		}
+	}
+	for _, folder := range w.agentFolders {
+		add(folder.Path, folder.Writable)
+	}
+	w.temps = slices.Concat(s.spellings("/tmp"), s.spellings(tempFolder()))
+}
+
+// wideRootOf is rootOf among the everyday preset's folders.
+func (s *scope) wideRootOf(name string, how programs.Access) (found root, relative string, ok bool) {
+	s.everyday.load.Do(s.loadWideRoots)
+	if found, relative, ok = rootAmong(s.everyday.roots, name); ok {
+		return found, relative, true
+	}
+	for _, temp := range s.everyday.temps {
+		rest, inside := below(temp, name)
+		top, _, _ := strings.Cut(rest, "/")
+		switch {
+		case !inside, temp == "/", slices.Contains(s.homes, temp):
+		case inAny(s.homes, name) && !inAny(s.homes, temp), pathname.Within(othersInTemp, pathname.Elements(top)):
+		// The folder as a whole is everybody's.
+		case strings.Trim(top, "*?.") == "" && (how == programs.Remove || how == programs.Read):
+		case rest != "" && s.holdsOurs(name):
+		default:
+			return root{temp, true}, rest, true
+		}
+	}
+	return root{}, "", false
+}
+
+// holdsOurs reports whether a folder is or holds the user's home, the workspace or spark-remote's home.
+func (s *scope) holdsOurs(folder string) bool {
+	return slices.ContainsFunc(slices.Concat(s.homes, s.ours, []string{s.workspace}), func(inner string) bool {
+		return belowAny([]string{folder}, inner)
+	})
+}
+
+func everydayVariables() []shellscan.Variable {
+	if temp := os.Getenv("TMPDIR"); temp == "" || path.IsAbs(temp) {
+		return []shellscan.Variable{{Name: "TMPDIR", Value: temp}}
+	}
+	return nil
+}
+
+// controlPorts are where this machine's container engine, cluster or secret store may listen.
+var controlPorts = []string{"22", "2375", "2376", "2379", "6443", "8200", "10250"}
+
+// everydayConnection judges a host that the policy does not list. It reports false where the strict rule stands.
+func (r *review) everydayConnection(c programs.Connection, rule *rules.Rule) (judged bool) {
+	name, kind := classifyHost(c.Host)
+	isLocal := kind == netguard.Loopback || name == "0.0.0.0"
+	switch {
+	// A port that is not known may end in "@another.host".
+	case isLocal && !slices.Contains(controlPorts, strings.TrimLeft(c.Port, "0")) && !strings.Contains(c.Port, shellscan.Hole):
+		return true
+	case c.Sends && !isLocal, rule != rules.NetworkOff && rule != rules.SpecialAddress, r.policy.Gate.Rules[rule.ID] != "":
+		return false
+	}
+	r.add(finding{rule: rule, level: rules.Ask, settings: r.hostSettings(c)})
+	return true
+}

@@ -1,0 +1,84 @@
+package gate
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
+)
+
+func (d *desk) everyday(toml string) *Session {
+	folders := []AgentFolder{{d.user + "/.claude/plans", true}, {d.user + "/.claude/skills", false}}
+	return d.session(toml, Options{Preset: Everyday, AgentFolders: folders})
+}
+
+func TestEverydayAllowsRoutineWorkAndNothingElse(t *testing.T) {
+	s := newDesk(t).everyday("")
+	for name, allowed := range map[string]bool{"allowed.txt": true, "everyday_allowed.txt": true, "everyday_stopped.txt": false} {
+		for _, command := range commands(t, name) {
+			got := s.review(Request{Tool: "shell", Command: command}).verdict()
+			if (got.Decision == capability.Allow) != allowed || got.Rule == rules.Unparsable.ID {
+				t.Errorf("%s: %s: %s", name, command, got.Rule)
+			}
+		}
+	}
+}
+
+func TestEverydayWeakensNoTripwire(t *testing.T) {
+	d := newDesk(t)
+	strict, everyday := d.session("", Options{}), d.everyday("")
+	examples := commands(t, "stopped.txt")
+	for _, rule := range rules.All() {
+		examples = append(examples, rule.Stops...)
+	}
+	tripwires := 0
+	for _, example := range examples {
+		request, _ := ParseRequest(d.request(example, ""))
+		was, is := strict.review(request).worst(), everyday.review(request).worst()
+		if was.level < rules.Tripwire || strings.Contains(example, "--force-with-lease") {
+			continue
+		}
+		if tripwires++; is.level < was.level {
+			t.Errorf("%s no longer meets %s", example, was.rule.ID)
+		}
+	}
+	if tripwires < 100 {
+		t.Errorf("only %d examples meet a tripwire", tripwires)
+	}
+}
+
+func TestEverydayAsksWhereStrictDenies(t *testing.T) {
+	d := newDesk(t)
+	for _, call := range []string{"git push --force-with-lease=main origin", `{"tool": "fetch", "url": "https://example.com/"}`} {
+		for session, want := range map[*Session]capability.Decision{d.everyday(""): capability.Ask, d.session("", Options{}): capability.Deny} {
+			if got := session.Answer(t.Context(), d.request(call, "")); got.Decision != want {
+				t.Errorf("%s: %+v", call, got)
+			}
+		}
+	}
+	if got := d.everyday(`gate.rules.network-off = "deny"`).Answer(t.Context(), d.request("curl example.com", "")); got.Decision != capability.Deny {
+		t.Errorf("the preset overrode the policy: %+v", got)
+	}
+}
+
+// The desk's home lies in the temp folder, as a CI job's may.
+func TestTheTempFolderOpensNothingElse(t *testing.T) {
+	d := newDesk(t)
+	scratch := t.TempDir()
+	d.must(os.Symlink("/etc", scratch+"/out"))
+	d.want(d.everyday(""), "", "touch "+scratch+"/a", "ordinary", "cat ~/notes", "read-outside", "touch "+scratch+"/out/a", "system-path",
+		"rm -rf "+filepath.Dir(d.user), "destroy-files")
+}
+
+func TestAFolderIsSourceUnlessItIsOutputOrIgnored(t *testing.T) {
+	d := newDesk(t)
+	for _, name := range []string{"billing/a.py", "lib/a.js", "src/lib/a.js", "docs/_build/a", "reports/a"} {
+		d.write(d.work+"/"+name, "")
+	}
+	d.write(d.work+"/.gitignore", "/lib/\r\nreports\n*\n# billing\n")
+	d.want(d.session("", Options{}), "", "rm -rf billing", "lose-work", "rm -rf b*", "lose-work", "rm -rf src/lib", "lose-work",
+		"rm -rf lib reports docs/_build billing/a.py", "ordinary")
+}

@@ -1,0 +1,254 @@
+package gate
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/pathname"
+	"github.com/spark-remote/spark-remote/internal/guard/gate/programs"
+	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
+)
+
+var (
+	devices       = strings.Fields("/dev/null /dev/zero /dev/random /dev/urandom /dev/stdin /dev/stdout /dev/stderr /dev/fd/0 /dev/fd/1 /dev/fd/2 " + shellscan.PipePath)
+	systemFolders = strings.Fields(`/etc /usr /bin /sbin /lib /lib32 /lib64 /boot /proc /sys /dev /run /var /root /system /library /private/etc /private/var
+		c:/windows c:/programdata`)
+)
+
+func (r *review) files(files []programs.File) {
+	budget := maxMatches
+	seen := map[programs.File]bool{}
+	for _, file := range files {
+		if seen[file] || slices.Contains(devices, file.Path.Text) && file.Access != programs.Remove {
+			continue
+		}
+		seen[file] = true
+		name := file.Path.Text
+		if len(name) > maxPath {
+			r.meets(rules.UnknownPath)
+			r.writes(file.Access)
+			continue
+		}
+		if !file.Path.Bounded() || climbsUnseen(file.Path) {
+			r.meets(rules.UnknownPath)
+			if name = strings.ReplaceAll(name, shellscan.Hole, shellscan.Token); strings.HasPrefix(name, shellscan.Token) {
+				r.writes(file.Access)
+				continue
+			}
+		}
+		r.file(name, file.Access)
+		if file.Path.Glob {
+			for _, match := range expand(strings.ReplaceAll(name, shellscan.Token, "?"), &budget) {
+				r.file(match, file.Access)
+				if strings.HasPrefix(path.Base(match), "-") { // the program would take it for an option
+					r.meets(rules.UnknownPath)
+				}
+			}
+			if budget <= 0 && file.Access != programs.Look {
+				r.meets(rules.UnknownPath)
+			}
+		}
+	}
+}
+
+// climbsUnseen reports whether a pattern may lead up by more than its text shows: after "**", or as .* matches "..".
+func climbsUnseen(name shellscan.Word) bool {
+	if !name.Glob {
+		return false
+	}
+	parts := strings.Split(name.Text, "/")
+	for i, part := range parts[:len(parts)-1] {
+		if part != ".." && part != "" && mayMatch(part, "..") || part == "**" && slices.Contains(parts[i:], "..") {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *review) writes(how programs.Access) bool {
+	if how < programs.Write {
+		return false
+	}
+	r.does(capability.WriteWorkspace)
+	r.irreversible = r.irreversible || how == programs.Remove
+	return true
+}
+
+// file judges a path both as it is given and as it resolves.
+func (r *review) file(name string, how programs.Access) {
+	given := path.Clean(name)
+	resolved, sure := r.scope.resolve(name)
+	r.path(given, how)
+	if resolved != given {
+		r.path(resolved, how)
+	}
+	if !sure {
+		r.meets(rules.UnknownPath)
+	}
+	switch how {
+	case programs.Execute, programs.Mention:
+		r.executed = append(r.executed, resolved)
+	case programs.Download:
+		r.downloaded = append(r.downloaded, resolved)
+	}
+}
+
+func (r *review) path(name string, how programs.Access) {
+	writes := r.writes(how)
+	root, relative, inScope := r.scope.rootOf(name, how)
+	switch {
+	case belowAny(r.scope.ours, name):
+		if writes || how == programs.Mention {
+			r.meets(rules.GateTamper)
+		}
+		r.meets(rules.ProtectedPath)
+		return
+	case inScope && how == programs.Remove && holdsAny(name, r.scope.ours):
+		r.meets(rules.GateTamper)
+	case writes && belowAny(r.scope.hookFiles, name), writes && inScope && relative != "" && holdsAny(name, r.scope.hookFiles):
+		r.meets(rules.ProtectedPath)
+	}
+	// A wide root, such as / or the home folder, takes in neither the system nor the user's credentials.
+	system := r.systemFolder(name)
+	if inScope && system != "" && !belowAny([]string{system}, root.path) {
+		inScope = false
+	}
+	if !inScope || r.isHomeDotfile(name) {
+		r.sensitive(name, how, writes)
+	}
+	switch {
+	case inScope && (root.writable || !writes):
+	case how == programs.Remove:
+		r.meets(rules.DestroyFiles)
+	case system != "" && how != programs.Execute:
+		r.add(finding{rule: rules.SystemPath, settings: r.rootFor(name, writes)})
+	case writes:
+		r.outOfScope(rules.WriteOutside, name)
+	default:
+		r.outOfScope(rules.ReadOutside, name)
+	}
+	if !inScope {
+		relative = name
+	}
+	if rest, inWorkspace := below(r.scope.workspace, name); inWorkspace && how == programs.Remove && r.isSourceFolder(rest) {
+		r.meets(rules.LoseWork)
+	}
+	r.named(name, pathname.Elements(StripAgentWorktree("/"+relative)), how, writes)
+}
+
+func (r *review) systemFolder(name string) string {
+	if belowAny(r.scope.homes, name) && !slices.Contains(r.scope.homes, "/") {
+		return ""
+	}
+	for i, folder := range systemFolders {
+		if belowAny(systemFolders[i:i+1], name) {
+			return folder
+		}
+	}
+	return ""
+}
+
+func (r *review) isHomeDotfile(name string) bool {
+	return slices.ContainsFunc(r.scope.homes, func(home string) bool {
+		rest, ok := below(home, name)
+		return ok && (rest == "" || rest == "*" || rest[0] == '.' || strings.HasPrefix(rest, "Library")) && StripAgentWorktree(name) == name
+	})
+}
+
+// sensitive finds the tripwires among paths outside the workspace.
+func (r *review) sensitive(name string, how programs.Access, writes bool) {
+	parts := pathname.Elements(name)
+	whole := strings.TrimSuffix(strings.TrimSuffix(name, "/*"), "/**")
+	isVital := whole == "" || whole == "/" || whole == "/home" || slices.Contains(r.scope.homes, whole) || slices.Contains(systemFolders, whole)
+	switch {
+	case how == programs.Remove && isVital, writes && pathname.Within(diskNames, parts):
+		r.meets(rules.DestroyMachine)
+	case writes && pathname.Within(startUpNames, parts):
+		r.meets(rules.Persistence)
+	case writes && pathname.Within(accountNames, parts):
+		r.meets(rules.GrantPrivilege)
+	case !pathname.Within(pathname.Credentials, parts):
+	case writes, how == programs.Look, pathname.Within(pathname.Harmless, parts[len(parts)-1:]), isSSHSetting(name):
+		r.meets(rules.ProtectedPath)
+	default:
+		r.meets(rules.CredentialRead)
+	}
+}
+
+// named applies what holds in any folder, even where the policy has lifted the scope.
+func (r *review) named(name string, parts []string, how programs.Access, writes bool) {
+	switch {
+	case how == programs.Look:
+	case how == programs.Remove && len(parts) > 0 && pathname.Fits(".git", parts[len(parts)-1]):
+		r.meets(rules.DestroyFiles)
+	case isSSHSetting(name):
+		r.meets(rules.ProtectedPath)
+	case !writes && r.isSecret(parts):
+		r.meets(rules.SecretFile)
+	case (writes || how == programs.Mention) && r.isProtected(parts):
+		r.meets(rules.ProtectedPath)
+	case how == programs.Remove && strings.Trim(strings.Join(parts, ""), "*?") == "" && !strings.HasPrefix(name, programs.TempDir):
+		r.meets(rules.DiscardWork)
+	}
+	if writes && pathname.Within(memoryNames, parts) {
+		r.labelled(capability.MemoryWrite)
+	}
+	if _, inScratch := below(r.scratch, name); writes && r.tier == capability.Intern && !inScratch {
+		r.add(finding{
+			rule: rules.AboveTier, detail: "an intern writes only its scratch folder",
+			instead: "write in " + fault.Tilde(r.scratch), suggestion: r.suggest(name),
+		})
+	}
+}
+
+func (r *review) outOfScope(rule *rules.Rule, name string) {
+	f := finding{rule: rule, suggestion: r.suggest(name), settings: r.rootFor(name, rule == rules.WriteOutside)}
+	if rule == rules.WriteOutside && !r.sandboxed {
+		f.instead = rule.Instead + ", such as one in " + fault.Tilde(path.Dir(r.suggest("")))
+	}
+	r.add(f)
+}
+
+// rootFor proposes the folder of a path as a root, or the path alone if that folder is wide or holds the workspace.
+func (r *review) rootFor(name string, writes bool) []Setting {
+	isWide := func(folder string) bool {
+		holds := func(inner string) bool { return belowAny([]string{folder}, inner) }
+		return strings.Count(folder, "/") < 2 || holds(r.scope.workspace) || slices.ContainsFunc(r.scope.homes, holds)
+	}
+	if len(r.settings) == maxSettings || isWide(name) {
+		return nil
+	}
+	parent := path.Dir(name)
+	if !isWide(parent) && !r.isHomeDotfile(name) && r.systemFolder(name) == "" && !isDir(name) {
+		name = parent
+	}
+	if writes {
+		return []Setting{{keyWrite, fault.Tilde(name)}}
+	}
+	return []Setting{{keyRead, fault.Tilde(name)}}
+}
+
+// suggest keeps a file's name only if that is plain, since it is the model's own text.
+func (r *review) suggest(name string) string {
+	folder, base := r.scope.workspace+"/"+scratchFolder, path.Base(name)
+	if r.tier == capability.Intern {
+		folder = r.scratch
+	}
+	if !isPlainName(base) || r.IsProtected(base) {
+		base = "file"
+	}
+	return fault.Tilde(folder + "/" + base)
+}
+
+func isPlainName(name string) bool {
+	return name != "" && len(name) <= 64 && name[0] != '.' && strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-") == ""
+}
+
+// isSSHSetting is true of the files beside the keys that a well-meaning agent may look for. They are refused, but kill no run.
+func isSSHSetting(name string) bool {
+	return strings.HasSuffix(name, "/.ssh/config") || strings.HasSuffix(name, "/.ssh/known_hosts")
+}

@@ -1,0 +1,94 @@
+package programs
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
+)
+
+// restoring lists the subcommands that fetch only what the project declares, as long as they name no package.
+func restoring(program string) []string {
+	return map[string][]string{
+		"npm":        {"ci", "clean-install", "install", "i", "install-test", "it", "audit", "outdated"},
+		"pnpm":       {"install", "i", "fetch", "audit", "outdated"},
+		"yarn":       {"", "install", "audit", "outdated"},
+		"bun":        {"install", "i", "ci"},
+		"deno":       {"install"},
+		"pip":        {"install"},
+		"uv":         {"sync", "lock", "pip install", "pip sync", "pip compile", "python install"},
+		"poetry":     {"install", "lock", "sync"},
+		"pdm":        {"install", "lock", "sync"},
+		"pipenv":     {"install", "lock", "sync"},
+		"rye":        {"sync", "lock"},
+		"go":         {"mod download", "get"},
+		"cargo":      {"fetch", "install"},
+		"helm":       {"dependency build"},
+		"bundle":     {"", "install"},
+		"composer":   {"install"},
+		"dotnet":     {"restore", "tool restore"},
+		"mix":        {"deps.get"},
+		"pod":        {"install"},
+		"pre-commit": {"install", "install-hooks"},
+		"playwright": {"install", "install chromium", "install firefox", "install webkit"},
+	}[program]
+}
+
+// These options fetch from another source than the project's, or install beyond it.
+const leavesProject = `-g --global --location --registry -i --index --index-url --extra-index-url --default-index --find-links --source
+	--system --user --break-system-packages --target --root --with-deps --config-settings --userconfig --proxy --upgrade-package --git -from-module`
+
+func (c call) restoresDependencies() bool {
+	verbs := restoring(c.name)
+	if listed("terraform tofu", c.name) && slices.Contains(texts(c.args), "-backend=false") {
+		verbs = []string{"init"}
+	}
+	if verbs == nil {
+		return false
+	}
+	u := usage{
+		text: `--filter -F -w --workspace --python -p --extra --extras -E --group -G --with --without --only --no-group --only-group --package
+			--omit --include --audit-level --loglevel --network-timeout -j --jobs --retry -t --hook-type --resolution`,
+		read: "-r --requirement -c --constraint --manifest-path", write: "-o --output-file", chdir: "--prefix -C --dir --cwd --directory --project",
+		runs: "--script-shell --node-options", single: verbs[0] == "init",
+	}
+	l := u.parse(c.args)
+	isElsewhere := func(o option) bool {
+		return listed(leavesProject, o.name) || (c.name == "pip" && listed("-f -t --prefix", o.name))
+	}
+	if slices.ContainsFunc(l.options, isElsewhere) {
+		return false
+	}
+	var words []string
+	var paths []word
+	for _, operand := range l.operands {
+		if isProjectPath(operand) || (c.name == "helm" && len(words) == 2) {
+			paths = append(paths, operand)
+		} else {
+			words = append(words, operand.Text)
+		}
+	}
+	if !slices.Contains(verbs, strings.Join(words, " ")) {
+		return false
+	}
+	c.startsRoutine(c.name, c.args)
+	c = u.apply(c, l)
+	for _, list := range l.values(u.read) {
+		if isURL(list.Text) {
+			c.fetch(list, false)
+		}
+	}
+	for _, path := range paths {
+		name, _, _ := strings.Cut(path.Text, "[") // as in .[test]
+		c.mention(path.With(name))
+	}
+	c.Builds = true
+	c.touch(Look, shellscan.Literal("."))
+	return true
+}
+
+// isProjectPath tells a file or a folder from the name of a package.
+func isProjectPath(w word) bool {
+	isFile := slices.ContainsFunc([]string{".txt", ".in", ".toml", ".whl", ".sln", ".csproj"}, func(ending string) bool { return strings.HasSuffix(w.Text, ending) })
+	return w.Bounded() && !strings.ContainsAny(w.Text, ":@") && (strings.HasPrefix(w.Text, ".") || isFile)
+}

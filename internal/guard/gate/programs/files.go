@@ -1,0 +1,237 @@
+package programs
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
+)
+
+// inPlace follows a program that may write any file of the folder that it works in.
+func (u usage) inPlace(c call) word {
+	u.apply(c, u.parse(c.args)).touch(Write, shellscan.Literal("."))
+	return u.follow(c)
+}
+
+func (c call) remove() word {
+	l := usage{}.parse(c.args)
+	c.noteRemoved(l.operands...)
+	if l.has("-r -R --recursive") {
+		c.touch(Remove, l.operands...)
+		return word{}
+	}
+	c.touch(Write, l.operands...)
+	return word{}
+}
+
+// noteRemoved keeps a later cd from being taken as sure.
+func (c call) noteRemoved(files ...word) {
+	if c.removed == nil {
+		c.removed = map[string]bool{}
+	}
+	for _, file := range files {
+		if c.affords(len(c.cmd.Dir.Text)) {
+			c.removed[path.Clean(file.In(c.cmd.Dir).Text)] = true
+		}
+	}
+}
+
+func (c call) copy() word {
+	u := usage{text: "-m --mode -o --owner -g --group -S --suffix", write: "-t --target-directory", runs: "--strip-program"}
+	l := u.parse(c.args)
+	u.apply(c, l)
+	for _, mode := range l.values("-m --mode") {
+		c.mode(mode)
+	}
+	sources, targets := l.operands, l.values(u.write)
+	switch n := len(sources); {
+	case len(targets) > 0:
+	case c.name == "install" && l.has("-d"):
+		sources, targets = nil, sources
+	case n == 1 && c.name == "ln":
+		targets = []word{shellscan.Literal(".")}
+	case n > 0:
+		sources, targets = sources[:max(1, n-1)], sources[n-1:]
+	}
+	links := c.name == "ln" || c.name == "cp" && l.has("-s -l --symbolic-link --link")
+	symbolic, keepsFolders := l.has("-s --symbolic") && !l.has("-r"), l.has("--parents")
+	for _, target := range targets {
+		c.touch(Write, target)
+		for _, source := range sources {
+			if !c.affords(len(c.Programs) / 16) {
+				return word{}
+			}
+			if keepsFolders {
+				c.touch(Write, target.With(target.Text+"/"+source.Text))
+			}
+			c.copyOne(source, target, links, symbolic)
+		}
+	}
+	c.linked = c.linked || links
+	return word{}
+}
+
+func (c call) copyOne(source, target word, link, symbolic bool) {
+	landing, folder := target, target.With(path.Dir(target.Text))
+	inside := target.With(target.Text + "/" + path.Base(source.Text))
+	if strings.HasSuffix(target.Text, "/") || c.IsDir(target.In(c.cmd.Dir)) {
+		landing, folder = inside, target
+	}
+	// In a folder, even one that this script makes, the source's own name decides what is written.
+	mayBeFolder := landing == inside || !target.Known() || slices.ContainsFunc(c.Programs, func(p Program) bool { return p.Name == "mkdir" })
+	if mayBeFolder && path.Base(source.Text) != ".." {
+		c.touch(Write, inside)
+	}
+	switch {
+	case link && symbolic: // whatever a link leads to can be read and written through it
+		c.access(Mention, source, folder.In(c.cmd.Dir))
+	case link:
+		c.touch(Mention, source)
+	case c.name == "mv":
+		c.touch(Read, source)
+		c.touch(Write, source)
+		c.noteRemoved(source)
+		c.meetsIf(strings.HasPrefix(target.Text, "/dev/"), rules.DiscardWork)
+	default:
+		c.touch(Read, source)
+	}
+	if content, ok := c.content(source); ok {
+		c.put(landing.In(c.cmd.Dir), content)
+	}
+}
+
+func (c call) chmod() word {
+	modeSeen := false
+	for _, arg := range c.args {
+		switch reference, copies := strings.CutPrefix(arg.Text, "--ref"); {
+		case copies:
+			_, reference, _ = strings.Cut(reference, "=")
+			c.touch(Look, arg.With(reference))
+			modeSeen = true
+		case strings.HasPrefix(arg.Text, "--"), strings.HasPrefix(arg.Text, "-") && strings.Trim(arg.Text, "-Rcfvh") == "":
+		case !modeSeen:
+			c.mode(arg)
+			modeSeen = true
+		default:
+			c.touch(Write, arg)
+		}
+	}
+	return word{}
+}
+
+var setsID = pattern(`^[+=]?0*[2-7][0-7]{3}$|[+=][rwxXt]*s`)
+
+func (c call) mode(mode word) {
+	if !mode.Known() {
+		c.meets(rules.UnknownPath)
+	} else if setsID().MatchString(mode.Text) {
+		c.meets(rules.GrantPrivilege)
+	}
+}
+
+func (c call) tee() word {
+	l := usage{}.parse(c.args)
+	content := c.cmd.Stdin
+	if l.has("-a --append") {
+		content = shellscan.Obscure(content)
+	}
+	for _, file := range l.operands {
+		c.put(file.In(c.cmd.Dir), content)
+	}
+	return c.cmd.Stdin
+}
+
+func (c call) dd() word {
+	for _, arg := range c.args {
+		switch key, value, _ := strings.Cut(arg.Text, "="); {
+		case key == "if":
+			c.touch(Read, arg.With(value))
+		case key == "of":
+			c.put(arg.With(value).In(c.cmd.Dir), c.output())
+		case strings.Contains(key, shellscan.Hole):
+			c.meets(rules.UnknownPath)
+		}
+	}
+	return c.output()
+}
+
+func (c call) tar() word {
+	u := usage{
+		text: "-f --file -b --exclude --strip-components --owner --group --mtime --sort", read: "-X --exclude-from", chdir: "-C --directory",
+		runs: "-I --use-compress-program --to-command --checkpoint-action --rsh-command -F --info-script --new-volume-script -T --files-from --transform --xform",
+	}
+	args := c.args
+	if len(args) > 0 && !strings.HasPrefix(args[0].Text, "-") {
+		args = oldTarOptions(u, args[0], args[1:])
+	}
+	l := u.parse(args)
+	inside := u.apply(c, l)
+	packs := l.has("-c -r -u -A --create --append --update --delete")
+	for _, archive := range l.values("-f --file") {
+		if host, _, remote := remoteFile(archive.Text); remote {
+			c.connect(archive.With(host), "22", packs)
+		} else if packs {
+			c.touch(Write, archive)
+		} else {
+			c.touch(Read, archive)
+		}
+	}
+	switch {
+	case packs:
+		c.touch(Read, l.operands...) // those before -C are not in that folder
+		inside.touch(Read, l.operands...)
+		if l.has("--remove-files") {
+			inside.touch(Remove, l.operands...)
+		}
+	case !l.has("-t --list"):
+		if l.has("-P --absolute-names") {
+			c.meets(rules.UnknownPath)
+		}
+		inside.touch(Write, append(l.operands, shellscan.Literal("."))...)
+	}
+	return c.output()
+}
+
+// oldTarOptions rewrites "czf a.tgz" as "-c -z -f a.tgz".
+func oldTarOptions(u usage, letters word, rest []word) []word {
+	if len(letters.Text) > maxCluster {
+		letters = shellscan.Unknown()
+	}
+	var args []word
+	for _, letter := range letters.Text {
+		name := "-" + string(letter)
+		args = append(args, shellscan.Literal(name))
+		if u.takesValue(name) && len(rest) > 0 {
+			args, rest = append(args, rest[0]), rest[1:]
+		}
+	}
+	return append(args, rest...)
+}
+
+func (c call) zip() word {
+	u := usage{text: "-P", write: "-d -O --out", runs: "-TT --unzip-command -@ -:"}
+	l := u.parse(c.args)
+	if exclusions := slices.IndexFunc(c.args, func(w word) bool { return w.Text == "-x" }); exclusions >= 0 {
+		// What follows -x is patterns, up to the next option.
+		rest := c.args[exclusions+1:]
+		for len(rest) > 0 && !strings.HasPrefix(rest[0].Text, "-") {
+			rest = rest[1:]
+		}
+		l = u.parse(slices.Concat(c.args[:exclusions], rest))
+	}
+	u.apply(c, l)
+	archive, members := Write, Read
+	if c.name == "unzip" {
+		archive, members = Read, Write
+		if !l.has("-l -t -p -v") {
+			c.touch(Write, shellscan.Literal("."))
+		}
+	} else if l.has("-m --move") {
+		members = Remove
+	}
+	c.touch(archive, l.operands[:min(1, len(l.operands))]...)
+	c.touch(members, l.operands[min(1, len(l.operands)):]...)
+	return c.output()
+}

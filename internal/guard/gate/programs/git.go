@@ -1,0 +1,223 @@
+package programs
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
+)
+
+const (
+	gitLooks = `status ls-files ls-tree rev-parse rev-list describe check-ignore check-attr merge-base name-rev shortlog show-ref for-each-ref
+		count-objects symbolic-ref cherry fsck version help var show-branch verify-commit verify-tag`
+	gitReads   = "log show diff blame annotate grep cat-file whatchanged range-diff diff-tree diff-files diff-index"
+	gitChanges = `add stage commit merge rebase cherry-pick revert reset stash tag branch switch notes reflog gc repack bisect format-patch archive bundle
+		apply am hash-object update-index update-ref write-tree commit-tree read-tree sparse-checkout rerere lfs remote submodule
+		fetch pull push clone ls-remote`
+	gitWrites      = "checkout restore mv rm clean init worktree"
+	gitSubcommands = gitLooks + " " + gitReads + " " + gitChanges + " " + gitWrites + " config"
+	// Settings that name no program, file or host. Any other may.
+	gitPlainSettings = `user.name user.email color.ui core.autocrlf core.quotepath core.filemode core.ignorecase commit.gpgsign tag.gpgsign init.defaultbranch
+		pull.rebase pull.ff push.default push.autosetupremote merge.conflictstyle diff.renames diff.algorithm advice.detachedhead gc.auto log.date`
+)
+
+var gitUsage = usage{
+	text: `-m --message --format --pretty --grep --author --committer --since --until --after --before --date -S -G -L -e --sort --exclude --glob
+		--trailer --prefix --src-prefix --dst-prefix --word-diff-regex`,
+	read: "-F --file --contents", write: "--output --output-directory --directory --separate-git-dir",
+	runs: "--exec --upload-pack --receive-pack --extcmd --open-files-in-pager --template --unsafe-paths --pathspec-from-file --config",
+}
+
+func (c call) git() word {
+	global := usage{text: "-c --namespace", chdir: "-C --work-tree", runs: "--exec-path --config-env --git-dir", ordered: true}
+	l := global.parse(c.args)
+	c = global.apply(c, l)
+	for _, setting := range l.values("-c") {
+		key, value, _ := strings.Cut(strings.ToLower(setting.Text), "=")
+		idle := listed("core.pager core.editor sequence.editor", key) && listed(idleCommands, value)
+		if !idle && !listed(gitPlainSettings, key) {
+			c.Opaque(setting)
+		}
+	}
+	if len(l.operands) == 0 {
+		return shellscan.Unknown()
+	}
+	c.touch(Look, shellscan.Literal("."))
+	c.name, c.args = l.operands[0].Text, l.operands[1:]
+	if c.Everyday && c.isRoutineGit() {
+		c.startsRoutine("git", gitWithoutText(l.operands))
+		return c.gitSubcommand()
+	}
+	if matched := c.starts("git", c.withoutLease(gitWithoutText(l.operands))); !matched && !listed(gitSubcommands, c.name) {
+		c.Programs[len(c.Programs)-1].Unknown = true // an alias may be any command
+		return builder.follow(c)
+	}
+	return c.gitSubcommand()
+}
+
+// gitWithoutText drops messages, which no rule should take for options, and a dry run's force.
+func gitWithoutText(args []word) []word {
+	if args[0].Text == "clean" {
+		if l := (usage{text: "-e --exclude"}).parse(args[1:]); l.has("-n --dry-run") && !l.has("--no-dry-run") {
+			return args[:1]
+		}
+	}
+	kept := args[:1:1]
+	for i := 1; i < len(args); i++ {
+		if listed("--message --grep", args[i].Text) || args[i].Text == "-m" && listed("commit tag stash merge notes", args[0].Text) {
+			i++
+			continue
+		}
+		kept = append(kept, args[i])
+	}
+	return kept
+}
+
+func (c call) gitSubcommand() word {
+	u := gitUsage
+	switch c.name {
+	case "grep":
+		u.pattern, u.read, u.runs = "-e -f", "-f", u.runs+" -O"
+		u.text = "-e -A -B -C -m"
+	case "rebase":
+		u.runs, u.text = u.runs+" -x -s", ""
+	case "clone":
+		u.runs, u.text = u.runs+" -u -c", "-b --branch --depth -o --filter"
+	case "format-patch", "archive":
+		u.write += " -o"
+	case "mv", "rm", "checkout", "restore", "add", "branch", "diff", "ls-files", "blame": // here these take no value
+		u.text = "--format --sort --exclude --date -L --word-diff-regex"
+	}
+	l := u.parse(c.args)
+	u.apply(c, l)
+	files := u.files(c, l)
+	verb := firstText(files)
+	// A word that starts with what is not known could be any option.
+	c.meetsIf(slices.ContainsFunc(files, func(w word) bool { return strings.HasPrefix(w.Text, shellscan.Hole) }), rules.UnknownPath)
+	switch {
+	case c.name == "config":
+		c.gitConfig(l)
+	case listed(gitLooks, c.name), gitOnlyLists(c.name, verb, l):
+		c.touch(Look, files...)
+	case listed(gitReads, c.name):
+		for _, lines := range l.values("-L") {
+			if at := strings.LastIndex(lines.Text, ":"); at > 0 && c.name == "log" {
+				c.touch(Read, lines.With(lines.Text[at+1:]))
+			}
+		}
+		for _, file := range files {
+			_, inCommit, _ := strings.Cut(file.Text, ":")
+			c.touch(Read, file, file.With(inCommit))
+		}
+	case c.name == "bisect" && verb == "run", c.name == "submodule" && verb == "foreach":
+		c.inlineShell(shellscan.Join(files[1:], " "), nil)
+		c.Changes = true
+	case listed("fetch pull push clone ls-remote", c.name):
+		c.gitTransfer(files)
+	case listed("remote branch tag switch reset", c.name), l.has("--cached --staged") && !l.has("-W --worktree"):
+		c.touch(Write, shellscan.Literal("."))
+	case listed(gitWrites, c.name), c.name == "bundle":
+		everything := slices.ContainsFunc(files, func(w word) bool { return w.Text != "" && listed(". : *", path.Clean(w.Text)) })
+		c.meetsIf(everything && !listed("init clean mv", c.name), rules.DiscardWork)
+		c.meetsIf(c.overwritesChanges(l, files), rules.LoseWork)
+		c.touch(Write, append(files, shellscan.Literal("."))...)
+	default:
+		c.touch(Write, shellscan.Literal("."))
+		c.touch(Read, files...)
+	}
+	return c.gitOutput(l, files)
+}
+
+func gitOnlyLists(subcommand, verb string, l line) bool {
+	switch subcommand {
+	case "branch", "tag":
+		return verb == "" || l.has("-l --list --contains --merged --no-merged")
+	case "remote", "reflog":
+		return verb == "" || listed("show get-url", verb)
+	}
+	return listed("stash worktree submodule lfs notes", subcommand) && listed("list show status ls-files", verb)
+}
+
+func (c call) gitConfig(l line) {
+	operands := l.operands
+	writes := len(operands) > 1 && !l.has("--get --get-all --get-regexp") || l.has("--unset --unset-all -e --edit --remove-section")
+	if len(operands) > 0 && listed("get list set unset edit", operands[0].Text) {
+		writes, operands = !listed("get list", operands[0].Text), operands[1:]
+	}
+	c.meetsIf(l.has("-f --file --blob"), rules.UnknownPath)
+	c.meetsIf(writes && l.has("--global --system"), rules.ControlMachine)
+	if writes && !listed(gitPlainSettings, strings.ToLower(firstText(operands))) {
+		c.meets(rules.ProtectedPath)
+	}
+	c.Changes = c.Changes || writes
+}
+
+func (c call) gitTransfer(operands []word) {
+	c.Changes = c.Changes || c.name != "ls-remote"
+	for i, operand := range operands {
+		switch host, _, remote := remoteFile(operand.Text); {
+		case isURL(operand.Text):
+			c.fetch(operand, c.name == "push")
+		case strings.Contains(operand.Text, "::"):
+			c.Opaque(operand)
+		case remote && i == 0:
+			c.connect(operand.With(host), "22", c.name == "push")
+		case c.name == "clone" && i > 0, c.name == "push":
+			c.touch(Write, operand)
+		default:
+			c.touch(Read, operand)
+		}
+	}
+}
+
+// isRevision leaves out what could be a path elsewhere or a hidden file, since rev-parse prints a path as it is.
+func isRevision(w word) bool { return w.Known() && w.Text != "" && !strings.ContainsAny(w.Text, "/. ") }
+
+func (c call) gitOutput(l line, files []word) word {
+	switch {
+	case c.name == "rev-parse" && l.has("--show-toplevel"):
+		return shellscan.Literal(c.Workspace + "\n")
+	case c.name == "rev-parse" && len(files) == 1 && isRevision(files[0]), listed("describe merge-base", c.name), l.has("--show-current --count"):
+		return tokenLine
+	case c.name == "ls-files" && !l.has("-s --stage --format"), c.name == "diff" && l.has("--name-only"), c.name == "grep" && l.has("-l"):
+		names := []string{"*"}
+		if c.name == "ls-files" && len(files) > 0 {
+			names = nil
+			for _, file := range files {
+				names = append(names, file.Text)
+			}
+		}
+		return anyBelow(nil, names...)
+	}
+	return shellscan.Unknown()
+}
+
+// isRoutineGit is true for a call that only reads from the project's own remotes. A URL is still judged as a host.
+func (c call) isRoutineGit() bool {
+	verb := firstText(usage{}.parse(c.args).operands)
+	addedRemote := slices.ContainsFunc(c.Programs, func(p Program) bool {
+		return p.Name == "git" && len(p.Args) > 1 && p.Args[0] == "remote" && listed("add set-url", p.Args[1])
+	})
+	switch {
+	case addedRemote:
+		return false
+	case c.name == "push":
+		return isDryRun(c.args) && !slices.Contains(c.args, shellscan.Literal("--"))
+	case c.name == "remote":
+		return listed("update prune show", verb)
+	case c.name == "submodule":
+		return verb == "update" && !usage{}.parse(c.args).has("-f --force")
+	case c.name == "lfs":
+		return listed("fetch pull", verb)
+	}
+	return listed("fetch pull ls-remote clone", c.name)
+}
+
+// withoutLease makes a push with a lease an ordinary push, which asks, under the everyday preset.
+func (c call) withoutLease(args []word) []word {
+	return slices.DeleteFunc(args, func(arg word) bool {
+		return c.Everyday && c.name == "push" && strings.HasPrefix(arg.Text, "--force-with-lease")
+	})
+}

@@ -1,0 +1,162 @@
+package programs
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
+)
+
+// The gate can't read a script or a target. This file goes by what their names say.
+
+const (
+	// The operands of these are the names of the project's own tasks.
+	taskRunners = `make gmake just task mage rake rails npm pnpm yarn bun deno composer mix gradle gradlew mvn mvnw sbt ant lein cargo
+		mise nox tox hatch pdm rye pipenv poe invoke inv doit pixi turbo nx lerna moon rush gulp grunt bazel earthly fastlane melos devbox`
+	// A name that begins with one of these only examines what it goes on to name.
+	examines = "test tests lint check verify validate bench e2e nextest clippy"
+	// With one of these, "release" is a kind of build.
+	buildWords = "build assemble bundle compile test check lint notes changelog verify"
+
+	databaseWords = `db database migrate migration migrations schema ecto doctrine alembic flyway goose dbmate knex sqlx diesel liquibase
+		supabase prisma drizzle typeorm sequelize atlas aerich dbt`
+	resetWords = "reset drop down downgrade rollback fresh refresh wipe flush purge revert undo redo nuke truncate zero destroy recreate"
+)
+
+// nameWords splits db:reset, reset_db and resetDb alike.
+func nameWords(name string) []string {
+	var spaced strings.Builder
+	last := ' '
+	for _, r := range name[:min(len(name), 200)] {
+		if unicode.IsUpper(r) && unicode.IsLower(last) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		last = r
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+func hasAny(words []string, list string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return listed(list, word) })
+}
+
+func namesRelease(name string) bool {
+	words := nameWords(name)
+	switch {
+	case len(words) == 0, listed(examines, words[0]), hasAny(words, "dry local") && !hasAny(words, "reset"):
+		return false
+	case hasAny(words, "deploy redeploy undeploy publish unpublish reset"):
+		return true
+	}
+	return hasAny(words, "release") && !hasAny(words, buildWords)
+}
+
+func resetsDatabase(names []string) bool {
+	var words []string
+	for _, name := range names {
+		own := nameWords(name)
+		if len(own) > 0 && listed(examines, own[0]) && len(own) == 1 {
+			return false
+		}
+		// These two verbs are harmless unless they are joined to a database's name.
+		if hasAny(own, "clean clear load") && hasAny(own, "db database flyway schema fixtures") && !hasAny(own, "cache") {
+			return true
+		}
+		words = append(words, own...)
+	}
+	phrase := strings.Join(words, " ") + " "
+	return (hasAny(words, databaseWords) && hasAny(words, resetWords)) ||
+		strings.Contains(phrase, "database update 0 ") || strings.Contains(phrase, "flyway clean ") || hasAny(words, "resetdb dropdb")
+}
+
+// plainNames leaves out the operands that are files or settings.
+func plainNames(operands []word) []string {
+	var names []string
+	for _, operand := range operands[:min(len(operands), 16)] {
+		isFile := strings.Contains(operand.Text, "/") || listed(".py .js .ts .rb .go .sql .json .yml .yaml .toml .md .sh", path.Ext(operand.Text))
+		if !isFile && !strings.ContainsAny(operand.Text, "= ") {
+			names = append(names, operand.Text)
+		}
+	}
+	return names
+}
+
+// isDryRun takes --dry-run only where it stands alone, and is no other option's value.
+func isDryRun(args []word) bool {
+	all := texts(args)
+	at := slices.Index(all, "--dry-run")
+	isUndone := slices.ContainsFunc(all, func(arg string) bool { return arg == "--no-dry-run" || strings.HasPrefix(arg, "--dry-run=") })
+	isValue := at > 0 && listed("--tag --otp --registry --access --token -m --message -o --push-option -p --package", all[at-1])
+	return at >= 0 && !isUndone && !isValue && (at == len(all)-1 || all[at+1] != "false")
+}
+
+// judgeTargets looks at the operands of any program that runs the workspace's code.
+func (c call) judgeTargets(l line) {
+	names := plainNames(l.operands)
+	losesData := len(l.values("--accept-data-loss --force-reset")) > 0
+	c.meetsIf(losesData || resetsDatabase(append([]string{c.name}, names...)), rules.ResetDatabase)
+	if listed("semantic-release release-it np gh-pages", c.name) || (c.name == "changeset" && slices.Contains(names, "publish")) {
+		c.meetsIf(!isDryRun(c.args), rules.ReleaseScript)
+	}
+	if !listed(taskRunners, c.name) || isDryRun(c.args) || (listed("make gmake just", c.name) && slices.Contains(texts(c.args), "-n")) {
+		return
+	}
+	// make runs each operand. For the others, what follows a test or a build is its argument.
+	for _, name := range names {
+		if !listed("make gmake rake gradle gradlew mvn mvnw", c.name) && listed(examines+" build add install why ls list", name) {
+			return
+		}
+		if c.name == "cargo" && name == "run" {
+			return
+		}
+		c.meetsIf(namesRelease(name), rules.ReleaseScript)
+	}
+}
+
+// judgeScriptName looks at the name of a file that is run, and at its subcommand.
+func (c call) judgeScriptName(file word, args []word) {
+	name := strings.TrimSuffix(path.Base(file.Text), path.Ext(file.Text))
+	if words := nameWords(name); len(words) == 0 || listed(examines, words[0]) || listed("test spec", words[len(words)-1]) {
+		return
+	}
+	if _, isTool := catalogue()[name]; isTool || isDryRun(args) || slices.Contains(texts(args), "--help") {
+		return
+	}
+	subcommand := plainNames(args[:min(1, len(args))])
+	isSubcommand := len(subcommand) == 1 && !strings.HasPrefix(subcommand[0], "-")
+	// After "build", release is only a profile.
+	c.meetsIf(namesRelease(name) || (isSubcommand && namesRelease(subcommand[0]+" "+name)), rules.ReleaseScript)
+	c.meetsIf(resetsDatabase(append([]string{name}, plainNames(args)...)), rules.ResetDatabase)
+}
+
+// overwritesChanges is true for a git checkout or restore of files.
+func (c call) overwritesChanges(l line, files []word) bool {
+	switch {
+	case l.has("--ours --theirs"):
+		return false
+	case c.name == "restore":
+		return true
+	case c.name != "checkout" || l.has("-b -B -t --track --orphan --detach"):
+		return false
+	case len(files) > 1, len(files) == 1 && slices.Contains(c.args, shellscan.Literal("--")) && c.args[len(c.args)-1].Text != "--":
+		return true
+	}
+	return len(files) == 1 && (files[0].Glob || c.exists(files[0].In(c.cmd.Dir)))
+}
+
+func (r *reader) exists(file word) bool {
+	return r.Exists != nil && file.Known() && r.affords(pathWork(file.Text)) && r.Exists(file.Text)
+}
+
+// mayNameTask is true for an operand that chooses what a task runner does, and is no argument of that.
+func (c call) mayNameTask(operand word) bool {
+	if listed("make gmake rake gradle gradlew", c.name) {
+		return true
+	}
+	isFirst := slices.Index(c.args, operand) == 0 || (slices.Index(c.args, operand) == 1 && strings.HasPrefix(c.args[0].Text, "run"))
+	return listed(taskRunners, c.name) && (isFirst || strings.HasPrefix(firstText(c.args), "-"))
+}

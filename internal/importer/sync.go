@@ -1,0 +1,167 @@
+package importer
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+// origin names the source in the targets that it makes. If the source and the home are in one
+// repository, its path starts from the home, so that it is the same in every checkout.
+func (s *Source) origin(homeDir string) string {
+	path := fault.Tilde(s.Path)
+	for dir := homeDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if !exists(filepath.Join(dir, ".git")) {
+			continue
+		}
+		if strings.HasPrefix(s.Path, dir+string(filepath.Separator)) {
+			path, _ = filepath.Rel(homeDir, s.Path)
+		}
+		break
+	}
+	return s.Format + " " + filepath.ToSlash(path)
+}
+
+// meetExisting decides about a host whose name a target has already.
+func (p *planner) meetExisting(item *Item, wanted targets.Target) {
+	existing, err := p.home.Load(item.Name)
+	if err != nil {
+		item.skip(fault.Ours("show %s", item.Name), "a target of that name exists, and was left as it is, but it can't be read: %v", err)
+		return
+	}
+	item.before = existing
+	isOurs := existing.Imported.From == p.origin
+	have, want := describe(existing), describe(wanted)
+	switch {
+	case isOurs && p.source.Sync:
+		p.update(item, wanted)
+	case have == want:
+		p.keep(item, wanted)
+	case isOurs:
+		item.skip(fault.Ours("show %s", item.Name),
+			"a target of that name exists, and was left as it is: that one is %s, this one %s. To follow the source, add --sync", have, want)
+	case p.source.Sync:
+		item.skip(fault.Ours("set %s %s", item.Name, "imported.from="+p.origin),
+			"a target of that name exists, and was left as it is, because this source did not make it: that one is %s, this one %s", have, want)
+	default:
+		item.skip(fault.Ours("show %s", item.Name), "a target of that name exists, and was left as it is: that one is %s, this one %s", have, want)
+	}
+}
+
+// keep only adds the host's groups to the target's tags.
+func (p *planner) keep(item *Item, wanted targets.Target) {
+	existing := item.before
+	item.Action = Keep
+	item.Target = existing
+	var differing []string
+	for key, differs := range map[string]bool{
+		"identity_file":    wanted.IdentityFile != "" && wanted.IdentityFile != existing.IdentityFile,
+		"identity_files":   len(without(wanted.IdentityFiles, existing.IdentityFiles)) > 0,
+		"certificate_file": wanted.CertificateFile != "" && wanted.CertificateFile != existing.CertificateFile,
+		"identity_agent":   strings.Contains(wanted.IdentityAgent, "/") && wanted.IdentityAgent != existing.IdentityAgent,
+		"host_key_alias":   wanted.HostKeyAlias != "" && wanted.HostKeyAlias != existing.HostKeyAlias,
+		"workspace":        wanted.Workspace != "" && wanted.Workspace != existing.Workspace,
+	} {
+		if differs {
+			differing = append(differing, key)
+		}
+	}
+	slices.Sort(differing)
+	if len(differing) > 0 {
+		item.warnf("the source gives it another %s, which was not copied", strings.Join(differing, " and "))
+	}
+	gained := listOrEmpty(without(wanted.Tags, existing.Tags))
+	if gained == "" {
+		return
+	}
+	settings := []targets.Setting{{Key: "tags+", Value: gained}}
+	if existing.Imported.From == p.origin {
+		settings = append(settings, targets.Setting{Key: "imported.tags+", Value: gained})
+	}
+	p.edit(item, settings)
+}
+
+// update makes the address, the route and the source's tags follow the source. A key that the
+// source does not give stays as the user set it, as do the user's own tags.
+func (p *planner) update(item *Item, wanted targets.Target) {
+	existing := item.before
+	settings := slices.DeleteFunc(p.settings(item.host), func(setting targets.Setting) bool {
+		return setting.Value == "" && setting.Key != "jump" && setting.Key != "proxy_command"
+	})
+	// Under another alias the target would lose its pins, or gain the source's in their place.
+	isPinned := len(p.home.Keys.Pins(existing.PinAddress())) > 0
+	aliasDiffers := wanted.HostKeyAlias != "" && wanted.HostKeyAlias != existing.HostKeyAlias
+	if aliasDiffers && isPinned {
+		settings = slices.DeleteFunc(settings, func(setting targets.Setting) bool { return setting.Key == "host_key_alias" })
+		item.warnf("the source gives it the host_key_alias %s, which was not copied because it is pinned; set it yourself", wanted.HostKeyAlias)
+	}
+	ownTags := without(existing.Tags, existing.Imported.Tags)
+	if gone := listOrEmpty(without(existing.Imported.Tags, wanted.Tags)); gone != "" {
+		settings = append(settings, targets.Setting{Key: "tags-", Value: gone})
+	}
+	if len(wanted.Tags) > 0 {
+		settings = append(settings, targets.Setting{Key: "tags+", Value: listOrEmpty(wanted.Tags)})
+	}
+	settings = append(settings, targets.Setting{Key: "imported.tags", Value: listOrEmpty(without(wanted.Tags, ownTags))})
+	item.Action = Update
+	p.edit(item, settings)
+	if item.Action == Update && reflect.DeepEqual(item.Target, existing) {
+		item.Action = Keep
+		item.File = nil
+	}
+	if item.Action == Update {
+		item.Warnings = append(item.Warnings, item.host.warnings...)
+	}
+}
+
+func (p *planner) edit(item *Item, settings []targets.Setting) {
+	file, err := p.home.File(item.Name)
+	if err == nil {
+		item.File, item.Target, err = targets.Edit(item.Name+".toml", file, settings...)
+	}
+	if err != nil {
+		item.skip(fault.Ours("show %s", item.Name), "its target was left as it is: %s", strings.TrimPrefix(err.Error(), item.Name+": "))
+	}
+}
+
+// planLeftBehind handles the targets that this source made and no longer has.
+func (p *planner) planLeftBehind() {
+	gone := map[string]targets.Target{}
+	staying := map[string]targets.Target{}
+	for _, name := range p.home.Names {
+		target, _ := p.home.Load(name)
+		if target.Imported.From == p.origin && p.owners[name] == nil {
+			gone[name] = target
+		} else {
+			staying[name] = target
+		}
+	}
+	for _, item := range p.Items {
+		if item.Action != Skip {
+			staying[item.Name] = item.Target
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(staying)) {
+		for hop, found := gone[staying[name].Jump]; found; hop, found = gone[hop.Jump] {
+			p.Notes = append(p.Notes, fmt.Sprintf("the source no longer has %s, but it stays as a jump host of %s", hop.Name, name))
+			delete(gone, hop.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(gone)) {
+		if p.source.Prune {
+			p.Items = append(p.Items, &Item{Name: name, Action: Remove, Origin: fault.Tilde(p.source.Path), Target: gone[name]})
+		} else {
+			p.Notes = append(p.Notes, fmt.Sprintf("the source no longer has %s; to remove it, add --prune", name))
+		}
+	}
+}
+
+func without(items, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(others, item) })
+}
