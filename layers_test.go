@@ -1,7 +1,10 @@
 package sparkremote_test
 
 import (
+	"go/build"
+	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -25,7 +28,7 @@ var products = []string{"importer", "watch", "guard", "sandbox", "deploy", "tree
 // layers says what each group of packages may import, besides the base and its own group.
 func layers() map[string][]string {
 	// A lane executes. It can't reach the engine or the configuration.
-	forLanes := []string{"core/lane", "core/store", "targets", "hostkeys", "probes"}
+	forLanes := []string{"core/lane", "core/store", "core/knownhosts", "targets", "probes"}
 	table := map[string][]string{
 		".":                core,
 		"cmd/spark-remote": append([]string{"cli", "core/lane", "sshlane", "railwaylane"}, sandboxLanes...),
@@ -49,8 +52,9 @@ func layers() map[string][]string {
 		table[lane] = slices.Concat(forLanes, []string{"sandbox", "tree"})
 	}
 	for _, folder := range base {
-		table[folder] = []string{"targets"}
+		table[folder] = nil
 	}
+	table["core/backend/limits"] = []string{"targets"}
 	return table
 }
 
@@ -106,4 +110,23 @@ func TestThePreflightProgramLinksNoProduct(t *testing.T) {
 			t.Errorf("it links %s", dir)
 		}
 	}
+}
+
+// packages gives each of ours by its folder, as it is built on Linux.
+func packages(t *testing.T) map[string]*build.Package {
+	all, linux := map[string]*build.Package{}, build.Default
+	linux.GOOS = "linux"
+	filepath.WalkDir(".", func(dir string, entry fs.DirEntry, _ error) error {
+		if entry.IsDir() && (entry.Name() == "testdata" || entry.Name() == ".git") {
+			return fs.SkipDir
+		}
+		if p, err := linux.ImportDir(dir, 0); entry.IsDir() && err == nil {
+			all[filepath.ToSlash(dir)] = p
+		}
+		return nil
+	})
+	if all["internal/core/engine"] == nil {
+		t.Fatal("the packages were not found")
+	}
+	return all
 }

@@ -10,7 +10,6 @@
 // report is not OK. The error is the gravest [*report.Error] in it, so a caller
 // who looks only at the error never takes a failed check for a pass.
 //
-// Later releases add to this package, and never rename or remove anything.
 // Write struct literals with field names, since structs may grow.
 package sparkremote
 

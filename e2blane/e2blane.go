@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
@@ -52,7 +53,7 @@ func (l *e2bLane) Enforces(target targets.Target) lane.Traits {
 		Enforced:   []string{"filesystem", "network", "secrets", "persistence", "inbound", "cost"},
 		MaxCostUSD: math.Ceil(perSecond*lifetime.Seconds()*1e4) / 1e4,
 		CostBasis: fmt.Sprintf("up to %d CPU and %d GiB for at most %v, at E2B's rates of %s",
-			mostCores, mostMemoryMiB>>10, targets.Duration(lifetime), ratesDate),
+			mostCores, mostMemoryMiB>>10, units.Duration(lifetime), ratesDate),
 	}
 }
 

@@ -11,13 +11,13 @@ import (
 	"unicode/utf8"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/sandbox/transfer"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 const (
@@ -130,7 +130,7 @@ func (c *conn) processFor(command lane.Command) (process, error) {
 	case len(command.AllowHosts) > 0:
 		return refuse("the e2b backend opens the network to no host")
 	case command.Timeout <= 0 || command.Timeout > lifetime:
-		return refuse("the timeout must be above zero, and within the sandbox's lifetime of %v", targets.Duration(lifetime))
+		return refuse("the timeout must be above zero, and within the sandbox's lifetime of %v", units.Duration(lifetime))
 	case slices.ContainsFunc(texts, func(text string) bool { return !utf8.ValidString(text) || strings.ContainsRune(text, 0) }):
 		return refuse("E2B takes only UTF-8 text in arguments and variables")
 	case slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, c.key.Value) }):
@@ -168,7 +168,7 @@ func (c *conn) runHelper(ctx context.Context, step string, helper process, stdin
 	stderr.Close()
 	switch {
 	case errors.Is(err, errPastLimit):
-		return c.client.Unavailable("the sandbox took over %v to %s: the folder is too large for this connection, or E2B is silent", targets.Duration(transferTime), step)
+		return c.client.Unavailable("the sandbox took over %v to %s: the folder is too large for this connection, or E2B is silent", units.Duration(transferTime), step)
 	case err == nil && exit.Code != 0:
 		return c.client.Unavailable("the sandbox could not %s (exit %d): %s", step, exit.Code, c.client.Quote(complaint.String()))
 	}

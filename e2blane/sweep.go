@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/lane/cloud"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 const (
@@ -182,6 +182,6 @@ func (c *conn) kill(ctx context.Context, id string) error {
 
 func (c *conn) unconfirmed(cause error) error {
 	err := fault.New(report.CleanupUnconfirmed, fault.Ours("cleanup %s", c.target.Name), "a sandbox may still be running and billed: %v", cause)
-	err.Details = []string{fmt.Sprintf("E2B itself ends it at the end of its lifetime, %v", targets.Duration(limits.For(c.target).Lifetime))}
+	err.Details = []string{fmt.Sprintf("E2B itself ends it at the end of its lifetime, %v", units.Duration(limits.For(c.target).Lifetime))}
 	return err
 }

@@ -13,9 +13,9 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // An outcome is what is known of a conn's one call to Create.
@@ -64,7 +64,7 @@ func (c *conn) create(ctx context.Context, size size, domains []string) error {
 	sandbox, err := c.client.Sandboxes.ExperimentalCreate(call, c.app, image, sandboxParams("spark-remote-"+c.runID, tags, size, domains))
 	if c.outcome = outcomeOf(err); err != nil && ctx.Err() == nil && errors.Is(call.Err(), context.DeadlineExceeded) {
 		return fault.New(report.BackendUnavailable, fault.Ours("smoke %s --doctor", c.target.Name),
-			"Modal did not start the sandbox within %v: it is still in the queue for a worker, or Modal is silent", targets.Duration(c.lane.patience.queue))
+			"Modal did not start the sandbox within %v: it is still in the queue for a worker, or Modal is silent", units.Duration(c.lane.patience.queue))
 	} else if err != nil {
 		return c.explain(ctx, "create the sandbox", err)
 	}
@@ -149,13 +149,13 @@ func (c *conn) buildImage(ctx context.Context) (*modal.Image, error) {
 		return built, nil
 	case time.Since(started) >= c.lane.patience.build:
 		return nil, fault.New(report.BackendUnavailable, fault.Ours("smoke %s --doctor", c.target.Name),
-			"Modal did not finish building the image %s in %v; no sandbox was started", name, targets.Duration(c.lane.patience.build))
+			"Modal did not finish building the image %s in %v; no sandbox was started", name, units.Duration(c.lane.patience.build))
 	}
 	return nil, c.explain(ctx, "build the image "+name, err)
 }
 
 func (c *conn) longerLifetime(needed time.Duration) report.Next {
-	return fault.Ours("set %s %s", c.target.Name, "lifetime="+targets.Duration(min(wholeSeconds(needed), 24*time.Hour)).String())
+	return fault.Ours("set %s %s", c.target.Name, "lifetime="+units.Duration(min(wholeSeconds(needed), 24*time.Hour)).String())
 }
 
 // wholeSeconds rounds up; Modal takes no finer limit.

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/core/judge"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/internal/testkit/lanetest"
@@ -123,7 +124,7 @@ func (r *rig) smoke(ctx context.Context, c *conn) error {
 		if err != nil {
 			return err
 		}
-		for _, check := range probe.Examiner().Judge(seen.Evidence).Checks {
+		for _, check := range judge.For(probe.ID()).Judge(seen.Evidence).Checks {
 			if check.Status == report.Fail {
 				return &report.Error{Code: report.CheckFailed, Message: check.ID + ": " + check.Summary, Next: *check.Next}
 			}

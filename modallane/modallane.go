@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
@@ -98,5 +99,5 @@ func (s size) maxCostUSD() float64 {
 }
 
 func (s size) String() string {
-	return fmt.Sprintf("%g CPU and %v for at most %v", s.cores, targets.Size(s.memoryMiB)<<20, targets.Duration(s.lifetime))
+	return fmt.Sprintf("%g CPU and %v for at most %v", s.cores, units.Size(s.memoryMiB)<<20, units.Duration(s.lifetime))
 }

@@ -13,11 +13,11 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/allowlist"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/sandbox/transfer"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 const (
@@ -48,7 +48,7 @@ func (c *conn) Run(ctx context.Context, command lane.Command, streams lane.Strea
 	}
 	if command.Timeout > size.lifetime {
 		return lane.Exit{}, fault.New(report.PolicyDenied, c.longerLifetime(command.Timeout+time.Minute),
-			"a timeout of %v is longer than the sandbox's lifetime, %v", targets.Duration(command.Timeout), targets.Duration(size.lifetime))
+			"a timeout of %v is longer than the sandbox's lifetime, %v", units.Duration(command.Timeout), units.Duration(size.lifetime))
 	}
 	if err := transfer.CheckWorkspace(command.Workspace, "Modal"); err != nil {
 		return lane.Exit{}, err
@@ -183,7 +183,7 @@ func (c *conn) transfer(ctx context.Context, step, script, folder string, stdin 
 	stderr.Close()
 	if err != nil && time.Since(started) >= tar.limit {
 		return fault.New(report.BackendUnavailable, fault.Ours("smoke %s --doctor", c.target.Name),
-			"it took over %v to %s: the folder is too large for this connection, or the sandbox's worker is silent", targets.Duration(tar.limit), step)
+			"it took over %v to %s: the folder is too large for this connection, or the sandbox's worker is silent", units.Duration(tar.limit), step)
 	} else if err != nil {
 		return c.explainWorker(ctx, step, err)
 	} else if exit.Code != 0 {

@@ -12,9 +12,9 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // The tags must never change: they are how a later release finds what this one left.
@@ -196,7 +196,7 @@ func (c *conn) isGone(ctx context.Context, sandbox *modal.Sandbox) bool {
 
 func (c *conn) unconfirmed(cause error) error {
 	err := fault.New(report.CleanupUnconfirmed, fault.Ours("cleanup %s", c.target.Name), "a sandbox may still be running and billed: %v", cause)
-	err.Details = []string{fmt.Sprintf("Modal itself ends it at the end of its lifetime, %v", targets.Duration(sizeOf(c.target).lifetime))}
+	err.Details = []string{fmt.Sprintf("Modal itself ends it at the end of its lifetime, %v", units.Duration(sizeOf(c.target).lifetime))}
 	return err
 }
 

@@ -2,7 +2,7 @@
 // a target. Callers name a probe and never supply one.
 //
 // A probe is supervisor.sh followed by its own .sh files, without their comment
-// lines. It prints facts, and a pure judge beside it turns them into checks.
+// lines. It prints facts, and a pure judge on the client turns them into checks.
 package probes
 
 import (
@@ -14,14 +14,12 @@ import (
 	"sync"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/core/evidence"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 //go:embed scripts/*.sh scripts/declared scripts/deploy
 var sources embed.FS
 
-// A Probe is an entry of the catalogue. Only All, ForDeploy and Lookup return a usable one.
+// A Probe is an entry of the catalogue. Only All and Lookup return a usable one.
 type Probe struct{ entry *entry }
 
 type entry struct {
@@ -29,13 +27,6 @@ type entry struct {
 	classes     []capability.Class
 	// opening are the files that come before the supervisor, and files are those after it.
 	opening, files []string
-	// input is one line of validated data, which the script finds in $input.
-	input func(targets.Target, evidence.Memory) string
-	judge func(evidence.Evidence) evidence.Verdict
-	// partial says that the judge can make sense of a run that was cut short.
-	partial bool
-	// asksQuestions says that the input needs a grant, and that the answer is large and is judged unredacted.
-	asksQuestions bool
 	// unsupervised says that the files do without supervisor.sh, and define main.
 	unsupervised bool
 
@@ -43,18 +34,20 @@ type entry struct {
 	script, hash string
 }
 
-var catalogue = sync.OnceValue(func() []Probe {
-	return []Probe{{doctor()}, {smoke()}, {isolation()}, {cleanup()}, {declaredChecks()}}
-})
-
-// All returns the catalogue.
-func All() []Probe { return slices.Clone(catalogue()) }
+// All returns the catalogue, without the scripts of a deploy. Lookup also finds those: releases and deploy.
+func All() []Probe {
+	var all []Probe
+	for _, e := range catalogue {
+		all = append(all, Probe{e})
+	}
+	return all
+}
 
 // Lookup finds a probe by its id.
 func Lookup(id string) (Probe, bool) {
-	for _, probe := range slices.Concat(catalogue(), deployScripts()) {
-		if probe.ID() == id {
-			return probe, true
+	for _, e := range slices.Concat(catalogue, deployScripts) {
+		if e.id == id {
+			return Probe{e}, true
 		}
 	}
 	return Probe{}, false
@@ -100,11 +93,4 @@ func (p Probe) assembled() *entry {
 		e.hash = hex.EncodeToString(sum[:])
 	})
 	return e
-}
-
-// Examiner gives the engine the probe's input and judge. Its result has an
-// internal type, and is no part of the stable API.
-func (p Probe) Examiner() evidence.Examiner {
-	e := p.entry
-	return evidence.Examiner{Input: e.input, Judge: e.judge, Partial: e.partial, AsksQuestions: e.asksQuestions, Earlier: p.earlier}
 }

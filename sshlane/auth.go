@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/core/lane/sshkey"
 )
 
@@ -108,7 +108,7 @@ func (s trackedSigner) PublicKey() ssh.PublicKey {
 	defer a.mu.Unlock()
 	if s.index >= a.keysShown {
 		a.keysShown = s.index + 1
-		a.trace("offering %s, from %s", hostkeys.Describe(sshkey.Plain(key)), a.choice.Keys[s.index].Origin)
+		a.trace("offering %s, from %s", knownhosts.Describe(sshkey.Plain(key)), a.choice.Keys[s.index].Origin)
 	}
 	return key
 }

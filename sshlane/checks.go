@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/core/lane/sshkey"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -28,7 +28,7 @@ func (a *attempt) routeCheck(via []string) report.Check {
 
 func (a *attempt) identityCheck() report.Check {
 	key := sshkey.Plain(a.hostKey)
-	described := hostkeys.Describe(key)
+	described := knownhosts.Describe(key)
 	if a.pin.Unverified {
 		return fault.Warned("identity", fault.Ours("trust %s", a.target.Name), "pinned %s, but nobody has verified it", described)
 	}
@@ -40,7 +40,7 @@ func (a *attempt) identityCheck() report.Check {
 	}
 	switch {
 	case a.pin.Authority:
-		return fault.Passed("identity", "%s, certified by %s", described, hostkeys.Describe(a.pin.Key))
+		return fault.Passed("identity", "%s, certified by %s", described, knownhosts.Describe(a.pin.Key))
 	case !a.pin.Date.IsZero():
 		return fault.Passed("identity", "pinned %s, verified %s", described, a.pin.Date.Format("2 Jan 2006"))
 	}

@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/core/lane/sshkey"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -88,7 +88,7 @@ func (a *attempt) explainRejection() *report.Error {
 		err = fault.New(report.AuthRejected, a.showSettings("trustedusercakeys|principals"),
 			"the server rejected the certificate, which is for [%s], as a login of %s. It does not say why: "+
 				"it does not trust %s, the principals do not fit, or the user name is wrong",
-			strings.Join(certificate.ValidPrincipals, ", "), user, hostkeys.Describe(certificate.SignatureKey))
+			strings.Join(certificate.ValidPrincipals, ", "), user, knownhosts.Describe(certificate.SignatureKey))
 	} else {
 		// The inner echo ends a last line that has no newline.
 		const install = `echo %s | sudo -H -u %s sh -c 'umask 077; mkdir -p ~/.ssh; { echo; cat; } >> ~/.ssh/authorized_keys'`
@@ -112,7 +112,7 @@ func (a *attempt) withQuestion(err *report.Error) *report.Error {
 func (a *attempt) withKeysTried(err *report.Error) *report.Error {
 	var lines []string
 	for _, key := range a.choice.Keys[:min(a.keysShown, 12)] {
-		described := hostkeys.Describe(sshkey.Plain(key.PublicKey()))
+		described := knownhosts.Describe(sshkey.Plain(key.PublicKey()))
 		lines = append(lines, fmt.Sprintf("tried %s as %s, from %s", described, a.target.User, key.Origin))
 	}
 	if skipped := fault.From(a.choice.PassedOver); skipped != nil {

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/trace"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/core/lane/sshkey"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -29,7 +29,7 @@ type attempt struct {
 	mu            sync.Mutex // guards the rest; the library calls back from its own goroutines
 	bannerOverdue bool       // the version line did not come in time
 	hostKey       ssh.PublicKey
-	pin           hostkeys.Pin
+	pin           knownhosts.Pin
 	loginProgress
 }
 
@@ -64,7 +64,7 @@ func (l *sshLane) login(ctx context.Context, target targets.Target, jumps []targ
 	var a *attempt
 	var client *ssh.Client
 	err = way.server.paceLogin(ctx, credentials(target, choice), func(answered func()) (tried bool, err error) {
-		algorithms := known.Algorithms(target.PinAddress())
+		algorithms := known.Algorithms(knownhosts.PinAddress(target))
 		a = &attempt{target: target, choice: choice, onVersion: answered}
 		client, err = a.handshake(ctx, way, algorithms, a.verifyWith(known))
 		if a.isDropbearWithoutRSA(algorithms, err) {
@@ -92,7 +92,7 @@ func credentials(target targets.Target, choice sshkey.Choice) string {
 	return text
 }
 
-func (a *attempt) verifyWith(known *hostkeys.File) func(ssh.PublicKey) error {
+func (a *attempt) verifyWith(known *knownhosts.File) func(ssh.PublicKey) error {
 	return func(key ssh.PublicKey) error {
 		pin, err := known.Verify(a.target, key)
 		if err != nil {
@@ -171,7 +171,7 @@ func (a *attempt) config(hostKeyAlgorithms []string, verify func(ssh.PublicKey) 
 		User:              a.target.User,
 		HostKeyAlgorithms: hostKeyAlgorithms,
 		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
-			a.trace("%s shows the host key %s", a.wire.serverVersion(), hostkeys.Describe(sshkey.Plain(key)))
+			a.trace("%s shows the host key %s", a.wire.serverVersion(), knownhosts.Describe(sshkey.Plain(key)))
 			return verify(key)
 		},
 		BannerCallback: a.keepBanner,

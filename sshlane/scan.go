@@ -9,6 +9,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/trace"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/lane/sshkey"
 	"github.com/spark-remote/spark-remote/report"
@@ -34,7 +35,7 @@ func (l *sshLane) HostKeys(ctx context.Context, spec lane.Spec, enough func(ssh.
 	if err != nil {
 		return nil, err
 	}
-	remaining := known.Algorithms(target.PinAddress())
+	remaining := known.Algorithms(knownhosts.PinAddress(target))
 	var keys, revoked []ssh.PublicKey
 	for len(remaining) > 0 && len(keys)+len(revoked) < keyTypes {
 		a := &attempt{target: target}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/testkit/lanetest"
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 	"github.com/spark-remote/spark-remote/sshlane"
@@ -27,8 +27,8 @@ func runSuite(t *testing.T, account string, key sshtest.Key, server *sshtest.Ser
 		t.Fatal(err)
 	}
 	env := lanetest.Env()
-	env.KnownHosts = func() (*hostkeys.File, error) {
-		return hostkeys.Parse("known_hosts", fmt.Appendf(nil, "[127.0.0.1]:%d %s\n", server.Port, server.Keys[0].Public()))
+	env.KnownHosts = func() (*knownhosts.File, error) {
+		return knownhosts.Parse("known_hosts", fmt.Appendf(nil, "[127.0.0.1]:%d %s\n", server.Port, server.Keys[0].Public()))
 	}
 	lanetest.Run(t, sshlane.New(), env, target)
 }

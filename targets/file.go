@@ -7,6 +7,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/core/expect"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -25,7 +26,7 @@ func Parse(path string, data []byte) (Target, error) {
 func parse(name, path string, data []byte) (Target, error) {
 	var document struct {
 		Target
-		declarations
+		expect.Declarations
 	}
 	file, err := tomlfile.Decode(path, data, version, &document)
 	if err != nil {
@@ -37,11 +38,11 @@ func parse(name, path string, data []byte) (Target, error) {
 	if err := target.validate(file); err != nil {
 		return Target{}, err
 	}
-	if target.Checks, target.Waivers, err = readDeclarations(file, ""); err != nil {
+	if target.Checks, target.Waivers, err = expect.ReadDeclarations(file, ""); err != nil {
 		return Target{}, err
 	}
-	if check, found := target.unanswerable(); found {
-		return Target{}, file.ErrorAt(check.Origin.Line, "%s", target.explainUnanswerable(check))
+	if check, why := expect.Unanswerable(target.Backend, target.Checks); why != "" {
+		return Target{}, file.ErrorAt(check.Origin.Line, "%s", why)
 	}
 	return target, nil
 }

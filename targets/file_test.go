@@ -11,6 +11,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -20,7 +21,7 @@ const minimal = "version = 1\nhost = \"web.example.com\"\nuser = \"deploy\"\n"
 func TestDefaults(t *testing.T) {
 	got, err := Parse("web.toml", []byte(minimal))
 	want := Target{
-		Name: "web", Version: 1, Backend: SSH, Host: "web.example.com", Port: 22, User: "deploy", ConnectTimeout: Duration(5 * time.Second),
+		Name: "web", Version: 1, Backend: SSH, Host: "web.example.com", Port: 22, User: "deploy", ConnectTimeout: units.Duration(5 * time.Second),
 		Manifest: capability.Manifest{Backend: "ssh", Filesystem: "host", Network: "on", Secrets: "none", Persistence: "named-target",
 			Privilege: "non-root", Inbound: "authenticated", Cost: "free-local"},
 	}
@@ -146,16 +147,6 @@ func TestASettingCanRepairABrokenFile(t *testing.T) {
 	}
 	if _, got, err := Edit("web.toml", broken, Setting{"prot", ""}, Setting{"port", "2222"}); got.Port != 2222 {
 		t.Errorf("got %+v, %v", got, err)
-	}
-}
-
-func TestSizes(t *testing.T) {
-	for text, want := range map[string]Size{"5GiB": 5 << 30, "512 mib": 512 << 20, "1.5G": 3 << 29, "2Gi": 2 << 30, "1GB": 1e9, "10B": 10,
-		"5": 0, "GiB": 0, "-1GiB": 0, "1,5GiB": 0, "5 gigs": 0, "NaNGiB": 0, "1e30GiB": 0, "1iB": 0} {
-		var got Size
-		if err := got.UnmarshalText([]byte(text)); got != want || (err == nil) != (want > 0) {
-			t.Errorf("%s: got %d, %v", text, got, err)
-		}
 	}
 }
 

@@ -6,71 +6,64 @@ import (
 	"unicode"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/base/names"
 	"github.com/spark-remote/spark-remote/internal/base/netguard"
+	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
 )
 
-// PinAddress returns the host and port under which the target's pins are filed.
-// An alias has no port, which known_hosts writes as it does port 22.
-func (t Target) PinAddress() (host string, port int) {
-	if t.HostKeyAlias != "" {
-		return t.HostKeyAlias, 22
-	}
-	return t.Host, t.Port
-}
-
-func (t *Target) validateSSH(c *checker) {
-	c.require(t.Host != "", "host", "is missing")
+func (t *Target) validateSSH(c *tomlfile.Checker) {
+	c.Require(t.Host != "", "host", "is missing")
 	host, ok := netguard.CanonicalHost(t.Host)
-	c.require(ok, "host", "is %q, which is neither a host name nor an IP address", t.Host)
+	c.Require(ok, "host", "is %q, which is neither a host name nor an IP address", t.Host)
 	t.Host = host
-	c.require(t.Port >= 1 && t.Port <= 65535, "port", "is %d, but must be from 1 to 65535", t.Port)
-	c.require(t.User != "", "user", "is missing")
+	c.Require(t.Port >= 1 && t.Port <= 65535, "port", "is %d, but must be from 1 to 65535", t.Port)
+	c.Require(t.User != "", "user", "is missing")
 	// Directory services hand out names such as first.last@example.com and DOMAIN\name.
 	// Gateways route by names such as deploy:web1 and deploy#web1.
-	c.require(isWord(t.User, 128, `._-@+\:#`), "user", `is %q, but may hold only letters, digits and . _ - @ + \ : #`, t.User)
+	c.Require(names.IsWord(t.User, 128, `._-@+\:#`), "user", `is %q, but may hold only letters, digits and . _ - @ + \ : #`, t.User)
 	// sshd logs root:x in as root.
 	account, _, _ := strings.Cut(t.User, ":")
-	c.require(account != "root" || t.Manifest.Privilege == capability.PrivilegeRoot,
+	c.Require(account != "root" || t.Manifest.Privilege == capability.PrivilegeRoot,
 		"user", "is root, which needs manifest.privilege=root; an unprivileged account is safer")
-	c.ifSet(validName(t.Jump), "jump", "is %q, but must be another target's name", t.Jump)
-	c.require(t.Jump != t.Name, "jump", "names the target itself, which makes a cycle")
-	c.ifSet(isWord(t.HostKeyAlias, 255, "._-"), "host_key_alias", "is %q, but may hold only letters, digits and . _ -", t.HostKeyAlias)
+	c.IfSet(names.Valid(t.Jump), "jump", "is %q, but must be another target's name", t.Jump)
+	c.Require(t.Jump != t.Name, "jump", "names the target itself, which makes a cycle")
+	c.IfSet(names.IsWord(t.HostKeyAlias, 255, "._-"), "host_key_alias", "is %q, but may hold only letters, digits and . _ -", t.HostKeyAlias)
 	t.HostKeyAlias = strings.ToLower(t.HostKeyAlias)
 	t.validateProxyCommand(c)
 	t.validateKeys(c)
-	c.ifSet(isRemotePath(t.Workspace), "workspace",
+	c.IfSet(isRemotePath(t.Workspace), "workspace",
 		"is %q, but must be absolute or start with ~/, and hold only letters, digits, spaces and . _ - + = , : @ /", t.Workspace)
 }
 
-func (t *Target) validateKeys(c *checker) {
+func (t *Target) validateKeys(c *tomlfile.Checker) {
 	const rule = "that is absolute or starts with ~/"
-	c.ifSet(isLocalPath(t.IdentityFile), "identity_file", "must be a key file's path "+rule)
-	c.require(len(t.IdentityFiles) <= 100, "identity_files", "lists %d files; the limit is 100", len(t.IdentityFiles))
+	c.IfSet(isLocalPath(t.IdentityFile), "identity_file", "must be a key file's path "+rule)
+	c.Require(len(t.IdentityFiles) <= 100, "identity_files", "lists %d files; the limit is 100", len(t.IdentityFiles))
 	for _, path := range t.IdentityFiles {
-		c.require(isLocalPath(path), "identity_files", "must hold key files' paths, each one "+rule)
+		c.Require(isLocalPath(path), "identity_files", "must hold key files' paths, each one "+rule)
 	}
-	c.ifSet(isLocalPath(t.CertificateFile), "certificate_file", "must be a certificate's path "+rule)
+	c.IfSet(isLocalPath(t.CertificateFile), "certificate_file", "must be a certificate's path "+rule)
 	isAgent := isLocalPath(t.IdentityAgent) || t.IdentityAgent == "SSH_AUTH_SOCK" || t.IdentityAgent == "none"
-	c.ifSet(isAgent, "identity_agent", `must be "SSH_AUTH_SOCK", "none", or a socket's path `+rule)
+	c.IfSet(isAgent, "identity_agent", `must be "SSH_AUTH_SOCK", "none", or a socket's path `+rule)
 }
 
 // validateProxyCommand never quotes an argument, which may hold a token.
-func (t *Target) validateProxyCommand(c *checker) {
+func (t *Target) validateProxyCommand(c *tomlfile.Checker) {
 	const key, example = "proxy_command", `["nc", "%h", "%p"]`
 	if len(t.ProxyCommand) == 0 {
-		c.ifSet(false, key, "is empty; write a program and its arguments, such as %s, or remove the key", example)
+		c.IfSet(false, key, "is empty; write a program and its arguments, such as %s, or remove the key", example)
 		return
 	}
-	c.require(t.Jump == "", key, "can't be set together with jump; remove one of them")
+	c.Require(t.Jump == "", key, "can't be set together with jump; remove one of them")
 	program := t.ProxyCommand[0]
-	isProgram := isWord(program, 255, "._-+") || (isLocalPath(program) && !strings.Contains(program, "%"))
-	c.require(isProgram, key, "must start with a program's bare name, or its path from / or ~/. "+
+	isProgram := names.IsWord(program, 255, "._-+") || (isLocalPath(program) && !strings.Contains(program, "%"))
+	c.Require(isProgram, key, "must start with a program's bare name, or its path from / or ~/. "+
 		"No shell reads it, so give each argument as an item of its own: %s", example)
 	withoutTokens := strings.NewReplacer("%%", "", "%h", "", "%p", "", "%r", "")
 	for i, argument := range t.ProxyCommand {
-		c.require(!strings.Contains(withoutTokens.Replace(argument), "%"), key,
+		c.Require(!strings.Contains(withoutTokens.Replace(argument), "%"), key,
 			"has an unknown token in item %d; there are %%h, %%p and %%r, and %%%% for a percent sign", i+1)
-		c.require(!strings.ContainsFunc(argument, unicode.IsControl), key, "has a control character in item %d", i+1)
+		c.Require(!strings.ContainsFunc(argument, unicode.IsControl), key, "has a control character in item %d", i+1)
 	}
 }
 

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/declared"
+	"github.com/spark-remote/spark-remote/internal/core/expect"
 )
 
 // The backends.
@@ -25,8 +27,8 @@ const (
 
 // A Target is one file of the targets folder, with defaults filled in.
 //
-// Stored receipts and approvals hold a digest of its JSON form. So each field that the first
-// release lacked is omitted from that form when it is empty.
+// Stored receipts and approvals hold a digest of its JSON form. So a field must keep its name,
+// and a new one must be omitted from that form when it is empty.
 type Target struct {
 	Name    string   `toml:"-"`
 	Version int      `toml:"version"`
@@ -34,13 +36,13 @@ type Target struct {
 	Tags    []string `toml:"tags"`
 
 	// For SSH.
-	Host           string   `toml:"host"` // lower case; an address is in canonical form
-	Port           int      `toml:"port"`
-	User           string   `toml:"user"`
-	IdentityFile   string   `toml:"identity_file"`
-	Jump           string   `toml:"jump"` // another target's name
-	Workspace      string   `toml:"workspace"`
-	ConnectTimeout Duration `toml:"connect_timeout"`
+	Host           string         `toml:"host"` // lower case; an address is in canonical form
+	Port           int            `toml:"port"`
+	User           string         `toml:"user"`
+	IdentityFile   string         `toml:"identity_file"`
+	Jump           string         `toml:"jump"` // another target's name
+	Workspace      string         `toml:"workspace"`
+	ConnectTimeout units.Duration `toml:"connect_timeout"`
 	// HostKeyAlias is the name under which pins are filed, in place of the address.
 	HostKeyAlias string `toml:"host_key_alias" json:",omitempty"`
 	// ProxyCommand is a program and its arguments, in which %h, %p and %r are filled in.
@@ -53,33 +55,31 @@ type Target struct {
 	Imported Imported `toml:"imported" json:"-"`
 
 	// For sandboxes. A zero value leaves the choice to the lane.
-	Profile     string   `toml:"profile"`
-	Environment string   `toml:"environment"`
-	Image       string   `toml:"image"`
-	Runtime     string   `toml:"runtime"`
-	CPU         float64  `toml:"cpu"`
-	Memory      Size     `toml:"memory"`
-	Processes   int      `toml:"processes"`
-	Scratch     Size     `toml:"scratch"`
-	Lifetime    Duration `toml:"lifetime"`
-	Mounts      []string `toml:"mounts" json:",omitempty"` // host folders that are seen read-only
-	Template    string   `toml:"template" json:",omitempty"`
-	Service     string   `toml:"service" json:",omitempty"` // its name or its id
-	Monitor     string   `toml:"monitor" json:",omitempty"`
-	Accelerator string   `toml:"accelerator" json:",omitempty"`
-	Kernel      string   `toml:"kernel" json:",omitempty"`
-	RootFS      string   `toml:"rootfs" json:",omitempty"` // an ext4 image
+	Profile     string         `toml:"profile"`
+	Environment string         `toml:"environment"`
+	Image       string         `toml:"image"`
+	Runtime     string         `toml:"runtime"`
+	CPU         float64        `toml:"cpu"`
+	Memory      units.Size     `toml:"memory"`
+	Processes   int            `toml:"processes"`
+	Scratch     units.Size     `toml:"scratch"`
+	Lifetime    units.Duration `toml:"lifetime"`
+	Mounts      []string       `toml:"mounts" json:",omitempty"` // host folders that are seen read-only
+	Template    string         `toml:"template" json:",omitempty"`
+	Service     string         `toml:"service" json:",omitempty"` // its name or its id
+	Monitor     string         `toml:"monitor" json:",omitempty"`
+	Accelerator string         `toml:"accelerator" json:",omitempty"`
+	Kernel      string         `toml:"kernel" json:",omitempty"`
+	RootFS      string         `toml:"rootfs" json:",omitempty"` // an ext4 image
 
 	Manifest capability.Manifest `toml:"manifest"`
 	Expect   Expect              `toml:"expect"`
 
-	// Use names profiles. WithProfiles adds what they hold.
+	// Use names profiles. A doctor adds what they hold.
 	Use []string `toml:"use" json:",omitempty"`
 	// Checks and Waivers have internal types, and are no part of the stable API.
 	Checks  []declared.Check  `toml:"-" json:",omitempty"`
 	Waivers []declared.Waiver `toml:"-" json:",omitempty"`
-
-	expectKeys []string // those of [expect] that the file sets
 }
 
 // Imported is what `import --sync` needs to know of a target that it may update.
@@ -88,15 +88,9 @@ type Imported struct {
 	Tags []string `toml:"tags"` // those of the target's tags that came from there
 }
 
-// Expect holds what doctor must find. A zero or nil field expects nothing.
-type Expect struct {
-	Commands    []string `toml:"commands"`
-	MinDiskFree Size     `toml:"min_disk_free"`
-	MinMemory   Size     `toml:"min_memory"`
-	GPUs        *int     `toml:"gpus"`
-	Ports       []int    `toml:"ports"` // the only ones that may listen beyond loopback
-	Ignore      []string `toml:"ignore"`
-}
+// Expect holds what doctor must find: Commands, MinDiskFree, MinMemory, GPUs and Ports. A zero or nil
+// field expects nothing. Ignore lists the checks to skip.
+type Expect = expect.Expect
 
 func (t *Target) fillDefaults(has func(key string) bool) {
 	if !has("backend") {
@@ -105,7 +99,7 @@ func (t *Target) fillDefaults(has func(key string) bool) {
 	row := backend.Of(t.Backend)
 	if row.Kind == backend.Host {
 		fill(has("port"), &t.Port, 22)
-		fill(has("connect_timeout"), &t.ConnectTimeout, Duration(5*time.Second))
+		fill(has("connect_timeout"), &t.ConnectTimeout, units.Duration(5*time.Second))
 	}
 	m := &t.Manifest
 	m.Backend = t.Backend
@@ -116,7 +110,7 @@ func (t *Target) fillDefaults(has func(key string) bool) {
 	fill(has("manifest.privilege"), &m.Privilege, capability.Privilege(row.Manifest.Privilege))
 	fill(has("manifest.inbound"), &m.Inbound, capability.Inbound(row.Manifest.Inbound))
 	fill(has("manifest.cost"), &m.Cost, capability.Cost(row.Manifest.Cost))
-	t.expectKeys = t.Expect.finish(has)
+	expect.Finish(&t.Expect, has)
 }
 
 func fill[T any](given bool, field *T, value T) {

@@ -13,12 +13,12 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/trace"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/sandbox"
 	"github.com/spark-remote/spark-remote/internal/sandbox/transfer"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // transferTime is for the folders on their way in, and again on their way out.
@@ -43,7 +43,7 @@ func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Strea
 // room is how much the guest's files may take of its memory. The rest is for its kernel and the command.
 func (c *conn) room() int64 { return roomIn(c.limits.Memory) }
 
-func roomIn(memory targets.Size) int64 { return (int64(memory) - 80<<20) * 3 / 4 }
+func roomIn(memory units.Size) int64 { return (int64(memory) - 80<<20) * 3 / 4 }
 
 func (c *conn) check(command lane.Command) error {
 	if err := cmp.Or(c.unfit, sandbox.Check(c.target, command), transfer.CheckWorkspace(command.Workspace, "a guest")); err != nil {
@@ -61,7 +61,7 @@ func (c *conn) check(command lane.Command) error {
 		enough *= 2
 	}
 	return fault.New(report.PolicyDenied, fault.Ours("set %s %s", c.target.Name, fmt.Sprintf("memory=%dMiB", enough>>20)),
-		"the workspace takes %v, and a guest with memory = %v has room for %v of files", targets.Size(needed), c.limits.Memory, targets.Size(c.room()))
+		"the workspace takes %v, and a guest with memory = %v has room for %v of files", units.Size(needed), c.limits.Memory, units.Size(c.room()))
 }
 
 func sizeInMemory(folder string) (total int64) {
@@ -148,7 +148,7 @@ func (v *visit) bootTime() time.Duration {
 
 func (v *visit) converse(ctx context.Context, m *machine, streams lane.Streams) (lane.Exit, error) {
 	began := time.Now()
-	v.enter(booting, v.bootTime(), fmt.Errorf("the guest did not speak within %v", targets.Duration(v.bootTime())))
+	v.enter(booting, v.bootTime(), fmt.Errorf("the guest did not speak within %v", units.Duration(v.bootTime())))
 	v.lane.env.Progress(v.target.Name, "booting")
 	channel, err := m.connect()
 	if err != nil {
@@ -180,7 +180,7 @@ func (v *visit) prepare(ctx context.Context, s stream) error {
 		defer lane.Pause(ctx)()
 		limit = transferTime
 	}
-	v.enter(preparing, limit, fmt.Errorf("the guest was not ready within %v", targets.Duration(limit)))
+	v.enter(preparing, limit, fmt.Errorf("the guest was not ready within %v", units.Duration(limit)))
 	err := s.send("job", jobOf(v.command))
 	switch {
 	case err != nil:
@@ -197,7 +197,7 @@ func (v *visit) prepare(ctx context.Context, s stream) error {
 
 func (v *visit) fetchFolders(ctx context.Context, s stream, status int) error {
 	defer lane.Pause(ctx)()
-	v.enter(returning, transferTime, fmt.Errorf("the guest did not send its folders within %v", targets.Duration(transferTime)))
+	v.enter(returning, transferTime, fmt.Errorf("the guest did not send its folders within %v", units.Duration(transferTime)))
 	for _, f := range foldersOf(v.command) {
 		var broken error
 		err := transfer.Fetch(ctx, f.what, f.local, func(fetching context.Context, archive io.Writer) error {

@@ -24,7 +24,7 @@ A passing doctor is what smoke and run need before they change anything.`,
 	}
 	command.Flags().BoolVar(&options.Strict, "strict", false, "make warnings fail")
 	command.Flags().DurationVar(&options.Wait, "wait", 0, "keep trying a machine or a service that is still starting for this long")
-	addReportFlag(command.Flags())
+	addReportFlag(command.Flags(), &a.reports)
 	return a.onSelection(command, 0, func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
 		// Go collects garbage whenever the heap has doubled, which is often when the heap is small.
 		// This unused block makes collections rarer. Unlike a higher GOGC, its cost does not grow with the fleet.
@@ -42,16 +42,16 @@ func (a *app) smokeCommand() *cobra.Command {
 process, removes it all and checks that it is gone. It is refused unless a
 recent doctor of the same target has passed.`,
 		Example: "  spark-remote smoke web --doctor",
-		PreRunE: func(command *cobra.Command, _ []string) error {
-			if options.DryRun && command.Flags().Changed("report") {
-				return errors.New("a dry run checks nothing, so it has no --report")
+		PreRunE: func(*cobra.Command, []string) error {
+			if options.DryRun && len(a.reports) > 0 {
+				return errors.New("a dry run checks nothing, so it has no --report or --junit")
 			}
 			return nil
 		},
 	}
 	command.Flags().BoolVar(&options.Doctor, "doctor", false, "run doctor first, on the same connection")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "show what would happen, without connecting")
-	addReportFlag(command.Flags())
+	addReportFlag(command.Flags(), &a.reports)
 	return a.onSelection(command, 0, func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
 		return e.Perform(ctx, selection, check.Smoke(options))
 	})

@@ -43,6 +43,7 @@ type app struct {
 	json        bool
 	verbose     bool
 	key         keyFlags
+	reports     []string // each is FORMAT=FILE
 	status      int
 }
 
@@ -59,7 +60,9 @@ func (a *app) run(ctx context.Context, args []string) int {
 	command, err := root.ExecuteContextC(ctx)
 	name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(command.CommandPath(), root.Name()), " "), " ")
 	if err != nil {
-		a.finish(outcome.Failure(name, report.ReadOnly, a.explain(ctx, command, args, err)), nil)
+		failure := outcome.Failure(name, report.ReadOnly, a.explain(ctx, command, args, err))
+		a.finish(failure, nil)
+		withdrawReports(command, args, failure)
 	}
 	a.checkOutput(name, stdout, stderr)
 	return a.status

@@ -26,10 +26,10 @@ type destination struct {
 func toReplace(flag, path string, mode fs.FileMode) (destination, error) {
 	info, err := os.Stat(path)
 	if err == nil && (!info.Mode().IsRegular() || strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/")) {
-		return toWriteInto(flag, path, os.O_APPEND)
+		return toAppend(flag, path)
 	}
 	if err == nil {
-		existing, err := toWriteInto(flag, path, os.O_APPEND)
+		existing, err := toAppend(flag, path)
 		if err != nil {
 			return destination{}, err
 		}
@@ -49,9 +49,8 @@ func toReplace(flag, path string, mode fs.FileMode) (destination, error) {
 	return destination{path: path, mode: mode}, nil
 }
 
-// toWriteInto takes os.O_APPEND or os.O_TRUNC.
-func toWriteInto(flag, path string, how int) (destination, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|how, 0o666)
+func toAppend(flag, path string) (destination, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return destination{}, unwritable(flag, path, err)
 	}

@@ -17,14 +17,14 @@ type selectionWork func(ctx context.Context, e *engine.Engine, selection engine.
 func (a *app) onSelection(command *cobra.Command, leading int, work selectionWork) *cobra.Command {
 	selected := a.selectionFlags(command)
 	a.key.addTo(command)
-	addJUnitFlag(command.Flags())
+	addJUnitFlag(command.Flags(), &a.reports)
 	command.Args = cobra.MinimumNArgs(leading)
 	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
 		selection, err := selected(args[leading:])
 		if err != nil {
 			return err
 		}
-		files, err := openReports(command.Flags())
+		files, err := openReports(command.Name(), a.reports)
 		if err != nil {
 			return err
 		}

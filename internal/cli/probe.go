@@ -11,6 +11,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/core/check"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -36,7 +37,7 @@ func (a *app) probeCommand() *cobra.Command {
 	list := &cobra.Command{Use: "list", Short: "List the probes, with their hashes", Args: cobra.NoArgs, Run: func(*cobra.Command, []string) {
 		document := catalogueDocument{Report: outcome.Report("probe", report.ReadOnly)}
 		rows := [][]string{{"ID", "SHA-256", "WHAT IT DOES"}}
-		for _, probe := range append(probes.All(), probes.ForDeploy()...) {
+		for _, probe := range append(probes.All(), lane.DeployScripts()...) {
 			document.Probes, rows = append(document.Probes, entryOf(probe)), append(rows, []string{probe.ID(), probe.SHA256(), probe.Summary()})
 		}
 		a.finishWith(&document.Report, &document, func(out render.Printer) { out.Table(rows) })
@@ -70,7 +71,7 @@ func (a *app) completeProbes(command *cobra.Command, given []string, typed strin
 		return a.completeNames(command, given[1:], typed)
 	}
 	var ids []string
-	for _, probe := range append(probes.All(), probes.ForDeploy()...) {
+	for _, probe := range append(probes.All(), lane.DeployScripts()...) {
 		ids = append(ids, cobra.CompletionWithDesc(probe.ID(), probe.Summary()))
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp

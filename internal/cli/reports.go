@@ -3,15 +3,19 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/core/store/history"
@@ -27,13 +31,27 @@ func formatNames() []string {
 	return names
 }
 
-func addJUnitFlag(flags *pflag.FlagSet) {
-	flags.String("junit", "", "also write a JUnit XML report to this `file`")
+// A reportFlag adds to the list of reports. --junit FILE is --report with a prefix.
+type reportFlag struct {
+	wanted *[]string
+	prefix string
+}
+
+func (f reportFlag) Set(value string) error {
+	*f.wanted = append(*f.wanted, f.prefix+value)
+	return nil
+}
+func (reportFlag) String() string { return "" }
+func (reportFlag) Type() string   { return "string" }
+
+func addJUnitFlag(flags *pflag.FlagSet, wanted *[]string) {
+	flags.Var(reportFlag{wanted, "junit="}, "junit", "write a JUnit report to this `file`, as --report junit=FILE does")
 }
 
 // addReportFlag is for the commands whose verdict is "ready".
-func addReportFlag(flags *pflag.FlagSet) {
-	flags.StringArray("report", nil, "also write a report, as `FORMAT=FILE`; may be repeated. The formats are "+strings.Join(formatNames(), ", "))
+func addReportFlag(flags *pflag.FlagSet, wanted *[]string) {
+	flags.Var(reportFlag{wanted, ""}, "report",
+		"also write a report, as `FORMAT=FILE`; may be repeated. The formats are "+strings.Join(formatNames(), ", "))
 }
 
 type reportFile struct {
@@ -41,39 +59,75 @@ type reportFile struct {
 	destination
 }
 
-// openReports runs before any connection.
-func openReports(flags *pflag.FlagSet) ([]reportFile, error) {
+// openReports runs before any connection. It takes an earlier run's pass out of each
+// file, since that could be taken for this run's if this one is killed.
+func openReports(command string, wanted []string) ([]reportFile, error) {
 	var files []reportFile
-	wanted, _ := flags.GetStringArray("report")
-	if flags.Changed("report") && len(wanted) == 0 {
-		return nil, errors.New("--report needs a value")
-	}
 	for _, text := range wanted {
 		file, err := openReport(text)
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(files, func(other reportFile) bool { return filepath.Clean(other.path) == filepath.Clean(file.path) }) {
+		isSameFile := func(other reportFile) bool { return filepath.Clean(other.path) == filepath.Clean(file.path) }
+		if slices.ContainsFunc(files, isSameFile) {
 			return nil, fmt.Errorf("--report names %s twice", file.path)
 		}
 		files = append(files, file)
 	}
-	if !flags.Changed("junit") {
-		return files, nil
+	unfinished := outcome.Failure(command, report.ReadOnly,
+		fault.New(report.Interrupted, fault.Ours("status"), "%s has begun, and has not finished", command))
+	for _, file := range files {
+		if err := file.withdraw(unfinished); err != nil {
+			return nil, err
+		}
 	}
-	path, _ := flags.GetString("junit")
-	if path == "" {
-		return nil, errors.New("--junit needs a value")
+	return files, nil
+}
+
+// withdraw replaces an earlier run's report with a failure.
+func (f reportFile) withdraw(failure report.Report) error {
+	if f.file != nil {
+		return nil // A stream, or a file that is appended to, holds no report that stands for this run.
 	}
-	// An earlier run's report could pass for this one's, if this run is killed.
-	emptied, err := toWriteInto("--junit", path, os.O_TRUNC)
-	return append(files, reportFile{render.Formats()[slices.Index(formatNames(), "junit")], emptied}), err
+	earlier, err := os.ReadFile(f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if f.format.WithoutPasses != nil {
+		return f.write(f.format.WithoutPasses(earlier))
+	}
+	noTimeline := func() map[string][]report.Transition { return nil }
+	return f.write(f.format.Draw(render.View{Report: failure, Time: time.Now(), Timeline: noTimeline}))
+}
+
+// withdrawReports is for a command that failed before its work. The failure may be a flag that
+// came before --report, so the command line is read again, for the reports alone.
+func withdrawReports(command *cobra.Command, args []string, failure report.Report) {
+	if command.Flags().Lookup("junit") == nil {
+		return
+	}
+	var wanted []string
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	addJUnitFlag(flags, &wanted)
+	addReportFlag(flags, &wanted)
+	flags.Parse(args)
+	for _, text := range wanted {
+		// The command has failed already, and has said why.
+		if file, err := openReport(text); err == nil {
+			file.withdraw(failure)
+		}
+	}
 }
 
 func openReport(text string) (reportFile, error) {
 	name, path, _ := strings.Cut(text, "=")
 	at := slices.Index(formatNames(), name)
-	if at < 0 || path == "" {
+	if at >= 0 && path == "" {
+		return reportFile{}, fmt.Errorf("the %s report needs a file", name)
+	}
+	if at < 0 {
 		return reportFile{}, fmt.Errorf("--report is %q, but must be FORMAT=FILE with one of %s", text, strings.Join(formatNames(), ", "))
 	}
 	// Most shells do not expand a ~ that follows the equals sign.
@@ -83,7 +137,7 @@ func openReport(text string) (reportFile, error) {
 	}
 	file := reportFile{format: render.Formats()[at]}
 	if file.format.Appends {
-		file.destination, err = toWriteInto("--report", path, os.O_APPEND)
+		file.destination, err = toAppend("--report", path)
 	} else {
 		file.destination, err = toReplace("--report", path, 0o644)
 	}

@@ -21,13 +21,14 @@ It exits 1 if one of them failed, or if a target has had none.`,
 		Example: "  spark-remote status\n  spark-remote status --tag prod --report html=fleet.html",
 	}
 	selected := a.pickFlags(command)
-	addReportFlag(command.Flags())
+	addJUnitFlag(command.Flags(), &a.reports)
+	addReportFlag(command.Flags(), &a.reports)
 	command.RunE = a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
 		selection, err := selected(args)
 		if err != nil {
 			return err
 		}
-		files, err := openReports(command.Flags())
+		files, err := openReports(command.Name(), a.reports)
 		if err != nil {
 			return err
 		}

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/importer"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -96,13 +96,8 @@ func (a *app) guided(command *cobra.Command, trust *inventory.TrustOptions, work
 	r := work()
 	a.finish(r, func(out render.Printer) {
 		result := r.Results[0]
-		// The host is only read, but what we trust has changed.
-		mode := report.Mutating
-		if result.Error != nil {
-			mode = report.ReadOnly
-		}
 		if !headed {
-			out.Heading(mode, render.Subject(command.Name(), result))
+			out.Heading(r.Mode, render.Subject(command.Name(), result))
 		}
 		if result.Error != nil {
 			out.Failure(result)
@@ -135,7 +130,7 @@ Paste that line: `
 		if answer == "" || strings.EqualFold(strings.Trim(answer, `"`), inventory.Unverified) {
 			return strings.ToLower(strings.Trim(answer, `"`)), nil
 		}
-		if _, err = hostkeys.ParseFingerprint(answer); err == nil || tries == 3 {
+		if _, err = knownhosts.ParseFingerprint(answer); err == nil || tries == 3 {
 			return answer, err
 		}
 		prompt = err.Error() + "\nPaste that line: "

@@ -47,7 +47,11 @@ func CopyPins(ctx context.Context, inv *inventory.Inventory, selection inventory
 		}
 		results[i] = outcome.Finish(result, err)
 	}
-	return outcome.Report("trust", report.ReadOnly, results...), outcome.CleanLines(plan.Notes)
+	mode := report.ReadOnly
+	if len(plan.KnownHosts) > 0 {
+		mode = report.Mutating
+	}
+	return outcome.Report("trust", mode, results...), outcome.CleanLines(plan.Notes)
 }
 
 func planCopy(ctx context.Context, s *inventory.Snapshot, names []string, knownHosts string) (*Plan, error) {

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 )
 
 // maxLineNotes is how many unusable lines are named one by one.
@@ -32,12 +32,12 @@ func (s *Source) readNamedKeys() error {
 
 // readKeys reads another tool's known_hosts. Unlike our own, it may hold lines that we can't use.
 // Leaving out a pin only means less trust, so those are passed over. A revocation never is.
-func (s *Source) readKeys(path string) (*hostkeys.File, error) {
+func (s *Source) readKeys(path string) (*knownhosts.File, error) {
 	text, err := textfile.Load(path, maxKnownHosts)
 	if err != nil {
 		return nil, err
 	}
-	if file, err := hostkeys.Parse(path, []byte(text)); err == nil {
+	if file, err := knownhosts.Parse(path, []byte(text)); err == nil {
 		return file, nil
 	}
 	lines := strings.Split(text, "\n")
@@ -59,7 +59,7 @@ func (s *Source) readKeys(path string) (*hostkeys.File, error) {
 		s.notef("%d more lines of %s were passed over", unusable-maxLineNotes, fault.Tilde(path))
 	}
 	// What still fails here is a revocation.
-	return hostkeys.Parse(path, []byte(strings.Join(lines, "\n")))
+	return knownhosts.Parse(path, []byte(strings.Join(lines, "\n")))
 }
 
 func (s *Source) notef(format string, args ...any) {
@@ -67,7 +67,7 @@ func (s *Source) notef(format string, args ...any) {
 }
 
 func isUsable(line string) bool {
-	_, err := hostkeys.Parse("", []byte(line))
+	_, err := knownhosts.Parse("", []byte(line))
 	return err == nil
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -17,7 +17,7 @@ import (
 // Trust is where a target's host key stands after an import.
 type Trust struct {
 	// Pins are all that is trusted for it, and Copied says that they are new.
-	Pins   []hostkeys.Pin
+	Pins   []knownhosts.Pin
 	Copied bool
 	// Problem says why there are none, or why the source's were not taken.
 	Problem string
@@ -30,13 +30,13 @@ type address struct {
 }
 
 func pinAddressOf(target targets.Target) address {
-	host, port := target.PinAddress()
+	host, port := knownhosts.PinAddress(target)
 	return address{host, port}
 }
 
 // An offer is what a source's files say of one host.
 type offer struct {
-	pins                           []hostkeys.Pin
+	pins                           []knownhosts.Pin
 	revoked, mismatched, ambiguous bool
 }
 
@@ -54,7 +54,7 @@ func (o *offer) dropIfAmbiguous() {
 }
 
 // PlanPins copies pins from a known_hosts file for those of the targets that have none.
-func PlanPins(ctx context.Context, knownHosts string, keys *hostkeys.File, selected []targets.Target) (*Plan, error) {
+func PlanPins(ctx context.Context, knownHosts string, keys *knownhosts.File, selected []targets.Target) (*Plan, error) {
 	source := &Source{Request: Request{KnownHosts: knownHosts}}
 	if err := source.readNamedKeys(); err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func PlanPins(ctx context.Context, knownHosts string, keys *hostkeys.File, selec
 func (p *planner) planPins(ctx context.Context) error {
 	items := slices.DeleteFunc(slices.Clone(p.Items), func(item *Item) bool { return item.Action == Skip || item.Action == Remove })
 	isRevoked := p.copyRevocations()
-	for _, file := range []*hostkeys.File{p.source.sparkKeys, p.source.keys} {
+	for _, file := range []*knownhosts.File{p.source.sparkKeys, p.source.keys} {
 		if err := p.gatherOffers(ctx, file, items, isRevoked); err != nil {
 			return err
 		}
@@ -84,7 +84,7 @@ func (p *planner) planPins(ctx context.Context) error {
 		return err
 	}
 	// Several targets may share one address, and so its pins.
-	copied := map[address][]hostkeys.Pin{}
+	copied := map[address][]knownhosts.Pin{}
 	for i, item := range items {
 		at := pinAddressOf(item.Target)
 		if len(pinned[i])+len(pinnedRevoked[i])+len(copied[at]) == 0 {
@@ -103,7 +103,7 @@ func (p *planner) planPins(ctx context.Context) error {
 }
 
 // gatherOffers adds what a file says of each item to its offer.
-func (p *planner) gatherOffers(ctx context.Context, file *hostkeys.File, items []*Item, isRevoked func(hostkeys.Pin) bool) error {
+func (p *planner) gatherOffers(ctx context.Context, file *knownhosts.File, items []*Item, isRevoked func(knownhosts.Pin) bool) error {
 	if file == nil {
 		return nil
 	}
@@ -129,7 +129,7 @@ func (p *planner) gatherOffers(ctx context.Context, file *hostkeys.File, items [
 
 // lookUpAsSSH returns each item's pins, including revoked ones. If the file has none
 // under [host]:port, ssh falls back to the bare name.
-func (s *Source) lookUpAsSSH(ctx context.Context, file *hostkeys.File, items []*Item) ([][]hostkeys.Pin, error) {
+func (s *Source) lookUpAsSSH(ctx context.Context, file *knownhosts.File, items []*Item) ([][]knownhosts.Pin, error) {
 	var asked []targets.Target
 	for _, item := range items {
 		asked = append(asked, targets.Target{Host: item.Target.Host, Port: item.Target.Port, HostKeyAlias: item.host.keyAlias})
@@ -145,7 +145,7 @@ func (s *Source) lookUpAsSSH(ctx context.Context, file *hostkeys.File, items []*
 	if err != nil {
 		return nil, err
 	}
-	found := make([][]hostkeys.Pin, len(items))
+	found := make([][]knownhosts.Pin, len(items))
 	for i := range items {
 		found[i] = slices.Concat(trusted[i], revoked[i])
 		if at, hasBare := bareAt[i]; hasBare && len(found[i]) == 0 {
@@ -155,14 +155,14 @@ func (s *Source) lookUpAsSSH(ctx context.Context, file *hostkeys.File, items []*
 	return found, nil
 }
 
-func holds(pins []hostkeys.Pin, pin hostkeys.Pin) bool {
-	return slices.ContainsFunc(pins, func(other hostkeys.Pin) bool { return other.Authority == pin.Authority && other.Is(pin.Key) })
+func holds(pins []knownhosts.Pin, pin knownhosts.Pin) bool {
+	return slices.ContainsFunc(pins, func(other knownhosts.Pin) bool { return other.Authority == pin.Authority && other.Is(pin.Key) })
 }
 
 func (item *Item) explainTrust(source *Source, hadPins bool) {
 	t, offered := &item.Trust, item.offer
 	t.Next = fault.Ours("trust %s", item.Name)
-	agrees := slices.ContainsFunc(offered.pins, func(pin hostkeys.Pin) bool { return holds(t.Pins, pin) })
+	agrees := slices.ContainsFunc(offered.pins, func(pin knownhosts.Pin) bool { return holds(t.Pins, pin) })
 	switch {
 	case len(t.Pins) == 0 && hadPins:
 		t.Problem = "its pinned host key is revoked"
@@ -188,13 +188,13 @@ func (item *Item) explainTrust(source *Source, hadPins bool) {
 
 // copyRevocations takes every revocation, whichever host it names: a revoked key
 // is revoked for all. It returns the test for what will then be revoked.
-func (p *planner) copyRevocations() func(hostkeys.Pin) bool {
+func (p *planner) copyRevocations() func(knownhosts.Pin) bool {
 	revoked := map[string]bool{}
 	for _, key := range p.home.Keys.Revocations() {
 		revoked[string(key.Marshal())] = true
 	}
 	var keys []ssh.PublicKey
-	for _, file := range []*hostkeys.File{p.source.sparkKeys, p.source.keys} {
+	for _, file := range []*knownhosts.File{p.source.sparkKeys, p.source.keys} {
 		if file != nil {
 			keys = append(keys, file.Revocations()...)
 		}
@@ -206,21 +206,21 @@ func (p *planner) copyRevocations() func(hostkeys.Pin) bool {
 		if !revoked[string(key.Marshal())] {
 			revoked[string(key.Marshal())] = true
 			p.KnownHosts = fmt.Appendf(p.KnownHosts, "@revoked * %s", ssh.MarshalAuthorizedKey(key))
-			p.Notes = append(p.Notes, "the revocation of "+hostkeys.Describe(key)+" carries over, for every host")
+			p.Notes = append(p.Notes, "the revocation of "+knownhosts.Describe(key)+" carries over, for every host")
 		}
 	}
-	return func(pin hostkeys.Pin) bool { return revoked[string(pin.Key.Marshal())] }
+	return func(pin knownhosts.Pin) bool { return revoked[string(pin.Key.Marshal())] }
 }
 
 // A survey is what one file said of some hosts.
 type survey struct {
-	file             *hostkeys.File
+	file             *knownhosts.File
 	asked            []targets.Target
-	trusted, revoked [][]hostkeys.Pin
+	trusted, revoked [][]knownhosts.Pin
 }
 
 // survey remembers its answers, since an import plans twice and hashed names are slow to search.
-func (s *Source) survey(ctx context.Context, file *hostkeys.File, asked []targets.Target) (trusted, revoked [][]hostkeys.Pin, err error) {
+func (s *Source) survey(ctx context.Context, file *knownhosts.File, asked []targets.Target) (trusted, revoked [][]knownhosts.Pin, err error) {
 	sameAddress := func(a, b targets.Target) bool { return pinAddressOf(a) == pinAddressOf(b) }
 	for _, earlier := range s.surveys {
 		if earlier.file == file && slices.EqualFunc(earlier.asked, asked, sameAddress) {

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -24,7 +24,7 @@ type Home struct {
 	Load  func(name string) (targets.Target, error)
 	// File returns the contents of a target's file.
 	File func(name string) ([]byte, error)
-	Keys *hostkeys.File
+	Keys *knownhosts.File
 }
 
 // An Action is what becomes of one host.

@@ -14,11 +14,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/knownhosts"
+	openssh "golang.org/x/crypto/ssh/knownhosts"
 	"pgregory.net/rapid"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -51,7 +51,7 @@ func (d *desk) try(format, text, knownHosts string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	keys, err := hostkeys.Parse("known_hosts", []byte(d.knownHosts))
+	keys, err := knownhosts.Parse("known_hosts", []byte(d.knownHosts))
 	if err != nil {
 		d.t.Fatal(err)
 	}
@@ -257,7 +257,7 @@ Host aliased
   Port 2200
 Host signed.ca.example excluded.ca.example stolen missing`
 	known := line("plain.example,unrelated", "a") + line("plain.example", "b") + line("plain.example", "a") +
-		line(knownhosts.HashHostname("[2001:db8::1]:2200"), "c") + line(knownhosts.HashHostname("2001:db8::1"), "other port") +
+		line(openssh.HashHostname("[2001:db8::1]:2200"), "c") + line(openssh.HashHostname("2001:db8::1"), "other port") +
 		line("shared", "d") + line("@cert-authority *.ca.example,!excluded.*", "ca") +
 		line("stolen", "lost") + line("@revoked elsewhere", "lost") + line("@revoked *", "unused")
 	if d.run(SSHConfig, text, ""); d.knownHosts != "" {
@@ -278,7 +278,7 @@ Host signed.ca.example excluded.ca.example stolen missing`
 
 func TestAnExistingPinIsNeverReplacedOrAddedTo(t *testing.T) {
 	d := newDesk(t)
-	d.knownHosts = line(knownhosts.HashHostname("changed"), "old") + line("more", "a") + line("retired", "r") + line("@revoked *", "r") +
+	d.knownHosts = line(openssh.HashHostname("changed"), "old") + line("more", "a") + line("retired", "r") + line("@revoked *", "r") +
 		line("@cert-authority *.example", "ca") + line("doomed", "d")
 	before := d.knownHosts
 	plan := d.run(SSHConfig, "User ops\nHost changed more retired signed.example reused doomed",

@@ -7,9 +7,9 @@ import (
 	"golang.org/x/crypto/cryptobyte"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -47,7 +47,7 @@ func parseKeyList(path string, data []byte) ([]ssh.PublicKey, error) {
 			continue
 		}
 		// Read as a line of known_hosts, it gets the same check for joined lines.
-		file, err := hostkeys.Parse(path, []byte("@revoked * "+line))
+		file, err := knownhosts.Parse(path, []byte("@revoked * "+line))
 		if err != nil {
 			return nil, place.Errorf("RevokedHostKeys names this file, but the line is not one public key of a type that we know")
 		}

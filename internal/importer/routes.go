@@ -3,10 +3,10 @@ package importer
 import (
 	"slices"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/targets"
 )
 
@@ -17,12 +17,12 @@ func (p *planner) separateRoutes(items []*Item) {
 	for _, item := range items {
 		target := item.Target
 		// A certificate names the host's address, so an alias would make it fail.
-		onlyCertified := len(item.offer.pins) > 0 && !slices.ContainsFunc(item.offer.pins, func(pin hostkeys.Pin) bool { return !pin.Authority })
+		onlyCertified := len(item.offer.pins) > 0 && !slices.ContainsFunc(item.offer.pins, func(pin knownhosts.Pin) bool { return !pin.Authority })
 		if !item.isAtNewAddress() || target.HostKeyAlias != "" || len(routes[pinAddressOf(target)]) < 2 || onlyCertified {
 			continue
 		}
 		alias := inventory.FreeAlias(item.Name, func(alias string) bool {
-			isPinned := slices.ContainsFunc(p.home.Keys.Pins(alias, 22), func(pin hostkeys.Pin) bool { return !pin.Wildcard })
+			isPinned := slices.ContainsFunc(p.home.Keys.Pins(alias, 22), func(pin knownhosts.Pin) bool { return !pin.Wildcard })
 			return isPinned || routes[address{alias, 22}] != nil
 		})
 		file, aliased, err := targets.Edit(item.Name+".toml", item.File, targets.Setting{Key: "host_key_alias", Value: alias})

@@ -16,9 +16,9 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/importer/sshconfig"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -60,7 +60,7 @@ type Source struct {
 	revoked map[string][]ssh.PublicKey
 	// keys is the file that --known-hosts names. sparkKeys is Spark's own, whose
 	// keys count only where the target's recorded fingerprint matches.
-	keys, sparkKeys *hostkeys.File
+	keys, sparkKeys *knownhosts.File
 	surveys         []survey
 }
 

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/importer/sshconfig"
 )
 
@@ -129,7 +129,7 @@ func (s *Source) sparkHost(entry member, place textfile.Place) *host {
 		s.useKeys(h, key)
 	}
 	if strings.EqualFold(strings.TrimSpace(target.KeyStatus), "trusted") {
-		if h.fingerprint, err = hostkeys.ParseFingerprint(target.Fingerprint); err != nil {
+		if h.fingerprint, err = knownhosts.ParseFingerprint(target.Fingerprint); err != nil {
 			h.warnf("Spark trusts its host key, but host_key_fingerprint is not a SHA256 fingerprint")
 		}
 	}

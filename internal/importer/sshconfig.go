@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/importer/sshconfig"
 	"github.com/spark-remote/spark-remote/redact"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // An sshReader turns ssh's destinations into hosts, as ssh would reach them.
@@ -237,7 +237,7 @@ func longerTimeout(text string) string {
 		text += "s"
 	}
 	if timeout, err := time.ParseDuration(strings.ToLower(text)); err == nil && timeout > 5*time.Second {
-		return targets.Duration(timeout).String()
+		return units.Duration(timeout).String()
 	}
 	return ""
 }

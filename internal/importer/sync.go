@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/targets"
 )
 
@@ -95,7 +96,7 @@ func (p *planner) update(item *Item, wanted targets.Target) {
 		return setting.Value == "" && setting.Key != "jump" && setting.Key != "proxy_command"
 	})
 	// Under another alias the target would lose its pins, or gain the source's in their place.
-	isPinned := len(p.home.Keys.Pins(existing.PinAddress())) > 0
+	isPinned := len(p.home.Keys.Pins(knownhosts.PinAddress(existing))) > 0
 	aliasDiffers := wanted.HostKeyAlias != "" && wanted.HostKeyAlias != existing.HostKeyAlias
 	if aliasDiffers && isPinned {
 		settings = slices.DeleteFunc(settings, func(setting targets.Setting) bool { return setting.Key == "host_key_alias" })

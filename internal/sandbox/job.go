@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/sandbox/forwarder"
@@ -127,8 +128,8 @@ func Check(target targets.Target, c lane.Command) error {
 	case c.Timeout <= 0:
 		return fault.New(report.PolicyDenied, help, "a command needs a timeout")
 	case c.Timeout > lifetime:
-		return fault.New(report.PolicyDenied, fault.Ours("set %s %s", target.Name, "lifetime="+targets.Duration(min(c.Timeout+time.Second-1, 24*time.Hour).Truncate(time.Second)).String()),
-			"the timeout of %v is longer than the sandbox's lifetime of %v", targets.Duration(c.Timeout), targets.Duration(lifetime))
+		return fault.New(report.PolicyDenied, fault.Ours("set %s %s", target.Name, "lifetime="+units.Duration(min(c.Timeout+time.Second-1, 24*time.Hour).Truncate(time.Second)).String()),
+			"the timeout of %v is longer than the sandbox's lifetime of %v", units.Duration(c.Timeout), units.Duration(lifetime))
 	case len(c.AllowHosts) > 0 && c.Proxy == "":
 		return fault.New(report.PolicyDenied, help, "this backend can allow a host only through the proxy, and there is none")
 	}

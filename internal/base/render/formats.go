@@ -25,6 +25,8 @@ type Format struct {
 	Draw func(View) []byte
 	// Appends is for a file that other programs write to as well.
 	Appends bool
+	// WithoutPasses, if not nil, makes what stands in the file while a command runs. The default is a failure.
+	WithoutPasses func(earlier []byte) []byte
 }
 
 // Formats lists every format. A new one needs only its line here.
@@ -33,6 +35,6 @@ func Formats() []Format {
 		{Name: "junit", Draw: func(v View) []byte { return JUnit(v.Report) }},
 		{Name: "html", Draw: HTML},
 		{Name: "markdown", Draw: Markdown, Appends: true},
-		{Name: "prometheus", Draw: Prometheus},
+		{Name: "prometheus", Draw: Prometheus, WithoutPasses: withoutPassingSamples},
 	}
 }

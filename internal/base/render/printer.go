@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // A Printer writes text for people.
@@ -101,7 +101,7 @@ func ago(moment time.Time) string {
 	case age > time.Hour:
 		age = age.Round(time.Minute)
 	}
-	return targets.Duration(age.Round(time.Second)).String() + " ago"
+	return units.Duration(age.Round(time.Second)).String() + " ago"
 }
 
 func seconds(elapsed time.Duration) string { return fmt.Sprintf("%.1fs", elapsed.Seconds()) }

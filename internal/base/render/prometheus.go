@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,12 @@ func Prometheus(v View) []byte {
 		expfmt.MetricFamilyToText(&out, family)
 	}
 	return out.Bytes()
+}
+
+// withoutPassingSamples keeps the failures, so that an alert does not start its count again at each run.
+func withoutPassingSamples(metrics []byte) []byte {
+	passing := regexp.MustCompile(`(?m)^spark_remote_(ready\{.*\} 1|check_status\{.*\} 0)\n`)
+	return passing.ReplaceAll(metrics, nil)
 }
 
 type gauges struct {

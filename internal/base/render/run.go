@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // mostListed keeps a build's thousands of files from burying its output.
@@ -24,7 +24,7 @@ func (p Printer) RunOutcome(mode report.Mode, result report.Result) {
 	}
 	p.more(len(run.Changes), "change")
 	for _, file := range run.Artifacts[:min(len(run.Artifacts), mostListed)] {
-		p.Line("  %-8s  %s (%v, untrusted)", "artifact", file.Path, targets.Size(file.Bytes))
+		p.Line("  %-8s  %s (%v, untrusted)", "artifact", file.Path, units.Size(file.Bytes))
 	}
 	p.more(len(run.Artifacts), "artifact")
 	p.Checks(result)

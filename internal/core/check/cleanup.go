@@ -6,9 +6,9 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // Cleanup removes what dead runs left behind, and the caches of runs. A dry run connects,
@@ -93,7 +93,7 @@ func (c cleanup) handleCaches(ctx context.Context, j *engine.Job) error {
 		verb = "removed"
 	}
 	if count > 0 {
-		j.AddChecks(fault.Passed("cache", "%s what --cache kept: %v in %d of its folders", verb, targets.Size(total), count))
+		j.AddChecks(fault.Passed("cache", "%s what --cache kept: %v in %d of its folders", verb, units.Size(total), count))
 	}
 	return nil
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/evidence"
+	"github.com/spark-remote/spark-remote/internal/core/judge"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
-	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -21,8 +21,7 @@ func examine(
 	if err != nil {
 		return seen, evidence.Verdict{}, err
 	}
-	probe, _ := probes.Lookup(id)
-	verdict := probe.Examiner().Judge(seen.Evidence)
+	verdict := judge.For(id).Judge(seen.Evidence)
 	for _, check := range verdict.Checks {
 		// Smoke may measure again what the doctor before it did.
 		j.Result.Checks = slices.DeleteFunc(j.Result.Checks, func(earlier report.Check) bool {

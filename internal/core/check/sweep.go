@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // A leftover is a sandbox or a local folder that a run left behind.
@@ -38,7 +38,7 @@ func sweep(ctx context.Context, j *engine.Job, sweeper lane.Sweeper, remove bool
 				continue
 			}
 		}
-		age := targets.Duration(time.Since(left.Created).Round(time.Second))
+		age := units.Duration(time.Since(left.Created).Round(time.Second))
 		names = append(names, fmt.Sprintf("%s (%v old)", left.ID, age))
 	}
 	switch list := strings.Join(names, ", "); {

@@ -5,11 +5,11 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // Receipt holds the digests of what a doctor of this job examines. With no
@@ -93,8 +93,8 @@ func staleness(last *state.Receipt, current state.Receipt, maxAge time.Duration,
 	case current.Identity != "" && last.Identity != current.Identity:
 		return "the identity that answered is not the one that the last doctor saw"
 	case now.Sub(last.Time) > maxAge:
-		age := targets.Duration(now.Sub(last.Time).Round(time.Second))
-		return fmt.Sprintf("the last passing doctor is %v old (limit %v)", age, targets.Duration(maxAge))
+		age := units.Duration(now.Sub(last.Time).Round(time.Second))
+		return fmt.Sprintf("the last passing doctor is %v old (limit %v)", age, units.Duration(maxAge))
 	}
 	return ""
 }

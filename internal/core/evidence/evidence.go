@@ -103,8 +103,6 @@ type Examiner struct {
 	// Partial says that Judge copes with a probe that met its deadline, which
 	// is then set early enough to leave time for the answer.
 	Partial bool
-	// Earlier returns the released scripts that differ from today's, newest first.
-	Earlier func() []Script
 	// AsksQuestions says that the input is declared.Questions. A locked key needs a grant for them.
 	// The answers may be large, and are not redacted, since a judge must compare them as they are.
 	AsksQuestions bool

@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/declared"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
@@ -62,14 +62,14 @@ func (inv *Inventory) Authorize(ctx context.Context, name string, options Author
 	if err != nil {
 		return Authorization{}, err
 	}
-	result := Authorization{Key: outcome.CleanLine(hostkeys.Describe(key) + ", from " + origin)}
+	result := Authorization{Key: outcome.CleanLine(knownhosts.Describe(key) + ", from " + origin)}
 	var grants []lane.Grant
 	if questions := declared.Ask(target.Checks).Input; questions != "" {
 		grants = append(grants, lane.ChecksGrant(questions))
 	}
 	allowed := probes.All()
 	if len(options.Deploy) > 0 {
-		allowed = append(allowed, probes.ForDeploy()...)
+		allowed = append(allowed, lane.DeployScripts()...)
 		grants = append(grants, options.Deploy...)
 		result.warnf("whoever may deploy can run any code as %s", target.User)
 	}

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/nearest"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -182,12 +182,12 @@ func (inv *Inventory) readKnownHostsFile() ([]byte, error) {
 	return data, nil
 }
 
-func (inv *Inventory) readKnownHosts() (*hostkeys.File, error) {
+func (inv *Inventory) readKnownHosts() (*knownhosts.File, error) {
 	data, err := inv.readKnownHostsFile()
 	if err != nil {
 		return nil, err
 	}
-	return hostkeys.Parse(inv.knownHostsPath(), data)
+	return knownhosts.Parse(inv.knownHostsPath(), data)
 }
 
 // HasFile reports whether a target has a file, sound or broken. If that can't be told, it has.

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/store/audit"
 	"github.com/spark-remote/spark-remote/internal/core/store/secret"
@@ -65,9 +65,9 @@ func (inv *Inventory) actor() string { return audit.Actor(inv.Caller) }
 // serve that command. Each file is read at most once. It is safe for concurrent use.
 type Snapshot struct {
 	inv        *Inventory
-	knownHosts func() (*hostkeys.File, error)
+	knownHosts func() (*knownhosts.File, error)
 	loaded     sync.Map // name → func() (targets.Target, error)
-	profiles   sync.Map // name → func() (targets.Profile, error)
+	profiles   sync.Map // name → func() (profile.Profile, error)
 	lanes      map[string]lane.Lane
 	// halfChanged is why a change of several files could not be finished.
 	halfChanged error
@@ -99,7 +99,7 @@ func (inv *Inventory) Snapshot() *Snapshot {
 }
 
 // KnownHosts returns the pins.
-func (s *Snapshot) KnownHosts() (*hostkeys.File, error) { return s.knownHosts() }
+func (s *Snapshot) KnownHosts() (*knownhosts.File, error) { return s.knownHosts() }
 
 // Close ends the connections that the command's targets shared.
 func (s *Snapshot) Close() {

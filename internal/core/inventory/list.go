@@ -6,12 +6,12 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/declared"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -51,7 +51,7 @@ func (s *Snapshot) DescribeWithTrust(name string) (report.Result, error) {
 	if err != nil {
 		return result, err
 	}
-	pins := known.Pins(target.PinAddress())
+	pins := known.Pins(knownhosts.PinAddress(target))
 	if len(pins) == 0 {
 		result.Checks = []report.Check{fault.Warned("identity", fault.Ours("trust %s", name), "not trusted yet")}
 		return result, nil
@@ -64,14 +64,14 @@ func (s *Snapshot) DescribeWithTrust(name string) (report.Result, error) {
 }
 
 // PinCheck says how far a pin is trusted.
-func PinCheck(name string, pin hostkeys.Pin) report.Check {
+func PinCheck(name string, pin knownhosts.Pin) report.Check {
 	switch {
 	case pin.Authority:
-		return fault.Passed("identity", "certified by %s", hostkeys.Describe(pin.Key))
+		return fault.Passed("identity", "certified by %s", knownhosts.Describe(pin.Key))
 	case pin.Unverified:
-		return fault.Warned("identity", fault.Ours("trust %s", name), "pinned %s, but nobody has verified it", hostkeys.Describe(pin.Key))
+		return fault.Warned("identity", fault.Ours("trust %s", name), "pinned %s, but nobody has verified it", knownhosts.Describe(pin.Key))
 	}
-	return fault.Passed("identity", "pinned %s", hostkeys.Describe(pin.Key))
+	return fault.Passed("identity", "pinned %s", knownhosts.Describe(pin.Key))
 }
 
 // Details are what show adds to a target's line of the list.
@@ -146,9 +146,9 @@ func (s *Snapshot) listPins(target targets.Target) []Pin {
 		return nil
 	}
 	var pins []Pin
-	for _, pin := range known.Pins(target.PinAddress()) {
+	for _, pin := range known.Pins(knownhosts.PinAddress(target)) {
 		listed := Pin{Authority: pin.Authority, Unverified: pin.Unverified}
-		listed.Type, listed.Fingerprint, _ = strings.Cut(hostkeys.Describe(pin.Key), " ")
+		listed.Type, listed.Fingerprint, _ = strings.Cut(knownhosts.Describe(pin.Key), " ")
 		if !pin.Date.IsZero() {
 			listed.Date = pin.Date.Format(time.DateOnly)
 		}

@@ -6,10 +6,10 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -54,22 +54,22 @@ func (s *Snapshot) planPinMoves(edits []edit, newLines []byte) ([]Rewrite, pinRe
 type pinMoves struct {
 	contents []byte // of known_hosts, without the dropped pins
 	added    string // lines for the pins that follow a target to its new alias
-	dropped  []hostkeys.Pin
+	dropped  []knownhosts.Pin
 	remarks  pinRemarks
 }
 
-func (s *Snapshot) decidePinMoves(known *hostkeys.File, edits []edit) (pinMoves, error) {
+func (s *Snapshot) decidePinMoves(known *knownhosts.File, edits []edit) (pinMoves, error) {
 	moves := pinMoves{remarks: pinRemarks{}}
 	_, broken, err := s.all()
 	if err != nil {
 		return moves, err
 	}
 	leaving := make([]targets.Target, len(edits))
-	dropped := make([][]hostkeys.Pin, len(edits))
+	dropped := make([][]knownhosts.Pin, len(edits))
 	refiled := map[pinAddress]bool{}
 	for i, change := range edits {
 		leaving[i] = change.before
-		pins := slices.DeleteFunc(ownPins(known, change.before), func(pin hostkeys.Pin) bool { return pin.Wildcard })
+		pins := slices.DeleteFunc(ownPins(known, change.before), func(pin knownhosts.Pin) bool { return pin.Wildcard })
 		if len(pins) == 0 {
 			continue
 		}
@@ -78,14 +78,14 @@ func (s *Snapshot) decidePinMoves(known *hostkeys.File, edits []edit) (pinMoves,
 		if s.pinsMayFollow(known, change, edits) && !refiled[pinAddressOf(change.after)] {
 			refiled[pinAddressOf(change.after)] = true
 			for _, pin := range pins {
-				moves.added += pin.Line(change.after.PinAddress())
+				moves.added += pin.Line(knownhosts.PinAddress(change.after))
 			}
 			remark = fault.Passed("pin", "its pin is now filed under the new name")
 		}
 		moves.dropped = append(moves.dropped, dropped[i]...)
 		moves.remarks[change.before.Name] = []report.Check{remark}
 	}
-	moves.contents = known.WithoutEach(leaving, func(i int, pin hostkeys.Pin) bool {
+	moves.contents = known.WithoutEach(leaving, func(i int, pin knownhosts.Pin) bool {
 		return !pin.Wildcard && holds(dropped[i], pin.Key)
 	})
 	return moves, nil
@@ -93,7 +93,7 @@ func (s *Snapshot) decidePinMoves(known *hostkeys.File, edits []edit) (pinMoves,
 
 // pinsMayFollow reports whether a target keeps its trust under a new alias. It does not if it
 // shared its pins with another route, because they may then be the other machine's.
-func (s *Snapshot) pinsMayFollow(known *hostkeys.File, change edit, all []edit) bool {
+func (s *Snapshot) pinsMayFollow(known *knownhosts.File, change edit, all []edit) bool {
 	if !change.onlyRefiles() || len(ownPins(known, change.after)) > 0 || len(s.byPin()[pinAddressOf(change.after)]) > 1 {
 		return false
 	}
@@ -104,7 +104,7 @@ func (s *Snapshot) pinsMayFollow(known *hostkeys.File, change edit, all []edit) 
 }
 
 // pinsToDrop returns those of a target's old pins that no other target needs, and says what happens.
-func (s *Snapshot) pinsToDrop(change edit, pins []hostkeys.Pin, broken []string) ([]hostkeys.Pin, report.Check) {
+func (s *Snapshot) pinsToDrop(change edit, pins []knownhosts.Pin, broken []string) ([]knownhosts.Pin, report.Check) {
 	id, gone := "pin", "the pin of its old address was removed"
 	if change.after.Name == "" {
 		id, gone = "identity", "its pin was removed too"
@@ -124,7 +124,7 @@ func (s *Snapshot) pinsToDrop(change edit, pins []hostkeys.Pin, broken []string)
 		return nil, fault.Passed(id, "its pin stays, for %s", users[max(sameMachine, 0)].Name)
 	}
 	// The pins may be of two machines. Only those that the others were seen to have can stay.
-	unseen := slices.DeleteFunc(slices.Clone(pins), func(pin hostkeys.Pin) bool {
+	unseen := slices.DeleteFunc(slices.Clone(pins), func(pin knownhosts.Pin) bool {
 		return slices.ContainsFunc(users, func(user targets.Target) bool { return s.lastDoctorSaw(user, pin) })
 	})
 	if len(unseen) < len(pins) {
@@ -146,7 +146,7 @@ func (s *Snapshot) brokenFileNaming(host string, broken []string) (name string, 
 	return "", false
 }
 
-func (s *Snapshot) lastDoctorSaw(target targets.Target, pin hostkeys.Pin) bool {
+func (s *Snapshot) lastDoctorSaw(target targets.Target, pin knownhosts.Pin) bool {
 	receipt, _ := s.inv.Home.Receipt(target.Name)
 	jumps, _ := s.JumpsTo(target)
 	identity := Describe(target, jumps).Identity

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -18,17 +18,17 @@ const newHostKey = "sudo ssh-keygen -t ed25519 -N '' -f /etc/ssh/ssh_host_ed2551
 	"(sudo systemctl restart sshd || sudo systemctl restart ssh)"
 
 // ownPins returns a target's pins without the certificate authorities.
-func ownPins(known *hostkeys.File, target targets.Target) []hostkeys.Pin {
-	return slices.DeleteFunc(known.Pins(target.PinAddress()), func(pin hostkeys.Pin) bool { return pin.Authority })
+func ownPins(known *knownhosts.File, target targets.Target) []knownhosts.Pin {
+	return slices.DeleteFunc(known.Pins(knownhosts.PinAddress(target)), func(pin knownhosts.Pin) bool { return pin.Authority })
 }
 
-func holds(pins []hostkeys.Pin, key ssh.PublicKey) bool {
-	return slices.ContainsFunc(pins, func(pin hostkeys.Pin) bool { return pin.Is(key) })
+func holds(pins []knownhosts.Pin, key ssh.PublicKey) bool {
+	return slices.ContainsFunc(pins, func(pin knownhosts.Pin) bool { return pin.Is(key) })
 }
 
 func (s *Snapshot) isUnpinned(target targets.Target) bool {
 	known, err := s.knownHosts()
-	return backend.IsHost(target.Backend) && (err != nil || len(known.Pins(target.PinAddress())) == 0)
+	return backend.IsHost(target.Backend) && (err != nil || len(known.Pins(knownhosts.PinAddress(target))) == 0)
 }
 
 // planPin returns the rewrite of known_hosts that trusts a key. There is none if the key is nil, or is trusted already.
@@ -57,9 +57,9 @@ func (s *Snapshot) planPin(target targets.Target, vouched *vouchedKey, options T
 	case !vouched.extends(ownPins(known, target)):
 		return nil, err
 	}
-	var replaced []hostkeys.Pin
-	host, port := target.PinAddress()
-	contents := known.Without(host, port, func(pin hostkeys.Pin) bool {
+	var replaced []knownhosts.Pin
+	host, port := knownhosts.PinAddress(target)
+	contents := known.Without(host, port, func(pin knownhosts.Pin) bool {
 		// A verified key takes the place of any that was only accepted.
 		goes := options.Replace || (pin.Unverified && !options.Add)
 		if goes && !pin.Is(key) {
@@ -67,7 +67,7 @@ func (s *Snapshot) planPin(target targets.Target, vouched *vouchedKey, options T
 		}
 		return goes || pin.Is(key)
 	})
-	note := fingerprints("pin", []hostkeys.Pin{vouched.pin})
+	note := fingerprints("pin", []knownhosts.Pin{vouched.pin})
 	if vouched.pin.Unverified {
 		note += " " + Unverified
 	}
@@ -87,9 +87,9 @@ func alreadyPinned(target targets.Target) error {
 }
 
 // extends reports whether the key is a further type of key of a host that has also shown a pinned one.
-func (v *vouchedKey) extends(pins []hostkeys.Pin) bool {
+func (v *vouchedKey) extends(pins []knownhosts.Pin) bool {
 	showedPin := slices.ContainsFunc(v.shown, func(key ssh.PublicKey) bool { return holds(pins, key) })
-	typeIsPinned := slices.ContainsFunc(pins, func(pin hostkeys.Pin) bool { return pin.Key.Type() == v.pin.Key.Type() })
+	typeIsPinned := slices.ContainsFunc(pins, func(pin knownhosts.Pin) bool { return pin.Key.Type() == v.pin.Key.Type() })
 	return showedPin && !typeIsPinned
 }
 
@@ -100,7 +100,7 @@ func (s *Snapshot) rewriteKnownHosts(contents []byte, note string) (Rewrite, err
 }
 
 // fingerprints writes LABEL=FINGERPRINT,… for the audit log, or nothing for no pins.
-func fingerprints(label string, pins []hostkeys.Pin) string {
+func fingerprints(label string, pins []knownhosts.Pin) string {
 	const most = 8
 	var list []string
 	for _, pin := range pins[:min(len(pins), most)] {

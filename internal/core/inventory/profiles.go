@@ -14,6 +14,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/core/profile"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -68,20 +69,20 @@ func (inv *Inventory) noSuchProfile(name string) error {
 	return fault.New(report.ConfigInvalid, fault.Ours("profile list"), "there is no profile %s in %s", name, fault.Tilde(inv.Home.Path("profiles")))
 }
 
-func (s *Snapshot) profile(name string) (targets.Profile, error) {
-	load, _ := s.profiles.LoadOrStore(name, sync.OnceValues(func() (targets.Profile, error) {
+func (s *Snapshot) profile(name string) (profile.Profile, error) {
+	load, _ := s.profiles.LoadOrStore(name, sync.OnceValues(func() (profile.Profile, error) {
 		data, path, err := s.inv.readProfile(name)
 		if err != nil {
-			return targets.Profile{}, err
+			return profile.Profile{}, err
 		}
-		return targets.ParseProfile(name, path, data)
+		return profile.Parse(name, path, data)
 	}))
-	return load.(func() (targets.Profile, error))()
+	return load.(func() (profile.Profile, error))()
 }
 
 // WithProfiles returns a target as a doctor examines it.
 func (s *Snapshot) WithProfiles(target targets.Target) (targets.Target, error) {
-	return target.WithProfiles(s.profile)
+	return profile.Merge(target, s.profile)
 }
 
 // A ProfileInfo describes one profile.
@@ -138,7 +139,7 @@ func (s *Snapshot) describeProfile(name string) ProfileInfo {
 // The origin is for the audit log.
 func (inv *Inventory) AddProfile(name string, text []byte, origin string, dryRun bool) (path string, err error) {
 	file := Rewrite{path: inv.profilePath(name), after: text}
-	if _, err := targets.ParseProfile(name, file.path, file.after); err != nil {
+	if _, err := profile.Parse(name, file.path, file.after); err != nil {
 		return "", err
 	}
 	plan := func(*Snapshot) ([]Rewrite, error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -52,8 +53,8 @@ func (s *Snapshot) LoginDigest(r Resolved) string {
 		hop.Tags, hop.Use, hop.Checks, hop.Waivers = nil, nil, nil, nil
 		hop.Workspace, hop.Expect, hop.Manifest = "", targets.Expect{}, capability.Manifest{}
 		parts = append(parts, state.Digest(hop))
-		for _, pin := range known.Pins(hop.PinAddress()) {
-			parts = append(parts, pin.Line(hop.PinAddress()))
+		for _, pin := range known.Pins(knownhosts.PinAddress(hop)) {
+			parts = append(parts, pin.Line(knownhosts.PinAddress(hop)))
 		}
 	}
 	return state.Digest(parts)

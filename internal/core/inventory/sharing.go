@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -24,7 +24,7 @@ type pinAddress struct {
 }
 
 func pinAddressOf(target targets.Target) pinAddress {
-	host, port := target.PinAddress()
+	host, port := knownhosts.PinAddress(target)
 	return pinAddress{host, port}
 }
 
@@ -71,7 +71,7 @@ func (s *Snapshot) needsAlias(target targets.Target, willBePinned bool) bool {
 	if err != nil || willBePinned {
 		return true
 	}
-	return len(ownPins(known, target)) > 0 || len(known.Pins(target.PinAddress())) == 0
+	return len(ownPins(known, target)) > 0 || len(known.Pins(knownhosts.PinAddress(target))) == 0
 }
 
 func (s *Snapshot) withOwnAlias(file []byte, target targets.Target) ([]byte, targets.Target, error) {
@@ -86,7 +86,7 @@ func (s *Snapshot) withOwnAlias(file []byte, target targets.Target) ([]byte, tar
 func (s *Snapshot) freeAlias(name string) string {
 	known, err := s.knownHosts()
 	return FreeAlias(name, func(alias string) bool {
-		hasPin := err == nil && slices.ContainsFunc(known.Pins(alias, 22), func(pin hostkeys.Pin) bool { return !pin.Wildcard })
+		hasPin := err == nil && slices.ContainsFunc(known.Pins(alias, 22), func(pin knownhosts.Pin) bool { return !pin.Wildcard })
 		return hasPin || len(s.byPin()[pinAddress{alias, 22}]) > 0
 	})
 }

@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -21,7 +21,7 @@ import (
 
 // TrustOptions say which host key to trust, and what becomes of the pins that are there.
 type TrustOptions struct {
-	Fingerprint string // in any form that hostkeys.ParseFingerprint reads
+	Fingerprint string // in any form that knownhosts.ParseFingerprint reads
 	HostKey     string // a whole public key, which is pinned without connecting
 	Replace     bool   // drop the other pins
 	Add         bool   // keep the other pins
@@ -48,7 +48,7 @@ func (o TrustOptions) check(target targets.Target) (err error) {
 	case o.HostKey != "":
 		_, err = parseHostKey(o.HostKey)
 	default:
-		_, err = hostkeys.ParseFingerprint(o.Fingerprint)
+		_, err = knownhosts.ParseFingerprint(o.Fingerprint)
 	}
 	return err
 }
@@ -87,7 +87,9 @@ func (inv *Inventory) Trust(ctx context.Context, name string, options TrustOptio
 
 func (inv *Inventory) trustReport(command string, before *Snapshot, target targets.Target, err error) report.Report {
 	if err == nil {
-		return inv.List(command, Selection{Names: []string{target.Name}})
+		saved := inv.List(command, Selection{Names: []string{target.Name}})
+		saved.Mode = report.Mutating
+		return saved
 	}
 	inv.auditRefusal(command, target.Name, err)
 	if !before.HasFile(target.Name) {
@@ -119,7 +121,7 @@ func (s *Snapshot) explainUnsaved(target targets.Target, cause error) error {
 
 // A vouchedKey is a host key that a person has vouched for.
 type vouchedKey struct {
-	pin   hostkeys.Pin
+	pin   knownhosts.Pin
 	shown []ssh.PublicKey // every key that the host proved it holds
 }
 
@@ -143,7 +145,7 @@ func (s *Snapshot) findVouchedKey(ctx context.Context, target targets.Target, op
 		return nil, err
 	}
 	jumps, _ := s.JumpsTo(target)
-	answer, err := options.Confirm(ctx, Describe(target, jumps), hostkeys.Describe(shown[0]))
+	answer, err := options.Confirm(ctx, Describe(target, jumps), knownhosts.Describe(shown[0]))
 	switch {
 	case err != nil:
 		return nil, err
@@ -157,15 +159,15 @@ func (s *Snapshot) findVouchedKey(ctx context.Context, target targets.Target, op
 	return s.findByFingerprint(ctx, target, answer, shown, options)
 }
 
-func pinOfToday(key ssh.PublicKey) hostkeys.Pin {
-	return hostkeys.Pin{Key: key, Date: time.Now().UTC()}
+func pinOfToday(key ssh.PublicKey) knownhosts.Pin {
+	return knownhosts.Pin{Key: key, Date: time.Now().UTC()}
 }
 
 // findByFingerprint asks the host for its keys, unless the right one is among those that it has shown.
 func (s *Snapshot) findByFingerprint(
 	ctx context.Context, target targets.Target, pasted string, shown []ssh.PublicKey, options TrustOptions,
 ) (*vouchedKey, error) {
-	fingerprint, err := hostkeys.ParseFingerprint(pasted)
+	fingerprint, err := knownhosts.ParseFingerprint(pasted)
 	if err != nil {
 		return nil, err
 	}
@@ -185,7 +187,7 @@ func (s *Snapshot) findByFingerprint(
 		"the host holds no key with the fingerprint %s, so nothing was saved: it is another machine's, or someone is intercepting",
 		fingerprint)
 	for _, key := range shown {
-		mismatch.Details = append(mismatch.Details, "offered  "+hostkeys.Describe(key))
+		mismatch.Details = append(mismatch.Details, "offered  "+knownhosts.Describe(key))
 	}
 	return nil, mismatch
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/spark-remote/spark-remote/internal/core/released"
 	"github.com/spark-remote/spark-remote/probes"
 )
 
@@ -18,7 +19,8 @@ type Request struct {
 
 // Converse is Examine for a script that may go on reading its stdin. Its facts are not redacted.
 func Converse(ctx context.Context, conn Conn, spec Spec, probe probes.Probe, request Request) (Examination, error) {
-	return probeCall{conn: conn, spec: spec, probe: probe, input: request.Input, examiner: probe.Examiner(), request: &request}.runNewest(ctx)
+	call := probeCall{conn: conn, spec: spec, probe: probe, input: request.Input, request: &request}
+	return call.runNewest(ctx, released.Before)
 }
 
 // A Dialogue writes to a running script's stdin, and hears its facts.
@@ -48,4 +50,11 @@ func (d Dialogue) Await(ctx context.Context, key string) bool {
 			return false
 		}
 	}
+}
+
+// DeployScripts are the probes that only deploy, rollback and releases run.
+func DeployScripts() []probes.Probe {
+	releases, _ := probes.Lookup("releases")
+	deploy, _ := probes.Lookup("deploy")
+	return []probes.Probe{releases, deploy}
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/trace"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/evidence"
+	"github.com/spark-remote/spark-remote/internal/core/judge"
+	"github.com/spark-remote/spark-remote/internal/core/released"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -44,16 +46,12 @@ type Examination struct {
 // A host may refuse today's script because its authorize line is from an earlier
 // release. Then the newest released script that the line allows runs instead.
 func Examine(ctx context.Context, conn Conn, spec Spec, probe probes.Probe, input string) (Examination, error) {
-	return examineWith(ctx, conn, spec, probe, probe.Examiner(), input)
-}
-
-func examineWith(
-	ctx context.Context, conn Conn, spec Spec, probe probes.Probe, examiner evidence.Examiner, input string,
-) (Examination, error) {
+	examiner := judge.For(probe.ID())
 	if examiner.Input != nil {
 		input = examiner.Input(spec.Target, spec.Memory)
 	}
-	seen, err := probeCall{conn: conn, spec: spec, probe: probe, input: input, examiner: examiner}.runNewest(ctx)
+	call := probeCall{conn: conn, spec: spec, probe: probe, input: input, examiner: examiner}
+	seen, err := call.runNewest(ctx, released.Before)
 	if examiner.AsksQuestions && fault.Is(err, report.ProbeHashMismatch) && backend.IsHost(spec.Target.Backend) {
 		// A line from before there were declared checks lacks this probe altogether.
 		return seen, notAuthorized(spec.Target)
@@ -72,14 +70,14 @@ type probeCall struct {
 }
 
 // runNewest runs the newest script that the host allows.
-func (c probeCall) runNewest(ctx context.Context) (Examination, error) {
+func (c probeCall) runNewest(ctx context.Context, earlierScripts func(probes.Probe) []evidence.Script) (Examination, error) {
 	seen, err := c.run(ctx, evidence.Script{Text: c.probe.Script(), SHA256: c.probe.SHA256()})
 	if !fault.Is(err, report.ProbeHashMismatch) || !backend.IsHost(c.spec.Target.Backend) {
 		return seen, err
 	}
 	// Our own command still names only today's hash. So an earlier script can run
 	// only where an authorize line replaces that command.
-	for _, script := range c.examiner.Earlier() {
+	for _, script := range earlierScripts(c.probe) {
 		earlier, earlierErr := c.run(ctx, script)
 		if !fault.Is(earlierErr, report.ProbeHashMismatch) {
 			return earlier, earlierErr

@@ -73,7 +73,6 @@ func TestALockedKeyRunsTheNewestScriptThatItsLineAllows(t *testing.T) {
 		text := fmt.Sprintf("echo $n BEGIN; echo $n release %d; echo $n END finished\n", release)
 		released = append(released, evidence.Script{Text: text, SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(text))), Release: release})
 	}
-	examiner := evidence.Examiner{Earlier: func() []evidence.Script { return released }}
 	for _, test := range []struct {
 		name, backend   string
 		allowed         []string
@@ -89,7 +88,8 @@ func TestALockedKeyRunsTheNewestScriptThatItsLineAllows(t *testing.T) {
 		starts := 0
 		spec := Spec{Target: targets.Target{Backend: test.backend}, RunID: nonce}
 		// This input skips the checks that would run sudo.
-		seen, err := examineWith(t.Context(), lockedConn{allowed: test.allowed, starts: &starts}, spec, doctor, examiner, "privilege|||")
+		call := probeCall{conn: lockedConn{allowed: test.allowed, starts: &starts}, spec: spec, probe: doctor, input: "privilege|||"}
+		seen, err := call.runNewest(t.Context(), func(probes.Probe) []evidence.Script { return released })
 		if fault.Is(err, report.ProbeHashMismatch) != test.refused || (err != nil) != test.refused {
 			t.Errorf("%s: got %v", test.name, err)
 		}

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/core/evidence"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -47,7 +47,7 @@ type GivenKey struct {
 type Env struct {
 	Key GivenKey
 	// KnownHosts is read once a command.
-	KnownHosts func() (*hostkeys.File, error)
+	KnownHosts func() (*knownhosts.File, error)
 	// Secret reads the keyring in bounded time. A missing entry is not an error.
 	Secret func(ctx context.Context, name string) (value string, found bool, err error)
 	// AskSecret prompts on the terminal without echo. It fails at once without one.

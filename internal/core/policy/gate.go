@@ -14,7 +14,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/allowlist"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
-	"github.com/spark-remote/spark-remote/targets"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 )
 
 // Gate tunes the decisions on an agent's tool calls, one table to a layer.
@@ -87,16 +87,16 @@ type Deploy struct {
 
 // Caps are what one run may spend.
 type Caps struct {
-	Calls   int64            `toml:"calls"`
-	Time    targets.Duration `toml:"time"`
-	Written targets.Size     `toml:"written"`
-	CostUSD float64          `toml:"cost_usd"`
+	Calls   int64          `toml:"calls"`
+	Time    units.Duration `toml:"time"`
+	Written units.Size     `toml:"written"`
+	CostUSD float64        `toml:"cost_usd"`
 }
 
 // Hook holds what differs for gate hook, where a run is a whole day's session.
 type Hook struct {
-	Calls   int64        `toml:"calls"`
-	Written targets.Size `toml:"written"`
+	Calls   int64      `toml:"calls"`
+	Written units.Size `toml:"written"`
 	// Tools are patterns for other tools, such as an MCP server's, that pass unjudged.
 	Tools []string `toml:"tools"`
 }
@@ -107,7 +107,7 @@ type Judge struct {
 }
 
 func (g *Gate) setDefaults() {
-	g.Caps = Caps{Calls: 200, Time: targets.Duration(600 * time.Second), Written: 100 << 20, CostUSD: 5}
+	g.Caps = Caps{Calls: 200, Time: units.Duration(600 * time.Second), Written: 100 << 20, CostUSD: 5}
 	g.Hook = Hook{Calls: 10_000, Written: 1 << 30}
 }
 

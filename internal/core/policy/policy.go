@@ -14,18 +14,18 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // Policy is policy.toml, with defaults filled in.
 type Policy struct {
-	Version      int              `toml:"version"`
-	DoctorMaxAge targets.Duration `toml:"doctor_max_age"`
-	Gate         Gate             `toml:"gate"`
-	Run          Run              `toml:"run"`
-	Deploy       Deploys          `toml:"deploy"`
+	Version      int            `toml:"version"`
+	DoctorMaxAge units.Duration `toml:"doctor_max_age"`
+	Gate         Gate           `toml:"gate"`
+	Run          Run            `toml:"run"`
+	Deploy       Deploys        `toml:"deploy"`
 
 	SHA256 string `toml:"-"` // of the file's bytes
 	file   *tomlfile.File
@@ -47,7 +47,7 @@ func Load(home state.Home) (Policy, error) {
 		return Policy{}, fault.New(report.ConfigInvalid, fault.Edit(path), "%v", err)
 	}
 	sum := sha256.Sum256(data)
-	policy := Policy{Version: 1, DoctorMaxAge: targets.Duration(15 * time.Minute), SHA256: hex.EncodeToString(sum[:])}
+	policy := Policy{Version: 1, DoctorMaxAge: units.Duration(15 * time.Minute), SHA256: hex.EncodeToString(sum[:])}
 	for _, section := range policy.sections() {
 		section.setDefaults()
 	}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/allowlist"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // Run is the [run] table, which tunes guarded runs.
@@ -16,22 +16,22 @@ type Run struct {
 	ModelHosts allowlist.List `toml:"model_hosts"`
 
 	Approvers        []approval.Approver `toml:"approvers"`
-	ApprovalLifetime targets.Duration    `toml:"approval_lifetime"`
+	ApprovalLifetime units.Duration      `toml:"approval_lifetime"`
 	// SignedOnly turns the prompt off, for where an agent may have a terminal.
 	SignedOnly bool `toml:"signed_only"`
 
-	MaxApplySize     targets.Size `toml:"max_apply_size"`
-	MaxArtifactSize  targets.Size `toml:"max_artifact_size"`
-	MaxArtifacts     int          `toml:"max_artifacts"`
-	MaxWorkspaceSize targets.Size `toml:"max_workspace_size"`
-	MaxCacheSize     targets.Size `toml:"max_cache_size"`
+	MaxApplySize     units.Size `toml:"max_apply_size"`
+	MaxArtifactSize  units.Size `toml:"max_artifact_size"`
+	MaxArtifacts     int        `toml:"max_artifacts"`
+	MaxWorkspaceSize units.Size `toml:"max_workspace_size"`
+	MaxCacheSize     units.Size `toml:"max_cache_size"`
 }
 
 const mostArtifacts = 100_000
 
 func (r *Run) setDefaults() {
 	*r = Run{
-		ApprovalLifetime: targets.Duration(15 * time.Minute), MaxApplySize: 100 << 20, MaxArtifactSize: 100 << 20, MaxArtifacts: 1000,
+		ApprovalLifetime: units.Duration(15 * time.Minute), MaxApplySize: 100 << 20, MaxArtifactSize: 100 << 20, MaxArtifacts: 1000,
 		MaxWorkspaceSize: 16 << 30, MaxCacheSize: 4 << 30,
 	}
 }
@@ -39,7 +39,7 @@ func (r *Run) setDefaults() {
 func (r *Run) check(file *tomlfile.File) error {
 	switch {
 	case time.Duration(r.ApprovalLifetime) > approval.MaxAge:
-		return file.Errorf("run.approval_lifetime", "is %v, but may be at most %v", r.ApprovalLifetime, targets.Duration(approval.MaxAge))
+		return file.Errorf("run.approval_lifetime", "is %v, but may be at most %v", r.ApprovalLifetime, units.Duration(approval.MaxAge))
 	case r.MaxArtifacts < 0 || r.MaxArtifacts > mostArtifacts:
 		return file.Errorf("run.max_artifacts", "is %d, but must be from 0 to %d", r.MaxArtifacts, mostArtifacts)
 	}

@@ -4,9 +4,12 @@ package check
 
 import (
 	"context"
+	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -92,4 +95,42 @@ func TestReportsKeepAHostsTextAsText(t *testing.T) {
 
 func TestTheExampleAlertsFire(t *testing.T) {
 	promtool(t, "", "test", "rules", "testdata/alerts_test.yml")
+}
+
+func TestNoReportKeepsAnOldPass(t *testing.T) {
+	w := rig.NewWorld(t)
+	server, account := w.Lab.OpenSSH(sshtest.Options{}), w.Lab.Add(sshtest.Account{})
+	w.Box(account, server)
+	reports := []string{"--junit", "a.xml", "--report", "junit=b.xml", "--report=html=page.html", "--report", "prometheus=m"}
+	passes := map[string]string{"a.xml": `name="privilege"`, "b.xml": `name="privilege"`, "page.html": "privilege", "m": `ready{target="box"} 1`}
+	wantPasses := func(when string, want bool) {
+		t.Helper()
+		for file, pass := range passes {
+			if text := w.Read("../" + file); strings.Contains(text, pass) != want {
+				t.Errorf("%s, %s holds:\n%.400s", when, file, text)
+			}
+		}
+	}
+	for _, early := range [][]string{{"nobody"}, {"--timeout", "soon"}, {"--no-such-flag"}, {"--identity-env", "UNSET"}} {
+		w.Run(append([]string{"doctor"}, reports...)...).Exits(0)
+		wantPasses("after a pass", true)
+		if reply := w.Run(slices.Concat([]string{"doctor"}, early, reports)...); reply.Status == 0 {
+			t.Fatal(reply)
+		}
+		wantPasses(fmt.Sprint("after ", early), false)
+	}
+
+	w.Run(append([]string{"doctor"}, reports...)...).Exits(0)
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	w.Register("box", account, silent.Addr().(*net.TCPAddr).Port, server.Keys[0])
+	running := w.Start(append([]string{"doctor"}, reports...)...)
+	conn, _ := silent.Accept()
+	defer conn.Close()
+	running.Process.Kill()
+	running.Reply()
+	wantPasses("after a kill", false)
 }

@@ -21,9 +21,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/sandbox/changes"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 const maxDepth = 32
@@ -163,7 +163,7 @@ func (c *checker) entry(ctx context.Context, name string) error {
 	case !info.Mode().IsRegular():
 		return &Refusal{Name: name, Why: "is a device, socket or pipe"}
 	case info.Size() > c.rules.MaxBytes-c.bytes:
-		return &Refusal{Why: fmt.Sprintf("the files are over the cap of %s", targets.Size(c.rules.MaxBytes))}
+		return &Refusal{Why: fmt.Sprintf("the files are over the cap of %s", units.Size(c.rules.MaxBytes))}
 	}
 	c.bytes += info.Size()
 	sum, err := digest(c.root, name)

@@ -10,7 +10,7 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/spark-remote/spark-remote/targets"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 )
 
 // Gather copies the files that wanted accepts from a sandbox's workspace to its staging folder.
@@ -43,7 +43,7 @@ func Gather(ctx context.Context, workspace, staging string, wanted func(name str
 			skipped = append(skipped, name)
 			return nil
 		case info.Size() > room:
-			return &Refusal{Why: fmt.Sprintf("the files are over the cap of %s", targets.Size(rules.MaxBytes))}
+			return &Refusal{Why: fmt.Sprintf("the files are over the cap of %s", units.Size(rules.MaxBytes))}
 		case len(taken) == rules.MaxCount:
 			return &Refusal{Why: fmt.Sprintf("there are over %d files and folders", rules.MaxCount)}
 		}

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/targets"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 )
 
 // Rules say what may land.
@@ -115,7 +115,7 @@ func (d *Diff) checkRules(rules Rules) error {
 		case after.kind == link && rules.Protected(path.Join(path.Dir(name), after.target)):
 			return &Refusal{name, "is a link to a protected path"}
 		case after.size > room:
-			return &Refusal{Why: fmt.Sprintf("the changed files are over the cap of %s", targets.Size(rules.MaxBytes))}
+			return &Refusal{Why: fmt.Sprintf("the changed files are over the cap of %s", units.Size(rules.MaxBytes))}
 		}
 		room -= after.size
 	}

@@ -5,11 +5,11 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 func (r *guardedRun) checkCacheAllowed() error {
@@ -46,7 +46,7 @@ func (r *guardedRun) useCache(ctx context.Context, command *lane.Command) (done 
 // limitCache empties the cache as a whole, since no tool expects to find half of its files.
 func (r *guardedRun) limitCache(cache runs.Cache) {
 	limit := r.job.Policy().Run.MaxCacheSize
-	if size, err := cache.Size(); err == nil && targets.Size(size) <= limit {
+	if size, err := cache.Size(); err == nil && units.Size(size) <= limit {
 		return
 	}
 	if err := cache.Empty(); err != nil {

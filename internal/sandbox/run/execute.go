@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
@@ -18,7 +19,6 @@ import (
 	"github.com/spark-remote/spark-remote/internal/sandbox/changes"
 	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // The lane enforces the timeout. We cancel the run ourselves only if the lane is this late.
@@ -153,7 +153,7 @@ func (r *guardedRun) noteUnreadInput() {
 func (r *guardedRun) explainLimit(cause string) error {
 	target := r.job.Target()
 	caps := limits.For(target)
-	double := func(size targets.Size) string { return strings.ReplaceAll(min(2*size, 1<<40).String(), " ", "") }
+	double := func(size units.Size) string { return strings.ReplaceAll(min(2*size, 1<<40).String(), " ", "") }
 	ended := func(setting, what string) error {
 		return fault.New(report.CommandFailed, fault.Ours("set %s %s", target.Name, setting),
 			"the command was ended at its cap on %s%s", what, r.untouched())
@@ -162,7 +162,7 @@ func (r *guardedRun) explainLimit(cause string) error {
 	case lane.CauseTime:
 		r.report.TimedOut, r.report.ExitCode = true, report.ExitTimedOut
 		return fault.New(report.CommandTimeout, r.longerTimeout(),
-			"the command and all that it started were ended after %v%s", targets.Duration(r.Timeout), r.untouched())
+			"the command and all that it started were ended after %v%s", units.Duration(r.Timeout), r.untouched())
 	case lane.CauseMemory:
 		if target.Memory == 0 && caps.Memory < 512<<20 {
 			return ended("memory=1GiB", "memory") // Twice a small default is still too little for most commands.

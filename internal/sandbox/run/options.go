@@ -13,10 +13,10 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/allowlist"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 func runUsage(format string, args ...any) error {
@@ -154,7 +154,7 @@ func (o Options) words() []string {
 	option("--env", o.Env...)
 	toggle("--stdin", o.Stdin != nil)
 	if o.Timeout != DefaultTimeout {
-		option("--timeout", targets.Duration(o.Timeout).String())
+		option("--timeout", units.Duration(o.Timeout).String())
 	}
 	toggle("--dry-run", o.DryRun)
 	toggle("--shell", o.Shell)

@@ -11,6 +11,7 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
@@ -18,7 +19,6 @@ import (
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
 	"github.com/spark-remote/spark-remote/internal/sandbox/egress"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // Plan works out what the run would do. What it can reach comes from the options,
@@ -91,7 +91,7 @@ func (o Options) proposal() approval.Action {
 	add(o.Stdin != nil, "stdin", "it is passed on, and this approval does not cover it")
 	return approval.Action{
 		Command: approval.Words(o.argv()...), Workspace: folder(o.Workspace), Apply: o.Apply, Out: folder(o.Out),
-		Hosts: o.AllowHosts, Secrets: o.Secrets, Timeout: targets.Duration(o.Timeout).String(), Details: details,
+		Hosts: o.AllowHosts, Secrets: o.Secrets, Timeout: units.Duration(o.Timeout).String(), Details: details,
 	}
 }
 
@@ -151,7 +151,7 @@ func (r *guardedRun) checkEnforceable() error {
 	if lifetime := limits.For(target).Lifetime; r.Timeout > lifetime {
 		return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Timeout = lifetime }),
 			"the timeout of %v is longer than the sandbox's lifetime of %v; lower it, or set a longer lifetime",
-			targets.Duration(r.Timeout), targets.Duration(lifetime))
+			units.Duration(r.Timeout), units.Duration(lifetime))
 	}
 	return nil
 }
@@ -196,7 +196,7 @@ func (r *guardedRun) hostsObjection() engine.Objection {
 func (r *guardedRun) longerTimeout() report.Next {
 	longer := min(2*max(r.Timeout, time.Second), 24*time.Hour).Round(time.Second)
 	if longer > limits.For(r.job.Target()).Lifetime {
-		return fault.Ours("set %s %s", r.job.Name(), "lifetime="+targets.Duration(longer).String())
+		return fault.Ours("set %s %s", r.job.Name(), "lifetime="+units.Duration(longer).String())
 	}
 	return r.again(func(o *Options) { o.Timeout = longer })
 }

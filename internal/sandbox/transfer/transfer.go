@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // caps bound a folder that travels. The command may have been root in its sandbox, so an
@@ -22,7 +22,7 @@ import (
 // Unpacking only keeps that inside a private folder: whether a link or an
 // executable may go further is not the lane's to say.
 type caps struct {
-	bytes   targets.Size
+	bytes   units.Size
 	entries int
 }
 

@@ -10,8 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spark-remote/spark-remote/hostkeys"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/judge"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/probes"
@@ -23,7 +24,7 @@ import (
 func Env() lane.Env {
 	owner := state.NewID()
 	return lane.Env{
-		KnownHosts: func() (*hostkeys.File, error) { return hostkeys.Parse("known_hosts", nil) },
+		KnownHosts: func() (*knownhosts.File, error) { return knownhosts.Parse("known_hosts", nil) },
 		Secret:     func(context.Context, string) (string, bool, error) { return "", false, nil },
 		AskSecret:  func(context.Context, string) (string, error) { return "", errors.New("no terminal") },
 		Owner:      func() (string, error) { return owner, nil },
@@ -105,7 +106,7 @@ func (s suite) smokePasses(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", id, err)
 		}
-		for _, check := range probe.Examiner().Judge(seen.Evidence).Checks {
+		for _, check := range judge.For(probe.ID()).Judge(seen.Evidence).Checks {
 			if check.Status == report.Fail {
 				t.Errorf("%s: %s: %s", id, check.ID, check.Summary)
 			}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spark-remote/spark-remote/internal/core/judge"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
@@ -57,7 +58,7 @@ func FailedChecks(t *testing.T, handle lane.Handle, target targets.Target) strin
 		if err != nil {
 			t.Fatalf("%s: %v", id, err)
 		}
-		checks = slices.Concat(checks, probe.Examiner().Judge(seen.Evidence).Checks)
+		checks = slices.Concat(checks, judge.For(probe.ID()).Judge(seen.Evidence).Checks)
 	}
 	var failed []string
 	for _, check := range checks {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -16,9 +17,9 @@ const DefaultImage = "alpine:3.21"
 // Limits are a target's caps, with the defaults filled in.
 type Limits struct {
 	CPU       float64 // cores
-	Memory    targets.Size
+	Memory    units.Size
 	Processes int // threads count
-	Scratch   targets.Size
+	Scratch   units.Size
 	Lifetime  time.Duration
 }
 
@@ -27,9 +28,9 @@ func For(t targets.Target) Limits {
 	defaults := backend.Of(t.Backend).Limits
 	return Limits{
 		CPU:       cmp.Or(t.CPU, defaults.CPU),
-		Memory:    cmp.Or(t.Memory, targets.Size(defaults.Memory)),
+		Memory:    cmp.Or(t.Memory, units.Size(defaults.Memory)),
 		Processes: cmp.Or(t.Processes, defaults.Processes),
-		Scratch:   cmp.Or(t.Scratch, targets.Size(defaults.Scratch)),
+		Scratch:   cmp.Or(t.Scratch, units.Size(defaults.Scratch)),
 		Lifetime:  cmp.Or(time.Duration(t.Lifetime), defaults.Lifetime),
 	}
 }
@@ -41,4 +42,4 @@ func (l Limits) HardProcesses() int { return l.Processes + 32 }
 // HardData is where the kernel refuses memory to one process of a local sandbox.
 // It counts address space that is merely reserved, as by a JVM or a thread's
 // stack, so it lies well above the cap on memory in use.
-func (l Limits) HardData() targets.Size { return l.Memory + 4<<30 }
+func (l Limits) HardData() units.Size { return l.Memory + 4<<30 }

@@ -1,0 +1,108 @@
+package judge
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/core/evidence"
+	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
+)
+
+// A check is one unit of the doctor. Only its id and its judge are required.
+type check struct {
+	id string
+	// setting is the data that its script is given. Validation keeps "|" out of it.
+	setting func(targets.Target, evidence.Memory) string
+	// judge is pure. With no evidence it must not pass.
+	judge func(exam) report.Check
+	// idle says why a target leaves the check nothing to do.
+	idle func(targets.Target) string
+	// required means that expect.ignore can't skip it.
+	required bool
+	// describe adds what scripts may want to know without parsing a sentence.
+	describe func(exam, *report.Facts)
+	// measure returns the numbers behind the check's summary.
+	measure func(exam) []report.Measure
+	// remember adds what the next doctor should know.
+	remember func(exam, *evidence.Memory)
+}
+
+// checks are in the order of the report.
+func checks() []check {
+	return []check{
+		{id: "system", judge: judgeSystem, required: true, describe: describeSystem},
+		{
+			id: "privilege", judge: judgePrivilege, required: true,
+			setting: sudoStamp, remember: rememberSudoRefusal,
+		},
+		{id: "secrets", judge: judgeSecrets},
+		{id: "shell", judge: judgeShell},
+		{id: "tmp", judge: judgeTmp},
+		{id: "disk", judge: judgeDisk, describe: describeDisk, measure: measureDisk},
+		{id: "memory", judge: judgeMemory, describe: describeMemory, measure: measureMemory},
+		{
+			id: "workspace", judge: judgeWorkspace,
+			setting: workspacePath, idle: noWorkspace,
+		},
+		{id: "clock", judge: judgeClock, measure: measureClock},
+		{id: "listeners", judge: judgeListeners},
+		{id: "gpu", judge: judgeGPU, describe: listGPUs},
+		{id: "commands", judge: judgeCommands, setting: expectedCommands, idle: noCommands},
+		{id: "drift", judge: judgeDrift, remember: rememberBaseline},
+		{id: "leftovers", judge: judgeLeftovers},
+	}
+}
+
+// skipReason says why a check is neither run nor judged. It is empty if the check applies.
+func (c check) skipReason(t targets.Target) string {
+	switch {
+	case slices.Contains(t.Expect.Ignore, c.id) && !c.required:
+		return "ignored by expect.ignore"
+	case c.idle != nil:
+		return c.idle(t)
+	}
+	return ""
+}
+
+// doctorInput is the line that doctor.sh splits: the checks to skip, and then the settings.
+func doctorInput(t targets.Target, memory evidence.Memory) string {
+	var skip []string
+	settings := map[string]string{}
+	for _, c := range checks() {
+		if c.skipReason(t) != "" {
+			skip = append(skip, c.id)
+		}
+		if c.setting != nil {
+			settings[c.id] = c.setting(t, memory)
+		}
+	}
+	return strings.Join([]string{strings.Join(skip, ","), settings["privilege"], settings["commands"], settings["workspace"]}, "|")
+}
+
+func judgeDoctor(e evidence.Evidence) evidence.Verdict {
+	verdict := evidence.Verdict{Memory: &evidence.Memory{}}
+	for _, c := range checks() {
+		x := exam{Evidence: e, id: c.id}
+		if reason := c.skipReason(e.Target); reason != "" {
+			verdict.Checks = append(verdict.Checks, x.skip("%s", reason))
+		} else {
+			verdict.Checks = append(verdict.Checks, c.judgeAndMeasure(x))
+		}
+		if c.describe != nil {
+			c.describe(x, &verdict.Facts)
+		}
+		if c.remember != nil {
+			c.remember(x, verdict.Memory)
+		}
+	}
+	return verdict
+}
+
+func (c check) judgeAndMeasure(x exam) report.Check {
+	judged := c.judge(x)
+	if c.measure != nil && x.done(c.id) {
+		judged.Measures = c.measure(x)
+	}
+	return judged
+}

@@ -1,0 +1,129 @@
+package judge
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/evidence"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// An exam is a doctor's evidence in the hands of one check's judge.
+type exam struct {
+	evidence.Evidence
+	id string
+}
+
+// done reports whether a check's script ran to its end.
+func (x exam) done(id string) bool { return slices.Contains(x.Facts.All("done"), id) }
+
+func (x exam) text(key string) string {
+	value, _ := x.Facts.Get(key)
+	return strings.TrimSpace(value)
+}
+
+// list reads what tell_list sent. It is not whole if the target left items out.
+func (x exam) list(key string) (items []string, whole bool) {
+	value, told := x.Facts.Get(key)
+	for item := range strings.SplitSeq(value, "|") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items, told && x.text(key+"-more") == ""
+}
+
+func (x exam) pass(format string, args ...any) report.Check { return passed(x.id, format, args...) }
+
+func (x exam) warn(next report.Next, format string, args ...any) report.Check {
+	return warned(x.id, next, format, args...)
+}
+
+func (x exam) fail(next report.Next, format string, args ...any) report.Check {
+	return failed(x.id, next, format, args...)
+}
+
+func (x exam) skip(format string, args ...any) report.Check {
+	check := x.pass(format, args...)
+	check.Status = report.Skip
+	return check
+}
+
+// stuck is for a check whose script did not come to its end. It fails if something
+// was expected, since that can't be confirmed.
+func (x exam) stuck(expected bool, next report.Next, what string) report.Check {
+	check := x.warn(next, "%s did not answer in time", what)
+	switch countProcesses := fault.OnTarget("ulimit -u; ps -L -u %s | wc -l", x.user()); {
+	case x.Facts.HasLowProcessLimit():
+		check = x.warn(countProcesses, "could not look at %s: the account's process limit is only %s", what, brief(x.text("process-limit")))
+	case x.Finished && x.text("process-limit") != "":
+		// The probe ended before its deadline, so nothing hung.
+		check = x.warn(countProcesses, "could not look at %s: a process could not start or was killed; "+
+			"the account may be at its process limit", what)
+	}
+	if expected {
+		check.Status = report.Fail
+	}
+	return check
+}
+
+// unknown is for a system that can't tell, which matters only if something was expected.
+func (x exam) unknown(expected bool, next report.Next, reason string) report.Check {
+	if expected {
+		return x.fail(next, "can't confirm what is expected: %s", reason)
+	}
+	return x.skip("%s", reason)
+}
+
+// parseCount reads a number from 0 to limit. Anything else is no evidence.
+func parseCount(text string, limit int64) (int64, bool) {
+	n, err := strconv.ParseUint(text, 10, 63)
+	if err != nil || int64(n) > limit {
+		return 0, false
+	}
+	return int64(n), true
+}
+
+// brief fits a target's words into a sentence: one line, printable and short.
+func brief(text string) string {
+	const limit = 100
+	runes := []rune(strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return -1
+		}
+		return r
+	}, strings.Join(strings.Fields(text), " ")))
+	if len(runes) > limit {
+		return string(runes[:limit]) + "…"
+	}
+	return string(runes)
+}
+
+// few names the first of many items.
+func few(items []string) string {
+	const limit = 8
+	shown := make([]string, min(len(items), limit))
+	for i := range shown {
+		shown[i] = brief(items[i])
+	}
+	if len(items) > limit {
+		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(items)-limit)
+	}
+	return strings.Join(shown, ", ")
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func distinct(items []string) []string {
+	slices.Sort(items)
+	return slices.Compact(items)
+}

@@ -1,0 +1,98 @@
+package judge
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/listener"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+func judgeListeners(x exam) report.Check {
+	expected, inbound := x.Target.Expect.Ports, x.Target.Manifest.Inbound
+	strict := expected != nil || inbound == capability.InboundNone
+	if !x.done("listeners") {
+		return x.stuck(strict, fault.OnTarget("time ss -ltn"), "ss or netstat")
+	}
+	next := fault.OnTarget("sudo ss -ltnp")
+	if _, told := x.Facts.Get("listeners"); !told {
+		return x.unknown(strict, next, "neither ss, /proc/net/tcp nor netstat lists this system's ports")
+	}
+	open, whole := x.listeners()
+	var ports, unexpected, unguarded []string
+	for _, listener := range open {
+		port := int(listener.Port())
+		ports = append(ports, strconv.Itoa(port))
+		if !slices.Contains(expected, port) {
+			unexpected = append(unexpected, listener.String())
+			if service := openByDefault(port); service != "" {
+				unguarded = append(unguarded, fmt.Sprintf("%v (%s)", listener, service))
+			}
+		}
+	}
+	ports = slices.Compact(ports)
+	declare := "expect.ports=" + strings.Join(ports, ",")
+	switch {
+	case inbound == capability.InboundNone && len(open) > 0:
+		check := x.fail(next, "listening beyond loopback on %s; the manifest says inbound none", few(addresses(open)))
+		return orDeclare(check, x.Evidence, "manifest.inbound=authenticated")
+	case expected != nil && len(unexpected) > 0:
+		check := x.fail(next, "listening on %s, which expect.ports does not list", few(unexpected))
+		if whole && len(ports) <= 20 {
+			return orDeclare(check, x.Evidence, declare)
+		}
+		return check
+	case len(unguarded) > 0 && inbound != capability.InboundPublic:
+		check := x.warn(next, "listening on %s, where the usual service asks for no login", few(unguarded))
+		return orDeclare(check, x.Evidence, "manifest.inbound=public")
+	case x.socketsAreHidden():
+		return x.unknown(strict, fault.OnTarget("sudo sockstat -l"),
+			"can't tell: security.bsd.see_other_uids is 0, which hides other accounts' sockets")
+	case !whole:
+		return x.unknown(strict, next, "the list of listeners is too long, or can't be read in full")
+	case len(open) == 0:
+		return x.pass("nothing listens beyond loopback")
+	}
+	return x.pass("open beyond loopback: TCP %s", few(ports))
+}
+
+// openByDefault names the service usually found on a port, if it comes with no authentication.
+func openByDefault(port int) string {
+	return map[int]string{
+		2375: "Docker", 2379: "etcd", 6379: "Redis", 8265: "Ray", 9200: "Elasticsearch",
+		11211: "memcached", 11434: "Ollama", 27017: "MongoDB",
+	}[port]
+}
+
+// listeners are those beyond loopback, by port.
+func (x exam) listeners() (open []netip.AddrPort, whole bool) {
+	items, whole := x.list("listeners")
+	whole = whole && !x.socketsAreHidden()
+	for _, item := range items {
+		socket, ok := listener.Parse(item)
+		whole = whole && ok
+		if ok && !socket.Addr().IsLoopback() {
+			open = append(open, socket)
+		}
+	}
+	slices.SortFunc(open, func(a, b netip.AddrPort) int { return cmp.Or(cmp.Compare(a.Port(), b.Port()), a.Compare(b)) })
+	return slices.Compact(open), whole
+}
+
+func (x exam) socketsAreHidden() bool {
+	return x.text("others-seen") == "0" && x.text("uid") != "0"
+}
+
+func addresses(listeners []netip.AddrPort) []string {
+	names := make([]string, len(listeners))
+	for i, listener := range listeners {
+		names[i] = listener.String()
+	}
+	return names
+}

@@ -1,0 +1,43 @@
+package probes
+
+import (
+	"github.com/spark-remote/spark-remote/capability"
+)
+
+var (
+	reads  = []capability.Class{capability.ReadOnly, capability.RemoteExecute}
+	writes = []capability.Class{capability.WriteWorkspace, capability.RemoteExecute}
+)
+
+var catalogue = []*entry{
+	{
+		id: "doctor", summary: "reads the account, the system and its health; writes nothing", classes: reads,
+		files: []string{
+			"doctor.sh", "system.sh", "sudo.sh", "privilege.sh", "secrets.sh", "shell.sh", "filesystem.sh", "tmp.sh",
+			"disk.sh", "memory.sh", "workspace.sh", "clock.sh", "listeners.sh", "gpu.sh", "commands.sh",
+			"leftovers.sh", "leftovercount.sh",
+		},
+	},
+	{
+		id: "smoke", summary: "makes a private temp folder, writes, reads back, runs a child and removes it all",
+		classes: writes, files: []string{"smoke.sh"},
+	},
+	{
+		id: "isolation", summary: "measures a sandbox's promises from inside it; writes nothing and sends no packet",
+		classes: reads, files: []string{"isolation.sh"},
+	},
+	{
+		id: "cleanup", summary: "removes the temp folders that dead smoke runs left, and only those",
+		classes: writes, files: []string{"leftovers.sh", "cleanup.sh"},
+	},
+	// This script never depends on what is declared. The questions are its input.
+	{
+		id: "declared", summary: "answers the questions of a target's declared checks; writes nothing", classes: reads,
+		opening: []string{"declared/grant.sh"},
+		files: []string{
+			"declared/records.sh", "declared/work.sh", "declared/files.sh", "declared/system.sh",
+			"declared/accounts.sh", "declared/packages.sh", "declared/services.sh", "declared/survey.sh",
+			"declared/network.sh", "declared/http.sh", "declared/tls.sh",
+		},
+	},
+}
