@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/core/lane"
-	"github.com/spark-remote/spark-remote/internal/core/lane/cloud"
+	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -29,7 +29,7 @@ var errPastLimit = errors.New("the process reached its time limit")
 
 // An agent is envd, inside one sandbox. It speaks the Connect protocol, and is never given the API key.
 type agent struct {
-	client                *cloud.Client
+	client                *provider.Client
 	url, sandboxID, token string
 }
 
@@ -173,7 +173,7 @@ func (a *agent) feed(ctx context.Context, pid uint32, stdin io.Reader, stop func
 			err = a.send(ctx, "CloseStdin", pid, nil)
 		}
 		// envd also refuses input once the process has ended, whose status is then on its way.
-		if err != nil && cloud.Sleep(ctx, 5*time.Second) && !errors.Is(err, errStdinClosed) {
+		if err != nil && provider.Sleep(ctx, 5*time.Second) && !errors.Is(err, errStdinClosed) {
 			stop(err)
 		}
 		if err != nil || readErr != nil {

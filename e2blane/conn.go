@@ -13,7 +13,7 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
-	"github.com/spark-remote/spark-remote/internal/core/lane/cloud"
+	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -30,8 +30,8 @@ type conn struct {
 	lane   *e2bLane
 	target targets.Target
 	runID  string
-	key    cloud.Credential
-	client *cloud.Client
+	key    provider.Credential
+	client *provider.Client
 
 	domain, apiURL string
 	sandboxURL     string // empty unless a variable gives it
@@ -48,7 +48,7 @@ func (l *e2bLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
 	c := &conn{lane: l, target: spec.Target, runID: spec.RunID}
 	err := c.readSettings()
 	if err == nil {
-		c.key, err = cloud.FindCredential(ctx, l.env, l.getenv, "E2B", keyName)
+		c.key, err = provider.FindCredential(ctx, l.env, l.getenv, "E2B", keyName)
 	}
 	if err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func (l *e2bLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
 	if strings.HasPrefix(c.key.Value, "sk_e2b_") {
 		return nil, fault.New(report.ConfigInvalid, c.key.Repair, "%s is an access token; an API key starts with e2b_", c.key.Place)
 	}
-	c.client = cloud.NewClient("E2B", c.target.Name, c.key.Value)
+	c.client = provider.NewClient("E2B", c.target.Name, c.key.Value)
 	// E2B's health call takes no key, so this is the cheapest one that proves it.
 	if _, _, err := c.page(ctx, "limit=1", "check the key"); err != nil {
 		c.client.Close()
@@ -70,11 +70,11 @@ func (c *conn) readSettings() (err error) {
 	if !domainName().MatchString(c.domain) {
 		return fault.New(report.ConfigInvalid, fault.OnClient("unset E2B_DOMAIN"), "E2B_DOMAIN must be a bare domain name, such as e2b.app")
 	}
-	if c.apiURL, err = cloud.URLFrom(c.lane.getenv, "E2B_API_URL"); err != nil {
+	if c.apiURL, err = provider.URLFrom(c.lane.getenv, "E2B_API_URL"); err != nil {
 		return err
 	}
 	c.apiURL = cmp.Or(c.apiURL, "https://api."+c.domain)
-	c.sandboxURL, err = cloud.URLFrom(c.lane.getenv, "E2B_SANDBOX_URL")
+	c.sandboxURL, err = provider.URLFrom(c.lane.getenv, "E2B_SANDBOX_URL")
 	return err
 }
 
@@ -87,19 +87,19 @@ func (c *conn) Checks() []report.Check {
 	checks := []report.Check{fault.Passed("token", "%s accepted %s", c.apiURL, c.key.Place)}
 	name, manifest := c.target.Name, c.target.Manifest
 	if manifest.Privilege != capability.PrivilegeRoot {
-		checks = append(checks, cloud.Contradiction(name, "privilege", "E2B's stock account has sudo with no password", string(manifest.Privilege), "root"))
+		checks = append(checks, provider.Contradiction(name, "privilege", "E2B's stock account has sudo with no password", string(manifest.Privilege), "root"))
 	}
 	if manifest.Cost == capability.CostFreeLocal {
-		checks = append(checks, cloud.Contradiction(name, "cost", "E2B bills each second of a sandbox", string(manifest.Cost), "bounded-cloud"))
+		checks = append(checks, provider.Contradiction(name, "cost", "E2B bills each second of a sandbox", string(manifest.Cost), "bounded-cloud"))
 	}
 	return checks
 }
 
 // call is the only place where the key is sent.
-func (c *conn) call(ctx context.Context, method, path string, body []byte, step string) (cloud.Reply, error) {
+func (c *conn) call(ctx context.Context, method, path string, body []byte, step string) (provider.Reply, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.apiURL+path, bytes.NewReader(body))
 	if err != nil {
-		return cloud.Reply{}, c.client.Lost(ctx, step, err)
+		return provider.Reply{}, c.client.Lost(ctx, step, err)
 	}
 	request.Header.Set("X-API-Key", c.key.Value)
 	if body != nil {
@@ -112,13 +112,13 @@ func (c *conn) call(ctx context.Context, method, path string, body []byte, step 
 	return c.client.SendPatiently(request, step)
 }
 
-func messageOf(reply cloud.Reply) string {
+func messageOf(reply provider.Reply) string {
 	var body struct{ Message string }
 	json.Unmarshal(reply.Body, &body)
 	return body.Message
 }
 
-func (c *conn) explain(reply cloud.Reply, step string) *report.Error {
+func (c *conn) explain(reply provider.Reply, step string) *report.Error {
 	said := messageOf(reply)
 	switch {
 	case reply.IsHTML():

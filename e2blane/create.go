@@ -14,7 +14,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
-	"github.com/spark-remote/spark-remote/internal/core/lane/cloud"
+	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -117,7 +117,7 @@ func (c *conn) askForSandbox(ctx context.Context, request createRequest) (sandbo
 	return sandbox{}, c.explainCreate(reply, step, request.TemplateID)
 }
 
-func (c *conn) explainCreate(reply cloud.Reply, step, template string) error {
+func (c *conn) explainCreate(reply provider.Reply, step, template string) error {
 	name, said := c.target.Name, c.client.Quote(messageOf(reply))
 	_, namesWait := reply.RetryAfter()
 	switch {

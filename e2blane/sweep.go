@@ -15,7 +15,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
-	"github.com/spark-remote/spark-remote/internal/core/lane/cloud"
+	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -89,7 +89,7 @@ func (c *conn) Leftovers(ctx context.Context) ([]lane.Leftover, error) {
 }
 
 // isGone does not believe a 404 page from something in between.
-func isGone(reply cloud.Reply) bool {
+func isGone(reply provider.Reply) bool {
 	return reply.Status == http.StatusNotFound && json.Valid(reply.Body)
 }
 
@@ -155,7 +155,7 @@ func (c *conn) removeOwn(ctx context.Context) error {
 		if len(found) > 0 {
 			return err
 		}
-		if time.Now().After(giveUp) || !cloud.Sleep(ctx, pollEvery) {
+		if time.Now().After(giveUp) || !provider.Sleep(ctx, pollEvery) {
 			return c.unconfirmed(errors.New("the request to create one got no clear answer, and none is listed yet"))
 		}
 	}
@@ -174,7 +174,7 @@ func (c *conn) kill(ctx context.Context, id string) error {
 		if lookErr == nil && !exists {
 			return nil
 		}
-		if time.Now().After(giveUp) || !cloud.Sleep(ctx, pollEvery) {
+		if time.Now().After(giveUp) || !provider.Sleep(ctx, pollEvery) {
 			return c.unconfirmed(cmp.Or(killErr, lookErr, fmt.Errorf("E2B still describes %s after its kill", id)))
 		}
 	}

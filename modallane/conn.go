@@ -14,7 +14,7 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
-	"github.com/spark-remote/spark-remote/internal/core/lane/cloud"
+	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -142,7 +142,7 @@ func (c *conn) Checks() []report.Check {
 		fault.Passed("account", "workspace %s, environment %s", cmp.Or(c.workspace, "(not reported)"), cmp.Or(c.account.environment, "(its default)")),
 	}, c.account.warnings...)
 	contradicted := func(axis, truth, declared, value string) {
-		checks = append(checks, cloud.Contradiction(c.target.Name, axis, truth, declared, value))
+		checks = append(checks, provider.Contradiction(c.target.Name, axis, truth, declared, value))
 	}
 	manifest := c.target.Manifest
 	if manifest.Privilege != capability.PrivilegeRoot {

@@ -13,7 +13,7 @@ import (
 	"sync"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
-	"github.com/spark-remote/spark-remote/internal/core/lane/cloud"
+	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -63,7 +63,7 @@ func query[Data any](ctx context.Context, c *conn, step, text string, values var
 }
 
 // decode looks for errors first, since a refusal comes as HTTP 200.
-func decode[Data any](c *conn, reply cloud.Reply, step string) (data Data, err error) {
+func decode[Data any](c *conn, reply provider.Reply, step string) (data Data, err error) {
 	var envelope struct {
 		Data   *Data
 		Errors []struct{ Message string }
@@ -79,7 +79,7 @@ func decode[Data any](c *conn, reply cloud.Reply, step string) (data Data, err e
 	return *envelope.Data, nil
 }
 
-func (c *conn) explain(reply cloud.Reply, step, said string) *report.Error {
+func (c *conn) explain(reply provider.Reply, step, said string) *report.Error {
 	lower := strings.ToLower(said)
 	isRefused := strings.Contains(lower, "not authorized") || strings.Contains(lower, "project token not found") ||
 		reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden

@@ -16,7 +16,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
-	"github.com/spark-remote/spark-remote/internal/core/lane/cloud"
+	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
@@ -48,9 +48,9 @@ func (l *railwayLane) Close() {}
 
 type conn struct {
 	target   targets.Target
-	token    cloud.Credential
+	token    provider.Credential
 	endpoint string
-	client   *cloud.Client
+	client   *provider.Client
 
 	reach                      report.Check
 	environmentName, projectID string
@@ -59,15 +59,15 @@ type conn struct {
 }
 
 func (l *railwayLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
-	endpoint, err := cloud.URLFrom(l.getenv, "RAILWAY_GRAPHQL_ENDPOINT")
+	endpoint, err := provider.URLFrom(l.getenv, "RAILWAY_GRAPHQL_ENDPOINT")
 	if err != nil {
 		return nil, err
 	}
 	c := &conn{target: spec.Target, endpoint: cmp.Or(endpoint, usualEndpoint)}
-	if c.token, err = cloud.FindCredential(ctx, l.env, l.getenv, "Railway", projectTokenName, apiTokenName); err != nil {
+	if c.token, err = provider.FindCredential(ctx, l.env, l.getenv, "Railway", projectTokenName, apiTokenName); err != nil {
 		return nil, err
 	}
-	c.client = cloud.NewClient("Railway", c.target.Name, c.token.Value)
+	c.client = provider.NewClient("Railway", c.target.Name, c.token.Value)
 	// A bad token and a missing right get the same refusal, so we first ask who we are.
 	if err = c.identify(ctx); err == nil {
 		err = c.readEnvironment(ctx)

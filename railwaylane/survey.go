@@ -10,7 +10,7 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
-	"github.com/spark-remote/spark-remote/internal/core/lane/cloud"
+	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -113,7 +113,7 @@ func (c *conn) judgeInbound(ctx context.Context, services []service) (report.Che
 	case allowed == capability.InboundPublic:
 		return fault.Passed("inbound", "public, as the manifest allows: %s", listed), nil
 	default:
-		return cloud.Contradiction(c.target.Name, "inbound", "anyone can reach "+listed, string(allowed), "public"), nil
+		return provider.Contradiction(c.target.Name, "inbound", "anyone can reach "+listed, string(allowed), "public"), nil
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
-	"github.com/spark-remote/spark-remote/internal/core/lane/cloud"
+	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -180,7 +180,7 @@ func (a *hostedApplying) rollBack(ctx context.Context, before lane.Service, to s
 
 // findNew returns the one deployment with one of the signs that has appeared since a request.
 func (a *hostedApplying) findNew(ctx context.Context, before lane.Service, answer error, signs ...string) (string, error) {
-	for misses, pause := 0, firstPause; misses < mostMisses && cloud.Sleep(ctx, pause); misses, pause = misses+1, 2*pause {
+	for misses, pause := 0, firstPause; misses < mostMisses && provider.Sleep(ctx, pause); misses, pause = misses+1, 2*pause {
 		asking, cancel := context.WithTimeout(ctx, requestTime)
 		now, _ := a.platform.Service(asking)
 		cancel()
@@ -197,7 +197,7 @@ func (a *hostedApplying) findNew(ctx context.Context, before lane.Service, answe
 // follow returns once a deployment is no longer under way.
 func (a *hostedApplying) follow(ctx context.Context, id string) (last lane.Deployment, err error) {
 	misses := 0
-	for pause := firstPause; cloud.Sleep(ctx, pause); pause = min(2*pause, longestPause) {
+	for pause := firstPause; provider.Sleep(ctx, pause); pause = min(2*pause, longestPause) {
 		asking, cancel := context.WithTimeout(ctx, requestTime)
 		now, err := a.platform.Deployment(asking, id)
 		cancel()

@@ -1,6 +1,6 @@
-// Package cloud is what the lanes that speak HTTP to a provider have in common:
+// Package provider is what the lanes that speak HTTP to a provider have in common:
 // where a credential may go, how long a reply may be, and how a failure is named.
-package cloud
+package provider
 
 import (
 	"cmp"
