@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/base/trace"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
@@ -173,11 +174,6 @@ func (r *importRemarks) add(text, target string) {
 func (r *importRemarks) draw(out render.Printer) {
 	const shown = 6
 	for _, text := range r.texts {
-		names := r.targets[text]
-		list := strings.Join(names[:min(len(names), shown)], ", ")
-		if len(names) > shown {
-			list += fmt.Sprintf(" and %d more", len(names)-shown)
-		}
-		out.Line("  warn  %s: %s", list, text)
+		out.Line("  warn  %s: %s", excerpt.List(r.targets[text], shown), text)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -143,10 +144,10 @@ func (p Printer) group(g *group) {
 func nameList(members []finding, rank int) string {
 	var names []string
 	for _, member := range members {
-		if len(names) == 6 && rank > rankFailure {
-			return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(members)-len(names))
-		}
 		names = append(names, member.target)
+	}
+	if rank > rankFailure {
+		return excerpt.List(names, 6)
 	}
 	return strings.Join(names, ", ")
 }

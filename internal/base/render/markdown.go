@@ -3,10 +3,10 @@ package render
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -39,10 +39,7 @@ func Markdown(v View) []byte {
 	if len(passing) > 0 {
 		fmt.Fprintf(&out, "\n<details><summary>%s passed</summary>\n\n", Count(len(passing), "target"))
 		const named = 1000
-		if len(passing) > named {
-			passing = append(slices.Clip(passing[:named]), fmt.Sprintf("and %d more", len(passing)-named))
-		}
-		fmt.Fprintf(&out, "%s\n\n</details>\n", strings.Join(passing, ", "))
+		fmt.Fprintf(&out, "%s\n\n</details>\n", strings.Join(excerpt.Items(passing, named), ", "))
 	}
 	out.WriteString("\n")
 	return out.Bytes()
@@ -53,7 +50,7 @@ func markdownTarget(out *bytes.Buffer, result report.Result) {
 	all := findings(result)
 	for i, finding := range all {
 		if i == findingsShown || (i > 0 && out.Len() > markdownRoom) {
-			fmt.Fprintf(out, "- and %d more\n", len(all)-i)
+			fmt.Fprintf(out, "- %s\n", excerpt.More(len(all)-i))
 			return
 		}
 		fmt.Fprintf(out, "- **%s** %s: %s\n", finding.Status, literal(finding.ID), literal(finding.Text))

@@ -1,9 +1,9 @@
 package render
 
 import (
-	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -14,10 +14,8 @@ const mostListed = 40
 // RunOutcome prints what follows a guarded command's own output.
 func (p Printer) RunOutcome(mode report.Mode, result report.Result) {
 	run := result.Run
-	if shown := run.LeftOut[:min(len(run.LeftOut), 5)]; len(shown) < len(run.LeftOut) {
-		p.Line("  %-8s  %s and %d more", "left out", strings.Join(shown, ", "), len(run.LeftOut)-len(shown))
-	} else if len(shown) > 0 {
-		p.Line("  %-8s  %s", "left out", strings.Join(shown, ", "))
+	if len(run.LeftOut) > 0 {
+		p.Line("  %-8s  %s", "left out", excerpt.List(run.LeftOut, 5))
 	}
 	for _, change := range run.Changes[:min(len(run.Changes), mostListed)] {
 		p.Line("  %-8s  %s", change.Kind, change.Path)

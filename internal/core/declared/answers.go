@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/redact"
 )
 
@@ -79,23 +80,14 @@ func (r *reply) first(word string) string {
 
 // shown fits a target's words into a sentence. It redacts first, since a cut secret would not be recognised.
 func shown(text string) string {
-	const limit = 120
-	runes := []rune(strings.Join(strings.Fields(redact.String(text)), " "))
-	if len(runes) > limit {
-		return string(runes[:limit]) + "…"
-	}
-	return string(runes)
+	return excerpt.Line(redact.String(text), 120)
 }
 
 // few names the first of many items.
 func few(items []string) string {
-	const limit = 6
 	var names []string
-	for _, item := range items[:min(len(items), limit)] {
+	for _, item := range items {
 		names = append(names, shown(item))
 	}
-	if len(items) > limit {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(items)-limit)
-	}
-	return strings.Join(names, ", ")
+	return excerpt.List(names, 6)
 }

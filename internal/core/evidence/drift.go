@@ -2,10 +2,11 @@ package evidence
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 )
 
 // A Drift is one fact that differs between two baselines.
@@ -64,10 +65,7 @@ func (c *comparison) set(gained, lost string, was, is []string, command string) 
 }
 
 func firstOf(items []string, limit int) string {
-	if len(items) > limit {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
-	}
-	return cmp.Or(strings.Join(items, ", "), "none")
+	return cmp.Or(excerpt.List(items, limit), "none")
 }
 
 func without(items, others []string) []string {

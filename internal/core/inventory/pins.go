@@ -1,12 +1,12 @@
 package inventory
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
@@ -103,14 +103,11 @@ func (s *Snapshot) rewriteKnownHosts(contents []byte, note string) (Rewrite, err
 func fingerprints(label string, pins []knownhosts.Pin) string {
 	const most = 8
 	var list []string
-	for _, pin := range pins[:min(len(pins), most)] {
+	for _, pin := range pins {
 		list = append(list, ssh.FingerprintSHA256(pin.Key))
-	}
-	if len(pins) > most {
-		list = append(list, fmt.Sprintf("and %d more", len(pins)-most))
 	}
 	if len(list) == 0 {
 		return ""
 	}
-	return label + "=" + strings.Join(list, ",")
+	return label + "=" + strings.Join(excerpt.Items(list, most), ",")
 }

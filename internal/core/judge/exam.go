@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/report"
@@ -90,30 +91,22 @@ func parseCount(text string, limit int64) (int64, bool) {
 
 // brief fits a target's words into a sentence: one line, printable and short.
 func brief(text string) string {
-	const limit = 100
-	runes := []rune(strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return -1
+	printable := strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) || unicode.IsSpace(r) {
+			return r
 		}
-		return r
-	}, strings.Join(strings.Fields(text), " ")))
-	if len(runes) > limit {
-		return string(runes[:limit]) + "…"
-	}
-	return string(runes)
+		return -1
+	}, text)
+	return excerpt.Line(printable, 100)
 }
 
 // few names the first of many items.
 func few(items []string) string {
-	const limit = 8
-	shown := make([]string, min(len(items), limit))
-	for i := range shown {
-		shown[i] = brief(items[i])
+	var names []string
+	for _, item := range items {
+		names = append(names, brief(item))
 	}
-	if len(items) > limit {
-		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(items)-limit)
-	}
-	return strings.Join(shown, ", ")
+	return excerpt.List(names, 8)
 }
 
 func counted(n int, noun string) string {

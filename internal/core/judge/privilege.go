@@ -2,12 +2,12 @@ package judge
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -68,13 +68,10 @@ func judgePrivilege(x exam) report.Check {
 func sayRoads(roads []road) string {
 	const limit = 5
 	var says []string
-	for _, r := range roads[:min(len(roads), limit)] {
+	for _, r := range roads {
 		says = append(says, r.says)
 	}
-	if len(roads) > limit {
-		says = append(says, fmt.Sprintf("and %d more", len(roads)-limit))
-	}
-	return strings.Join(says, "; ")
+	return strings.Join(excerpt.Items(says, limit), "; ")
 }
 
 func leastFor(roads []road) capability.Privilege {

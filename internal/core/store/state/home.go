@@ -126,22 +126,22 @@ func NewID() string {
 	return hex.EncodeToString(id[:])
 }
 
+type owner struct {
+	Version int    `json:"version"`
+	ID      string `json:"id"`
+}
+
 // Owner returns this home's random id, with which sandboxes are tagged so that
 // cleanup never touches someone else's.
-func (h Home) Owner() (string, error) {
-	unlock, err := h.Lock("owner")
-	if err != nil {
-		return "", err
-	}
-	defer unlock()
-	var record struct {
-		Version int    `json:"version"`
-		ID      string `json:"id"`
-	}
-	path := h.Path("state", "owner.json")
-	if err := ReadRecord(path, 1, &record); !errors.Is(err, fs.ErrNotExist) {
-		return record.ID, err
-	}
-	record.Version, record.ID = 1, NewID()
-	return record.ID, WriteRecord(path, record)
+func (h Home) Owner() (id string, err error) {
+	err = Update(Record[owner]{Home: h, Name: "owner", Version: 1}, func(o *owner) error {
+		if o.Version != 0 {
+			id = o.ID
+			return ErrUnchanged
+		}
+		id = NewID()
+		*o = owner{Version: 1, ID: id}
+		return nil
+	})
+	return id, err
 }
