@@ -3,14 +3,15 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Read returns the bytes of a regular file of at most limit bytes.
@@ -41,45 +42,29 @@ func Read(path string, limit int64) ([]byte, error) {
 	return data.Bytes(), nil
 }
 
-// Clean turns UTF-8 or UTF-16, with or without a byte order mark and with any
-// kind of line ending, into UTF-8 with \n. Line numbers stay as they were.
+// Clean turns UTF-8, or UTF-16 with a byte order mark, into UTF-8 whose lines end in \n.
+// Line numbers stay as they were. Bytes that are not UTF-8 stay too, for the caller's parser to name.
 func Clean(data []byte) ([]byte, error) {
-	if order := utf16Order(data); order != nil {
-		if len(data)%2 != 0 {
-			return nil, errors.New("the file is UTF-16 with a stray byte, as when UTF-8 is appended to it; save it as UTF-8")
-		}
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		data = []byte(string(utf16.Decode(units)))
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
+	}
+	if bytes.HasSuffix(data, []byte("\uFFFD")) {
+		return nil, errors.New("the file ends in half a character, as when UTF-8 is added to UTF-16; save it as UTF-8")
 	}
 	const mark = "\uFEFF"
-	for bytes.HasPrefix(data, []byte(mark)) {
-		data = data[len(mark):]
-	}
-	// A mark after a line break is what joining two files leaves behind.
+	data = bytes.TrimLeft(data, mark)
+	// Joining two files leaves the second one's mark at the start of a line.
 	for _, ending := range []string{"\r\r\n", "\r\n", "\r", "\n" + mark} {
 		if bytes.Contains(data, []byte(ending)) {
 			data = bytes.ReplaceAll(data, []byte(ending), []byte("\n"))
 		}
 	}
 	if at := bytes.IndexByte(data, 0); at >= 0 {
-		return nil, fmt.Errorf("line %d holds a NUL byte, so the file is binary or in mixed encodings; save it as UTF-8", LineAt(data, at))
+		const causes = "the file is binary, in mixed encodings, or UTF-16 without a byte order mark"
+		return nil, fmt.Errorf("line %d holds a NUL byte, so %s; save it as UTF-8", LineAt(data, at), causes)
 	}
 	return data, nil
-}
-
-func utf16Order(data []byte) binary.ByteOrder {
-	switch {
-	case len(data) < 2:
-		return nil
-	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0:
-		return binary.LittleEndian
-	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
-		return binary.BigEndian
-	}
-	return nil
 }
 
 // LineAt is the number, from 1, of the line that holds the byte at offset.

@@ -23,9 +23,12 @@ func inUTF16(order binary.AppendByteOrder, text string) (data []byte) {
 func TestAnyWayOfSavingGivesTheCleanText(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {
 		clean := rapid.StringMatching(`[a-z#][a-z =\t\né𝄞]{0,40}`).Draw(t, "text")
-		text := rapid.SampledFrom([]string{"", "\uFEFF"}).Draw(t, "mark") +
-			strings.ReplaceAll(clean, "\n", rapid.SampledFrom([]string{"\n", "\r\n", "\r", "\r\r\n"}).Draw(t, "ending"))
-		for _, saved := range [][]byte{[]byte(text), inUTF16(binary.LittleEndian, text), inUTF16(binary.BigEndian, text)} {
+		ending := rapid.SampledFrom([]string{"\n", "\r\n", "\r", "\r\r\n"}).Draw(t, "ending")
+		text := strings.ReplaceAll(clean, "\n", ending)
+		marked := "\uFEFF" + text
+		for _, saved := range [][]byte{
+			[]byte(text), []byte(marked), inUTF16(binary.LittleEndian, marked), inUTF16(binary.BigEndian, marked),
+		} {
 			if got, err := Clean(saved); string(got) != clean || err != nil {
 				t.Fatalf("%q gives %q, %v", saved, got, err)
 			}
@@ -33,9 +36,13 @@ func TestAnyWayOfSavingGivesTheCleanText(t *testing.T) {
 	})
 }
 
-func TestMixedEncodingsAreNamed(t *testing.T) {
+func TestAFileThatIsNotTextIsToldWhy(t *testing.T) {
 	wide := string(inUTF16(binary.LittleEndian, "\uFEFFa = 1\n"))
-	for text, want := range map[string]string{wide + "b=12\n": "UTF-16", "b = 2\n" + wide: "line 2"} {
+	for text, want := range map[string]string{
+		wide[2:]:         "UTF-16 without a byte order mark",
+		wide + "b=12\n":  "UTF-8 is added to UTF-16",
+		"b = 2\n" + wide: "line 2",
+	} {
 		if _, err := Clean([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
 		}

@@ -2,25 +2,18 @@ package approval
 
 import (
 	"bytes"
-	"crypto/rand"
 	"crypto/rsa"
-	"crypto/sha512"
-	"encoding/pem"
 	"errors"
 	"strings"
 
+	"github.com/hiddeco/sshsig"
 	"golang.org/x/crypto/ssh"
 )
 
 // Signatures are in the format of ssh-keygen -Y sign (OpenSSH's PROTOCOL.sshsig).
 // Because of the namespace, an approval can't be used as a login or a signed commit.
 // Nor can one of those be used as an approval.
-const (
-	namespace = "approval@spark-remote"
-	magic     = "SSHSIG"
-	armour    = "SSH SIGNATURE"
-	hashName  = "sha512"
-)
+const namespace = "approval@spark-remote"
 
 // An Approver is a public key whose signature counts.
 type Approver struct {
@@ -67,73 +60,28 @@ func Find(approvers []Approver, key ssh.PublicKey) (Approver, bool) {
 	return Approver{}, false
 }
 
-type envelope struct {
-	Version                   uint32
-	PublicKey                 []byte
-	Namespace, Reserved, Hash string
-	Signature                 []byte
-}
-
-func signedBytes(message []byte) []byte {
-	sum := sha512.Sum512(message)
-	fields := struct{ Namespace, Reserved, Hash, Sum string }{namespace, "", hashName, string(sum[:])}
-	return append([]byte(magic), ssh.Marshal(fields)...)
-}
-
 func sign(signer ssh.Signer, message []byte) (string, error) {
-	var signature *ssh.Signature
-	var err error
-	if chooser, ok := signer.(ssh.AlgorithmSigner); ok && signer.PublicKey().Type() == ssh.KeyAlgoRSA {
-		signature, err = chooser.SignWithAlgorithm(rand.Reader, signedBytes(message), ssh.KeyAlgoRSASHA512)
-	} else {
-		signature, err = signer.Sign(rand.Reader, signedBytes(message))
-	}
+	signature, err := sshsig.Sign(bytes.NewReader(message), signer, sshsig.HashSHA512, namespace)
 	if err != nil {
 		return "", err
 	}
-	blob := ssh.Marshal(envelope{1, signer.PublicKey().Marshal(), namespace, "", hashName, ssh.Marshal(signature)})
-	return string(pem.EncodeToMemory(&pem.Block{Type: armour, Bytes: append([]byte(magic), blob...)})), nil
+	return string(sshsig.Armor(signature)), nil
 }
 
 var errBadSignature = errors.New("its signature does not fit this action")
 
-// parseSignature returns an armoured signature, and the key that it claims to be from.
-func parseSignature(armoured string) (ssh.PublicKey, *ssh.Signature, error) {
-	block, _ := pem.Decode([]byte(armoured))
-	if block == nil || block.Type != armour {
-		return nil, nil, errBadSignature
-	}
-	var outer envelope
-	blob, ok := bytes.CutPrefix(block.Bytes, []byte(magic))
-	if !ok || ssh.Unmarshal(blob, &outer) != nil || outer.Version != 1 {
-		return nil, nil, errBadSignature
-	}
-	var signature ssh.Signature
-	if err := ssh.Unmarshal(outer.Signature, &signature); err != nil {
-		return nil, nil, errBadSignature
-	}
-	key, err := ssh.ParsePublicKey(outer.PublicKey)
-	if err != nil {
-		return nil, nil, errBadSignature
-	}
-	return key, &signature, nil
-}
-
 // verify returns the approver who signed the message.
 func verify(approvers []Approver, message []byte, armoured string) (Approver, error) {
-	key, signature, err := parseSignature(armoured)
+	signature, err := sshsig.Unarmor([]byte(armoured)) // This refuses RSA with SHA-1.
 	if err != nil {
-		return Approver{}, err
-	}
-	if signature.Format == ssh.KeyAlgoRSA { // That is RSA with SHA-1.
 		return Approver{}, errBadSignature
 	}
-	approver, ok := Find(approvers, key)
+	approver, ok := Find(approvers, signature.PublicKey)
 	if !ok {
 		return Approver{}, errors.New("its key is not among the approvers in policy.toml")
 	}
-	// We check with our own namespace and hash, whatever the envelope claims.
-	if approver.key.Verify(signedBytes(message), signature) != nil {
+	// We check with our own namespace and hash, whatever the signature claims.
+	if sshsig.Verify(bytes.NewReader(message), signature, approver.key, sshsig.HashSHA512, namespace) != nil {
 		return Approver{}, errBadSignature
 	}
 	return approver, nil
