@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/store/secret"
 	"github.com/spark-remote/spark-remote/redact"
@@ -183,9 +184,5 @@ func (a account) digest() string {
 // quote makes one short line of Modal's words, without the token, which the
 // engine does not know and so could not hide.
 func (a account) quote(text string) string {
-	line := []rune(strings.Join(strings.Fields(redact.String(text, a.id, a.secret)), " "))
-	if len(line) > 300 {
-		return string(line[:300]) + "…"
-	}
-	return string(line)
+	return excerpt.Line(redact.String(text, a.id, a.secret), 300)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
@@ -245,7 +246,7 @@ func (a *applying) explainFailure(j *engine.Job, facts evidence.Facts) error {
 	d := j.Result.Deploy
 	if lines := facts.All("log"); len(lines) > 0 {
 		// A secret may span lines, so they are redacted together.
-		d.Log = firstOf(strings.Split(redact.String(strings.Join(lines, "\n")), "\n"), 20)
+		d.Log = excerpt.Items(strings.Split(redact.String(strings.Join(lines, "\n")), "\n"), 20)
 	}
 	why, _ := facts.Get("failed")
 	whyNotBack, _ := facts.Get("failed-back")

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/report"
@@ -136,12 +137,5 @@ func (a *archive) contents() []string {
 	for _, name := range slices.Sorted(maps.Keys(a.tops)) {
 		lines = append(lines, fmt.Sprintf("%s (%v)", name, units.Size(a.tops[name])))
 	}
-	return firstOf(lines, 12)
-}
-
-func firstOf(items []string, limit int) []string {
-	if len(items) <= limit {
-		return items
-	}
-	return append(slices.Clone(items[:limit]), fmt.Sprintf("and %d more", len(items)-limit))
+	return excerpt.Items(lines, 12)
 }

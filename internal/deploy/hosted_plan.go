@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
@@ -111,7 +112,7 @@ func (p hostedPlan) describe() *report.Deploy {
 	if a := p.archive; a != nil {
 		shown.Restart = s.Provider + " builds the folder and switches to it; if it crashes after that, we roll back"
 		shown.ArchiveSHA256, shown.Files, shown.Bytes = a.sha256, a.files, a.bytes
-		shown.Contents, shown.LeftOut = a.contents(), firstOf(a.leftOut, 200)
+		shown.Contents, shown.LeftOut = a.contents(), excerpt.Items(a.leftOut, 200)
 	}
 	shown.SHA256 = state.Digest([]string{p.app.Name, p.target, p.identity.Instance, s.Live, p.to, shown.ArchiveSHA256, strings.Join(s.Public, " ")})
 	return &report.Deploy{App: p.app.Name, Release: p.release(), Previous: s.Live, Live: s.Live, Kept: kept(s), Plan: shown}

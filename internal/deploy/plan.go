@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
@@ -122,7 +123,7 @@ func (p plan) describe() *report.Deploy {
 	}
 	if a := p.archive; a != nil {
 		shown.ArchiveSHA256, shown.Files, shown.Bytes = a.sha256, a.files, a.bytes
-		shown.Contents, shown.LeftOut = a.contents(), firstOf(a.leftOut, 200)
+		shown.Contents, shown.LeftOut = a.contents(), excerpt.Items(a.leftOut, 200)
 	}
 	return &report.Deploy{
 		App: p.app.Name, Release: p.next.live, Previous: h.live, Live: h.current, Kept: h.ids(), Interrupted: h.isInterrupted(), Plan: shown,

@@ -27,7 +27,7 @@ func (a Agent) NoteCall(home state.Home) {
 
 // Check says whether the hook is installed, trusted and called, and whether the other MCP servers are as they were pinned.
 func (a Agent) Check(ctx context.Context, home state.Home, program string) ([]report.Check, error) {
-	r, err := a.readRecord(home)
+	r, err := a.record(home).Read()
 	if err != nil {
 		return nil, err
 	}

@@ -2,8 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -26,29 +24,10 @@ func (a Agent) statePath(home state.Home, ending string) string {
 	return home.Path("state", "agents", a.Name+ending)
 }
 
-func (a Agent) readRecord(home state.Home) (record, error) {
-	r := record{Version: recordVersion}
-	if err := state.ReadRecord(a.statePath(home, ".json"), recordVersion, &r); !errors.Is(err, fs.ErrNotExist) {
-		return r, err
+func (a Agent) record(home state.Home) state.Record[record] {
+	return state.Record[record]{
+		Home: home, Name: "agents/" + a.Name, Version: recordVersion, Empty: record{Version: recordVersion},
 	}
-	return r, nil
-}
-
-// updateRecord saves the record unless change fails.
-func (a Agent) updateRecord(home state.Home, change func(*record) error) error {
-	unlock, err := home.Lock("agents/" + a.Name)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	r, err := a.readRecord(home)
-	if err == nil {
-		err = change(&r)
-	}
-	if err != nil {
-		return err
-	}
-	return state.WriteRecord(a.statePath(home, ".json"), r)
 }
 
 // A Change is what install or uninstall does to one entry.
@@ -107,14 +86,14 @@ func (a Agent) Install(home state.Home, s Setup, dryRun bool) (changes []Change,
 		return err
 	}
 	if dryRun {
-		r, err := a.readRecord(home)
+		r, err := a.record(home).Read()
 		if err == nil {
 			err = plan(&r)
 		}
 		return changes, err
 	}
 	// The record comes first, so that uninstall knows of all that may have been written.
-	if err := a.updateRecord(home, plan); err != nil {
+	if err := state.Update(a.record(home), plan); err != nil {
 		return nil, err
 	}
 	if changes[0].Action == "written" {
@@ -130,7 +109,7 @@ func (a Agent) Install(home state.Home, s Setup, dryRun bool) (changes []Change,
 
 // Uninstall removes what Install added.
 func (a Agent) Uninstall(home state.Home) (changes []Change, err error) {
-	err = a.updateRecord(home, func(r *record) error {
+	err = state.Update(a.record(home), func(r *record) error {
 		files, made, err := a.edit(Setup{}, "removed", func(e entry, file *settingsFile) (bool, error) {
 			return false, e.place.take(file, &r.Added)
 		})

@@ -64,7 +64,7 @@ type Confirm func(lines []string, question string) (bool, error)
 
 // Pin lets a person review each other server. It starts none that is new or changed before they agree.
 func (a Agent) Pin(ctx context.Context, home state.Home, program string, confirm Confirm) ([]report.Check, error) {
-	r, err := a.readRecord(home)
+	r, err := a.record(home).Read()
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (a Agent) Pin(ctx context.Context, home state.Home, program string, confirm
 			pins = append(pins, reviewed)
 		}
 	}
-	return checks, a.updateRecord(home, func(r *record) error {
+	return checks, state.Update(a.record(home), func(r *record) error {
 		r.Pins = pins
 		return nil
 	})

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,35 +70,21 @@ func (h Held) expired() bool {
 
 // updateHeld changes the held calls under their lock.
 func (g *Gate) updateHeld(change func([]Held) ([]Held, error)) error {
-	unlock, err := g.home.Lock("gate/held")
-	if err != nil {
+	return state.Update(g.heldRecord(), func(record *heldRecord) error {
+		calls, err := change(slices.DeleteFunc(record.Calls, Held.expired))
+		*record = heldRecord{heldVersion, calls[max(0, len(calls)-maxHeld):]}
 		return err
-	}
-	defer unlock()
-	calls, err := g.heldCalls()
-	if err != nil {
-		return err
-	}
-	calls, err = change(calls)
-	if err != nil {
-		return err
-	}
-	return state.WriteRecord(g.heldPath(), heldRecord{heldVersion, calls[max(0, len(calls)-maxHeld):]})
+	})
 }
 
-func (g *Gate) heldPath() string { return g.home.Path("state", "gate", "held.json") }
+func (g *Gate) heldRecord() state.Record[heldRecord] {
+	return state.Record[heldRecord]{Home: g.home, Name: "gate/held", Version: heldVersion, Disposable: true}
+}
 
 // heldCalls starts afresh from a damaged file, which grants nothing, but leaves a newer release's alone.
 func (g *Gate) heldCalls() ([]Held, error) {
-	var record heldRecord
-	err := state.ReadRecord(g.heldPath(), heldVersion, &record)
-	if errors.Is(err, fault.ErrNewer) {
-		return nil, err
-	}
-	if err != nil {
-		return nil, nil
-	}
-	return slices.DeleteFunc(record.Calls, Held.expired), nil
+	record, err := g.heldRecord().Read()
+	return slices.DeleteFunc(record.Calls, Held.expired), err
 }
 
 // An askOutcome is what became of an ask that the agent can't put to a person. It is zero for any other call.

@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
 )
@@ -73,7 +71,7 @@ func (r *review) isIrreversible() bool {
 }
 
 func (s *Session) opinionOn(ctx context.Context, key string, question []byte) capability.Decision {
-	record, _ := s.judgeRecord()
+	record, _ := s.judgeRecord().Read()
 	for _, old := range record.Opinions {
 		if old.Key == key && recent(old.Time, judgeCacheAge) {
 			return old.Decision
@@ -83,25 +81,20 @@ func (s *Session) opinionOn(ctx context.Context, key string, question []byte) ca
 		return ""
 	}
 	decision := askJudge(ctx, s.policy.Gate.Judge.Command, s.home.Dir, question)
-	unlock, err := s.home.Lock("gate/judge")
-	if err != nil {
-		return decision
-	}
-	defer unlock()
-	if record, writable := s.judgeRecord(); writable {
-		record.note(opinion{key, decision, time.Now().UTC()})
-		state.WriteRecord(s.home.Path("state", "gate", "judge.json"), record) // if this fails, the judge is only asked again
-	}
+	// If this fails, the judge is only asked again.
+	state.Update(s.judgeRecord(), func(latest *judgeRecord) error {
+		latest.note(opinion{key, decision, time.Now().UTC()})
+		return nil
+	})
 	return decision
 }
 
-// judgeRecord starts afresh from a damaged file, which is only a cache, but leaves a newer release's alone.
-func (s *Session) judgeRecord() (record judgeRecord, writable bool) {
-	err := state.ReadRecord(s.home.Path("state", "gate", "judge.json"), judgeVersion, &record)
-	if err != nil {
-		record = judgeRecord{Version: judgeVersion}
+// judgeRecord is disposable, since it is only a cache.
+func (s *Session) judgeRecord() state.Record[judgeRecord] {
+	return state.Record[judgeRecord]{
+		Home: s.home, Name: "gate/judge", Version: judgeVersion,
+		Empty: judgeRecord{Version: judgeVersion}, Disposable: true,
 	}
-	return record, !errors.Is(err, fault.ErrNewer)
 }
 
 func (r *judgeRecord) note(o opinion) {

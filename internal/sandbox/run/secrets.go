@@ -2,13 +2,13 @@ package run
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/secretname"
 	"github.com/spark-remote/spark-remote/internal/base/spelling"
@@ -129,10 +129,7 @@ func (r *guardedRun) warnOfSecretsIn(ourCopy, landedIn string, names []string) {
 		if len(holders) == 0 {
 			continue
 		}
-		shown := strings.Join(holders[:min(len(holders), 5)], ", ")
-		if len(holders) > 5 {
-			shown += fmt.Sprintf(" and %d more", len(holders)-5)
-		}
+		shown := excerpt.List(holders, 5)
 		r.job.AddChecks(fault.Warned("secrets", fault.OnClient("ls -lR %s", fault.Tilde(landedIn)),
 			"the secret %s has landed in %s: %s. Do not commit or share that", s.Name, fault.Tilde(landedIn), shown))
 	}
