@@ -14,18 +14,15 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
+	"github.com/spark-remote/spark-remote/internal/sandbox/cloud"
 	"github.com/spark-remote/spark-remote/report"
 )
 
 const (
-	agentPort  = "49983"
-	maxFrame   = 4 << 20
-	inputChunk = 512 << 10
-	lastFrame  = 2 // a flag
-	exitKilled = 137
+	agentPort = "49983"
+	maxFrame  = 4 << 20
+	lastFrame = 2 // a flag
 )
-
-var errPastLimit = errors.New("the process reached its time limit")
 
 // An agent is envd, inside one sandbox. It speaks the Connect protocol, and is never given the API key.
 type agent struct {
@@ -81,26 +78,27 @@ func (a *agent) request(ctx context.Context, method, contentType string, body []
 	return request, nil
 }
 
-// exec runs a process to its end. It returns errPastLimit if that does not come within the limit.
-func (a *agent) exec(ctx context.Context, step string, p process, limit time.Duration, streams lane.Streams) (lane.Exit, error) {
+// exec runs a process to its end. It returns cloud.ErrPastLimit if that does not come within the limit.
+func (a *agent) exec(ctx context.Context, p cloud.Process, streams lane.Streams) (lane.Exit, error) {
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	defer time.AfterFunc(limit, func() { stop(errPastLimit) }).Stop()
-	exit, err := a.stream(running, step, p, limit, streams, stop)
+	defer time.AfterFunc(p.Limit, func() { stop(cloud.ErrPastLimit) }).Stop()
+	exit, err := a.stream(running, p, streams, stop)
 	if err != nil && ctx.Err() == nil && running.Err() != nil {
 		err = context.Cause(running)
 	}
 	return exit, err
 }
 
-func (a *agent) stream(ctx context.Context, step string, p process, limit time.Duration, streams lane.Streams, stop func(error)) (lane.Exit, error) {
-	message, _ := json.Marshal(startRequest{p, streams.Stdin != nil})
+func (a *agent) stream(ctx context.Context, p cloud.Process, streams lane.Streams, stop func(error)) (lane.Exit, error) {
+	step := p.Step
+	message, _ := json.Marshal(startRequest{process{Cmd: p.Argv[0], Args: p.Argv[1:], Envs: p.Env}, streams.Stdin != nil})
 	body := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))), message...)
 	request, err := a.request(ctx, "Start", "application/connect+json", body)
 	if err != nil {
 		return lane.Exit{}, a.client.Lost(ctx, step, err)
 	}
-	request.Header.Set("Connect-Timeout-Ms", strconv.FormatInt(limit.Milliseconds(), 10))
+	request.Header.Set("Connect-Timeout-Ms", strconv.FormatInt(p.Limit.Milliseconds(), 10))
 	request.Header.Set("Keepalive-Ping-Interval", "30")
 	response, err := a.client.Open(request, step)
 	if err != nil {
@@ -119,7 +117,7 @@ func (a *agent) stream(ctx context.Context, step string, p process, limit time.D
 		case err != nil:
 			return lane.Exit{}, a.unknown(step, err.Error())
 		case isLast && f.Error.Code == "deadline_exceeded":
-			return lane.Exit{}, errPastLimit
+			return lane.Exit{}, cloud.ErrPastLimit
 		case isLast:
 			return lane.Exit{}, a.unknown(step, cmp.Or(f.Error.Message, "it gave no reason"))
 		case event.Start != nil && !isFed:
@@ -128,7 +126,7 @@ func (a *agent) stream(ctx context.Context, step string, p process, limit time.D
 		case event.End != nil && event.End.Exited && 0 <= event.End.ExitCode && event.End.ExitCode <= 255:
 			return lane.Exit{Code: event.End.ExitCode}, nil
 		case event.End != nil:
-			return lane.Exit{Code: exitKilled}, nil
+			return lane.Exit{Code: cloud.ExitKilled}, nil
 		case len(event.Data.Stdout) > 0:
 			streams.Stdout.Write(event.Data.Stdout)
 		case len(event.Data.Stderr) > 0:
@@ -162,7 +160,7 @@ func readFrame(stream io.Reader) (f frame, isLast bool, err error) {
 
 // feed passes stdin on, and then its end. If a piece is lost, it stops the run.
 func (a *agent) feed(ctx context.Context, pid uint32, stdin io.Reader, stop func(error)) {
-	buffer := make([]byte, inputChunk)
+	buffer := make([]byte, cloud.InputChunk)
 	for {
 		n, readErr := stdin.Read(buffer)
 		var err error

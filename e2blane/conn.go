@@ -9,12 +9,15 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
+	"github.com/spark-remote/spark-remote/internal/sandbox/cloud"
+	"github.com/spark-remote/spark-remote/internal/sandbox/transfer"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -26,7 +29,9 @@ const (
 
 var domainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,200}[a-z0-9])?$`) })
 
+// A conn is the cloud.Service of its own Driver.
 type conn struct {
+	*cloud.Driver
 	lane   *e2bLane
 	target targets.Target
 	runID  string
@@ -36,12 +41,8 @@ type conn struct {
 	domain, apiURL string
 	sandboxURL     string // empty unless a variable gives it
 
-	tried    bool   // a sandbox was wanted, or the conn is closed: none may be made now
-	mayExist bool   // E2B was asked for one, and did not refuse
-	id       string // empty unless the reply named one
-	agent    *agent // nil until the sandbox was seen to be closed
-	closed   bool
-	closeErr error
+	agent   *agent    // nil until the sandbox was seen to be closed
+	expires time.Time // the soonest that E2B may end the sandbox
 }
 
 func (l *e2bLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
@@ -62,7 +63,28 @@ func (l *e2bLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
 		c.client.Close()
 		return nil, err
 	}
+	c.Driver = cloud.NewDriver(c, cloud.Provider{
+		Name:          "E2B",
+		Credential:    cloud.Credential{Noun: "key", Variables: []string{keyName}, Secret: c.key.Value},
+		PrepareScript: prepareScript,
+		UnpackScript:  transfer.UnpackScript,
+		CreateTime:    time.Minute,
+		TransferTime:  2 * time.Minute,
+		SettleTime:    l.settle,
+		PollEvery:     pollEvery,
+	}, l.env, spec)
 	return c, nil
+}
+
+func (c *conn) Quote(text string) string { return c.client.Quote(text) }
+
+func (c *conn) Disconnect() { c.client.Close() }
+
+// Close does not let a silent service hold the command for long. The lease remembers the sandbox.
+func (c *conn) Close(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*c.lane.settle)
+	defer cancel()
+	return c.Driver.Close(ctx)
 }
 
 func (c *conn) readSettings() (err error) {

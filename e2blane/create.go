@@ -15,6 +15,7 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
+	"github.com/spark-remote/spark-remote/internal/sandbox/cloud"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -34,12 +35,12 @@ var (
 
 // A createRequest names every setting, since E2B's defaults are open.
 type createRequest struct {
-	TemplateID    string `json:"templateID"`
-	Timeout       int    `json:"timeout"`
-	Metadata      labels `json:"metadata"`
-	Secure        bool   `json:"secure,omitempty"` // The newer call is always secured, and has no such field.
-	AutoPause     bool   `json:"autoPause"`
-	AllowInternet bool   `json:"allow_internet_access"`
+	TemplateID    string            `json:"templateID"`
+	Timeout       int               `json:"timeout"`
+	Metadata      map[string]string `json:"metadata"`
+	Secure        bool              `json:"secure,omitempty"` // The newer call is always secured, and has no such field.
+	AutoPause     bool              `json:"autoPause"`
+	AllowInternet bool              `json:"allow_internet_access"`
 	Network       struct {
 		AllowPublicTraffic bool `json:"allowPublicTraffic"`
 	} `json:"network"`
@@ -48,7 +49,7 @@ type createRequest struct {
 // A sandbox is what E2B says of one. A setting that it leaves out is nil.
 type sandbox struct {
 	SandboxID, EnvdVersion, EnvdAccessToken, Domain string
-	Metadata                                        labels
+	Metadata                                        map[string]string
 	StartedAt, EndAt                                time.Time
 	CPUCount, MemoryMB                              int
 	AllowInternetAccess                             *bool
@@ -59,45 +60,44 @@ type sandbox struct {
 	Lifecycle struct{ OnTimeout string }
 }
 
-// create makes the conn's one sandbox. Whatever goes wrong, Close removes it.
-func (c *conn) create(ctx context.Context, lifetime time.Duration) error {
-	if c.tried {
-		return fault.New(report.BackendUnavailable, fault.Ours("cleanup %s", c.target.Name), "this run has already asked E2B for its one sandbox")
-	}
-	c.tried = true
-	ours, err := c.labels(c.runID)
-	if err != nil {
-		return err
-	}
+func (c *conn) Create(ctx context.Context, request cloud.Request) (cloud.Creation, error) {
 	c.lane.env.Progress(c.target.Name, "starting a sandbox")
-	made, err := c.askForSandbox(ctx, createRequest{TemplateID: cmp.Or(c.target.Template, stockTemplate), Timeout: int(lifetime.Seconds()), Metadata: ours})
-	if err != nil {
-		return err
+	c.expires = time.Now().Add(request.Lifetime)
+	made, outcome, err := c.askForSandbox(ctx, createRequest{
+		TemplateID: cmp.Or(c.target.Template, stockTemplate),
+		Timeout:    int(request.Lifetime.Seconds()),
+		Metadata:   request.Labels.Tags(),
+	})
+	if err == nil {
+		err = c.accept(ctx, made, request)
 	}
-	c.id = made.SandboxID
+	return cloud.Creation{Outcome: outcome, ID: made.SandboxID}, err
+}
+
+// accept connects to a sandbox only if E2B describes it as it was asked for.
+func (c *conn) accept(ctx context.Context, made sandbox, request cloud.Request) error {
 	c.client.Hidden = append(c.client.Hidden, made.EnvdAccessToken)
-	seen, exists, err := c.lookUp(ctx, c.id)
+	seen, exists, err := c.describe(ctx, made.SandboxID)
 	if err != nil {
 		return err
 	}
 	if !exists {
 		return c.client.Unavailable("the sandbox was gone as soon as E2B had created it")
 	}
-	if flaw := c.flawOf(made, seen, ours, lifetime); flaw != "" {
+	if flaw := c.flawOf(made, seen, request.Labels, request.Lifetime); flaw != "" {
 		refusal := fault.New(report.BackendUnavailable, fault.Ours("show %s", c.target.Name), "the sandbox was killed before anything ran in it: %s", flaw)
 		refusal.Retriable, refusal.NeedsHuman = false, true
 		return refusal
 	}
-	c.agent = &agent{client: c.client, url: c.agentURL(made), sandboxID: c.id, token: made.EnvdAccessToken}
+	c.agent = &agent{client: c.client, url: c.agentURL(made), sandboxID: made.SandboxID, token: made.EnvdAccessToken}
 	return nil
 }
 
-func (c *conn) askForSandbox(ctx context.Context, request createRequest) (sandbox, error) {
+func (c *conn) askForSandbox(ctx context.Context, request createRequest) (sandbox, cloud.Outcome, error) {
 	const step = "create the sandbox"
 	if ctx.Err() != nil {
-		return sandbox{}, c.client.Lost(ctx, step, ctx.Err())
+		return sandbox{}, cloud.NotAsked, c.client.Lost(ctx, step, ctx.Err())
 	}
-	c.mayExist = true
 	body, _ := json.Marshal(request)
 	reply, err := c.call(ctx, http.MethodPost, createPath, body, step)
 	if reply.Status == http.StatusNotFound || reply.Status == http.StatusMethodNotAllowed {
@@ -106,15 +106,19 @@ func (c *conn) askForSandbox(ctx context.Context, request createRequest) (sandbo
 		reply, err = c.call(ctx, http.MethodPost, olderCreatePath, body, step)
 	}
 	if err != nil {
-		return sandbox{}, err
+		return sandbox{}, cloud.Unanswered, err
 	}
 	var made sandbox
 	if reply.Status/100 == 2 && json.Unmarshal(reply.Body, &made) == nil && sandboxID().MatchString(made.SandboxID) {
-		return made, nil
+		return made, cloud.Created, nil
 	}
-	refusals := []int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusTooManyRequests}
-	c.mayExist = !slices.Contains(refusals, reply.Status)
-	return sandbox{}, c.explainCreate(reply, step, request.TemplateID)
+	outcome := cloud.Unanswered
+	switch reply.Status {
+	case http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound,
+		http.StatusTooManyRequests:
+		outcome = cloud.Declined
+	}
+	return sandbox{}, outcome, c.explainCreate(reply, step, request.TemplateID)
 }
 
 func (c *conn) explainCreate(reply provider.Reply, step, template string) error {
@@ -135,10 +139,11 @@ func (c *conn) explainCreate(reply provider.Reply, step, template string) error 
 }
 
 // flawOf holds what E2B says of a sandbox against what was asked for.
-func (c *conn) flawOf(made, seen sandbox, ours labels, lifetime time.Duration) string {
+func (c *conn) flawOf(made, seen sandbox, ours cloud.Labels, lifetime time.Duration) string {
 	isOff := func(setting *bool) bool { return setting != nil && !*setting }
 	// E2B's own start time keeps our clock out of this.
 	lives := seen.EndAt.Sub(cmp.Or(seen.StartedAt, time.Now()))
+	isLarge := seen.CPUCount > mostCores || seen.MemoryMB > mostMemoryMiB
 	switch {
 	case !isOff(seen.AllowInternetAccess) || len(seen.Network.AllowOut) > 0:
 		return "E2B does not say that its outbound traffic is off"
@@ -148,12 +153,13 @@ func (c *conn) flawOf(made, seen sandbox, ours labels, lifetime time.Duration) s
 		return "it came with no access token, so anyone who knew its id could enter"
 	case seen.EndAt.IsZero() || lives > lifetime+time.Minute || seen.Lifecycle.OnTimeout == "pause":
 		return "E2B does not say that it ends at its lifetime"
-	case seen.Metadata != ours:
+	case cloud.LabelsFrom(seen.Metadata) != ours:
 		return "it lacks the labels by which cleanup would find it"
-	case (seen.CPUCount > mostCores || seen.MemoryMB > mostMemoryMiB) && c.target.Manifest.Cost != capability.CostMeteredCloud:
+	case isLarge && c.target.Manifest.Cost != capability.CostMeteredCloud:
 		return "its template is larger than the ceiling on cost allows for; that needs manifest.cost = metered-cloud"
 	case isOlder(made.EnvdVersion, oldestAgent):
-		return "its template has envd " + strconv.Quote(c.client.Quote(made.EnvdVersion)) + ", and 0.5.2 or later is needed; build the template again"
+		version := strconv.Quote(c.client.Quote(made.EnvdVersion))
+		return "its template has envd " + version + ", and 0.5.2 or later is needed; build the template again"
 	case made.Domain != "" && !domainName().MatchString(made.Domain):
 		return "E2B gave it an address that is no domain name"
 	}

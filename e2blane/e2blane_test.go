@@ -221,14 +221,14 @@ func TestSweepReadsEveryPageAndTakesOnlyOurs(t *testing.T) {
 	r := newRig(t)
 	r.service.Adopt(e2btest.Habits{IgnoresFilter: true})
 	start := func(c *conn) *conn {
-		if err := c.create(t.Context(), time.Minute); err != nil {
+		if err := c.Start(t.Context(), time.Minute, nil); err != nil {
 			t.Fatal(err)
 		}
 		return c
 	}
-	stranger := r.open()
-	stranger.lane = &e2bLane{env: lanetest.Env()}
-	start(stranger)
+	beside := *r
+	beside.e2bLane = &e2bLane{env: lanetest.Env(), getenv: r.getenv}
+	stranger := start(beside.open())
 	for range 5 {
 		start(r.open())
 	}
@@ -240,6 +240,6 @@ func TestSweepReadsEveryPageAndTakesOnlyOurs(t *testing.T) {
 	if len(found) != 5 || err != nil {
 		t.Errorf("found %d: %v", len(found), err)
 	}
-	r.wantFault(c.Sweep(t.Context(), lane.Leftover{ID: stranger.id, RunID: stranger.runID}), report.CleanupUnconfirmed, "left alone")
+	r.wantFault(c.Sweep(t.Context(), lane.Leftover{ID: stranger.agent.sandboxID, RunID: stranger.runID}), report.CleanupUnconfirmed, "left alone")
 	r.wantRunning(1)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -15,7 +14,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
-	"github.com/spark-remote/spark-remote/probes"
+	"github.com/spark-remote/spark-remote/internal/sandbox/cloud"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -23,7 +22,9 @@ import (
 // appName must never change: sandboxes can be listed only within their app.
 const appName = "spark-remote"
 
+// A conn is the cloud.Service of its own Driver.
 type conn struct {
+	*cloud.Driver
 	lane      *modalLane
 	target    targets.Target
 	runID     string
@@ -32,17 +33,15 @@ type conn struct {
 	workspace string
 	app       *modal.App // nil while Modal has none of ours
 
-	tried    bool           // a sandbox was wanted, or the conn is closed: none may be made now
-	outcome  outcome        // what Close has to do
-	sandbox  *modal.Sandbox // nil unless Create answered
-	closed   bool
-	closeErr error
+	pastDoctor bool           // a sandbox was wanted
+	sandbox    *modal.Sandbox // nil unless Create answered
 }
 
 func (l *modalLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
 	c := &conn{lane: l, target: spec.Target, runID: spec.RunID}
 	err := c.open(ctx)
 	if err == nil {
+		c.Driver = cloud.NewDriver(c, c.provider(), l.env, spec)
 		return c, nil
 	}
 	if c.client != nil {
@@ -50,8 +49,8 @@ func (l *modalLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error)
 	}
 	failure := fault.From(err)
 	if failure.Code != report.Interrupted {
-		failure.Details = append(failure.Details,
-			fmt.Sprintf("Modal is optional: only targets with the modal backend need it. To do without this one: %s", fault.Ours("remove %s", c.target.Name).Command))
+		const optional = "Modal is optional: only targets with the modal backend need it. To do without this one: "
+		failure.Details = append(failure.Details, optional+fault.Ours("remove %s", c.target.Name).Command)
 	}
 	return nil, failure
 }
@@ -154,16 +153,22 @@ func (c *conn) Checks() []report.Check {
 	return checks
 }
 
-func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Streams) (lane.Exit, error) {
-	if c.sandbox == nil {
-		if err := c.create(ctx, sizeOf(c.target), nil); err != nil {
-			return lane.Exit{}, err
-		}
+func (c *conn) provider() cloud.Provider {
+	return cloud.Provider{
+		Name:         "Modal",
+		Credential:   cloud.Credential{Noun: "token", Variables: []string{idName, secretName}, Secret: c.account.secret},
+		UnpackScript: unpackScript,
+		TransferTime: c.lane.patience.transfer,
+		SettleTime:   c.lane.patience.settle,
+		PollEvery:    pollEvery,
 	}
-	// The slack lets a probe that ran out of time tidy up and say so.
-	exit, err := c.exec(ctx, process{argv: lane.LoaderArgv(probe, streams.Grants...), limit: max(lane.Remaining(ctx), 0) + 10*time.Second}, streams)
-	if err != nil {
-		return exit, c.explainWorker(ctx, "run the probe", err)
+}
+
+func (c *conn) Quote(text string) string { return c.account.quote(text) }
+
+func (c *conn) Disconnect() {
+	if c.sandbox != nil {
+		c.sandbox.Detach()
 	}
-	return exit, nil
+	c.client.Close()
 }

@@ -15,42 +15,38 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/sandbox/cloud"
 	"github.com/spark-remote/spark-remote/report"
-)
-
-// An outcome is what is known of a conn's one call to Create.
-type outcome int
-
-const (
-	notAsked   outcome = iota
-	created            // the reply named a sandbox
-	declined           // Modal said no
-	unanswered         // a sandbox may exist, or may yet come to
 )
 
 const buildTries = 3
 
-// create makes the conn's one sandbox, which may reach only the domains.
-func (c *conn) create(ctx context.Context, size size, domains []string) error {
-	if c.tried {
-		return fault.New(report.BackendUnavailable, fault.Ours("cleanup %s", c.target.Name), "this run has already asked Modal for its one sandbox")
-	}
-	c.tried = true
-	tags, err := c.tags(c.runID)
+func (c *conn) Create(ctx context.Context, request cloud.Request) (cloud.Creation, error) {
+	c.pastDoctor = true
+	domains, err := domainsFor(request.AllowHosts)
 	if err != nil {
-		return err
+		return cloud.Creation{}, err
 	}
 	if c.app == nil {
-		if c.app, err = c.client.Apps.FromName(ctx, appName, &modal.AppFromNameParams{CreateIfMissing: true}); err != nil {
-			return c.explain(ctx, "create the app "+appName, err)
+		c.app, err = c.client.Apps.FromName(ctx, appName, &modal.AppFromNameParams{CreateIfMissing: true})
+		if err != nil {
+			return cloud.Creation{}, c.explain(ctx, "create the app "+appName, err)
 		}
 	}
 	image, err := c.buildImage(ctx)
 	if err != nil {
-		return err
+		return cloud.Creation{}, err
 	}
+	size := sizeOf(c.target)
+	size.lifetime = request.Lifetime
+	return c.askForSandbox(ctx, image, sandboxParams("spark-remote-"+c.runID, request.Labels.Tags(), size, domains))
+}
+
+func (c *conn) askForSandbox(
+	ctx context.Context, image *modal.Image, params *modal.SandboxCreateParams,
+) (cloud.Creation, error) {
 	if ctx.Err() != nil {
-		return c.explain(ctx, "create the sandbox", ctx.Err())
+		return cloud.Creation{}, c.explain(ctx, "create the sandbox", ctx.Err())
 	}
 	c.lane.env.Progress(c.target.Name, "starting a sandbox; Modal may queue it until a worker is free")
 	defer lane.Pause(ctx)()
@@ -61,19 +57,24 @@ func (c *conn) create(ctx context.Context, size size, domains []string) error {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(c.lane.patience.reply, cancel) })()
 	// This is what Create calls, unless a variable selects Modal's older backend.
-	sandbox, err := c.client.Sandboxes.ExperimentalCreate(call, c.app, image, sandboxParams("spark-remote-"+c.runID, tags, size, domains))
-	if c.outcome = outcomeOf(err); err != nil && ctx.Err() == nil && errors.Is(call.Err(), context.DeadlineExceeded) {
-		return fault.New(report.BackendUnavailable, fault.Ours("smoke %s --doctor", c.target.Name),
-			"Modal did not start the sandbox within %v: it is still in the queue for a worker, or Modal is silent", units.Duration(c.lane.patience.queue))
-	} else if err != nil {
-		return c.explain(ctx, "create the sandbox", err)
+	sandbox, err := c.client.Sandboxes.ExperimentalCreate(call, c.app, image, params)
+	failed := cloud.Creation{Outcome: cloud.Unanswered}
+	if isRefusal(err) {
+		failed.Outcome = cloud.Declined
 	}
-	if sandbox.SandboxID == "" {
-		c.outcome = unanswered
-		return fault.New(report.BackendUnavailable, fault.Ours("cleanup %s", c.target.Name), "Modal's reply named no sandbox")
+	switch {
+	case err != nil && ctx.Err() == nil && errors.Is(call.Err(), context.DeadlineExceeded):
+		return failed, fault.New(report.BackendUnavailable, fault.Ours("smoke %s --doctor", c.target.Name),
+			"Modal did not start the sandbox within %v: it is still in the queue for a worker, or Modal is silent",
+			units.Duration(c.lane.patience.queue))
+	case err != nil:
+		return failed, c.explain(ctx, "create the sandbox", err)
+	case sandbox.SandboxID == "":
+		next := fault.Ours("cleanup %s", c.target.Name)
+		return failed, fault.New(report.BackendUnavailable, next, "Modal's reply named no sandbox")
 	}
 	c.sandbox = sandbox
-	return nil
+	return cloud.Creation{Outcome: cloud.Created, ID: sandbox.SandboxID}, nil
 }
 
 // sandboxParams is all that a sandbox is granted. Secrets, volumes, ports, a GPU
@@ -97,16 +98,16 @@ func sandboxParams(name string, tags map[string]string, size size, domains []str
 	return params
 }
 
-func outcomeOf(err error) outcome {
+func isRefusal(err error) bool {
 	if err == nil {
-		return created
+		return false
 	}
 	switch code, _ := statusOf(err); code {
 	case codes.InvalidArgument, codes.FailedPrecondition, codes.NotFound, codes.Unimplemented,
 		codes.ResourceExhausted, codes.Unauthenticated, codes.PermissionDenied:
-		return declined
+		return true
 	}
-	return unanswered
+	return false
 }
 
 // buildImage stops the target's clock only once Modal says that it has to build,
@@ -152,13 +153,4 @@ func (c *conn) buildImage(ctx context.Context) (*modal.Image, error) {
 			"Modal did not finish building the image %s in %v; no sandbox was started", name, units.Duration(c.lane.patience.build))
 	}
 	return nil, c.explain(ctx, "build the image "+name, err)
-}
-
-func (c *conn) longerLifetime(needed time.Duration) report.Next {
-	return fault.Ours("set %s %s", c.target.Name, "lifetime="+units.Duration(min(wholeSeconds(needed), 24*time.Hour)).String())
-}
-
-// wholeSeconds rounds up; Modal takes no finer limit.
-func wholeSeconds(d time.Duration) time.Duration {
-	return (d + time.Second - 1).Truncate(time.Second)
 }

@@ -11,12 +11,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/spark-remote/spark-remote/internal/core/lane"
-)
-
-const (
-	exitKilled = 128 + 9
-	// Each write to a process's input is a round trip.
-	inputChunk = 512 << 10
+	"github.com/spark-remote/spark-remote/internal/sandbox/cloud"
 )
 
 // A process is one program to start in the sandbox.
@@ -51,7 +46,7 @@ func (c *conn) exec(ctx context.Context, p process, streams lane.Streams) (lane.
 		err = context.Cause(ctx)
 	}
 	// A process that died with its sandbox can look like one that was merely killed.
-	if (err != nil || code == exitKilled) && !is[sandboxEnded](err) && ctx.Err() == nil {
+	if (err != nil || code == cloud.ExitKilled) && !is[sandboxEnded](err) && ctx.Err() == nil {
 		if ended, ok := pollEnd(ctx, c.sandbox); ok {
 			err = ended
 		}
@@ -63,7 +58,8 @@ func (c *conn) exec(ctx context.Context, p process, streams lane.Streams) (lane.
 // returns, nothing writes to the streams any more.
 func (c *conn) attend(ctx context.Context, fail func(error), p process, streams lane.Streams) (int, error) {
 	// A second more than our own limit, so that our clock says what a timeout is.
-	running, err := c.sandbox.Exec(ctx, p.argv, &modal.SandboxExecParams{Env: p.env, Timeout: wholeSeconds(p.limit) + time.Second})
+	params := &modal.SandboxExecParams{Env: p.env, Timeout: cloud.WholeSeconds(p.limit) + time.Second}
+	running, err := c.sandbox.Exec(ctx, p.argv, params)
 	if err != nil {
 		return 0, err
 	}
@@ -120,7 +116,7 @@ func (c *conn) attend(ctx context.Context, fail func(error), p process, streams 
 // can't take a part for the whole.
 func feed(to io.WriteCloser, from io.Reader) error {
 	if from != nil {
-		if _, err := io.CopyBuffer(to, from, make([]byte, inputChunk)); err != nil {
+		if _, err := io.CopyBuffer(to, from, make([]byte, cloud.InputChunk)); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/sandbox/cloud"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -35,7 +36,7 @@ func statusOf(err error) (codes.Code, string) {
 // "to …". The context comes first, since its end surfaces as any kind of error.
 func (c *conn) explain(ctx context.Context, step string, err error) *report.Error {
 	command := "doctor %s"
-	if c.tried {
+	if c.pastDoctor {
 		command = "smoke %s --doctor" // doctor alone does not get this far
 	}
 	again := fault.Ours(command, c.target.Name)
@@ -71,7 +72,7 @@ func (c *conn) explainWorker(ctx context.Context, step string, err error) *repor
 	code, said := statusOf(err)
 	switch {
 	case isEnd && ended.status == pb.GenericResult_GENERIC_STATUS_TIMEOUT:
-		return fault.New(report.ProbeTimeout, c.longerLifetime(2*sizeOf(c.target).lifetime), "the sandbox reached its lifetime before it could %s", step)
+		return fault.New(report.ProbeTimeout, cloud.LongerLifetime(c.target.Name, 2*sizeOf(c.target).lifetime), "the sandbox reached its lifetime before it could %s", step)
 	case isEnd:
 		return fault.New(report.BackendUnavailable, again, "the sandbox ended before it could %s: %s", step, c.account.quote(ended.Error()))
 	case ctx.Err() != nil && !lane.TimedOut(ctx):

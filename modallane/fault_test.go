@@ -100,7 +100,8 @@ func TestNoFaultLeavesASandboxBehind(t *testing.T) {
 			"reply never sent": {Acts: true, Stall: true},
 		} {
 			// A stream that has done its work has nothing left to lose.
-			if !injected.Acts || method != "TaskExecStdioRead" && method != "ImageJoinStreaming" {
+			isStream := method == "TaskExecStdioRead" || method == "ImageJoinStreaming"
+			if !injected.Acts || !isStream {
 				run(method+"/"+name, func(t *testing.T) { lastingFault(t, method, injected) })
 			}
 		}
@@ -256,7 +257,8 @@ func TestAFloodOfOutputEndsInTime(t *testing.T) {
 	ctx, cancel := lane.WithBudget(t.Context(), time.Second)
 	defer cancel()
 	err := r.smoke(ctx, c)
-	if !fault.Is(err, report.ProbeTimeout) && !fault.Is(err, report.BackendUnavailable) || len(err.Error()) > 1<<10 {
+	isNamed := fault.Is(err, report.ProbeTimeout) || fault.Is(err, report.BackendUnavailable)
+	if !isNamed || len(err.Error()) > 1<<10 {
 		t.Errorf("got %.2000v", err)
 	}
 	r.closeClean(c)

@@ -137,7 +137,7 @@ func (r *rig) smoke(ctx context.Context, c *conn) error {
 func (r *rig) started() *conn {
 	r.t.Helper()
 	c := r.open()
-	if err := c.create(r.budget(), sizeOf(r.target), nil); err != nil {
+	if err := c.Start(r.budget(), sizeOf(r.target).lifetime, nil); err != nil {
 		r.t.Fatalf("create: %v", err)
 	}
 	return c

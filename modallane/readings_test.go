@@ -44,12 +44,12 @@ func TestAQueueHasItsOwnTime(t *testing.T) {
 	short, cancel := lane.WithBudget(t.Context(), 3*time.Second)
 	defer cancel()
 	r.service.Inject("SandboxCreateV2", modaltest.Fault{Hook: func() { time.Sleep(3500 * time.Millisecond) }})
-	if err := c.create(short, sizeOf(r.target), nil); err != nil || short.Err() != nil {
+	if err := c.Start(short, sizeOf(r.target).lifetime, nil); err != nil || short.Err() != nil {
 		t.Errorf("the queue was on the caller's clock: %v", err)
 	}
 	r.patience.queue = time.Second
 	r.service.Inject("SandboxCreateV2", modaltest.Fault{Stall: true})
-	r.wantFault(r.open().create(r.budget(), sizeOf(r.target), nil), report.BackendUnavailable, "queue")
+	r.wantFault(r.open().Start(r.budget(), sizeOf(r.target).lifetime, nil), report.BackendUnavailable, "queue")
 }
 
 func TestTheProfilesSettingsHoldForATokenFromElsewhere(t *testing.T) {

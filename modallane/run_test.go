@@ -3,6 +3,7 @@
 package modallane
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -18,6 +19,7 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 
 	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/sandbox/cloud"
 	"github.com/spark-remote/spark-remote/internal/testkit/modaltest"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
@@ -33,6 +35,7 @@ type ran struct {
 func (r *rig) run(ctx context.Context, command lane.Command) ran {
 	r.t.Helper()
 	c := r.open()
+	command.Timeout = cmp.Or(command.Timeout, sizeOf(r.target).lifetime)
 	var stdout, stderr strings.Builder
 	exit, err := c.Run(ctx, command, lane.Streams{Stdout: &stdout, Stderr: &stderr})
 	r.wantRunning(0)
@@ -64,7 +67,7 @@ func TestAWorkspaceGoesThereAndBack(t *testing.T) {
 	for tar, image := range map[string]string{"BusyBox tar": "alpine:3.21", "GNU tar": "debian:13"} {
 		t.Run(tar, func(t *testing.T) {
 			r := sandboxRig(t, "image = '"+image+"'")
-			large := strings.Repeat(rand.Text(), 3*inputChunk/26)
+			large := strings.Repeat(rand.Text(), 3*cloud.InputChunk/26)
 			files := map[string]string{"edit": "a", "gone": "b", "large": large, "-odd\n\xff name": "c", "deep/" + strings.Repeat("n", 200): "d", "tool": "#!/bin/sh\necho made >made\n"}
 			workspace, out := testenv.Plant(t, files), t.TempDir()
 			if err := errors.Join(os.Chmod(filepath.Join(workspace, "tool"), 0o755), os.Symlink("/nowhere", filepath.Join(workspace, "link"))); err != nil {
@@ -91,7 +94,7 @@ func TestWhatCannotComeBackLeavesTheCopyAlone(t *testing.T) {
 		words  string
 	}{
 		"a pipe":    {"mkfifo pipe", report.CommandFailed, "device or a pipe"},
-		"no folder": {"cd /; rm -r /workspace", report.BackendUnavailable, "tar could not fetch the workspace"},
+		"no folder": {"cd /; rm -r /workspace", report.BackendUnavailable, "could not fetch the workspace"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := sandboxRig(t)
@@ -204,8 +207,8 @@ func TestATimeoutIsToldByOurOwnClock(t *testing.T) {
 		command lane.Command
 		want    lane.Exit
 	}{
-		"too slow":  {lane.Command{Argv: []string{"sleep", "60"}, Timeout: 500 * time.Millisecond}, lane.Exit{Code: exitKilled, Cause: lane.CauseTime}},
-		"killed":    {lane.Command{Argv: script("kill -9 $$")}, lane.Exit{Code: exitKilled}},
+		"too slow":  {lane.Command{Argv: []string{"sleep", "60"}, Timeout: 500 * time.Millisecond}, lane.Exit{Code: cloud.ExitKilled, Cause: lane.CauseTime}},
+		"killed":    {lane.Command{Argv: script("kill -9 $$")}, lane.Exit{Code: cloud.ExitKilled}},
 		"not found": {lane.Command{Argv: []string{"no-such-program"}}, lane.Exit{Code: 127}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -2,7 +2,6 @@ package modallane
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,17 +10,9 @@ import (
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 	"google.golang.org/grpc/codes"
 
-	"github.com/spark-remote/spark-remote/internal/base/fault"
-	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
-	"github.com/spark-remote/spark-remote/report"
-)
-
-// The tags must never change: they are how a later release finds what this one left.
-const (
-	ownerTag  = "spark-remote-owner"
-	targetTag = "spark-remote-target"
-	runTag    = "spark-remote-run"
+	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
+	"github.com/spark-remote/spark-remote/internal/sandbox/cloud"
 )
 
 const (
@@ -29,31 +20,12 @@ const (
 	maxListed = 10_000
 )
 
-// tags mark the sandboxes of this home and target, and of one run if it is named.
-func (c *conn) tags(runID string) (map[string]string, error) {
-	owner, err := c.lane.env.Owner()
-	if err != nil {
-		return nil, fault.From(err)
-	}
-	tags := map[string]string{ownerTag: owner, targetTag: c.target.Name}
-	if runID != "" {
-		tags[runTag] = runID
-	}
-	return tags, nil
-}
-
-func (c *conn) Leftovers(ctx context.Context) ([]lane.Leftover, error) { return c.list(ctx, "") }
-
-func (c *conn) list(ctx context.Context, runID string) ([]lane.Leftover, error) {
+func (c *conn) List(ctx context.Context, wanted cloud.Labels) ([]cloud.Sandbox, error) {
 	const step = "list sandboxes"
 	if err := c.findApp(ctx); err != nil {
 		return nil, c.explain(ctx, step, err)
 	} else if c.app == nil {
 		return nil, nil
-	}
-	tags, err := c.tags(runID)
-	if err != nil {
-		return nil, err
 	}
 	listed := map[string]*pb.SandboxInfo{}
 	pages := watching(ctx, func(page *pb.SandboxListResponse) {
@@ -61,14 +33,14 @@ func (c *conn) list(ctx context.Context, runID string) ([]lane.Leftover, error) 
 			listed[info.GetId()] = info
 		}
 	})
-	sandboxes, err := c.client.Sandboxes.ExperimentalList(pages, &modal.SandboxExperimentalListParams{AppID: c.app.AppID, Tags: tags})
+	filter := &modal.SandboxExperimentalListParams{AppID: c.app.AppID, Tags: wanted.Tags()}
+	sandboxes, err := c.client.Sandboxes.ExperimentalList(pages, filter)
 	if err != nil {
 		return nil, c.explain(ctx, step, err)
 	}
-	var ours []lane.Leftover
-	count := 0
+	var found []cloud.Sandbox
 	for sandbox, err := range sandboxes {
-		if count++; err == nil && count > maxListed {
+		if err == nil && len(found) == maxListed {
 			err = fmt.Errorf("the list goes on past %d", maxListed)
 		}
 		if err != nil {
@@ -79,11 +51,10 @@ func (c *conn) list(ctx context.Context, runID string) ([]lane.Leftover, error) 
 		if err != nil {
 			return nil, c.explain(ctx, "read the tags of "+c.account.quote(sandbox.SandboxID), err)
 		}
-		if leftover, ok := leftoverOf(info, has, tags); ok && !slices.Contains(ours, leftover) {
-			ours = append(ours, leftover)
-		}
+		created := time.UnixMilli(int64(info.GetCreatedAt() * 1000))
+		found = append(found, cloud.Sandbox{ID: sandbox.SandboxID, Labels: cloud.LabelsFrom(has), Created: created})
 	}
-	return ours, nil
+	return found, nil
 }
 
 // tagsOf asks for the tags if the list has left them out, as Modal's own mock does.
@@ -98,78 +69,26 @@ func tagsOf(ctx context.Context, sandbox *modal.Sandbox, info *pb.SandboxInfo) (
 	return has, nil
 }
 
-// leftoverOf checks the tags again: were Modal to ignore our filter, we would
-// otherwise end a stranger's sandbox.
-func leftoverOf(info *pb.SandboxInfo, has, wanted map[string]string) (lane.Leftover, bool) {
-	for name, value := range wanted {
-		if has[name] != value {
-			return lane.Leftover{}, false
-		}
-	}
-	return lane.Leftover{ID: info.GetId(), RunID: has[runTag], Created: time.UnixMilli(int64(info.GetCreatedAt() * 1000))}, has[runTag] != ""
-}
-
-func (c *conn) Sweep(ctx context.Context, leftover lane.Leftover) error {
-	ours, err := c.list(ctx, leftover.RunID)
+func (c *conn) LookUp(ctx context.Context, id string, wanted cloud.Labels) (cloud.Labels, bool, error) {
+	listed, err := c.List(ctx, wanted)
 	if err != nil {
-		return c.unconfirmed(err)
+		return cloud.Labels{}, false, err
 	}
-	if slices.ContainsFunc(ours, func(listed lane.Leftover) bool { return listed.ID == leftover.ID }) {
-		return c.terminate(ctx, leftover.ID)
+	for _, sandbox := range listed {
+		if sandbox.ID == id {
+			return sandbox.Labels, false, nil
+		}
 	}
 	// Absence from a list proves nothing, so ask by id.
-	if sandbox, err := c.client.Sandboxes.FromID(ctx, leftover.ID, nil); err == nil {
-		if _, ended := pollEnd(ctx, sandbox); ended {
-			return nil
-		}
+	sandbox, err := c.client.Sandboxes.FromID(ctx, id, nil)
+	if err != nil {
+		return cloud.Labels{}, false, c.explain(ctx, "look up "+c.account.quote(id), err)
 	}
-	return c.unconfirmed(fmt.Errorf("%s is not listed with our tags, so it was left alone", c.account.quote(leftover.ID)))
+	_, hasEnded := pollEnd(ctx, sandbox)
+	return cloud.Labels{}, hasEnded, nil
 }
 
-func (c *conn) Close(ctx context.Context) error {
-	if !c.closed {
-		c.closeErr = c.removeOwn(ctx)
-		if c.sandbox != nil {
-			c.sandbox.Detach()
-		}
-		c.client.Close()
-		c.closed, c.tried = true, true
-	}
-	return c.closeErr
-}
-
-func (c *conn) removeOwn(ctx context.Context) error {
-	switch c.outcome {
-	case notAsked:
-		return nil
-	case created:
-		return c.terminate(ctx, c.sandbox.SandboxID)
-	}
-	// Even a refusal may follow an attempt that worked, since the SDK repeats a
-	// call whose reply is lost.
-	for giveUp := time.Now().Add(c.lane.patience.settle); ; {
-		found, err := c.list(ctx, c.runID)
-		switch {
-		case err != nil:
-			return c.unconfirmed(err)
-		case len(found) > 0:
-			for _, leftover := range found {
-				if failed := c.terminate(ctx, leftover.ID); failed != nil {
-					err = failed
-				}
-			}
-			return err
-		case c.outcome == declined:
-			return nil
-		case time.Now().After(giveUp) || !rest(ctx):
-			return c.unconfirmed(errors.New("the request to create one got no clear answer, and none is listed yet"))
-		}
-	}
-}
-
-// terminate returns nil only once Modal says that the sandbox has stopped.
-func (c *conn) terminate(ctx context.Context, id string) error {
-	c.lane.env.Progress(c.target.Name, "ending the sandbox")
+func (c *conn) Kill(ctx context.Context, id string) error {
 	sandbox, err := c.client.Sandboxes.FromID(ctx, id, nil)
 	if err == nil {
 		_, err = sandbox.Terminate(ctx, nil)
@@ -177,11 +96,14 @@ func (c *conn) terminate(ctx context.Context, id string) error {
 	if err == nil {
 		_, err = awaitEnd(ctx, sandbox)
 	}
-	// Only the reply may have been lost. NotFound alone does not say that it has stopped.
-	if err == nil || sandbox != nil && c.isGone(ctx, sandbox) {
+	if err == nil {
 		return nil
 	}
-	return c.unconfirmed(c.explain(ctx, "end "+c.account.quote(id), err))
+	// Only the reply may have been lost. NotFound alone does not say that it has stopped.
+	if sandbox != nil && c.isGone(ctx, sandbox) {
+		return nil
+	}
+	return c.explain(ctx, "end "+c.account.quote(id), err)
 }
 
 // isGone believes a status, or else a sandbox that is neither found nor listed.
@@ -190,14 +112,9 @@ func (c *conn) isGone(ctx context.Context, sandbox *modal.Sandbox) bool {
 	if !isOver || !ended.notFound {
 		return isOver
 	}
-	ours, err := c.list(ctx, "")
-	return err == nil && !slices.ContainsFunc(ours, func(listed lane.Leftover) bool { return listed.ID == sandbox.SandboxID })
-}
-
-func (c *conn) unconfirmed(cause error) error {
-	err := fault.New(report.CleanupUnconfirmed, fault.Ours("cleanup %s", c.target.Name), "a sandbox may still be running and billed: %v", cause)
-	err.Details = []string{fmt.Sprintf("Modal itself ends it at the end of its lifetime, %v", units.Duration(sizeOf(c.target).lifetime))}
-	return err
+	ours, err := c.Leftovers(ctx)
+	isThisOne := func(listed lane.Leftover) bool { return listed.ID == sandbox.SandboxID }
+	return err == nil && !slices.ContainsFunc(ours, isThisOne)
 }
 
 // noting records why a sandbox ended. The SDK reduces that to an exit status,
@@ -210,7 +127,8 @@ func noting(ctx context.Context, ended *sandboxEnded) context.Context {
 
 func awaitEnd(ctx context.Context, sandbox *modal.Sandbox) (ended sandboxEnded, err error) {
 	for {
-		if _, err = sandbox.Wait(noting(ctx, &ended), nil); err != nil || ended.status != pb.GenericResult_GENERIC_STATUS_UNSPECIFIED {
+		_, err = sandbox.Wait(noting(ctx, &ended), nil)
+		if err != nil || ended.status != pb.GenericResult_GENERIC_STATUS_UNSPECIFIED {
 			return ended, err
 		}
 		if !rest(ctx) {
@@ -230,11 +148,4 @@ func pollEnd(ctx context.Context, sandbox *modal.Sandbox) (ended sandboxEnded, o
 }
 
 // rest waits between two polls, and reports whether ctx allows another.
-func rest(ctx context.Context) bool {
-	select {
-	case <-time.After(pollEvery):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
+func rest(ctx context.Context) bool { return provider.Sleep(ctx, pollEvery) }
