@@ -39,9 +39,9 @@ func layers() map[string][]string {
 		"tree":             {"core/store"},
 		"guard":            {"core/policy", "core/store", "tree"},
 		"sandbox":          slices.Concat(core, []string{"tree", "guard/gate", "guard/marks"}),
-		"deploy":           slices.Concat(core, []string{"tree", "guard/gate"}),
+		"deploy":           slices.Concat(core, []string{"tree"}),
 		"cli":              slices.Concat(core, products),
-		"release":          slices.Concat(core, []string{"cli", "deploy"}),
+		"release":          slices.Concat(core, []string{"cli", "deploy", "tree"}),
 		"testkit":          core,
 		"e2e":              slices.Concat(core, products, []string{"testkit"}),
 	}

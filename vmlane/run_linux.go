@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/sandbox"
 	"github.com/spark-remote/spark-remote/internal/sandbox/transfer"
+	"github.com/spark-remote/spark-remote/internal/tree"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -66,10 +65,9 @@ func (c *conn) check(command lane.Command) error {
 
 func sizeInMemory(folder string) (total int64) {
 	const page, inode = 4 << 10, 1 << 10
-	filepath.Walk(folder, func(_ string, info fs.FileInfo, err error) error {
-		if err == nil {
-			total += (info.Size()+page-1)/page*page + inode
-		}
+	// CheckWorkspace has already refused a folder that can't be read.
+	tree.Walk(context.Background(), folder, func(entry tree.Entry) error {
+		total += (entry.Size+page-1)/page*page + inode
 		return nil
 	})
 	return total

@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"archive/tar"
 	"bufio"
 	"context"
 	"crypto/sha256"
@@ -17,6 +16,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/units"
+	"github.com/spark-remote/spark-remote/internal/tree"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -61,10 +61,11 @@ func pack(ctx context.Context, source *folder, app App, keep bool) (*archive, er
 	}
 	err := a.write(ctx, out, source)
 	if err == nil && a.files == 0 {
-		err = fault.New(report.PolicyDenied, fault.Ours("deploy %s --from FOLDER", app.Name), "%s holds no file to deploy; build the app first, or name another folder", source.dir)
+		err = fault.New(report.PolicyDenied, fault.Ours("deploy %s --from FOLDER", app.Name),
+			"%s holds no file to deploy; build the app first, or name another folder", source.dir)
 	}
 	if err == nil {
-		err = source.requireProgram(app)
+		err = source.requireProgram(app, a.leftOut)
 	}
 	if err == nil && keep {
 		a.size, err = a.spool.Seek(0, io.SeekCurrent)
@@ -75,27 +76,12 @@ func pack(ctx context.Context, source *folder, app App, keep bool) (*archive, er
 
 func (a *archive) write(ctx context.Context, out io.Writer, source *folder) error {
 	buffered := bufio.NewWriterSize(out, 256<<10)
-	writer, buffer := tar.NewWriter(buffered), make([]byte, 128<<10)
-	for _, e := range source.entries {
-		// Only the owner may write, and the owner can always read and remove.
-		header := &tar.Header{Name: e.name, Mode: int64(e.mode.Perm()&0o755 | 0o600), ModTime: time.Unix(1, 0), Format: tar.FormatGNU}
-		var err error
-		switch {
-		case ctx.Err() != nil:
-			err = ctx.Err()
-		case e.mode.IsDir():
-			header.Typeflag = tar.TypeDir
-			header.Mode |= 0o100
-			err = writer.WriteHeader(header)
-		case e.link != "":
-			header.Typeflag = tar.TypeSymlink
-			header.Linkname = e.link
-			err = writer.WriteHeader(header)
-		default:
-			header.Size = e.size
-			err = a.addFile(writer, header, source, buffer)
+	writer := tree.NewArchive(buffered)
+	for _, entry := range source.entries {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-		if err != nil {
+		if err := a.add(writer, asReleased(entry), source); err != nil {
 			return err
 		}
 	}
@@ -105,29 +91,43 @@ func (a *archive) write(ctx context.Context, out io.Writer, source *folder) erro
 	return buffered.Flush()
 }
 
-func (a *archive) addFile(writer *tar.Writer, header *tar.Header, source *folder, buffer []byte) error {
-	file, err := source.root.Open(header.Name)
+// asReleased drops an entry's time. Only the owner may write, and the owner can always read and remove.
+func asReleased(entry tree.Entry) tree.Entry {
+	entry.Modified = time.Unix(1, 0)
+	entry.Mode = entry.Mode&^0o022 | 0o600
+	if entry.Mode.IsDir() {
+		entry.Mode |= 0o100
+	}
+	return entry
+}
+
+func (a *archive) add(writer *tree.Archive, entry tree.Entry, source *folder) error {
+	if !entry.Mode.IsRegular() {
+		return writer.Add(entry, nil)
+	}
+	file, err := tree.Open(source.root, entry.Name)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if isPrivateKey(file) {
-		a.leftOut = append(a.leftOut, header.Name)
-		return nil
-	}
-	if err := writer.WriteHeader(header); err != nil {
+	holdsKey, err := tree.HoldsPrivateKey(file, entry.Size)
+	if err != nil {
 		return err
 	}
-	copied, err := io.CopyBuffer(writer, io.LimitReader(file, header.Size+1), buffer)
-	if errors.Is(err, tar.ErrWriteTooLong) || (err == nil && copied != header.Size) {
-		return source.refuse(header.Name, "changed while it was read")
+	if holdsKey {
+		a.leftOut = append(a.leftOut, entry.Name)
+		return nil
 	}
-	top, _, isFolder := strings.Cut(header.Name, "/")
+	err = writer.Add(entry, file)
+	if errors.Is(err, tree.ErrChanged) {
+		return source.refuse(entry.Name, "changed while it was read")
+	}
+	top, _, isFolder := strings.Cut(entry.Name, "/")
 	if isFolder {
 		top += "/"
 	}
-	a.tops[top] += copied
-	a.bytes += copied
+	a.tops[top] += entry.Size
+	a.bytes += entry.Size
 	a.files++
 	return err
 }

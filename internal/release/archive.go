@@ -1,13 +1,14 @@
 package main
 
 import (
-	"archive/tar"
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
 	"io/fs"
 	"strings"
 	"time"
+
+	"github.com/spark-remote/spark-remote/internal/tree"
 )
 
 // All of this writes to memory, under names of our own, so nothing can fail but by a bug.
@@ -27,20 +28,18 @@ func (f file) mode() fs.FileMode {
 // tarball gives every member to root, and puts each folder before what it holds.
 func tarball(files []file, date time.Time) []byte {
 	var plain bytes.Buffer
-	archive, made := tar.NewWriter(&plain), map[string]bool{}
-	header := func(kind byte, name string, mode fs.FileMode, size int) {
-		must(archive.WriteHeader(&tar.Header{Typeflag: kind, Name: name, Mode: int64(mode), Size: int64(size), ModTime: date, Uname: "root", Gname: "root", Format: tar.FormatGNU}))
-	}
+	archive, made := tree.NewArchive(&plain), map[string]bool{}
+	archive.Owner = "root"
 	for _, f := range files {
 		folder := ""
 		for part := range strings.SplitAfterSeq(f.path, "/") {
 			if folder += part; folder != f.path && !made[folder] {
 				made[folder] = true
-				header(tar.TypeDir, folder, 0o755, 0)
+				must(archive.Add(tree.Entry{Name: folder, Mode: fs.ModeDir | 0o755, Modified: date}, nil))
 			}
 		}
-		header(tar.TypeReg, f.path, f.mode(), len(f.data))
-		archive.Write(f.data)
+		entry := tree.Entry{Name: f.path, Mode: f.mode(), Size: int64(len(f.data)), Modified: date}
+		must(archive.Add(entry, bytes.NewReader(f.data)))
 	}
 	must(archive.Close())
 	return gzipped(plain.Bytes())

@@ -17,7 +17,7 @@ func Matches(name string) bool {
 			previous = words[i-1]
 		}
 		if namesSecret(previous, words[i], i == len(words)-1) {
-			return i == 0 || !startsSwitch(words[0]) && !startsSwitch(previous)
+			return i == 0 || (!startsSwitch(words[0]) && !startsSwitch(previous))
 		}
 		if describes(words[i]) {
 			return false
@@ -44,7 +44,8 @@ func split(words []string, name string) []string {
 
 // startsCamelWord finds the K of apiKey and of APIKey.
 func startsCamelWord(name string, i int) bool {
-	return isUpper(name[i]) && (isLower(name[i-1]) || i+1 < len(name) && isLower(name[i+1]))
+	lowerFollows := i+1 < len(name) && isLower(name[i+1])
+	return isUpper(name[i]) && (isLower(name[i-1]) || lowerFollows)
 }
 
 func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
@@ -54,7 +55,8 @@ func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
 func namesSecret(previous, word string, last bool) bool {
 	switch word {
 	case "key":
-		return isSecretKind(previous) || last && previous != "" && !isPlainKeyKind(previous)
+		isVendors := last && previous != "" && !isPlainKeyKind(previous)
+		return isSecretKind(previous) || isVendors
 	case "keys", "tokens":
 		return isSecretKind(previous)
 	case "pwd", "pw", "pat", "auth", "cookie":

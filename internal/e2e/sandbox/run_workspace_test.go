@@ -15,6 +15,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/e2e/rig"
 	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
+	"github.com/spark-remote/spark-remote/internal/testkit/keytest"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -54,6 +55,28 @@ func TestRunLeavesOutSecretFilesAndOurHome(t *testing.T) {
 	p.Script(`mkdir "$OUT/ours"; echo version = 1 >"$OUT/ours/policy.toml"`, "--out", "work").Fails(126, report.PolicyDenied)
 	if p.Read("policy.toml") != "" {
 		t.Error("a run wrote the policy")
+	}
+}
+
+func TestRunLeavesOutPrivateKeysUnderAnyName(t *testing.T) {
+	p := rig.NewProject(t, "manifest.secrets=named-env")
+	secret, public := keytest.Files(t)
+	for _, files := range []map[string]string{secret, public} {
+		for name, text := range files {
+			p.Put("files/"+name, text)
+		}
+	}
+	run := p.Script("ls files", "--apply").Exits(0).Result().Run
+	if run.Stdout != "parser.js\nroots.pem\n" || len(run.LeftOut) != len(secret) || len(run.Changes) > 0 {
+		t.Errorf("%+v", run)
+	}
+	run = p.Script("ls files", "--include", "files/exported").Exits(0).Result().Run
+	if run.Stdout != "exported\nparser.js\nroots.pem\n" {
+		t.Errorf("%+v", run)
+	}
+	p.Script("echo new >files/exported", "--apply").Fails(126, report.PolicyDenied)
+	if p.Files(p.Dir)["files/exported"] != secret["exported"] {
+		t.Error("a key that the command never saw was replaced")
 	}
 }
 

@@ -8,14 +8,16 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 
 	"github.com/spark-remote/spark-remote/internal/base/units"
+	"github.com/spark-remote/spark-remote/internal/tree"
 )
 
 // Gather copies the files that wanted accepts from a sandbox's workspace to its staging folder.
 // It follows no link. It returns what it took, and the links and special files that it passed over.
-func Gather(ctx context.Context, workspace, staging string, wanted func(name string) bool, rules Rules) (taken, skipped []string, err error) {
+func Gather(
+	ctx context.Context, workspace, staging string, wanted func(name string) bool, rules Rules,
+) (taken, skipped []string, err error) {
 	from, err := os.OpenRoot(workspace)
 	if err != nil {
 		return nil, nil, err
@@ -27,27 +29,20 @@ func Gather(ctx context.Context, workspace, staging string, wanted func(name str
 	}
 	defer to.Close()
 	room := rules.MaxBytes
-	err = filepath.WalkDir(workspace, func(full string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return errors.Join(err, ctx.Err())
-		}
-		name := filepath.ToSlash(full[len(workspace)+1:])
-		if !wanted(name) {
-			return nil
-		}
-		info, err := entry.Info()
+	err = tree.Walk(ctx, workspace, func(entry tree.Entry) error {
+		name := entry.Name
 		switch {
-		case err != nil:
-			return err
-		case !info.Mode().IsRegular():
+		case entry.Mode.IsDir() || !wanted(name):
+			return nil
+		case !entry.Mode.IsRegular():
 			skipped = append(skipped, name)
 			return nil
-		case info.Size() > room:
+		case entry.Size > room:
 			return &Refusal{Why: fmt.Sprintf("the files are over the cap of %s", units.Size(rules.MaxBytes))}
 		case len(taken) == rules.MaxCount:
 			return &Refusal{Why: fmt.Sprintf("there are over %d files and folders", rules.MaxCount)}
 		}
-		room -= info.Size()
+		room -= entry.Size
 		taken = append(taken, name)
 		return copyFile(from, to, name)
 	})

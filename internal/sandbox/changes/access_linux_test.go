@@ -26,7 +26,7 @@ func aclWithOwner(rights uint16) []byte {
 }
 
 func TestApplyKeepsACLsAndGroups(t *testing.T) {
-	copied := prepare(t, tree{"data": "old", "plain": "old", "shared": "/"})
+	copied := prepare(t, layout{"data": "old", "plain": "old", "shared": "/"})
 	at := func(name string) string { return filepath.Join(copied.Source, name) }
 	must(t, unix.Setxattr(at("data"), accessACL, sharedWithOneUser(), 0))
 	must(t, unix.Setxattr(at("shared"), defaultACL, sharedWithOneUser(), 0))
@@ -38,7 +38,7 @@ func TestApplyKeepsACLsAndGroups(t *testing.T) {
 		group = groups[len(groups)-1]
 	}
 	must(t, os.Chown(at("data"), -1, group))
-	tree{"data": "new", "plain": "new", "shared": "/", "shared/added": "new"}.become(t, copied.Dir)
+	layout{"data": "new", "plain": "new", "shared": "/", "shared/added": "new"}.become(t, copied.Dir)
 	must(t, diffOf(t, copied).Apply(t.Context(), testRules, t.TempDir()))
 
 	root, err := os.OpenRoot(copied.Source)

@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/spark-remote/spark-remote/internal/tree"
 )
 
 const (
@@ -24,7 +26,7 @@ func inheritACL(root *os.Root, model, place string, replaces bool, mode fs.FileM
 	if err != nil {
 		return 0, err
 	}
-	staged, err := openFile(root, place)
+	staged, err := tree.Open(root, place)
 	if err != nil {
 		return 0, err
 	}
@@ -52,7 +54,7 @@ func inheritACL(root *os.Root, model, place string, replaces bool, mode fs.FileM
 func hasNoACL(err error) bool { return err == unix.ENODATA || err == unix.ENOTSUP }
 
 func readACL(root *os.Root, name, kind string) ([]byte, error) {
-	file, err := openFile(root, name)
+	file, err := tree.Open(root, name)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
+	"github.com/spark-remote/spark-remote/internal/tree"
 )
 
 // Apply lands every change or none. It keeps its journal in the private folder
@@ -107,7 +108,7 @@ func (d *Diff) stageOne(t *transaction, copied *os.Root, name, place string) (en
 }
 
 func stageFile(copied, root *os.Root, name, place string, after entry) error {
-	source, err := openFile(copied, name)
+	source, err := tree.Open(copied, name)
 	if err != nil {
 		return err
 	}
@@ -185,7 +186,7 @@ func holdsAnything(root *os.Root, name string) bool {
 		return true
 	}
 	defer dir.Close()
-	names, err := readNames(dir, 1)
+	names, err := tree.ReadNames(dir, 1)
 	return err != nil || len(names) > 0
 }
 

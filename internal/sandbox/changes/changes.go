@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/spark-remote/spark-remote/internal/tree"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -36,8 +37,8 @@ func (c *Copy) Diff(ctx context.Context) (*Diff, error) {
 	if err != nil {
 		return nil, err
 	}
-	scan := scanner{before: c.before, walk: newTreeWalk(ctx), found: make(map[string]entry, len(c.before))}
-	if err := scan.walk.run(func() error { return scan.folder(root, "", 0) }); err != nil {
+	scan := &scanner{before: c.before, found: make(map[string]entry, len(c.before))}
+	if err := tree.WalkParallel(ctx, scannedFolder{scan, root}, len(c.before)+maxAdded+1); err != nil {
 		return nil, err
 	}
 	// The command could not see what was left out, so it did not delete that,
@@ -50,8 +51,8 @@ func (c *Copy) Diff(ctx context.Context) (*Diff, error) {
 		}
 	}
 	differing := map[string]bool{}
-	for _, tree := range []map[string]entry{c.before, scan.found} {
-		for name := range tree {
+	for _, entries := range []map[string]entry{c.before, scan.found} {
+		for name := range entries {
 			before, after := c.before[name], scan.found[name]
 			rewrittenIndex := before.kind == file && after.kind == file && isGitIndex(name)
 			if !before.same(after) && !rewrittenIndex {
@@ -99,7 +100,6 @@ func (d *Diff) List() []report.Change {
 // A scanner reads the copy back.
 type scanner struct {
 	before map[string]entry
-	walk   treeWalk
 
 	mu    sync.Mutex // guards found
 	found map[string]entry
@@ -107,51 +107,35 @@ type scanner struct {
 
 var errTooMany = fmt.Errorf("the command added over %d files", maxAdded)
 
-// folder reads one folder, and closes it.
-func (s *scanner) folder(dir *os.Root, prefix string, depth int) error {
-	defer dir.Close()
-	if depth > maxDepth {
-		return errTooDeep
+type scannedFolder struct {
+	*scanner
+	root *os.Root
+}
+
+func (f scannedFolder) Root() *os.Root { return f.root }
+func (f scannedFolder) Close()         { f.root.Close() }
+
+func (f scannedFolder) Visit(base, name string) (tree.Visitor, error) {
+	found, err := f.entry(f.root, base, f.before[name])
+	if err == nil {
+		err = f.note(name, found)
 	}
-	names, err := readNames(dir, len(s.before)+maxAdded+1)
+	if err != nil || found.kind != folder {
+		return nil, err
+	}
+	below, err := f.root.OpenRoot(base)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, base := range names {
-		if err := s.walk.ctx.Err(); err != nil {
-			return err
-		}
-		name := prefix + base
-		found, err := s.entry(dir, base, s.before[name])
-		if err == nil {
-			err = s.note(name, found)
-		}
-		if err != nil {
-			return err
-		}
-		if found.kind != folder {
-			continue
-		}
-		below, err := dir.OpenRoot(base)
-		if err != nil {
-			return err
-		}
-		if err := s.walk.descend(func() error { return s.folder(below, name+"/", depth+1) }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return scannedFolder{f.scanner, below}, nil
 }
 
 func (s *scanner) note(name string, found entry) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.found[name] = found
-	switch {
-	case len(s.found) > len(s.before)+maxAdded:
+	if len(s.found) > len(s.before)+maxAdded {
 		return errTooMany
-	case len(name) > maxName:
-		return errTooDeep
 	}
 	return nil
 }

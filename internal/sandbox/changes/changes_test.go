@@ -18,12 +18,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/spark-remote/spark-remote/internal/tree"
 	"github.com/spark-remote/spark-remote/report"
 )
 
-// A tree maps paths to contents: "/" is a folder, "-> x" a link, and a leading
+// A layout maps paths to contents: "/" is a folder, "-> x" a link, and a leading
 // "#!" an executable.
-type tree map[string]string
+type layout map[string]string
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -32,7 +33,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func (files tree) write(t testing.TB, dir string) {
+func (files layout) write(t testing.TB, dir string) {
 	t.Helper()
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		place, content := filepath.Join(dir, name), files[name]
@@ -50,15 +51,15 @@ func (files tree) write(t testing.TB, dir string) {
 }
 
 // become empties a folder and fills it anew, as a lane that downloads does.
-func (files tree) become(t testing.TB, dir string) {
+func (files layout) become(t testing.TB, dir string) {
 	must(t, RemoveAll(dir))
 	must(t, os.Mkdir(dir, 0o755))
 	files.write(t, dir)
 }
 
-func read(t testing.TB, dir string) tree {
+func read(t testing.TB, dir string) layout {
 	t.Helper()
-	files := tree{}
+	files := layout{}
 	must(t, filepath.Walk(dir, func(place string, info fs.FileInfo, err error) error {
 		name, _ := filepath.Rel(dir, place)
 		switch {
@@ -81,7 +82,7 @@ func read(t testing.TB, dir string) tree {
 	return files
 }
 
-func wantTree(t testing.TB, dir string, want tree) {
+func wantTree(t testing.TB, dir string, want layout) {
 	t.Helper()
 	if diff := cmp.Diff(want, read(t, dir)); diff != "" {
 		t.Fatalf("%s (-want +got):\n%s", dir, diff)
@@ -92,11 +93,11 @@ var testRules = Rules{MaxBytes: 8 << 20, Protected: func(name string) bool { ret
 
 func isSecret(name string) bool { return filepath.Base(name) == ".env" }
 
-func prepare(t testing.TB, files tree) *Copy {
+func prepare(t testing.TB, files layout) *Copy {
 	t.Helper()
 	source := t.TempDir()
 	files.write(t, source)
-	copied, err := Prepare(context.Background(), source, filepath.Join(t.TempDir(), "copy"), Selection{isSecret, 1 << 40})
+	copied, err := Prepare(context.Background(), source, filepath.Join(t.TempDir(), "copy"), Selection{LeaveOut: isSecret, MaxBytes: 1 << 40})
 	must(t, err)
 	return copied
 }
@@ -119,15 +120,15 @@ func shell(t *testing.T, dir, script string) {
 
 func TestPrepareLeavesOutSecretsAndFollowsNoLink(t *testing.T) {
 	outside, source := t.TempDir(), t.TempDir()
-	tree{"private": "canary"}.write(t, outside)
-	tree{"a/.env": "secret", "a/run": "#!x", "out": "-> " + outside, "empty": "/"}.write(t, source)
+	layout{"private": "canary"}.write(t, outside)
+	layout{"a/.env": "secret", "a/run": "#!x", "out": "-> " + outside, "empty": "/"}.write(t, source)
 	must(t, syscall.Mkfifo(filepath.Join(source, "pipe"), 0o600))
 	then := time.Date(2020, 1, 2, 3, 4, 5, 0, time.UTC)
 	must(t, os.Chtimes(filepath.Join(source, "a/run"), then, then))
 
-	copied, err := Prepare(t.Context(), source, filepath.Join(t.TempDir(), "copy"), Selection{isSecret, 1 << 40})
+	copied, err := Prepare(t.Context(), source, filepath.Join(t.TempDir(), "copy"), Selection{LeaveOut: isSecret, MaxBytes: 1 << 40})
 	must(t, err)
-	wantTree(t, copied.Dir, tree{"a": "/", "a/run": "#!x", "out": "-> " + outside, "empty": "/"})
+	wantTree(t, copied.Dir, layout{"a": "/", "a/run": "#!x", "out": "-> " + outside, "empty": "/"})
 	if want := []string{"a/.env", "pipe"}; !slices.Equal(copied.LeftOut, want) {
 		t.Errorf("left out %q, want %q", copied.LeftOut, want)
 	}
@@ -140,7 +141,7 @@ func TestPrepareLeavesOutSecretsAndFollowsNoLink(t *testing.T) {
 }
 
 func TestDiffGoesByContents(t *testing.T) {
-	copied := prepare(t, tree{"forged": "aaa", "touched": "x", "mode": "x", "gone/f": "x", "hollow": "/", "keep/.env": "s", "keep/f": "x"})
+	copied := prepare(t, layout{"forged": "aaa", "touched": "x", "mode": "x", "gone/f": "x", "hollow": "/", "keep/.env": "s", "keep/f": "x"})
 	shell(t, copied.Dir, `cp -p forged was; printf bbb >forged; touch -r was forged; rm was; touch touched; chmod g+w touched
 		chmod +x mode; rm -r gone hollow keep; mkdir -p new/deep bare; echo >new/deep/f; chmod 0 new/deep/f new/deep`)
 	want := []report.Change{
@@ -176,7 +177,7 @@ func TestApplyRefusesAndLandsNothing(t *testing.T) {
 		"truncate -s 5M one; ln one two": "over the cap",
 	} {
 		t.Run(script, func(t *testing.T) {
-			copied := prepare(t, tree{"data": "before", ".git/hooks/old": "x", "a/.env": "s", "outside": "-> " + t.TempDir()})
+			copied := prepare(t, layout{"data": "before", ".git/hooks/old": "x", "a/.env": "s", "outside": "-> " + t.TempDir()})
 			before := read(t, copied.Source)
 			shell(t, copied.Dir, "echo after >data; "+script)
 			err := diffOf(t, copied).Apply(t.Context(), testRules, t.TempDir())
@@ -190,17 +191,17 @@ func TestApplyRefusesAndLandsNothing(t *testing.T) {
 
 func TestApplyReplacesALinkAndNotItsTarget(t *testing.T) {
 	outside := t.TempDir()
-	tree{"f": "theirs"}.write(t, outside)
-	copied := prepare(t, tree{"dir": "-> " + outside, "file": "-> " + outside + "/f"})
-	after := tree{"dir": "/", "dir/f": "ours", "file": "ours"}
+	layout{"f": "theirs"}.write(t, outside)
+	copied := prepare(t, layout{"dir": "-> " + outside, "file": "-> " + outside + "/f"})
+	after := layout{"dir": "/", "dir/f": "ours", "file": "ours"}
 	after.become(t, copied.Dir)
 	must(t, diffOf(t, copied).Apply(t.Context(), testRules, t.TempDir()))
 	wantTree(t, copied.Source, after)
-	wantTree(t, outside, tree{"f": "theirs"})
+	wantTree(t, outside, layout{"f": "theirs"})
 }
 
 func TestApplyDoesNotWidenAccess(t *testing.T) {
-	copied := prepare(t, tree{"private": "x"})
+	copied := prepare(t, layout{"private": "x"})
 	must(t, os.Chmod(filepath.Join(copied.Source, "private"), 0o600))
 	shell(t, copied.Dir, "echo y >private; echo >new; chmod 777 private new")
 	must(t, diffOf(t, copied).Apply(t.Context(), testRules, t.TempDir()))
@@ -217,8 +218,8 @@ func TestUsersChangeIsAConflict(t *testing.T) {
 		"echo mine >old/extra", "mv sub elsewhere; ln -s elsewhere sub", "rm -r sub",
 	} {
 		t.Run(script, func(t *testing.T) {
-			copied := prepare(t, tree{"edit": "orig", "drop": "orig", "old/f": "orig", "sub/f": "orig", "z": "orig"})
-			tree{"edit": "theirs", "new": "theirs", "sub/f": "orig", "sub/g": "theirs", "z": "theirs"}.become(t, copied.Dir)
+			copied := prepare(t, layout{"edit": "orig", "drop": "orig", "old/f": "orig", "sub/f": "orig", "z": "orig"})
+			layout{"edit": "theirs", "new": "theirs", "sub/f": "orig", "sub/g": "theirs", "z": "theirs"}.become(t, copied.Dir)
 			shell(t, copied.Source, script)
 			mine := read(t, copied.Source)
 			err := diffOf(t, copied).Apply(t.Context(), testRules, t.TempDir())
@@ -231,17 +232,17 @@ func TestUsersChangeIsAConflict(t *testing.T) {
 }
 
 func TestUsersOtherChangesAreKept(t *testing.T) {
-	copied := prepare(t, tree{"a": "orig", "b": "orig"})
-	tree{"a": "theirs", "b": "orig"}.become(t, copied.Dir)
-	tree{"b": "mine", "c": "mine"}.write(t, copied.Source)
+	copied := prepare(t, layout{"a": "orig", "b": "orig"})
+	layout{"a": "theirs", "b": "orig"}.become(t, copied.Dir)
+	layout{"b": "mine", "c": "mine"}.write(t, copied.Source)
 	must(t, diffOf(t, copied).Apply(t.Context(), testRules, t.TempDir()))
-	wantTree(t, copied.Source, tree{"a": "theirs", "b": "mine", "c": "mine"})
+	wantTree(t, copied.Source, layout{"a": "theirs", "b": "mine", "c": "mine"})
 }
 
 func TestEndlessNestingIsAnErrorAndIsRemoved(t *testing.T) {
-	copied := prepare(t, tree{})
-	must(t, os.MkdirAll(filepath.Join(copied.Dir, strings.Repeat("d/", maxDepth+5)), 0o755))
-	if _, err := copied.Diff(t.Context()); !errors.Is(err, errTooDeep) {
+	copied := prepare(t, layout{})
+	must(t, os.MkdirAll(filepath.Join(copied.Dir, strings.Repeat("d/", tree.MaxDepth+5)), 0o755))
+	if _, err := copied.Diff(t.Context()); !errors.Is(err, tree.ErrTooDeep) {
 		t.Errorf("got %v", err)
 	}
 	must(t, os.Chmod(filepath.Join(copied.Dir, "d/d"), 0))

@@ -11,14 +11,9 @@ import (
 	"sync"
 	"syscall"
 	"time"
-)
 
-const (
-	maxDepth = 200
-	maxName  = 4096
+	"github.com/spark-remote/spark-remote/internal/tree"
 )
-
-var errTooDeep = fmt.Errorf("a path is over %d folders deep or %d bytes long", maxDepth, maxName)
 
 type kind uint8
 
@@ -86,18 +81,13 @@ func inspect(root *os.Root, name string) (entry, error) {
 	return found, err
 }
 
-// openFile does not wait for a writer, should the file have become a pipe.
-func openFile(root *os.Root, name string) (*os.File, error) {
-	return root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-}
-
 func createFile(root *os.Root, name string, mode fs.FileMode) (*os.File, error) {
 	// O_NONBLOCK means nothing to a file, and saves Go four system calls.
 	return root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, mode)
 }
 
 func digest(root *os.Root, name string) ([sha256.Size]byte, error) {
-	source, err := openFile(root, name)
+	source, err := tree.Open(root, name)
 	if err != nil {
 		return [sha256.Size]byte{}, err
 	}
@@ -143,20 +133,6 @@ func (w *holeWriter) Write(block []byte) (int, error) {
 	return len(block), err
 }
 
-// readNames lists a folder, up to a limit if that is above zero.
-func readNames(root *os.Root, limit int) ([]string, error) {
-	dir, err := openFile(root, ".")
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	names, err := dir.Readdirnames(limit)
-	if err == io.EOF {
-		err = nil
-	}
-	return names, err
-}
-
 // unlock undoes a command's chmod 000, in the copy only.
 func unlock(root *os.Root, name string, found entry) error {
 	switch {
@@ -181,7 +157,7 @@ func RemoveAll(dir string) error {
 
 func unlockFolders(root *os.Root) {
 	defer root.Close()
-	names, _ := readNames(root, 0)
+	names, _ := tree.ReadNames(root, 0)
 	for _, name := range names {
 		if found, _ := describe(root, name); found.kind == folder && unlock(root, name, found) == nil {
 			if below, err := root.OpenRoot(name); err == nil {

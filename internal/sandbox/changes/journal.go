@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
+	"github.com/spark-remote/spark-remote/internal/tree"
 )
 
 const (
@@ -103,7 +104,8 @@ func (t *transaction) record(moves []move) error {
 	t.moves = moves
 	pages := slices.Collect(slices.Chunk(moves, movesPerPage))
 	for n, page := range slices.Backward(pages) {
-		if err := t.steps(func() error { return state.WriteRecord(t.pagePath(n), journalPage{recordVersion, len(pages), page}) }); err != nil {
+		record := journalPage{recordVersion, len(pages), page}
+		if err := t.steps(func() error { return state.WriteRecord(t.pagePath(n), record) }); err != nil {
 			return err
 		}
 	}
@@ -134,7 +136,7 @@ func (t *transaction) syncFolders() error {
 		if found, _ := describe(t.root, name); found.kind != folder {
 			continue
 		}
-		dir, err := openFile(t.root, name)
+		dir, err := tree.Open(t.root, name)
 		if err != nil {
 			return err
 		}

@@ -21,8 +21,8 @@ import (
 
 // Between them, these have every kind of entry turn into another.
 var (
-	treeBefore = tree{"same": "x", "edit": "old", "drop": "old", "f2d": "old", "d2l": "/", "d2l/f": "old", "l2f": "-> same", "odd\n name": "old"}
-	treeAfter  = tree{"same": "x", "edit": "#!new", "f2d": "/", "f2d/f": "new", "d2l": "-> f2d", "l2f": "new", "odd\n name": "new"}
+	treeBefore = layout{"same": "x", "edit": "old", "drop": "old", "f2d": "old", "d2l": "/", "d2l/f": "old", "l2f": "-> same", "odd\n name": "old"}
+	treeAfter  = layout{"same": "x", "edit": "#!new", "f2d": "/", "f2d/f": "new", "d2l": "-> f2d", "l2f": "new", "odd\n name": "new"}
 )
 
 // atStep returns a step hook that calls do on the nth step only.
@@ -93,7 +93,7 @@ func TestVictim(t *testing.T) {
 		must(t, err)
 		return
 	}
-	copied, err := Prepare(t.Context(), job[2], filepath.Join(job[3], "copy"), Selection{isSecret, 1 << 40})
+	copied, err := Prepare(t.Context(), job[2], filepath.Join(job[3], "copy"), Selection{LeaveOut: isSecret, MaxBytes: 1 << 40})
 	must(t, err)
 	treeAfter.become(t, copied.Dir)
 	must(t, diffOf(t, copied).apply(t.Context(), testRules, dying))
@@ -163,7 +163,7 @@ func TestKillAtEveryStepOfRecovery(t *testing.T) {
 
 func TestRecoveryKeepsAnEditMadeAfterTheCrash(t *testing.T) {
 	workspace, records, _ := halfDone(t, 15)
-	tree{"edit": "#!mine"}.write(t, workspace)
+	layout{"edit": "#!mine"}.write(t, workspace)
 	_, err := Recover(records)
 	if _, ok := errors.AsType[*Unfinished](err); !ok {
 		t.Fatalf("got %v", err)
@@ -195,7 +195,7 @@ func TestAMovedWorkspaceKeepsItsJournal(t *testing.T) {
 func TestNewerJournalIsLeftAlone(t *testing.T) {
 	workspace, records, _ := halfDone(t, 15)
 	before := read(t, workspace)
-	tree{"journal-0.json": `{"version": 3}`}.write(t, records)
+	layout{"journal-0.json": `{"version": 3}`}.write(t, records)
 	if _, err := Recover(records); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("got %v", err)
 	}
@@ -214,17 +214,17 @@ func TestFullDiskLandsNothing(t *testing.T) {
 		return
 	}
 	treeBefore.write(t, small)
-	copied, err := Prepare(t.Context(), small, filepath.Join(t.TempDir(), "copy"), Selection{isSecret, 1 << 40})
+	copied, err := Prepare(t.Context(), small, filepath.Join(t.TempDir(), "copy"), Selection{LeaveOut: isSecret, MaxBytes: 1 << 40})
 	must(t, err)
 	treeAfter.become(t, copied.Dir)
-	tree{"large": strings.Repeat("x", 1<<20)}.write(t, copied.Dir)
+	layout{"large": strings.Repeat("x", 1<<20)}.write(t, copied.Dir)
 	if err := diffOf(t, copied).Apply(t.Context(), testRules, t.TempDir()); !errors.Is(err, syscall.ENOSPC) {
 		t.Errorf("got %v", err)
 	}
 	wantTree(t, small, treeBefore)
 }
 
-func randomTree(random *rand.Rand, files tree, prefix string) tree {
+func randomTree(random *rand.Rand, files layout, prefix string) layout {
 	for _, name := range []string{"a", "a b", "-rf", "é\t*\\", "a.b"} {
 		switch name = prefix + name; random.IntN(6 + 2*strings.Count(prefix, "/")) {
 		case 0:
@@ -244,7 +244,7 @@ func randomTree(random *rand.Rand, files tree, prefix string) tree {
 func TestAnyTreeBecomesAnyOtherOrStays(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 3))
 	for range 40 {
-		before, after := randomTree(random, tree{}, ""), randomTree(random, tree{}, "")
+		before, after := randomTree(random, layout{}, ""), randomTree(random, layout{}, "")
 		copied := prepare(t, before)
 		after.become(t, copied.Dir)
 		diff, records := diffOf(t, copied), t.TempDir()

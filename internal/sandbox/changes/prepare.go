@@ -14,13 +14,15 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/spark-remote/spark-remote/internal/tree"
 )
 
 // A Copy is a private copy of a workspace, and a memory of what it held.
 type Copy struct {
 	Source, Dir string
 	// LeftOut is what was not copied, in name order: what the caller excluded,
-	// what we may not read, and devices, sockets and pipes.
+	// private keys, what we may not read, and devices, sockets and pipes.
 	LeftOut []string
 
 	before map[string]entry
@@ -30,6 +32,8 @@ type Copy struct {
 type Selection struct {
 	// LeaveOut is asked about each path, from several goroutines.
 	LeaveOut func(name string) bool
+	// MayHoldKey is asked about each file that holds a private key. If it is nil, all of them are left out.
+	MayHoldKey func(name string) bool
 	// MaxBytes caps the files together. A sparse file counts at its full length, since all of it is hashed.
 	MaxBytes int64
 }
@@ -92,8 +96,8 @@ func readTree(ctx context.Context, made *Copy, to destination, selection Selecti
 		return nil, err
 	}
 	made.before = map[string]entry{}
-	c := copier{Selection: selection, walk: newTreeWalk(ctx), made: made}
-	if err := c.walk.run(func() error { return c.folder(from, to, "") }); err != nil {
+	top := copiedFolder{&copier{Selection: selection, made: made}, from, to}
+	if err := tree.WalkParallel(ctx, top, 0); err != nil {
 		return nil, err
 	}
 	slices.Sort(made.LeftOut)
@@ -102,7 +106,6 @@ func readTree(ctx context.Context, made *Copy, to destination, selection Selecti
 
 type copier struct {
 	Selection
-	walk  treeWalk
 	bytes atomic.Int64
 
 	mu   sync.Mutex // guards made
@@ -111,27 +114,25 @@ type copier struct {
 
 var errLeftOut = errors.New("left out")
 
-// folder copies what one folder holds, and closes both folders.
-func (c *copier) folder(from *os.Root, to destination, prefix string) error {
-	defer from.Close()
-	defer to.close()
-	if strings.Count(prefix, "/") > maxDepth || len(prefix) > maxName {
-		return errTooDeep
+type copiedFolder struct {
+	*copier
+	from *os.Root
+	to   destination
+}
+
+func (f copiedFolder) Root() *os.Root { return f.from }
+
+func (f copiedFolder) Close() {
+	f.from.Close()
+	f.to.close()
+}
+
+func (f copiedFolder) Visit(base, name string) (below tree.Visitor, err error) {
+	copied, err := f.entry(base, name)
+	if err == nil && copied.kind == folder {
+		below, err = f.subfolder(base, copied.mode)
 	}
-	names, err := readNames(from, 0)
-	if err != nil {
-		return err
-	}
-	for _, base := range names {
-		if err := c.walk.ctx.Err(); err != nil {
-			return err
-		}
-		copied, err := c.entry(from, to, base, prefix+base)
-		if err := c.note(prefix+base, copied, err); err != nil {
-			return err
-		}
-	}
-	return nil
+	return below, f.note(name, copied, err)
 }
 
 // note records how the copying of one entry ended.
@@ -151,11 +152,11 @@ func (c *copier) note(name string, copied entry, err error) error {
 	return err
 }
 
-func (c *copier) entry(from *os.Root, to destination, base, name string) (entry, error) {
-	if strings.HasPrefix(base, stagePrefix) || c.LeaveOut(name) {
+func (f copiedFolder) entry(base, name string) (entry, error) {
+	if strings.HasPrefix(base, stagePrefix) || f.LeaveOut(name) {
 		return entry{}, errLeftOut
 	}
-	found, err := describe(from, base)
+	found, err := describe(f.from, base)
 	if err != nil {
 		return entry{}, unreadable(err)
 	}
@@ -163,29 +164,29 @@ func (c *copier) entry(from *os.Root, to destination, base, name string) (entry,
 	case special:
 		return entry{}, errLeftOut
 	case link:
-		return found, to.link(base, found.target)
+		return found, f.to.link(base, found.target)
 	case file:
-		if c.bytes.Add(found.size) > c.MaxBytes {
+		if f.bytes.Add(found.size) > f.MaxBytes {
 			return entry{}, &TooLarge{name}
 		}
-		return copyFile(from, to, base, found)
+		return f.file(base, name, found)
 	case folder:
-		return found, c.subfolder(from, to, base, name, found.mode)
+		return found, nil
 	}
 	return entry{}, nil
 }
 
-func (c *copier) subfolder(from *os.Root, to destination, base, name string, mode fs.FileMode) error {
-	source, err := from.OpenRoot(base)
+func (f copiedFolder) subfolder(base string, mode fs.FileMode) (tree.Visitor, error) {
+	source, err := f.from.OpenRoot(base)
 	if err != nil {
-		return unreadable(err)
+		return nil, unreadable(err)
 	}
-	dest, err := to.folder(base, mode)
+	dest, err := f.to.folder(base, mode)
 	if err != nil {
 		source.Close()
-		return err
+		return nil, err
 	}
-	return c.walk.descend(func() error { return c.folder(source, dest, name+"/") })
+	return copiedFolder{f.copier, source, dest}, nil
 }
 
 // unreadable sorts the errors of reading the user's live tree.
@@ -196,11 +197,18 @@ func unreadable(err error) error {
 	return err
 }
 
-func copyFile(from *os.Root, to destination, name string, found entry) (entry, error) {
-	source, err := openFile(from, name)
+func (f copiedFolder) file(base, name string, found entry) (entry, error) {
+	source, err := tree.Open(f.from, base)
 	if err != nil {
 		return entry{}, unreadable(err)
 	}
 	defer source.Close()
-	return to.file(name, source, found)
+	holdsKey, err := tree.HoldsPrivateKey(source, found.size)
+	if err != nil {
+		return entry{}, err
+	}
+	if holdsKey && (f.MayHoldKey == nil || !f.MayHoldKey(name)) {
+		return entry{}, errLeftOut
+	}
+	return f.to.file(base, source, found)
 }

@@ -12,24 +12,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spark-remote/spark-remote/internal/core/policy"
-	"github.com/spark-remote/spark-remote/internal/core/store/state"
-	"github.com/spark-remote/spark-remote/internal/guard/gate"
+	"github.com/spark-remote/spark-remote/internal/tree"
 )
 
 // BenchmarkPrepare reports our time over that of cp -a, which should be at most
 // 1.5, and the time for each file, which should not grow with their number. It
-// leaves out secrets by the gate's own rules. The two take turns to go first,
+// leaves out secrets by the default rules. The two take turns to go first,
 // and the figures are medians.
 func BenchmarkPrepare(b *testing.B) {
-	home := state.Home{Dir: b.TempDir()}
-	rules, err := policy.Load(home)
-	must(b, err)
-	guard, err := gate.Open(home, rules)
-	must(b, err)
+	rules := tree.NewRules(nil)
 	for _, count := range []int{1000, 10_000, 100_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			source, copies, files := b.TempDir(), b.TempDir(), tree{}
+			source, copies, files := b.TempDir(), b.TempDir(), layout{}
 			for i := range count {
 				files[fmt.Sprintf("package%d/part%d/file%d.go", i/500, i/25, i)] = strings.Repeat("text\n", 50+i*7%1500)
 			}
@@ -38,7 +32,7 @@ func BenchmarkPrepare(b *testing.B) {
 			ways := []func() error{
 				func() error { return exec.Command("cp", "-a", source, dest).Run() },
 				func() error {
-					_, err := Prepare(b.Context(), source, dest, Selection{guard.IsSecret, 1 << 40})
+					_, err := Prepare(b.Context(), source, dest, Selection{LeaveOut: rules.IsSecret, MaxBytes: 1 << 40})
 					return err
 				},
 			}

@@ -43,7 +43,8 @@ func (t *transaction) undo() error {
 		if err := t.steps(t.syncFolders, func() error { return state.RemoveFile(stagePath(t.records)) }); err != nil {
 			return err
 		}
-		return fmt.Errorf("files that were edited after a half-done apply stay as they are; the earlier %s", strings.Join(kept, ", "))
+		earlier := strings.Join(kept, ", ")
+		return fmt.Errorf("files that were edited after a half-done apply stay as they are; the earlier %s", earlier)
 	}
 	if err := t.commit(); err != nil {
 		return err
@@ -110,7 +111,9 @@ func readStage(records string) (stageRecord, error) {
 	err := state.ReadRecord(stagePath(records), recordVersion, &record)
 	if errors.Is(err, fs.ErrNotExist) {
 		return stageRecord{}, nil
-	} else if err == nil && (!strings.HasPrefix(record.Stage, stagePrefix) || record.Stage != filepath.Base(record.Stage)) {
+	}
+	namesStage := strings.HasPrefix(record.Stage, stagePrefix) && record.Stage == filepath.Base(record.Stage)
+	if err == nil && !namesStage {
 		err = fmt.Errorf("%s is damaged: it names no staging folder", stagePath(records))
 	}
 	return record, err
@@ -162,6 +165,6 @@ func (t *transaction) awaitWorkspace(workspace string) error {
 	if _, err := os.Lstat(t.pagePath(0)); errors.Is(err, fs.ErrNotExist) {
 		return state.RemoveFile(stagePath(t.records))
 	}
-	return &Unfinished{workspace, fmt.Errorf(
-		"the folder is missing or empty. Put it back and run cleanup again; if it is gone for good, delete %s", t.records)}
+	const advice = "Put it back and run cleanup again; if it is gone for good, delete"
+	return &Unfinished{workspace, fmt.Errorf("the folder is missing or empty. %s %s", advice, t.records)}
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path"
 	"syscall"
+
+	"github.com/spark-remote/spark-remote/internal/tree"
 )
 
 // renameNew fails with fs.ErrExist rather than replace anything.
@@ -23,12 +25,12 @@ func renameNew(root *os.Root, from, to string) error {
 func exchange(root *os.Root, a, b string) error { return renameWith(root, a, b, exchangeFlag) }
 
 func renameWith(root *os.Root, from, to string, flag renameFlag) error {
-	fromDir, err := openFile(root, path.Dir(from))
+	fromDir, err := tree.Open(root, path.Dir(from))
 	if err != nil {
 		return err
 	}
 	defer fromDir.Close()
-	toDir, err := openFile(root, path.Dir(to))
+	toDir, err := tree.Open(root, path.Dir(to))
 	if err != nil {
 		return err
 	}

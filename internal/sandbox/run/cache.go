@@ -16,7 +16,8 @@ func (r *guardedRun) checkCacheAllowed() error {
 	switch target := r.job.Target(); {
 	case !r.Cache:
 	case !backend.Of(target.Backend).LocalFolders:
-		return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Cache = false }), "the %s backend keeps no cache", target.Backend)
+		without := r.again(func(o *Options) { o.Cache = false })
+		return fault.New(report.PolicyDenied, without, "the %s backend keeps no cache", target.Backend)
 	case target.Manifest.Persistence == capability.PersistenceEphemeral:
 		return fault.New(report.PolicyDenied, fault.Ours("set %s manifest.persistence=named-target", target.Name),
 			"--cache keeps files between runs, but the manifest says persistence = ephemeral")
@@ -29,7 +30,12 @@ func (r *guardedRun) useCache(ctx context.Context, command *lane.Command) (done 
 	if !r.Cache {
 		return func() {}, nil
 	}
-	key := runs.CacheKey{Backend: r.job.Target().Backend, Workspace: []byte(r.Workspace), Secrets: r.secretNames(), Included: r.Include}
+	key := runs.CacheKey{
+		Backend:   r.job.Target().Backend,
+		Workspace: []byte(r.Workspace),
+		Secrets:   r.secretNames(),
+		Included:  r.Include,
+	}
 	cache := runs.CacheFor(r.job.Home(), r.job.Name(), key)
 	r.job.Progress("waiting for the cache")
 	release, err := cache.Use(ctx)
@@ -50,8 +56,10 @@ func (r *guardedRun) limitCache(cache runs.Cache) {
 		return
 	}
 	if err := cache.Empty(); err != nil {
-		r.job.AddChecks(fault.Warned("cache", fault.Ours("cleanup %s", r.job.Name()), "the cache is over %v, and was not emptied: %v", limit, err))
+		r.job.AddChecks(fault.Warned("cache", fault.Ours("cleanup %s", r.job.Name()),
+			"the cache is over %v, and was not emptied: %v", limit, err))
 		return
 	}
-	r.job.AddChecks(fault.Warned("cache", r.editPolicy(), "the cache was emptied, since it had grown over %v (run.max_cache_size)", limit))
+	r.job.AddChecks(fault.Warned("cache", r.editPolicy(),
+		"the cache was emptied, since it had grown over %v (run.max_cache_size)", limit))
 }

@@ -39,7 +39,8 @@ func (r *guardedRun) collect(ctx context.Context, folder runs.Folder, copied *ch
 		failure := fault.New(report.CommandFailed, next, "the command exited with status %d%s", status, r.untouched())
 		failure.NeedsHuman = false
 		if status == 127 {
-			failure.Details = []string{"Status 127 usually means that the sandbox has no such program. A target's mounts, image or rootfs adds one."}
+			failure.Details = []string{"Status 127 usually means that the sandbox has no such program. " +
+				"A target's mounts, image or rootfs adds one."}
 			if python := r.unseenPython(copied); python != "" {
 				failure.Details = []string{"The virtualenv's Python is in " + python + ", which the sandbox can't see."}
 				failure.Next = fault.Ours("set %s %s", r.job.Name(), "mounts+="+python)

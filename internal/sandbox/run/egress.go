@@ -38,7 +38,8 @@ func (r *guardedRun) serveEgress(socket string, halt context.CancelCauseFunc) (s
 		mu.Unlock()
 		if err := r.job.Audit(audit.Record{
 			Action: "egress", Classes: []capability.Class{capability.NetworkWrite},
-			Params: refusal.Error(), Decision: capability.Deny, Outcome: string(report.Refused), Code: report.PolicyDenied,
+			Params: refusal.Error(), Decision: capability.Deny,
+			Outcome: string(report.Refused), Code: report.PolicyDenied,
 		}); err != nil {
 			halt(fault.From(err))
 		}

@@ -49,7 +49,8 @@ func (r *guardedRun) readOptions() (err error) {
 			return runUsage("--allow-host: %v", err)
 		}
 		r.hosts = append(r.hosts, host)
-		if name, isWildcard := strings.CutPrefix(host.String(), "*."); isWildcard && backend.Of(r.job.Target().Backend).WildcardOpensParent {
+		name, isWildcard := strings.CutPrefix(host.String(), "*.")
+		if isWildcard && backend.Of(r.job.Target().Backend).WildcardOpensParent {
 			parent, err := allowlist.ParseHost(name)
 			if err != nil {
 				return runUsage("--allow-host: here a wildcard opens its parent too, and %v", err)

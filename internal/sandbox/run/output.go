@@ -50,7 +50,8 @@ func (r *guardedRun) newOutput(live io.Writer) *output {
 		})
 	}
 	secrets := r.secretValues()
-	return &output{start: redact.NewLimitedWriter(kept, maxRunOutput, secrets...), kept: kept, isWhole: true, secrets: secrets}
+	start := redact.NewLimitedWriter(kept, maxRunOutput, secrets...)
+	return &output{start: start, kept: kept, isWhole: true, secrets: secrets}
 }
 
 func (o *output) Write(p []byte) (int, error) {

@@ -14,7 +14,8 @@ import (
 func checkPatterns(flag string, patterns []string) error {
 	for _, pattern := range patterns {
 		if !filepath.IsLocal(pattern) || strings.HasPrefix(pattern, "~/") || !doublestar.ValidatePattern(pattern) {
-			return runUsage("%s %q is not a pattern inside the workspace, such as tests/*.pem or coverage/**", flag, pattern)
+			return runUsage("%s %q is not a pattern inside the workspace, such as tests/*.pem or coverage/**",
+				flag, pattern)
 		}
 	}
 	return nil
@@ -34,7 +35,8 @@ func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) })
 }
 
-// namesFolder reports whether a pattern spells out a folder, or the way through it. A * or a ** opens no folder of secrets.
+// namesFolder reports whether a pattern spells out a folder, or the way through it.
+// A * or a ** opens no folder of secrets.
 func namesFolder(patterns []string, folder string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		for pattern = path.Clean(pattern); pattern != "."; pattern = path.Dir(pattern) {
@@ -50,7 +52,8 @@ func namesFolder(patterns []string, folder string) bool {
 func (r *guardedRun) warnOfIdlePatterns(flag string, patterns, names []string) {
 	for _, pattern := range patterns {
 		if !slices.ContainsFunc(names, func(name string) bool { return matches(pattern, name) }) {
-			r.job.AddChecks(fault.Warned(strings.TrimPrefix(flag, "--"), fault.Ours("run --help"), "%s %q matches no file", flag, pattern))
+			check := strings.TrimPrefix(flag, "--")
+			r.job.AddChecks(fault.Warned(check, fault.Ours("run --help"), "%s %q matches no file", flag, pattern))
 		}
 	}
 }

@@ -17,8 +17,13 @@ import (
 
 func (r *guardedRun) artifactRules(to string) artifacts.Rules {
 	limits := r.job.Policy().Run
-	rules := artifacts.Rules{MaxBytes: int64(limits.MaxArtifactSize), MaxCount: limits.MaxArtifacts, Protected: r.protectedBelow(to), Mask: r.mask}
-	rules.AcceptsExecutable = r.report.Applied
+	rules := artifacts.Rules{
+		MaxBytes:          int64(limits.MaxArtifactSize),
+		MaxCount:          limits.MaxArtifacts,
+		Protected:         r.protectedBelow(to),
+		Mask:              r.mask,
+		AcceptsExecutable: r.report.Applied,
+	}
 	if r.Overwrite {
 		rules.Replaceable = r.isEarlierArtifact(to)
 	}
@@ -42,8 +47,9 @@ func (r *guardedRun) gatherArtifacts(ctx context.Context, folder runs.Folder) er
 		return r.explainPull(err)
 	}
 	if len(skipped) > 0 {
+		first := r.showName(skipped[0])
 		r.job.AddChecks(fault.Warned("artifact", fault.Ours("run --help"),
-			"only plain files come back, so --artifact passed over %d, such as %s", len(skipped), r.showName(skipped[0])))
+			"only plain files come back, so --artifact passed over %d, such as %s", len(skipped), first))
 	}
 	r.warnOfIdlePatterns("--artifact", r.Artifacts, slices.Concat(taken, skipped))
 	return nil
@@ -66,7 +72,8 @@ func (r *guardedRun) pullArtifacts(ctx context.Context, folder runs.Folder) erro
 	if r.isEarlierArtifact(r.Out)(refusal.Name) && !r.Overwrite {
 		next, advice = r.again(func(o *Options) { o.Overwrite = true }), "--overwrite replaces earlier artifacts"
 	}
-	return fault.New(report.WorkspaceConflict, next, "%v, so this run's are in %s%s. %s", refusal, shown, r.untouched(), advice)
+	return fault.New(report.WorkspaceConflict, next,
+		"%v, so this run's are in %s%s. %s", refusal, shown, r.untouched(), advice)
 }
 
 // explainPull passes nil on.
@@ -78,12 +85,15 @@ func (r *guardedRun) explainPull(err error) error {
 	case err == nil:
 		return nil
 	case !refused || refusal.Taken:
-		return fault.New(report.StateUnavailable, inspectFolder(filepath.Dir(r.Out)), "no artifact was pulled: %v%s", err, r.untouched())
+		return fault.New(report.StateUnavailable, inspectFolder(filepath.Dir(r.Out)),
+			"no artifact was pulled: %v%s", err, r.untouched())
 	case refusal.Name == "":
 		return fault.New(report.PolicyDenied, r.editPolicy(),
-			"no artifact was pulled: %v (run.max_artifacts and run.max_artifact_size in policy.toml)%s", err, r.untouched())
+			"no artifact was pulled: %v (run.max_artifacts and run.max_artifact_size in policy.toml)%s",
+			err, r.untouched())
 	}
-	return fault.New(report.PolicyDenied, r.again(func(o *Options) { o.Out, o.Artifacts, o.Overwrite = "", nil, false }),
+	without := r.again(func(o *Options) { o.Out, o.Artifacts, o.Overwrite = "", nil, false })
+	return fault.New(report.PolicyDenied, without,
 		"no artifact was pulled: %v; only plain files and folders come back%s", err, r.untouched())
 }
 

@@ -35,12 +35,14 @@ func (r *guardedRun) readSecretNames() error {
 	r.SecretEnv = slices.Compact(slices.Sorted(slices.Values(r.SecretEnv)))
 	for _, name := range r.secretNames() {
 		if !isVariableName(name) {
-			return runUsage("--secret and --secret-env take a name that can be a variable, such as HF_TOKEN, and never its value")
+			return runUsage("--secret and --secret-env take a name that can be a variable, " +
+				"such as HF_TOKEN, and never its value")
 		}
 	}
 	for _, name := range r.SecretEnv {
 		if slices.Contains(r.Secrets, name) {
-			return runUsage("%s is given with both --secret and --secret-env", name)
+			return runUsage("%s is given with both --secret and --secret-env",
+				name)
 		}
 	}
 	return nil
@@ -58,7 +60,8 @@ func (r *guardedRun) readVariables() error {
 				o.SecretEnv = append(slices.Clone(o.SecretEnv), name)
 			})
 			return fault.New(report.Usage, asSecret,
-				"--env %s looks like a secret, and an argument is seen and logged; export it, and pass it with --secret-env", name)
+				"--env %s looks like a secret, and an argument is seen and logged; export it, and pass it with --secret-env",
+				name)
 		case slices.Contains(r.secretNames(), name):
 			return runUsage("%s is given both as a secret and with --env", name)
 		}
@@ -72,7 +75,8 @@ func (r *guardedRun) checkSecrets() error {
 	for _, name := range r.secretNames() {
 		without := r.again(func(o *Options) { o.Secrets, o.SecretEnv = nil, nil })
 		if owner, found := backend.OwnerOfSecret(name); found {
-			return fault.New(report.PolicyDenied, without, "the secret %s is the %s backend's own token, which never enters a sandbox", name, owner)
+			return fault.New(report.PolicyDenied, without,
+				"the secret %s is the %s backend's own token, which never enters a sandbox", name, owner)
 		}
 		if strings.HasPrefix(strings.ToUpper(name), "SPARK_REMOTE_") {
 			return fault.New(report.PolicyDenied, without, "%s is spark-remote's own, and never enters a sandbox", name)

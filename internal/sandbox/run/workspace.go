@@ -15,13 +15,22 @@ import (
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
 	"github.com/spark-remote/spark-remote/internal/sandbox/changes"
 	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
+	"github.com/spark-remote/spark-remote/internal/tree"
 	"github.com/spark-remote/spark-remote/report"
 )
 
 const virtualenvFile = "pyvenv.cfg"
 
+// selection leaves out secrets, but for those that --include names.
 func (r *guardedRun) selection() changes.Selection {
-	return changes.Selection{LeaveOut: r.hiddenBelow(r.Workspace), MaxBytes: int64(r.job.Policy().Run.MaxWorkspaceSize)}
+	settings := r.job.Policy()
+	filter := tree.NewRules(settings.Gate.Files.Secret).Below(r.Workspace, r.realHome)
+	isHidden := r.hiddenBelow(r.Workspace)
+	return changes.Selection{
+		LeaveOut:   func(name string) bool { return isHidden(name) && !filter.IsPublicBundle(name) },
+		MayHoldKey: func(name string) bool { return matchesAny(r.Include, name) },
+		MaxBytes:   int64(settings.Run.MaxWorkspaceSize),
+	}
 }
 
 // describeContents binds an approval to what the command would be shown.
@@ -49,7 +58,8 @@ func (r *guardedRun) copyWorkspace(ctx context.Context, folder runs.Folder) (cop
 		return nil, r.explainCopy(err)
 	}
 	if r.approvedContents != "" && r.approvedContents != copied.Fingerprint() {
-		return nil, fault.New(report.ApprovalRequired, r.again(nil), "the workspace has changed since the run was approved. Nothing was run")
+		return nil, fault.New(report.ApprovalRequired, r.again(nil),
+			"the workspace has changed since the run was approved. Nothing was run")
 	}
 	for _, name := range copied.LeftOut {
 		r.report.LeftOut = append(r.report.LeftOut, r.showName(name))
@@ -62,7 +72,8 @@ func (r *guardedRun) copyWorkspace(ctx context.Context, folder runs.Folder) (cop
 
 func (r *guardedRun) explainCopy(err error) error {
 	if _, tooLarge := errors.AsType[*changes.TooLarge](err); tooLarge {
-		return fault.New(report.PolicyDenied, r.editPolicy(), "the workspace is too large to copy, so nothing ran: %v of %v (run.max_workspace_size)",
+		return fault.New(report.PolicyDenied, r.editPolicy(),
+			"the workspace is too large to copy, so nothing ran: %v of %v (run.max_workspace_size)",
 			err, r.job.Policy().Run.MaxWorkspaceSize)
 	}
 	return fault.New(report.StateUnavailable, fault.OnClient("df -h %s", fault.Tilde(r.job.Home().Dir)),
@@ -95,7 +106,7 @@ func (r *guardedRun) lockWholeWorkspace(ctx context.Context) (unlock func(), err
 // mayHaveHalfApplied is also true of a record that can't be read.
 func (r *guardedRun) mayHaveHalfApplied(folder runs.Folder) bool {
 	workspace, err := changes.Pending(folder.Dir)
-	return err != nil || workspace != "" && mounts.Overlap(workspace, r.Workspace)
+	return err != nil || (workspace != "" && mounts.Overlap(workspace, r.Workspace))
 }
 
 func (r *guardedRun) rollBackDeadRuns() error {
@@ -135,7 +146,8 @@ func (r *guardedRun) unseenPython(copied *changes.Copy) string {
 			continue
 		}
 		program, err := filepath.EvalSymlinks(filepath.Join(r.Workspace, path.Dir(name), "bin", "python"))
-		isMounted := slices.ContainsFunc(r.mounts, func(mount mounts.Folder) bool { return mounts.Within(program, mount.Real) })
+		shows := func(mount mounts.Folder) bool { return mounts.Within(program, mount.Real) }
+		isMounted := slices.ContainsFunc(r.mounts, shows)
 		if err == nil && !isMounted && !mounts.Within(program, "/usr") && !mounts.Within(program, r.Workspace) {
 			return fault.Tilde(filepath.Dir(filepath.Dir(program)))
 		}

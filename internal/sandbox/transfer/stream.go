@@ -26,7 +26,8 @@ func CheckWorkspace(folder, provider string) error {
 	}
 	err := FolderCaps.CheckFolder(folder)
 	if is[Refusal](err) {
-		return fault.New(report.PolicyDenied, fault.Ours("run --help"), "the workspace is too large for %s: %v; give --workspace a smaller folder", provider, err)
+		return fault.New(report.PolicyDenied, fault.Ours("run --help"),
+			"the workspace is too large for %s: %v; give --workspace a smaller folder", provider, err)
 	} else if err != nil {
 		return fault.From(err)
 	}

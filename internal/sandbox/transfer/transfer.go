@@ -3,6 +3,7 @@ package transfer
 
 import (
 	"archive/tar"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/base/units"
+	"github.com/spark-remote/spark-remote/internal/tree"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -41,14 +43,10 @@ func (c caps) check(bytes int64, entries int) error {
 
 // CheckFolder refuses to send what could never come back.
 func (c caps) CheckFolder(folder string) error {
-	bytes, entries := int64(0), -1
-	return filepath.Walk(folder, func(_ string, info fs.FileInfo, err error) error {
-		if err != nil {
-			return err
-		}
-		if entries++; info.Mode().IsRegular() {
-			bytes += info.Size()
-		}
+	bytes, entries := int64(0), 0
+	return tree.Walk(context.Background(), folder, func(entry tree.Entry) error {
+		entries++
+		bytes += entry.FileSize()
 		return c.check(bytes, entries)
 	})
 }
@@ -70,35 +68,19 @@ func refused(format string, args ...any) error { return Refusal(fmt.Sprintf(form
 // Pack writes a folder as an archive that says nothing of this machine's
 // accounts. It follows no link.
 func Pack(to io.Writer, folder string) error {
-	archive := tar.NewWriter(to)
-	err := filepath.Walk(folder, func(place string, info fs.FileInfo, err error) error {
-		if err != nil || place == folder {
-			return err
-		}
-		name, _ := filepath.Rel(folder, place)
-		// The GNU format carries any name, and every tar reads it.
-		header := &tar.Header{Format: tar.FormatGNU, Name: "./" + filepath.ToSlash(name), Mode: int64(info.Mode().Perm()), ModTime: info.ModTime()}
-		switch {
-		case info.IsDir():
-			header.Typeflag = tar.TypeDir
-		case info.Mode().IsRegular():
-			header.Typeflag, header.Size = tar.TypeReg, info.Size()
-		default:
-			header.Typeflag = tar.TypeSymlink
-			if header.Linkname, err = os.Readlink(place); err != nil {
-				return err
-			}
-		}
-		if err := archive.WriteHeader(header); err != nil || header.Size == 0 {
-			return err
+	archive := tree.NewArchive(to)
+	err := tree.Walk(context.Background(), folder, func(entry tree.Entry) error {
+		place := filepath.Join(folder, entry.Name)
+		entry.Name = "./" + entry.Name
+		if entry.FileSize() == 0 {
+			return archive.Add(entry, strings.NewReader(""))
 		}
 		file, err := os.Open(place)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		_, err = io.Copy(archive, file)
-		return err
+		return archive.Add(entry, file)
 	})
 	if err != nil {
 		return err
@@ -230,7 +212,8 @@ func isLocal(name string) bool {
 	parts := strings.Split(name, "/")
 	// Where the separator is a backslash, one inside a part would start a new part.
 	hidesSeparator := filepath.Separator != '/' && strings.ContainsRune(name, filepath.Separator)
-	return len(name) <= maxName && len(parts) <= maxDepth && !slices.Contains(parts, "..") && !hidesSeparator && filepath.IsLocal(name)
+	fits := len(name) <= maxName && len(parts) <= maxDepth
+	return fits && !slices.Contains(parts, "..") && !hidesSeparator && filepath.IsLocal(name)
 }
 
 func (u *unpacker) write(name string, mode int64, content io.Reader) error {

@@ -1,0 +1,87 @@
+package tree
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/base/pathname"
+)
+
+// maxBundle is many times the size of a system's bundle of root certificates.
+const maxBundle = 8 << 20
+
+// Rules tell from names what is secret. HoldsPrivateKey tells it from contents.
+//
+// Patterns match whole elements anywhere in a path, and cover what lies below. Case is ignored, as the usual file
+// systems of macOS and Windows ignore it.
+type Rules struct {
+	secret []pathname.Pattern
+}
+
+// NewRules adds the patterns of the policy's gate.files.secret to the built-in ones.
+func NewRules(secret []string) Rules { return Rules{secret: pathname.Compile(secret)} }
+
+// IsSecret reports whether a path names a secret file, or lies in a folder of secrets.
+func (r Rules) IsSecret(name string) bool {
+	return pathname.OrItsOriginal(pathname.Elements(name), func(parts []string) bool {
+		if pathname.Within(r.secret, parts) {
+			return true
+		}
+		return pathname.Within(pathname.Secret, parts) && !pathname.Within(pathname.Harmless, parts[len(parts)-1:])
+	})
+}
+
+// IsListedSecret reports whether the policy's own patterns cover a path.
+func (r Rules) IsListedSecret(name string) bool {
+	isListed := func(parts []string) bool { return pathname.Within(r.secret, parts) }
+	return pathname.OrItsOriginal(pathname.Elements(name), isListed)
+}
+
+// A Filter applies Rules to the names below one folder. It is safe for concurrent use.
+type Filter struct {
+	rules Rules
+	dir   string
+	home  string // the name of our home with a slash after it, or "" if that is elsewhere
+}
+
+// Below takes the real, absolute paths of a folder and of spark-remote's home.
+func (r Rules) Below(dir, home string) Filter {
+	filter := Filter{rules: r, dir: dir}
+	if name, err := filepath.Rel(dir, home); err == nil && filepath.IsLocal(name) {
+		filter.home = filepath.ToSlash(name) + "/"
+	}
+	return filter
+}
+
+// LeavesOut reports whether a name is that of a secret or of our home. The folder's own name counts, since a pattern
+// such as .docker/config.json may begin there.
+func (f Filter) LeavesOut(name string) bool {
+	if f.inHome(name) {
+		return true
+	}
+	return f.rules.IsSecret(f.withFolder(name)) && !f.IsPublicBundle(name)
+}
+
+// IsPublicBundle reports whether a file holds only certificates, and nothing but its ending .pem suggests a secret.
+func (f Filter) IsPublicBundle(name string) bool {
+	stem, isPEM := strings.CutSuffix(strings.ToLower(f.withFolder(name)), ".pem")
+	if !isPEM || f.inHome(name) || f.rules.IsSecret(stem+".crt") || f.rules.IsListedSecret(stem+".pem") {
+		return false
+	}
+	place := filepath.Join(f.dir, name)
+	info, err := os.Lstat(place)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxBundle {
+		return false
+	}
+	text, err := os.ReadFile(place)
+	return err == nil && onlyCertificates(text)
+}
+
+func (f Filter) withFolder(name string) string { return path.Join(filepath.Base(f.dir), name) }
+
+func (f Filter) inHome(name string) bool {
+	name += "/"
+	return f.home != "" && len(name) >= len(f.home) && strings.EqualFold(name[:len(f.home)], f.home)
+}
