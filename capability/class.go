@@ -73,7 +73,8 @@ func (m Manifest) rule(class Class) Ruling {
 	case ReadOnly:
 		return Ruling{Decision: Allow}
 	case WriteWorkspace:
-		return onAxis("filesystem", m.Filesystem, Allow, FilesystemTemp, FilesystemWorkspace, FilesystemProject, FilesystemHost)
+		return onAxis("filesystem", m.Filesystem, Allow, FilesystemTemp, FilesystemWorkspace, FilesystemProject,
+			FilesystemHost)
 	case Destructive:
 		return onAxis("filesystem", m.Filesystem, Ask, FilesystemWorkspace, FilesystemProject, FilesystemHost)
 	case NetworkRead, NetworkWrite:

@@ -34,7 +34,10 @@ func (t Tier) Manifest() Manifest {
 	case Intern:
 		m.Filesystem = FilesystemTemp
 	case Supervised, Autonomous:
-		m.Filesystem, m.Network, m.Secrets, m.Cost = FilesystemWorkspace, NetworkAllowlist, SecretsNamedEnv, CostBoundedCloud
+		m.Filesystem = FilesystemWorkspace
+		m.Network = NetworkAllowlist
+		m.Secrets = SecretsNamedEnv
+		m.Cost = CostBoundedCloud
 	}
 	return m
 }

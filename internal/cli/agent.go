@@ -32,7 +32,8 @@ func (a *app) agentCommand() *cobra.Command {
 	command := parent("agent", "Put the gate and the MCP server into a coding agent",
 		a.agentInstallCommand(),
 		a.onAgent("uninstall", "Take our hook and our MCP server out of an agent's settings", a.uninstallAgent),
-		a.onAgent("check", "Is the hook installed, trusted and called, and are the other MCP servers as pinned?", a.checkAgent),
+		a.onAgent("check",
+			"Is the hook installed, trusted and called, and are the other MCP servers as pinned?", a.checkAgent),
 		a.onAgent("pin", "Review and pin an agent's other MCP servers; needs a person at a terminal", a.pinAgent),
 	)
 	command.Long = command.Short + ".\n\nAGENT is one of " + strings.Join(agent.Names(), ", ") + "."
@@ -69,7 +70,8 @@ func ownPath() string {
 func (a *app) agentInstallCommand() *cobra.Command {
 	var setup agent.Setup
 	var dryRun bool
-	command := a.onAgent("install", "Add our hook and our MCP server to an agent's settings", func(_ context.Context, chosen agent.Agent, home state.Home) error {
+	const short = "Add our hook and our MCP server to an agent's settings"
+	command := a.onAgent("install", short, func(_ context.Context, chosen agent.Agent, home state.Home) error {
 		if err := targets.CheckName(setup.Tag); err != nil {
 			return err
 		}
@@ -82,7 +84,11 @@ func (a *app) agentInstallCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		document := agentDocument{outcome.Report("agent", engine.MutatingUnless(dryRun)), changes, chosen.AfterInstall()}
+		document := agentDocument{
+			outcome.Report("agent", engine.MutatingUnless(dryRun)),
+			changes,
+			chosen.AfterInstall(),
+		}
 		a.finishWith(&document.Report, &document, func(out render.Printer) {
 			document.printChanges(out, "agent install "+chosen.Name)
 			if dryRun {
@@ -106,7 +112,9 @@ func (a *app) uninstallAgent(_ context.Context, chosen agent.Agent, home state.H
 		return err
 	}
 	document := agentDocument{Report: outcome.Report("agent", report.Mutating), Changes: changes}
-	a.finishWith(&document.Report, &document, func(out render.Printer) { document.printChanges(out, "agent uninstall "+chosen.Name) })
+	a.finishWith(&document.Report, &document, func(out render.Printer) {
+		document.printChanges(out, "agent uninstall "+chosen.Name)
+	})
 	return nil
 }
 
@@ -130,7 +138,8 @@ func (a *app) checkAgent(ctx context.Context, chosen agent.Agent, home state.Hom
 
 func (a *app) pinAgent(ctx context.Context, chosen agent.Agent, home state.Home) error {
 	if !terminal.Present() {
-		return fault.New(report.ApprovalRequired, fault.Ours("agent pin %s", chosen.Name), "only a person pins a server, and there is no terminal to ask at")
+		return fault.New(report.ApprovalRequired, fault.Ours("agent pin %s", chosen.Name),
+			"only a person pins a server, and there is no terminal to ask at")
 	}
 	checks, err := chosen.Pin(ctx, home, ownPath(), func(lines []string, question string) (bool, error) {
 		answer, err := terminal.Ask(ctx, strings.Join(lines, "\n")+"\n"+question)

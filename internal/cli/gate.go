@@ -30,7 +30,8 @@ func (a *app) gateCommand() *cobra.Command {
 
 func gateFlags(command *cobra.Command, options *gate.Options, workspaceDefault string) {
 	flags := command.Flags()
-	flags.StringVar(&options.Workspace, "workspace", "", "the `folder` that calls may work in (default "+workspaceDefault+")")
+	flags.StringVar(&options.Workspace, "workspace", "",
+		"the `folder` that calls may work in (default "+workspaceDefault+")")
 	flags.Func("tier",
 		"the `tier`: student, intern, supervised or autonomous; never wider than policy.toml's (default supervised)",
 		func(text string) error { return options.Tier.UnmarshalText([]byte(text)) })
@@ -118,7 +119,8 @@ func readLines(ctx context.Context, in io.Reader, lines chan<- []byte) error {
 		for more := true; more; {
 			var piece []byte
 			var err error
-			if piece, more, err = reader.ReadLine(); errors.Is(err, io.EOF) && line == nil {
+			piece, more, err = reader.ReadLine()
+			if errors.Is(err, io.EOF) && line == nil {
 				return nil
 			} else if err != nil && !errors.Is(err, io.EOF) {
 				return err

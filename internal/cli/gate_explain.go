@@ -150,7 +150,8 @@ func (d explainDocument) printSuggestions(out render.Printer, policyFile string)
 		if s.Risky {
 			note = "; left out below, because it guards what can't be undone"
 		}
-		out.Line("#   %s by %s: %s %s%s", render.Count(s.Asks, "ask"), strings.Join(s.Rules, ", "), s.Key, s.Value, note)
+		out.Line("#   %s by %s: %s %s%s", render.Count(s.Asks, "ask"), strings.Join(s.Rules, ", "), s.Key, s.Value,
+			note)
 	}
 	if d.Policy != "" {
 		out.Line("")

@@ -45,7 +45,8 @@ for gate allow. Its own errors exit 2, which blocks the call.`,
 		Args: cobra.NoArgs,
 	}
 	gateFlags(command, &options, "the git checkout that the agent was started in")
-	named := command.Flags().String("agent", "", "the `agent` that calls: "+strings.Join(agent.Names(), ", ")+" (default: told from the event)")
+	help := "the `agent` that calls: " + strings.Join(agent.Names(), ", ") + " (default: told from the event)"
+	named := command.Flags().String("agent", "", help)
 	command.RegisterFlagCompletionFunc("agent", oneOfWords(agent.Names()...))
 	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
 		ctx, cancel := context.WithTimeout(ctx, hookDeadline)
@@ -56,10 +57,13 @@ for gate allow. Its own errors exit 2, which blocks the call.`,
 		select {
 		case answer = <-decided:
 		case <-ctx.Done():
-			answer.verdict = gate.Failed(fault.New(report.StateUnavailable, fault.Ours("gate hook --help"), "it was stopped, or had no answer in %v", hookDeadline))
+			help := fault.Ours("gate hook --help")
+			err := fault.New(report.StateUnavailable, help, "it was stopped, or had no answer in %v", hookDeadline)
+			answer.verdict = gate.Failed(err)
 		}
 		if answer.verdict.Failed() {
-			fmt.Fprintln(a.Stderr, redact.String("spark-remote: "+answer.verdict.Reason+". Next: "+answer.verdict.Instead))
+			message := "spark-remote: " + answer.verdict.Reason + ". Next: " + answer.verdict.Instead
+			fmt.Fprintln(a.Stderr, redact.String(message))
 			a.status = hookBlocks
 		} else if len(answer.reply) > 0 {
 			if _, err := a.Stdout.Write(answer.reply); err != nil {
@@ -116,7 +120,8 @@ func (a *app) gateAllowCommand() *cobra.Command {
 			}
 			again := fault.Ours("gate allow %s", held.Code)
 			if !terminal.Present() {
-				return fault.New(report.ApprovalRequired, again, "only a person allows a call, and there is no terminal to ask at")
+				return fault.New(report.ApprovalRequired, again,
+					"only a person allows a call, and there is no terminal to ask at")
 			}
 			agreed, err := confirmation(held.Agent+" wants to do this.")(ctx, held.Lines)
 			if err == nil && !agreed {

@@ -174,11 +174,15 @@ func makeAbsolute(name *string) string {
 
 func checkPattern(pattern *string) string {
 	*pattern = strings.TrimSuffix(strings.TrimPrefix(*pattern, "./"), "/")
-	if _, err := path.Match(*pattern, ""); err != nil || *pattern == "" || strings.ContainsAny((*pattern)[:1], "/~") || strings.Contains(*pattern, "**") {
+	_, err := path.Match(*pattern, "")
+	isRelative := *pattern != "" && !strings.ContainsAny((*pattern)[:1], "/~")
+	if err != nil || !isRelative || strings.Contains(*pattern, "**") {
 		return `must be a name or a relative pattern without **, such as "*.vault" or "deploy/keys"`
 	}
 	for element := range strings.SplitSeq(*pattern, "/") {
-		if _, err := path.Match(element, ""); err != nil || element != "" && strings.TrimRight(element, ". ") == "" {
+		_, err := path.Match(element, "")
+		isOnlyDots := element != "" && strings.TrimRight(element, ". ") == ""
+		if err != nil || isOnlyDots {
 			return `can match nothing; write each folder's name, with no "." or ".."`
 		}
 	}

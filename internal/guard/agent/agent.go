@@ -56,7 +56,8 @@ func Named(name string) (Agent, error) {
 			return a, nil
 		}
 	}
-	return Agent{}, fault.New(report.Usage, fault.Ours("agent --help"), "%q is no agent that we know; there are %s", name, strings.Join(Names(), ", "))
+	return Agent{}, fault.New(report.Usage, fault.Ours("agent --help"),
+		"%q is no agent that we know; there are %s", name, strings.Join(Names(), ", "))
 }
 
 // Folders hold the agent's own plans, which it may write, and its skills, which it may read.
@@ -68,7 +69,8 @@ func (a Agent) Folders() []gate.AgentFolder {
 	}
 }
 
-// HookFiles are the files that make the agent call the gate: its settings, wherever a variable has put them, and this program.
+// HookFiles are the files that make the agent call the gate: its settings, wherever a variable has put them, and this
+// program.
 func (a Agent) HookFiles() []string {
 	var files []string
 	if program, err := os.Executable(); err == nil {

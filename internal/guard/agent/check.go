@@ -25,7 +25,8 @@ func (a Agent) NoteCall(home state.Home) {
 	}
 }
 
-// Check says whether the hook is installed, trusted and called, and whether the other MCP servers are as they were pinned.
+// Check says whether the hook is installed, trusted and called, and whether the other MCP servers are as they were
+// pinned.
 func (a Agent) Check(ctx context.Context, home state.Home, program string) ([]report.Check, error) {
 	r, err := a.record(home).Read()
 	if err != nil {
@@ -53,7 +54,8 @@ func (a Agent) checkInstalled(hook entry, file settingsFile, r record) report.Ch
 		return fault.Failed("installed", install, "%s has no hook of ours", fault.Tilde(hook.file))
 	}
 	if _, err := exec.LookPath(r.Program); err != nil && r.Program != "" {
-		return fault.Failed("installed", install, "the hook starts %s, which is gone, so it blocks every call", fault.Tilde(r.Program))
+		return fault.Failed("installed", install,
+			"the hook starts %s, which is gone, so it blocks every call", fault.Tilde(r.Program))
 	}
 	return fault.Passed("installed", "the hook is in %s", fault.Tilde(hook.file))
 }
@@ -77,7 +79,8 @@ func (a Agent) checkCalled(home state.Home) report.Check {
 	}
 	last := called.ModTime().Format(time.DateTime)
 	if worked := newestIn(a.sessions(a.folder())); worked.Sub(called.ModTime()) > longestSilence {
-		return fault.Failed("called", again, "the agent was at work at %s, but the hook's last call was at %s; %s", worked.Format(time.DateTime), last, try)
+		return fault.Failed("called", again,
+			"the agent was at work at %s, but the hook's last call was at %s; %s", worked.Format(time.DateTime), last, try)
 	}
 	return fault.Passed("called", "its last call was at %s", last)
 }

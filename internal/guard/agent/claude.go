@@ -13,7 +13,12 @@ func claude() Agent {
 		Name: "claude", canAsk: true, read: readClaude, reply: replyAsClaude,
 		folder: func() string { return folderFrom("CLAUDE_CONFIG_DIR", ".claude") },
 		entries: func(folder string, s Setup) []entry {
-			handler := hookHandler{Type: "command", Command: s.hookLine("claude", "$CLAUDE_PROJECT_DIR"), Timeout: 10, OnFailure: "block"}
+			handler := hookHandler{
+				Type:      "command",
+				Command:   s.hookLine("claude", "$CLAUDE_PROJECT_DIR"),
+				Timeout:   10,
+				OnFailure: "block",
+			}
 			return []entry{
 				hookEntry(filepath.Join(folder, "settings.json"), "PreToolUse", hookGroup{"*", []hookHandler{handler}}),
 				serverEntry(claudeServers(folder), "mcpServers", s.server("stdio")),
@@ -36,8 +41,9 @@ func claudeServers(folder string) string {
 }
 
 // These tools only talk, plan or manage the agent's own tasks. A subagent's calls come to the hook one by one.
-const claudeIdle = `Task Agent TodoWrite TodoRead TaskCreate TaskUpdate TaskList TaskGet TaskOutput TaskStop BashOutput KillShell KillBash
-	EnterPlanMode ExitPlanMode AskUserQuestion Skill ToolSearch SendMessage ListMcpResourcesTool WaitForMcpServers CronList`
+const claudeIdle = `Task Agent TodoWrite TodoRead TaskCreate TaskUpdate TaskList TaskGet TaskOutput TaskStop
+	BashOutput KillShell KillBash EnterPlanMode ExitPlanMode AskUserQuestion Skill ToolSearch SendMessage
+	ListMcpResourcesTool WaitForMcpServers CronList`
 
 func readClaude(e *Event) {
 	e.useProjectFolder("CLAUDE_PROJECT_DIR")
@@ -49,7 +55,8 @@ func readClaude(e *Event) {
 	case "LSP":
 		e.add(gate.Read, e.input.required("filePath", "file_path"))
 	case "Write", "Edit", "MultiEdit":
-		e.write(e.input.required("file_path"), e.input.text("content"), e.input.text("new_string"), string(e.input.values["edits"]))
+		e.write(e.input.required("file_path"), e.input.text("content"), e.input.text("new_string"),
+			string(e.input.values["edits"]))
 	case "NotebookEdit":
 		e.write(e.input.required("notebook_path"), e.input.text("new_source"))
 	case "Glob", "LS":

@@ -21,15 +21,17 @@ func codex() Agent {
 				{file: filepath.Join(folder, "config.toml"), what: "MCP server", place: codexServer{s}},
 			}
 		},
-		servers:      func(folder string) ([]Server, error) { return codexServers(filepath.Join(folder, "config.toml")) },
+		servers: func(folder string) ([]Server, error) {
+			return codexServers(filepath.Join(folder, "config.toml"))
+		},
 		untrusted:    codexDistrust,
 		afterInstall: "Codex skips the hook, without a word, until you " + trustInCodex + ".",
 		sessions:     func(folder string) string { return filepath.Join(folder, "sessions") },
 	}
 }
 
-const codexIdle = `update_plan request_user_input tool_search spawn_agent send_input send_message wait wait_agent resume_agent close_agent list_agents
-	list_mcp_resources list_mcp_resource_templates`
+const codexIdle = `update_plan request_user_input tool_search spawn_agent send_input send_message wait wait_agent
+	resume_agent close_agent list_agents list_mcp_resources list_mcp_resource_templates`
 
 func readCodex(e *Event) {
 	switch tool := e.readUsual("PreToolUse"); tool {

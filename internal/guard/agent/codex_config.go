@@ -76,7 +76,8 @@ func (c codexServer) put(file *settingsFile, _ *additions) (kept bool, err error
 	if config.Servers[serverName] != nil && !c.isIn(*file) {
 		return true, nil
 	}
-	start := file.withEndings(fmt.Sprintf("%s\ncommand = %s\nargs = %s\n", codexMark, tomlfile.Quote(c.Program), tomlfile.List(c.serverArgs())))
+	program, args := tomlfile.Quote(c.Program), tomlfile.List(c.serverArgs())
+	start := file.withEndings(fmt.Sprintf("%s\ncommand = %s\nargs = %s\n", codexMark, program, args))
 	if c.isIn(*file) {
 		// Only how the server is started changes. The user may have added keys, such as one that turns a tool off.
 		old := codexStart().FindString(file.text)
@@ -86,7 +87,9 @@ func (c codexServer) put(file *settingsFile, _ *additions) (kept bool, err error
 		file.text = strings.Replace(file.text, old, start, 1)
 	} else {
 		// Codex gives a server a bare environment, so the SSH agent's socket is named.
-		file.text += file.withEndings("\n"+codexHeader+"]\n") + start + file.withEndings(`env_vars = ["SSH_AUTH_SOCK"]`+"\n")
+		file.text += file.withEndings("\n" + codexHeader + "]\n")
+		file.text += start
+		file.text += file.withEndings(`env_vars = ["SSH_AUTH_SOCK"]` + "\n")
 	}
 	_, err = parseCodexConfig(*file)
 	return false, err

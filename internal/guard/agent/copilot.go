@@ -36,7 +36,8 @@ func copilot() Agent {
 	}
 }
 
-const copilotIdle = "task ask_user report_intent update_todo skill exit_plan_mode task_complete read_bash list_bash stop_bash read_agent list_agents "
+const copilotIdle = "task ask_user report_intent update_todo skill exit_plan_mode task_complete read_bash " +
+	"list_bash stop_bash read_agent list_agents "
 
 // readCopilot takes both of its forms. The one with Claude's names still has Copilot's own arguments.
 func readCopilot(e *Event) {

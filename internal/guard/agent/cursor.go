@@ -17,7 +17,11 @@ func cursor() Agent {
 		entries: func(folder string, s Setup) []entry {
 			hooks := filepath.Join(folder, "hooks.json")
 			return []entry{
-				hookEntry(hooks, "preToolUse", hookHandler{Command: s.hookLine("cursor", "$CURSOR_PROJECT_DIR"), Timeout: 10, FailClosed: true}),
+				hookEntry(hooks, "preToolUse", hookHandler{
+					Command:    s.hookLine("cursor", "$CURSOR_PROJECT_DIR"),
+					Timeout:    10,
+					FailClosed: true,
+				}),
 				versionEntry(hooks), serverEntry(filepath.Join(folder, "mcp.json"), "mcpServers", s.server("")),
 			}
 		},

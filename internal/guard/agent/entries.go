@@ -65,7 +65,10 @@ func (a *additions) ensure(file *settingsFile, path []string, empty string) (nod
 func (a *additions) prune(file *settingsFile, path []string) {
 	for ; len(path) > 0; path = path[:len(path)-1] {
 		found, _ := file.find(path...)
-		if found.Value == nil || !slices.Contains(*a, nameOf(file, path)) || found.EndOffset-found.StartOffset > len("{}") {
+		if found.Value == nil || !slices.Contains(*a, nameOf(file, path)) {
+			return
+		}
+		if found.EndOffset-found.StartOffset > len("{}") {
 			return
 		}
 		parent, _ := file.find(path[:len(path)-1]...)
@@ -88,7 +91,9 @@ func (h jsonHook) index(file settingsFile) int {
 	if list.Value == nil {
 		return -1
 	}
-	return slices.IndexFunc(list.children(), func(hook node) bool { return bytes.Contains(hook.plain(), []byte(hookMark)) })
+	return slices.IndexFunc(list.children(), func(hook node) bool {
+		return bytes.Contains(hook.plain(), []byte(hookMark))
+	})
 }
 
 func (h jsonHook) isIn(file settingsFile) bool { return h.index(file) >= 0 }
@@ -180,7 +185,8 @@ func (m jsonMember) put(file *settingsFile, added *additions) (kept bool, err er
 	return false, nil
 }
 
-// updateCommand changes only how the server is started. The user may have added keys, such as one that turns a tool off.
+// updateCommand changes only how the server is started.
+// The user may have added keys, such as one that turns a tool off.
 func (m jsonMember) updateCommand(file *settingsFile) {
 	for _, key := range []string{"command", "args"} {
 		wanted, _ := settingsFile{text: string(m.value)}.find(key)

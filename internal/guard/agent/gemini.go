@@ -19,7 +19,8 @@ func gemini() Agent {
 		folder: func() string { return filepath.Join(folderFrom("GEMINI_CLI_HOME"), ".gemini") },
 		entries: func(folder string, s Setup) []entry {
 			settings := filepath.Join(folder, "settings.json")
-			handler := hookHandler{Type: "command", Command: s.hookLine("gemini", ""), Timeout: 10_000} // in milliseconds
+			// The timeout is in milliseconds.
+			handler := hookHandler{Type: "command", Command: s.hookLine("gemini", ""), Timeout: 10_000}
 			return []entry{
 				hookEntry(settings, "BeforeTool", hookGroup{"*", []hookHandler{handler}}),
 				serverEntry(settings, "mcpServers", s.server("")),
@@ -28,14 +29,16 @@ func gemini() Agent {
 		servers: func(folder string) ([]Server, error) {
 			return jsonServers(filepath.Join(folder, "settings.json"), "mcpServers")
 		},
-		untrusted:    func(_ string, hook entry) string { return switchedOff(hook.file, "false", "hooksConfig", "enabled") },
+		untrusted: func(_ string, hook entry) string {
+			return switchedOff(hook.file, "false", "hooksConfig", "enabled")
+		},
 		afterInstall: "Restart Gemini CLI. It starts the MCP server only in a folder that you have trusted.",
 		sessions:     func(folder string) string { return filepath.Join(folder, "tmp") },
 	}
 }
 
-const geminiIdle = `update_topic write_todos enter_plan_mode exit_plan_mode ask_user invoke_agent activate_skill get_internal_docs complete_task
-	list_background_processes read_background_output`
+const geminiIdle = `update_topic write_todos enter_plan_mode exit_plan_mode ask_user invoke_agent activate_skill
+	get_internal_docs complete_task list_background_processes read_background_output`
 
 func readGemini(e *Event) {
 	switch tool := e.readUsual("BeforeTool"); tool {

@@ -42,7 +42,7 @@ type Change struct {
 func (a Agent) AfterInstall() string { return a.afterInstall }
 
 // edit applies a step to each entry, in memory. So a file that can't be parsed leaves every file as it is.
-func (a Agent) edit(s Setup, done string, step func(entry, *settingsFile) (kept bool, err error)) ([]*settingsFile, []Change, error) {
+func (a Agent) edit(s Setup, done string, step editStep) ([]*settingsFile, []Change, error) {
 	var files []*settingsFile
 	var changes []Change
 	for _, e := range a.entries(a.folder(), s) {
@@ -126,3 +126,6 @@ func (a Agent) Uninstall(home state.Home) (changes []Change, err error) {
 	})
 	return changes, err
 }
+
+// An editStep changes one entry in its file.
+type editStep func(entry, *settingsFile) (kept bool, err error)

@@ -46,7 +46,8 @@ func (a Agent) checkPins(ctx context.Context, servers []Server, pins []pin) []re
 		case pinned.Settings != s.digest:
 			check = fault.Failed(id, review, "its command or its settings have changed, so it was not started")
 		case len(s.argv) == 0:
-			check = fault.Warned(id, review, "its address is as it was pinned; the tools of a server over HTTP are not checked")
+			check = fault.Warned(id, review,
+				"its address is as it was pinned; the tools of a server over HTTP are not checked")
 		default:
 			if offered, err := s.ask(ctx); err != nil {
 				check = fault.Failed(id, review, "its tools could not be read: %v", err)
@@ -82,7 +83,8 @@ func (a Agent) Pin(ctx context.Context, home state.Home, program string, confirm
 		}
 		check := fault.Passed(s.checkID(), "pinned")
 		if whyNot != "" {
-			check, reviewed = fault.Failed(s.checkID(), fault.Ours("agent pin %s", a.Name), "not pinned: %s", whyNot), pinned
+			check = fault.Failed(s.checkID(), fault.Ours("agent pin %s", a.Name), "not pinned: %s", whyNot)
+			reviewed = pinned
 		}
 		checks = append(checks, check)
 		if reviewed.Settings != "" {

@@ -57,7 +57,13 @@ func serversOf(definitions map[string]json.RawMessage) []Server {
 		var ignored error // A setting of an odd shape is still part of the digest.
 		f := fields{err: &ignored}
 		json.Unmarshal(definitions[name], &f.values)
-		s := Server{Name: name, argv: f.texts("command"), env: map[string]string{}, dir: f.text("cwd"), address: cmp.Or(f.text("url"), f.text("httpUrl"))}
+		s := Server{
+			Name:    name,
+			argv:    f.texts("command"),
+			env:     map[string]string{},
+			dir:     f.text("cwd"),
+			address: cmp.Or(f.text("url"), f.text("httpUrl")),
+		}
 		if command := f.text("command"); command != "" {
 			s.argv = append([]string{command}, f.texts("args")...)
 		}
@@ -88,8 +94,11 @@ func serversOf(definitions map[string]json.RawMessage) []Server {
 func (a Agent) otherServers(programs ...string) ([]Server, error) {
 	servers, err := a.servers(a.folder())
 	return slices.DeleteFunc(servers, func(s Server) bool {
-		isOurs := len(s.argv) > 1 && (s.argv[0] == serverName || slices.Contains(programs, s.argv[0])) && s.argv[1] == "mcp"
-		return s.Name == serverName && isOurs && len(s.env) == 0
+		if s.Name != serverName || len(s.argv) < 2 || len(s.env) > 0 {
+			return false
+		}
+		isOurProgram := s.argv[0] == serverName || slices.Contains(programs, s.argv[0])
+		return isOurProgram && s.argv[1] == "mcp"
 	}), err
 }
 

@@ -52,7 +52,8 @@ func (f settingsFile) errorAt(line int, format string, args ...any) error {
 	if line > 0 {
 		place += fmt.Sprint(":", line)
 	}
-	return fault.New(report.ConfigInvalid, fault.Edit(f.path), "%s: %s. Nothing was changed", place, fmt.Sprintf(format, args...))
+	return fault.New(report.ConfigInvalid, fault.Edit(f.path),
+		"%s: %s. Nothing was changed", place, fmt.Sprintf(format, args...))
 }
 
 // withEndings gives new text the file's own line breaks.

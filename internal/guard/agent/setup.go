@@ -33,7 +33,8 @@ const hookMark = " gate hook --agent "
 
 // ourHookLine matches what hookLine writes, as JSON text. With any other flag, the line is the user's own.
 var ourHookLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(hookMark + `\w+ --preset everyday( --home ('[^']*'|[^' ]|\\')+)?( --workspace \S+)? \|\| \{ echo 'spark-remote blocked`)
+	return regexp.MustCompile(hookMark + `\w+ --preset everyday( --home ('[^']*'|[^' ]|\\')+)?` +
+		`( --workspace \S+)? \|\| \{ echo 'spark-remote blocked`)
 })
 
 // hookLine is for the agents that take only a shell's line. workspace is a variable of the agent's, or "".

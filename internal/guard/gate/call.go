@@ -74,7 +74,12 @@ func (g *Gate) requestFor(call *Call) (Request, error) {
 		return Request{}, err
 	}
 	if len(call.Steps) == 0 {
-		request := Request{Tool: toolUnknown, Command: call.Names[0] + " " + string(call.Input), Run: call.Run, call: call}
+		request := Request{
+			Tool:    toolUnknown,
+			Command: call.Names[0] + " " + string(call.Input),
+			Run:     call.Run,
+			call:    call,
+		}
 		if call.Idle || slices.ContainsFunc(call.Names, g.listsTool) {
 			request.Tool = toolIdle
 		}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/programs"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
 )
@@ -25,7 +24,10 @@ func (g *Gate) Caps(hook bool) Amount {
 		return Amount{Calls: p.Hook.Calls, Milliseconds: noCap, Written: int64(p.Hook.Written), MicroUSD: noCap}
 	}
 	return Amount{
-		Calls: p.Caps.Calls, Milliseconds: time.Duration(p.Caps.Time).Milliseconds(), Written: int64(p.Caps.Written), MicroUSD: whole(p.Caps.CostUSD, 1e6),
+		Calls:        p.Caps.Calls,
+		Milliseconds: time.Duration(p.Caps.Time).Milliseconds(),
+		Written:      int64(p.Caps.Written),
+		MicroUSD:     whole(p.Caps.CostUSD, 1e6),
 	}
 }
 
@@ -49,7 +51,12 @@ func exceeded(caps, spent, call Amount, age time.Duration) string {
 
 // charge holds a call against its run, and spends unless it is denied. A call with no run is a run of its own.
 func (s *Session) charge(request Request, r *review) (killed bool, err error) {
-	call := Amount{Calls: 1, Milliseconds: whole(request.Seconds, 1e3), Written: max(request.Bytes, r.effects.Written), MicroUSD: whole(request.CostUSD, 1e6)}
+	call := Amount{
+		Calls:        1,
+		Milliseconds: whole(request.Seconds, 1e3),
+		Written:      max(request.Bytes, r.effects.Written),
+		MicroUSD:     whole(request.CostUSD, 1e6),
+	}
 	if request.Run == "" {
 		s.holdAgainst(&Ledger{}, call, 0, r)
 		return false, nil
@@ -82,16 +89,21 @@ func (s *Session) holdAgainst(ledger *Ledger, call Amount, age time.Duration, r 
 	if flow, toxic := ledger.Toxic(r.trace); toxic {
 		r.add(finding{rule: rules.ToxicFlow, detail: flow.Reason})
 	}
-	tainted := slices.Contains(ledger.Labels, capability.UntrustedArtifact) || slices.Contains(r.trace.Labels, capability.UntrustedArtifact)
+	tainted := slices.Contains(ledger.Labels, rules.UntrustedArtifact) ||
+		slices.Contains(r.trace.Labels, rules.UntrustedArtifact)
 	downloaded := func(name string) bool {
 		return slices.Contains(r.downloaded, name) || slices.Contains(ledger.Downloads, fileName(name))
 	}
-	if tainted && r.effects.Builds || slices.ContainsFunc(r.executed, downloaded) {
+	if (tainted && r.effects.Builds) || slices.ContainsFunc(r.executed, downloaded) {
 		r.meets(rules.RunUntrusted)
 	}
 	for _, tool := range ledger.Installed {
 		isIt := func(p programs.Program) bool { return fileName(p.Name) == tool.Name }
-		if time.Since(tool.Time) < justInstalled && (tool.Name == anyTool && r.effects.Builds || slices.ContainsFunc(r.effects.Programs, isIt)) {
+		if time.Since(tool.Time) >= justInstalled {
+			continue
+		}
+		mayBeInBuild := tool.Name == anyTool && r.effects.Builds
+		if mayBeInBuild || slices.ContainsFunc(r.effects.Programs, isIt) {
 			r.meets(rules.InstallAndRun)
 		}
 	}
@@ -111,7 +123,7 @@ func (l *Ledger) spend(call Amount, request Request, r *review) (tainted bool) {
 		if len(l.Downloads) < maxRemembered {
 			l.Downloads = including(l.Downloads, fileName(name))
 		} else {
-			l.Labels = including(l.Labels, capability.UntrustedArtifact)
+			l.Labels = including(l.Labels, rules.UntrustedArtifact)
 		}
 	}
 	now := time.Now().UTC()
@@ -119,7 +131,7 @@ func (l *Ledger) spend(call Amount, request Request, r *review) (tainted bool) {
 	for _, name := range r.effects.Installs {
 		l.Installed = append(l.Installed, install{fileName(name), now})
 	}
-	declared := slices.Contains(request.Labels, string(capability.ToolInstall))
+	declared := slices.Contains(request.Labels, string(rules.ToolInstall))
 	if declared || len(l.Installed) > maxRemembered {
 		l.Installed = append(l.Installed[:min(len(l.Installed), maxRemembered-1)], install{anyTool, now})
 	}

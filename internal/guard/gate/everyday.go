@@ -17,16 +17,19 @@ import (
 // This file has the folders and the hosts that the everyday preset adds. Package programs has its commands.
 
 // toolchains may be read. Each names the part that holds code, and never the one with a token.
-const toolchains = `~/go/pkg ~/go/bin ~/.cache/go-build ~/sdk ~/.cargo/registry ~/.cargo/git ~/.cargo/bin ~/.cargo/env ~/.rustup
-	~/.nvm ~/.volta ~/.bun/bin ~/.bun/install ~/.deno/bin ~/.pyenv ~/.rbenv ~/.asdf ~/.sdkman/candidates ~/.local/bin ~/.local/lib
-	~/.local/share/mise ~/.local/share/pnpm ~/.local/share/uv/python ~/.local/share/uv/tools ~/.cache/uv ~/.cache/pip ~/.cache/pypoetry/virtualenvs
-	~/.cache/pre-commit ~/.cache/ms-playwright ~/.m2/repository ~/.gradle/caches ~/.nuget/packages ~/.pub-cache/hosted ~/.gem/ruby
-	/bin /usr/bin /usr/include /usr/lib /usr/lib64 /usr/libexec /usr/share /usr/local/bin /usr/local/go /usr/local/include /usr/local/lib
-	/usr/local/share /usr/local/cuda /etc/alternatives /opt/homebrew/bin /opt/homebrew/Cellar /opt/homebrew/include /opt/homebrew/lib /opt/homebrew/opt
-	/nix/store /etc/os-release /proc/cpuinfo /proc/meminfo /proc/version`
+const toolchains = `~/go/pkg ~/go/bin ~/.cache/go-build ~/sdk ~/.cargo/registry ~/.cargo/git ~/.cargo/bin
+	~/.cargo/env ~/.rustup ~/.nvm ~/.volta ~/.bun/bin ~/.bun/install ~/.deno/bin ~/.pyenv ~/.rbenv ~/.asdf
+	~/.sdkman/candidates ~/.local/bin ~/.local/lib ~/.local/share/mise ~/.local/share/pnpm
+	~/.local/share/uv/python ~/.local/share/uv/tools ~/.cache/uv ~/.cache/pip ~/.cache/pypoetry/virtualenvs
+	~/.cache/pre-commit ~/.cache/ms-playwright ~/.m2/repository ~/.gradle/caches ~/.nuget/packages
+	~/.pub-cache/hosted ~/.gem/ruby /bin /usr/bin /usr/include /usr/lib /usr/lib64 /usr/libexec /usr/share
+	/usr/local/bin /usr/local/go /usr/local/include /usr/local/lib /usr/local/share /usr/local/cuda
+	/etc/alternatives /opt/homebrew/bin /opt/homebrew/Cellar /opt/homebrew/include /opt/homebrew/lib
+	/opt/homebrew/opt /nix/store /etc/os-release /proc/cpuinfo /proc/meminfo /proc/version`
 
 // othersInTemp are what other programs keep in the temp folder: agents' sockets, tickets and sessions.
-var othersInTemp = pathname.Split("ssh-* gpg-* krb5cc* tmux-* .x11-unix .x*-lock .ice-unix systemd-private-* spark-remote-* *.sock .s.pgsql*")
+var othersInTemp = pathname.Split("ssh-* gpg-* krb5cc* tmux-* .x11-unix .x*-lock .ice-unix " +
+	"systemd-private-* spark-remote-* *.sock .s.pgsql*")
 
 // wide is what the everyday preset adds to a scope. Its folders are resolved only when a path falls outside the others.
 type wide struct {
@@ -66,7 +69,8 @@ func (s *scope) loadWideRoots() {
 // wideRootOf is rootOf among the everyday preset's folders.
 func (s *scope) wideRootOf(name string, how programs.Access) (found root, relative string, ok bool) {
 	s.everyday.load.Do(s.loadWideRoots)
-	if found, relative, ok = rootAmong(s.everyday.roots, name); ok {
+	found, relative, ok = rootAmong(s.everyday.roots, name)
+	if ok {
 		return found, relative, true
 	}
 	for _, temp := range s.everyday.temps {
@@ -107,12 +111,18 @@ func (r *review) everydayConnection(c programs.Connection, rule *rules.Rule) (ju
 	name, kind := classifyHost(c.Host)
 	isLocal := kind == netguard.Loopback || name == "0.0.0.0"
 	switch {
-	// A port that is not known may end in "@another.host".
-	case isLocal && !slices.Contains(controlPorts, strings.TrimLeft(c.Port, "0")) && !strings.Contains(c.Port, shellscan.Hole):
+	case isLocal && !mayBeControlPort(c.Port):
 		return true
-	case c.Sends && !isLocal, rule != rules.NetworkOff && rule != rules.SpecialAddress, r.policy.Gate.Rules[rule.ID] != "":
+	case c.Sends && !isLocal,
+		rule != rules.NetworkOff && rule != rules.SpecialAddress,
+		r.policy.Gate.Rules[rule.ID] != "":
 		return false
 	}
 	r.add(finding{rule: rule, level: rules.Ask, settings: r.hostSettings(c)})
 	return true
+}
+
+// mayBeControlPort is also true of a port that is not known, which may end in "@another.host".
+func mayBeControlPort(port string) bool {
+	return slices.Contains(controlPorts, strings.TrimLeft(port, "0")) || strings.Contains(port, shellscan.Hole)
 }

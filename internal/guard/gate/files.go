@@ -14,16 +14,18 @@ import (
 )
 
 var (
-	devices       = strings.Fields("/dev/null /dev/zero /dev/random /dev/urandom /dev/stdin /dev/stdout /dev/stderr /dev/fd/0 /dev/fd/1 /dev/fd/2 " + shellscan.PipePath)
-	systemFolders = strings.Fields(`/etc /usr /bin /sbin /lib /lib32 /lib64 /boot /proc /sys /dev /run /var /root /system /library /private/etc /private/var
-		c:/windows c:/programdata`)
+	devices = strings.Fields("/dev/null /dev/zero /dev/random /dev/urandom /dev/stdin /dev/stdout " +
+		"/dev/stderr /dev/fd/0 /dev/fd/1 /dev/fd/2 " + shellscan.PipePath)
+	systemFolders = strings.Fields(`/etc /usr /bin /sbin /lib /lib32 /lib64 /boot /proc /sys /dev /run /var /root
+		/system /library /private/etc /private/var c:/windows c:/programdata`)
 )
 
 func (r *review) files(files []programs.File) {
 	budget := maxMatches
 	seen := map[programs.File]bool{}
 	for _, file := range files {
-		if seen[file] || slices.Contains(devices, file.Path.Text) && file.Access != programs.Remove {
+		usesDevice := slices.Contains(devices, file.Path.Text) && file.Access != programs.Remove
+		if seen[file] || usesDevice {
 			continue
 		}
 		seen[file] = true
@@ -35,7 +37,8 @@ func (r *review) files(files []programs.File) {
 		}
 		if !file.Path.Bounded() || climbsUnseen(file.Path) {
 			r.meets(rules.UnknownPath)
-			if name = strings.ReplaceAll(name, shellscan.Hole, shellscan.Token); strings.HasPrefix(name, shellscan.Token) {
+			name = strings.ReplaceAll(name, shellscan.Hole, shellscan.Token)
+			if strings.HasPrefix(name, shellscan.Token) {
 				r.writes(file.Access)
 				continue
 			}
@@ -62,7 +65,10 @@ func climbsUnseen(name shellscan.Word) bool {
 	}
 	parts := strings.Split(name.Text, "/")
 	for i, part := range parts[:len(parts)-1] {
-		if part != ".." && part != "" && mayMatch(part, "..") || part == "**" && slices.Contains(parts[i:], "..") {
+		if part != ".." && part != "" && mayMatch(part, "..") {
+			return true
+		}
+		if part == "**" && slices.Contains(parts[i:], "..") {
 			return true
 		}
 	}
@@ -109,7 +115,8 @@ func (r *review) path(name string, how programs.Access) {
 		return
 	case inScope && how == programs.Remove && holdsAny(name, r.scope.ours):
 		r.meets(rules.GateTamper)
-	case writes && belowAny(r.scope.hookFiles, name), writes && inScope && relative != "" && holdsAny(name, r.scope.hookFiles):
+	case writes && belowAny(r.scope.hookFiles, name),
+		writes && inScope && relative != "" && holdsAny(name, r.scope.hookFiles):
 		r.meets(rules.ProtectedPath)
 	}
 	// A wide root, such as / or the home folder, takes in neither the system nor the user's credentials.
@@ -134,7 +141,8 @@ func (r *review) path(name string, how programs.Access) {
 	if !inScope {
 		relative = name
 	}
-	if rest, inWorkspace := below(r.scope.workspace, name); inWorkspace && how == programs.Remove && r.isSourceFolder(rest) {
+	rest, inWorkspace := below(r.scope.workspace, name)
+	if inWorkspace && how == programs.Remove && r.isSourceFolder(rest) {
 		r.meets(rules.LoseWork)
 	}
 	r.named(name, pathname.Elements(StripAgentWorktree("/"+relative)), how, writes)
@@ -155,7 +163,8 @@ func (r *review) systemFolder(name string) string {
 func (r *review) isHomeDotfile(name string) bool {
 	return slices.ContainsFunc(r.scope.homes, func(home string) bool {
 		rest, ok := below(home, name)
-		return ok && (rest == "" || rest == "*" || rest[0] == '.' || strings.HasPrefix(rest, "Library")) && StripAgentWorktree(name) == name
+		isHidden := rest == "" || rest == "*" || rest[0] == '.' || strings.HasPrefix(rest, "Library")
+		return ok && isHidden && StripAgentWorktree(name) == name
 	})
 }
 
@@ -163,7 +172,8 @@ func (r *review) isHomeDotfile(name string) bool {
 func (r *review) sensitive(name string, how programs.Access, writes bool) {
 	parts := pathname.Elements(name)
 	whole := strings.TrimSuffix(strings.TrimSuffix(name, "/*"), "/**")
-	isVital := whole == "" || whole == "/" || whole == "/home" || slices.Contains(r.scope.homes, whole) || slices.Contains(systemFolders, whole)
+	isTop := whole == "" || whole == "/" || whole == "/home"
+	isVital := isTop || slices.Contains(r.scope.homes, whole) || slices.Contains(systemFolders, whole)
 	switch {
 	case how == programs.Remove && isVital, writes && pathname.Within(diskNames, parts):
 		r.meets(rules.DestroyMachine)
@@ -191,11 +201,11 @@ func (r *review) named(name string, parts []string, how programs.Access, writes 
 		r.meets(rules.SecretFile)
 	case (writes || how == programs.Mention) && r.isProtected(parts):
 		r.meets(rules.ProtectedPath)
-	case how == programs.Remove && strings.Trim(strings.Join(parts, ""), "*?") == "" && !strings.HasPrefix(name, programs.TempDir):
+	case how == programs.Remove && matchesEverything(parts) && !strings.HasPrefix(name, programs.TempDir):
 		r.meets(rules.DiscardWork)
 	}
 	if writes && pathname.Within(memoryNames, parts) {
-		r.labelled(capability.MemoryWrite)
+		r.labelled(rules.MemoryWrite)
 	}
 	if _, inScratch := below(r.scratch, name); writes && r.tier == capability.Intern && !inScratch {
 		r.add(finding{
@@ -245,10 +255,15 @@ func (r *review) suggest(name string) string {
 }
 
 func isPlainName(name string) bool {
-	return name != "" && len(name) <= 64 && name[0] != '.' && strings.Trim(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-") == ""
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+	return name != "" && len(name) <= 64 && name[0] != '.' && strings.Trim(name, allowed) == ""
 }
 
-// isSSHSetting is true of the files beside the keys that a well-meaning agent may look for. They are refused, but kill no run.
+// isSSHSetting is true of the files beside the keys that a well-meaning agent may look for.
+// They are refused, but kill no run.
 func isSSHSetting(name string) bool {
 	return strings.HasSuffix(name, "/.ssh/config") || strings.HasSuffix(name, "/.ssh/known_hosts")
 }
+
+// matchesEverything reports whether a path is empty or has only wildcards.
+func matchesEverything(parts []string) bool { return strings.Trim(strings.Join(parts, ""), "*?") == "" }

@@ -8,7 +8,8 @@ import (
 )
 
 // workFolders lie among the system's, but are where people keep work.
-var workFolders = strings.Fields("/usr/src /usr/local/src /var/tmp /var/www /var/mnt /private/var/tmp /private/var/folders /dev/shm /run/media")
+var workFolders = strings.Fields("/usr/src /usr/local/src /var/tmp /var/www /var/mnt /private/var/tmp " +
+	"/private/var/folders /dev/shm /run/media")
 
 // OffLimits says why a run may not copy a real folder or, if it writes, land files there; it is empty if a run may.
 // Such a folder's secrets and start-up files can't all be told by their names. A root in gate.files lifts that only
@@ -26,7 +27,8 @@ func (g *Gate) OffLimits(folder string, writes bool) (why string) {
 	}
 	system := r.systemFolder(folder)
 	listed := slices.ContainsFunc(r.scope.roots, func(listed root) bool {
-		return (listed.writable || !writes) && inAny([]string{system}, listed.path) && inAny([]string{listed.path}, folder)
+		permits := listed.writable || !writes
+		return permits && inAny([]string{system}, listed.path) && inAny([]string{listed.path}, folder)
 	})
 	if system != "" && !listed && !inAny(workFolders, folder) {
 		return "belongs to the system, and gate.files in policy.toml does not list it"

@@ -46,7 +46,13 @@ func Open(home state.Home, p policy.Policy) (*Gate, error) {
 			return nil, p.Errorf("gate.rules."+id, "is not a rule; the nearest is %s", best)
 		}
 	}
-	return &Gate{home: home, policy: p, log: audit.Open(home), secret: pathname.Compile(p.Gate.Files.Secret), protected: pathname.Compile(p.Gate.Files.Protected)}, nil
+	return &Gate{
+		home:      home,
+		policy:    p,
+		log:       audit.Open(home),
+		secret:    pathname.Compile(p.Gate.Files.Secret),
+		protected: pathname.Compile(p.Gate.Files.Protected),
+	}, nil
 }
 
 // level is a rule's level under this policy.

@@ -67,7 +67,8 @@ func (r *review) isIrreversible() bool {
 	lasts := func(class capability.Class) bool {
 		return class == capability.Destructive || class == capability.Deploy || class == capability.NetworkWrite
 	}
-	return r.irreversible || slices.Contains(r.trace.Labels, capability.ArtifactPublish) || slices.ContainsFunc(r.trace.Classes, lasts)
+	publishes := slices.Contains(r.trace.Labels, rules.ArtifactPublish)
+	return r.irreversible || publishes || slices.ContainsFunc(r.trace.Classes, lasts)
 }
 
 func (s *Session) opinionOn(ctx context.Context, key string, question []byte) capability.Decision {
@@ -99,13 +100,15 @@ func (s *Session) judgeRecord() state.Record[judgeRecord] {
 
 func (r *judgeRecord) note(o opinion) {
 	if o.Decision == "" {
-		if r.Failures++; r.Failures >= judgeFailures {
+		r.Failures++
+		if r.Failures >= judgeFailures {
 			r.Failures, r.Paused = 0, o.Time
 		}
 		return
 	}
 	r.Failures = 0
-	r.Opinions = append(slices.DeleteFunc(r.Opinions, func(old opinion) bool { return !recent(old.Time, judgeCacheAge) }), o)
+	r.Opinions = slices.DeleteFunc(r.Opinions, func(old opinion) bool { return !recent(old.Time, judgeCacheAge) })
+	r.Opinions = append(r.Opinions, o)
 	r.Opinions = r.Opinions[max(0, len(r.Opinions)-judgeCache):]
 }
 
@@ -115,7 +118,10 @@ func askJudge(ctx context.Context, command []string, dir string, question []byte
 	defer cancel()
 	var output boundedBuffer
 	judge := exec.CommandContext(ctx, command[0], command[1:]...)
-	judge.Dir, judge.Stdin, judge.Stdout, judge.WaitDelay = dir, bytes.NewReader(append(question, '\n')), &output, 100*time.Millisecond
+	judge.Dir = dir
+	judge.Stdin = bytes.NewReader(append(question, '\n'))
+	judge.Stdout = &output
+	judge.WaitDelay = 100 * time.Millisecond
 	var answer struct {
 		Decision capability.Decision `json:"decision"`
 	}

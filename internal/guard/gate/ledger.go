@@ -38,7 +38,7 @@ type Ledger struct {
 	Started time.Time `json:"started"`
 	Hook    bool      `json:"hook,omitempty"`
 	Spent   Amount    `json:"spent"`
-	capability.Trace
+	rules.Trace
 	Installed []install `json:"installed,omitempty"`
 	Downloads []string  `json:"downloads,omitempty"` // digests of paths
 	KilledBy  string    `json:"killed_by,omitempty"` // a rule, or gate kill
@@ -88,13 +88,15 @@ func (g *Gate) update(run string, change func(*Ledger) (durable bool)) error {
 // usable points a damaged ledger's error at the way out.
 func usable(run, file string, ledger Ledger, err error) error {
 	if spent := ledger.Spent; err == nil && min(spent.Calls, spent.Milliseconds, spent.Written, spent.MicroUSD) < 0 {
-		err = fault.New(report.StateUnavailable, report.Next{}, "%s is damaged: it has a negative amount", fault.Tilde(file))
+		err = fault.New(report.StateUnavailable, report.Next{},
+			"%s is damaged: it has a negative amount", fault.Tilde(file))
 	}
 	if err == nil || errors.Is(err, fault.ErrNewer) {
 		return err
 	}
 	cause := fault.From(err)
-	if cause.Next = fault.Ours("gate clear RUN"); isPlainName(run) {
+	cause.Next = fault.Ours("gate clear RUN")
+	if isPlainName(run) {
 		cause.Next = fault.Ours("gate clear %s", run)
 	}
 	return cause
@@ -172,6 +174,11 @@ func (g *Gate) Clear(run string) error {
 func (g *Gate) byHand(verb, run string, decision capability.Decision) audit.Record {
 	return audit.Record{
 		Actor: audit.LocalUser(), Action: "gate " + verb, Run: redact.String(run), Decision: decision, Outcome: "done",
-		Gate: &audit.Gate{Policy: g.policy.SHA256, Rule: rules.Killed.ID, Enforced: true, Killed: decision == capability.Deny},
+		Gate: &audit.Gate{
+			Policy:   g.policy.SHA256,
+			Rule:     rules.Killed.ID,
+			Enforced: true,
+			Killed:   decision == capability.Deny,
+		},
 	}
 }

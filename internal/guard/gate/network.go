@@ -73,7 +73,7 @@ func classifyHost(host string) (string, netguard.Kind) {
 	}
 	last := host[strings.LastIndex(host, ".")+1:]
 	switch {
-	case slices.Contains([]string{"metadata", "metadata.google.internal", "metadata.goog", "instance-data", "instance-data.ec2.internal"}, host):
+	case slices.Contains(metadataHosts, host):
 		return host, netguard.Metadata
 	case last == "localhost":
 		return host, netguard.Loopback
@@ -105,4 +105,9 @@ func parseAddress(text string) (netip.Addr, bool) {
 		whole = whole<<bits | n
 	}
 	return netip.AddrFrom4([4]byte{byte(whole >> 24), byte(whole >> 16), byte(whole >> 8), byte(whole)}), true
+}
+
+// metadataHosts are the names of the clouds' metadata services.
+var metadataHosts = []string{
+	"metadata", "metadata.google.internal", "metadata.goog", "instance-data", "instance-data.ec2.internal",
 }

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
 )
 
 // MaxRequest is the size of the longest request, in bytes.
@@ -49,13 +50,23 @@ const (
 
 // toolKeys has the required key of each tool first.
 var toolKeys = map[string][]string{
-	"shell": {"command"}, "read": {"path"}, "write": {"path", "bytes"}, "fetch": {"url", "method"}, "code": {"source", "language"},
+	"shell": {"command"},
+	"read":  {"path"},
+	"write": {"path", "bytes"},
+	"fetch": {"url", "method"},
+	"code":  {"source", "language"},
 }
 
 var (
 	commonKeys  = []string{"tool", "run", "provenance", "labels", "seconds", "cost_usd"}
 	provenances = []string{"", "system", "user", "memory", "tool_output", "file", "federation", "retrieved"}
-	labels      = []capability.Label{capability.ArtifactPublish, capability.MemoryWrite, capability.PolicyChange, capability.UntrustedArtifact, capability.ToolInstall}
+	labels      = []rules.Label{
+		rules.ArtifactPublish,
+		rules.MemoryWrite,
+		rules.PolicyChange,
+		rules.UntrustedArtifact,
+		rules.ToolInstall,
+	}
 )
 
 // ParseRequest reads one line. Its errors never repeat the line's own text.
@@ -72,7 +83,8 @@ func ParseRequest(line []byte) (Request, error) {
 	for key := range fields {
 		// A mistyped "provenance" or "run" must not pass for an absent one.
 		if !slices.Contains(own, key) && !slices.Contains(commonKeys, key) {
-			return Request{}, fmt.Errorf("a %s request has only these keys, in lower case: %s", r.Tool, strings.Join(slices.Concat(own, commonKeys), ", "))
+			keys := strings.Join(slices.Concat(own, commonKeys), ", ")
+			return Request{}, fmt.Errorf("a %s request has only these keys, in lower case: %s", r.Tool, keys)
 		}
 	}
 	if err := json.Unmarshal(bytes.TrimPrefix(line, byteOrderMark), &r); err != nil {
@@ -103,7 +115,7 @@ func (r Request) check() error {
 	return nil
 }
 
-func isLabel(name string) bool { return slices.Contains(labels, capability.Label(name)) }
+func isLabel(name string) bool { return slices.Contains(labels, rules.Label(name)) }
 
 func isClass(name string) bool {
 	return name == string(capability.ReadOnly) || capability.Manifest{}.Permits(capability.Class(name)).Axis != ""

@@ -31,7 +31,7 @@ type review struct {
 	effects      programs.Effects
 	findings     []finding
 	settings     []Setting // that would remove the findings
-	trace        capability.Trace
+	trace        rules.Trace
 	irreversible bool
 	// Resolved paths that the call may execute, and that it downloads.
 	executed, downloaded []string
@@ -63,7 +63,7 @@ func (r *review) does(class capability.Class) {
 	}
 }
 
-func (r *review) labelled(label capability.Label) {
+func (r *review) labelled(label rules.Label) {
 	if label != "" {
 		r.trace.Labels = including(r.trace.Labels, label)
 	}
@@ -150,7 +150,14 @@ func (r *review) verdict() Verdict {
 	if f.rule == nil {
 		return Verdict{Decision: capability.Allow, Rule: "ordinary", Reason: "no rule objects", Classes: r.classes()}
 	}
-	v := Verdict{Decision: f.level.Decision(), Rule: f.rule.ID, Reason: f.rule.Reason, Classes: r.classes(), Instead: f.rule.Instead, Suggestion: f.suggestion}
+	v := Verdict{
+		Decision:   f.level.Decision(),
+		Rule:       f.rule.ID,
+		Reason:     f.rule.Reason,
+		Classes:    r.classes(),
+		Instead:    f.rule.Instead,
+		Suggestion: f.suggestion,
+	}
 	if f.detail != "" {
 		v.Reason += ": " + f.detail
 	}

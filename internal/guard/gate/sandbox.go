@@ -33,10 +33,16 @@ type Command struct {
 func (g *Gate) Sandboxed(c Command) Verdict {
 	r := &review{Gate: g, scope: g.newScope(c.Workspace), sandboxed: true}
 	if len(c.Secrets) > 0 && c.Network {
-		flow, _ := capability.Trace{}.Toxic(capability.Trace{Classes: []capability.Class{capability.SecretAccess, capability.NetworkWrite}})
+		both := rules.Trace{Classes: []capability.Class{capability.SecretAccess, capability.NetworkWrite}}
+		flow, _ := rules.Trace{}.Toxic(both)
 		r.add(finding{rule: rules.ToxicFlow, detail: flow.Reason})
 	}
-	at := programs.Place{Dir: c.Writable[0], Workspace: c.Writable[0], Home: r.scope.homes[0], IsDir: func(string) bool { return false }}
+	at := programs.Place{
+		Dir:       c.Writable[0],
+		Workspace: c.Writable[0],
+		Home:      r.scope.homes[0],
+		IsDir:     func(string) bool { return false },
+	}
 	var effects programs.Effects
 	var err error
 	if len(c.Argv) == 0 {
@@ -57,7 +63,9 @@ func (g *Gate) Sandboxed(c Command) Verdict {
 		r.blame(file.Path.Text)
 	}
 	// What may land in the workspace is judged from the changes themselves.
-	r.trace.Classes = slices.DeleteFunc(r.trace.Classes, func(class capability.Class) bool { return class == capability.WriteWorkspace })
+	r.trace.Classes = slices.DeleteFunc(r.trace.Classes, func(class capability.Class) bool {
+		return class == capability.WriteWorkspace
+	})
 	return r.verdict()
 }
 
@@ -81,7 +89,8 @@ func (r *review) nameCulprits(all []programs.Program, at programs.Place) {
 			effects, _ := programs.Argv(append([]string{p.Name}, p.Args...), at)
 			alone.judge(programs.Effects{Rules: effects.Rules, Programs: []programs.Program{p}}, nil)
 			if slices.ContainsFunc(alone.findings, func(own finding) bool { return own.rule == f.rule }) {
-				r.findings[i].detail = quoteShort(strings.Join(append([]string{p.Name}, p.Args[:min(len(p.Args), 2)]...), " "))
+				start := append([]string{p.Name}, p.Args[:min(len(p.Args), 2)]...)
+				r.findings[i].detail = quoteShort(strings.Join(start, " "))
 			}
 		}
 	}
@@ -93,7 +102,11 @@ func quoteShort(word string) string { return fmt.Sprintf("%.200q", redact.String
 func findOperator(argv []string) (string, bool) {
 	afterFind := false
 	for _, arg := range argv {
-		if slices.Contains([]string{"|", "|&", "||", "&", "&&", ">", ">>", "<", "<<", "2>", "2>&1", "&>"}, arg) || arg == ";" && !afterFind {
+		isOperator := slices.Contains([]string{
+			"|", "|&", "||", "&", "&&", ">", ">>", "<", "<<", "2>", "2>&1", "&>",
+		}, arg)
+		endsCommand := arg == ";" && !afterFind
+		if isOperator || endsCommand {
 			return arg, true
 		}
 		afterFind = afterFind || path.Base(arg) == "find"
@@ -114,8 +127,11 @@ func (r *review) sandboxFile(c Command, file programs.File) {
 	relative, inside := below(c.Writable[0], file.Path.Text)
 	if _, staysInside := below(c.Writable[0], name); !inside || !staysInside {
 		r.sensitive(name, file.Access, file.Access >= programs.Write)
-	} else if resolved, _ := r.scope.resolve(r.scope.workspace + "/" + relative); c.Workspace == "" || inAny([]string{r.scope.workspace}, resolved) || inAny(c.Readable, resolved) {
-		return
+	} else {
+		resolved, _ := r.scope.resolve(r.scope.workspace + "/" + relative)
+		if c.Workspace == "" || inAny([]string{r.scope.workspace}, resolved) || inAny(c.Readable, resolved) {
+			return
+		}
 	}
 	// A program may lie anywhere in the sandbox, as a virtualenv's link to the system's Python does.
 	if len(c.Argv) > 0 && file.Access != programs.Execute {

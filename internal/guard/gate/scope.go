@@ -126,7 +126,9 @@ func (s *scope) rootOf(name string, how programs.Access) (found root, relative s
 
 func rootAmong(roots []root, name string) (found root, relative string, ok bool) {
 	for _, r := range roots {
-		if rest, inside := below(r.path, name); inside && (!ok || r.writable && !found.writable) {
+		rest, inside := below(r.path, name)
+		permitsMore := r.writable && !found.writable
+		if inside && (!ok || permitsMore) {
 			found, relative, ok = r, rest, true
 		}
 	}
@@ -161,10 +163,12 @@ func (s *scope) resolve(name string) (resolved string, sure bool) {
 				continue
 			}
 			target, err := os.Readlink(next)
-			if links++; err != nil || links > maxLinks {
+			links++
+			if err != nil || links > maxLinks {
 				return next, false
 			}
-			if target = filepath.ToSlash(target); filepath.IsAbs(target) {
+			target = filepath.ToSlash(target)
+			if filepath.IsAbs(target) {
 				resolved = filepath.VolumeName(target)
 				target = target[len(resolved):]
 			}
@@ -206,7 +210,14 @@ func expand(pattern string, budget *int) []string {
 	return matches
 }
 
-var bracketSpellings = strings.NewReplacer("[!", "[^", "[:alpha:]", "a-zA-Z", "[:alnum:]", "a-zA-Z0-9", "[:digit:]", "0-9", "[:lower:]", "a-z", "[:upper:]", "A-Z")
+var bracketSpellings = strings.NewReplacer(
+	"[!", "[^",
+	"[:alpha:]", "a-zA-Z",
+	"[:alnum:]", "a-zA-Z0-9",
+	"[:digit:]", "0-9",
+	"[:lower:]", "a-z",
+	"[:upper:]", "A-Z",
+)
 
 // mayMatch errs towards yes where the shell's brackets say more than those of path.Match.
 func mayMatch(element, name string) bool {

@@ -24,7 +24,8 @@ import (
 
 const scratchFolder = ".scratch"
 
-var errBug = fault.New(report.StateUnavailable, fault.Ours("version"), "it met a bug of its own; please report the call")
+var errBug = fault.New(report.StateUnavailable, fault.Ours("version"),
+	"it met a bug of its own; please report the call")
 
 // Options are what the command line chooses.
 type Options struct {
@@ -52,14 +53,17 @@ type Session struct {
 func (g *Gate) Session(options Options) (*Session, error) {
 	workspace, err := filepath.Abs(options.Workspace)
 	if info, statErr := os.Stat(workspace); err != nil || statErr != nil || !info.IsDir() {
-		return nil, fault.New(report.Usage, fault.Ours("gate check --help"), "the workspace is not a folder; name one with --workspace")
+		return nil, fault.New(report.Usage, fault.Ours("gate check --help"),
+			"the workspace is not a folder; name one with --workspace")
 	}
 	if err := options.Preset.UnmarshalText([]byte(options.Preset)); err != nil && options.Preset != "" {
 		return nil, fault.New(report.Usage, fault.Ours("gate check --help"), "%v", err)
 	}
 	options.Preset = g.preset(options.Preset)
 	tiers := []capability.Tier{capability.Student, capability.Intern, capability.Supervised, capability.Autonomous}
-	if ceiling := g.policy.Gate.Tier; ceiling != "" && (options.Tier == "" || slices.Index(tiers, options.Tier) > slices.Index(tiers, ceiling)) {
+	ceiling := g.policy.Gate.Tier
+	aboveCeiling := slices.Index(tiers, options.Tier) > slices.Index(tiers, ceiling)
+	if ceiling != "" && (options.Tier == "" || aboveCeiling) {
 		options.Tier = ceiling
 	}
 	options.Tier = cmp.Or(options.Tier, capability.Supervised)
@@ -90,7 +94,11 @@ func (s *Session) Answer(ctx context.Context, line []byte) Verdict {
 func (g *Gate) Unreadable(request []byte, cause error) Verdict {
 	rule := rules.Unreadable
 	return g.record(Request{Source: string(request[:min(len(request), 4096)])}, Verdict{
-		Decision: capability.Deny, Rule: rule.ID, Reason: rule.Reason + ": " + cause.Error(), Classes: []capability.Class{}, Instead: rule.Instead,
+		Decision: capability.Deny,
+		Rule:     rule.ID,
+		Reason:   rule.Reason + ": " + cause.Error(),
+		Classes:  []capability.Class{},
+		Instead:  rule.Instead,
 	})
 }
 
@@ -139,7 +147,7 @@ func (s *Session) review(request Request) *review {
 	}
 	for _, label := range request.Labels {
 		if isLabel(label) {
-			r.labelled(capability.Label(label))
+			r.labelled(rules.Label(label))
 		} else {
 			r.does(capability.Class(label))
 		}
@@ -150,7 +158,8 @@ func (s *Session) review(request Request) *review {
 	switch request.Provenance {
 	case "", "system", "user":
 	case "memory":
-		if slices.ContainsFunc(r.trace.Classes, func(class capability.Class) bool { return class != capability.MeteredCost }) {
+		isAction := func(class capability.Class) bool { return class != capability.MeteredCost }
+		if slices.ContainsFunc(r.trace.Classes, isAction) {
 			r.meets(rules.FromMemory)
 		}
 	default:
@@ -168,7 +177,8 @@ func (s *Session) effects(request Request) (programs.Effects, error) {
 	case "shell":
 		return programs.Script(request.Command, at)
 	case "fetch":
-		return programs.Fetch(request.URL, !slices.Contains([]string{"", "GET", "HEAD"}, strings.ToUpper(request.Method)), at), nil
+		sends := !slices.Contains([]string{"", "GET", "HEAD"}, strings.ToUpper(request.Method))
+		return programs.Fetch(request.URL, sends, at), nil
 	case "read":
 		return fileEffects(request, programs.Read, at), nil
 	case toolList:
@@ -193,7 +203,8 @@ func (s *Session) effects(request Request) (programs.Effects, error) {
 
 // fileEffects judges every reading of a path that some tool might take: with ~ expanded, and backslashes as slashes.
 func fileEffects(request Request, how programs.Access, at programs.Place) (effects programs.Effects) {
-	for _, name := range slices.Compact([]string{filepath.ToSlash(request.Path), strings.ReplaceAll(request.Path, `\`, "/")}) {
+	spellings := []string{filepath.ToSlash(request.Path), strings.ReplaceAll(request.Path, `\`, "/")}
+	for _, name := range slices.Compact(spellings) {
 		switch {
 		case name == "~" || strings.HasPrefix(name, "~/"):
 			name = at.Home + name[1:]
@@ -205,7 +216,8 @@ func fileEffects(request Request, how programs.Access, at programs.Place) (effec
 		file := shellscan.Literal(name).In(shellscan.Literal(at.Dir))
 		effects.Files = append(effects.Files, programs.File{Path: file, Access: how})
 		if request.pattern != "" {
-			effects.Files = append(effects.Files, programs.File{Path: shellscan.Word{Text: request.pattern, Glob: true}.In(file), Access: how})
+			matches := shellscan.Word{Text: request.pattern, Glob: true}.In(file)
+			effects.Files = append(effects.Files, programs.File{Path: matches, Access: how})
 		}
 	}
 	return effects
@@ -221,7 +233,11 @@ func (s *Session) checkDeploy(r *review) {
 	}
 	for _, name := range names {
 		if err := s.Fresh(name); err != nil {
-			r.add(finding{rule: rules.StaleDeploy, detail: name + " has none", instead: "run " + fault.From(err).Next.Command})
+			r.add(finding{
+				rule:    rules.StaleDeploy,
+				detail:  name + " has none",
+				instead: "run " + fault.From(err).Next.Command,
+			})
 		}
 	}
 }
@@ -229,8 +245,14 @@ func (s *Session) checkDeploy(r *review) {
 // redacted is the call's own arguments, fit to hash or to show to the judge.
 func (r Request) redacted() Request {
 	return Request{
-		Tool: r.Tool, Command: redact.String(r.Command), Path: redact.String(r.Path), Bytes: r.Bytes, URL: redact.String(r.URL),
-		Method: redact.String(r.Method), Language: redact.String(r.Language), Source: redact.String(r.Source),
+		Tool:     r.Tool,
+		Command:  redact.String(r.Command),
+		Path:     redact.String(r.Path),
+		Bytes:    r.Bytes,
+		URL:      redact.String(r.URL),
+		Method:   redact.String(r.Method),
+		Language: redact.String(r.Language),
+		Source:   redact.String(r.Source),
 	}
 }
 
@@ -242,8 +264,18 @@ func (g *Gate) record(request Request, v Verdict) Verdict {
 	arguments, _ := json.Marshal(request.redacted())
 	sum := sha256.Sum256(arguments)
 	record := audit.Record{
-		Actor: audit.LocalUser(), Action: "gate", Run: redact.String(request.Run), Classes: v.Classes, Params: auditParams(request, v),
-		Gate: &audit.Gate{Policy: g.policy.SHA256, Rule: v.Rule, Arguments: hex.EncodeToString(sum[:]), Enforced: v.Shadow == "", Killed: v.Killed},
+		Actor:   audit.LocalUser(),
+		Action:  "gate",
+		Run:     redact.String(request.Run),
+		Classes: v.Classes,
+		Params:  auditParams(request, v),
+		Gate: &audit.Gate{
+			Policy:    g.policy.SHA256,
+			Rule:      v.Rule,
+			Arguments: hex.EncodeToString(sum[:]),
+			Enforced:  v.Shadow == "",
+			Killed:    v.Killed,
+		},
 	}
 	setOutcome(&record, request, v)
 	if err := g.log.Append(record); err != nil && v.Rule != rules.Broken.ID {

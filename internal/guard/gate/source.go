@@ -10,13 +10,15 @@ import (
 
 var (
 	// A build, a test or an install makes these again.
-	outputNames = pathname.Split(`node_modules bower_components vendor deps pods dist dist-* build build-* build_* builds _build cmake-build-* out output
-		target bin obj gen generated __generated__ _site site coverage htmlcov test-results playwright-report storybook-static artifacts
-		tmp tmp-* tmp_* *-tmp temp scratch* .scratch log logs cache *cache *cache__ venv *venv env *.egg-info .eggs deriveddata
-		.next .nuxt .output .svelte-kit .turbo .vite .astro .angular .docusaurus .gradle .tox .nox .terraform .build .dart_tool .nyc_output
-		.hypothesis .stack-work .zig-cache zig-out .venv* .tmp`)
+	outputNames = pathname.Split(`node_modules bower_components vendor deps pods dist dist-* build build-* build_*
+		builds _build cmake-build-* out output target bin obj gen generated __generated__ _site site coverage
+		htmlcov test-results playwright-report storybook-static artifacts tmp tmp-* tmp_* *-tmp temp scratch*
+		.scratch log logs cache *cache *cache__ venv *venv env *.egg-info .eggs deriveddata .next .nuxt .output
+		.svelte-kit .turbo .vite .astro .angular .docusaurus .gradle .tox .nox .terraform .build .dart_tool
+		.nyc_output .hypothesis .stack-work .zig-cache zig-out .venv* .tmp`)
 	// These are taken for source even where the gate can't see the folder.
-	sourceNames = pathname.Split("src source lib app apps pkg packages internal cmd crates include test tests spec docs scripts migrations components")
+	sourceNames = pathname.Split("src source lib app apps pkg packages internal cmd crates include test tests " +
+		"spec docs scripts migrations components")
 )
 
 // isSourceFolder takes a path below the workspace that is removed with all that is in it.

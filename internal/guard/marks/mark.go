@@ -45,7 +45,8 @@ func (m mark) covers(path string) bool {
 		return true
 	}
 	same, err := m.hasContents(path)
-	return same || err != nil && !isGone(err) || time.Now().Before(m.Due)
+	unreadable := err != nil && !isGone(err)
+	return same || unreadable || time.Now().Before(m.Due)
 }
 
 func (m mark) hasContents(path string) (bool, error) {

@@ -146,7 +146,10 @@ func existsInAnyCase(folder, name string) bool {
 		return !isGone(err)
 	}
 	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
-		return strings.ToLower(entry.Name()) == first && (rest == "" || existsInAnyCase(path.Join(folder, entry.Name()), rest))
+		if strings.ToLower(entry.Name()) != first {
+			return false
+		}
+		return rest == "" || existsInAnyCase(path.Join(folder, entry.Name()), rest)
 	})
 }
 
@@ -171,7 +174,8 @@ func (r *Reader) IsMarked(name string) (bool, error) {
 			r.records[folder] = found
 		}
 		_, isListed := slices.BinarySearch(found.Entries, strings.ToLower(name[len(folder)+1:]))
-		if isListed || slices.ContainsFunc(found.Files, func(m mark) bool { return strings.EqualFold(m.Path, name) && m.covers(name) }) {
+		coversName := func(m mark) bool { return strings.EqualFold(m.Path, name) && m.covers(name) }
+		if isListed || slices.ContainsFunc(found.Files, coversName) {
 			return true, nil
 		}
 	}

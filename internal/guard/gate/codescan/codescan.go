@@ -65,7 +65,8 @@ func covers(list, name string) bool {
 }
 
 func isOneOf(list, name string) bool {
-	return strings.Contains(list, name) && slices.Contains(strings.Fields(list), name) // the first test is only for speed
+	// The first test is only for speed.
+	return strings.Contains(list, name) && slices.Contains(strings.Fields(list), name)
 }
 
 // A scan is one pass over a program's tokens.
@@ -90,7 +91,7 @@ func newScan(lang *language, tokens []token, readable bool) *scan {
 		_, seen := s.constants[t.text]
 		if s.is(i+1, "=") && !seen && !s.is(i-1, "(") && !s.is(i-1, ",") {
 			s.constants[t.text] = i + 2
-		} else if !seen || !s.is(i+1, ".") && !s.isFirstArgument(i) {
+		} else if !seen || (!s.is(i+1, ".") && !s.isFirstArgument(i)) {
 			s.constants[t.text] = -1
 		}
 	}

@@ -3,28 +3,34 @@ package codescan
 import "strings"
 
 var javascript = language{
-	spawns:    "child_process cluster worker_threads execa shelljs zx cross-spawn node-pty Bun.spawn* Bun.$ Deno.run Deno.Command process.kill process.execve Worker",
-	evaluates: "eval Function vm module.constructor module._* createRequire module.createRequire repl inspector WebAssembly process.dlopen importScripts",
-	reflects: `Reflect process.binding process._linkedBinding process.mainModule process.getBuiltinModule process.report require.main require.cache
-		module.require module.children module.parent fs.then`,
+	spawns: "child_process cluster worker_threads execa shelljs zx cross-spawn node-pty Bun.spawn* Bun.$ " +
+		"Deno.run Deno.Command process.kill process.execve Worker",
+	evaluates: "eval Function vm module.constructor module._* createRequire module.createRequire repl " +
+		"inspector WebAssembly process.dlopen importScripts",
+	reflects: `Reflect process.binding process._linkedBinding process.mainModule process.getBuiltinModule
+		process.report require.main require.cache module.require module.children module.parent fs.then`,
 	anywhere: "constructor __proto__ __defineGetter__ __lookupGetter__",
 	sockets:  "net dgram tls Deno.connect* Deno.listen* Bun.connect Bun.listen",
-	connects: "http https http2 dns fetch XMLHttpRequest WebSocket EventSource axios node-fetch undici got ws request superagent ssh2 Deno.serve Bun.serve",
-
-	environment: "process.env Deno.env Bun.env import.meta.env", home: "os.homedir", bare: "process globalThis require fs Deno Bun",
+	connects: "http https http2 dns fetch XMLHttpRequest WebSocket EventSource axios node-fetch undici got " +
+		"ws request superagent ssh2 Deno.serve Bun.serve",
+	environment:  "process.env Deno.env Bun.env import.meta.env",
+	home:         "os.homedir",
+	bare:         "process globalThis require fs Deno Bun",
 	pathBuilders: "path.join path.resolve",
 	files: map[Use]string{
 		Looks: "fs.exists* fs.stat* fs.lstat* fs.readdir* fs.access* process.chdir",
 		Reads: "fs.readFile* fs.createReadStream Deno.read* Bun.file process.loadEnvFile",
-		Writes: `fs.writeFile* fs.appendFile* fs.createWriteStream fs.open* fs.unlink* fs.mkdir* fs.rename* fs.copyFile* fs.cp* fs.chmod* fs.chown* fs.truncate*
-			fs.symlink* fs.link* Deno.write* Deno.open* Bun.write`,
+		Writes: `fs.writeFile* fs.appendFile* fs.createWriteStream fs.open* fs.unlink* fs.mkdir* fs.rename*
+			fs.copyFile* fs.cp* fs.chmod* fs.chown* fs.truncate* fs.symlink* fs.link* Deno.write* Deno.open*
+			Bun.write`,
 		Removes: "fs.rm* Deno.remove*",
 	},
 }
 
 // node -e has its own modules in scope with no import.
-const javascriptGlobals = `eval Function Reflect WebAssembly Worker fetch XMLHttpRequest WebSocket EventSource importScripts process require module globalThis Deno Bun import
-	child_process cluster worker_threads vm repl inspector net dgram tls http https http2 dns fs os`
+const javascriptGlobals = `eval Function Reflect WebAssembly Worker fetch XMLHttpRequest WebSocket EventSource
+	importScripts process require module globalThis Deno Bun import child_process cluster worker_threads vm repl
+	inspector net dgram tls http https http2 dns fs os`
 
 // JavaScript scans a JavaScript or TypeScript program.
 func JavaScript(source string) Findings {
@@ -36,7 +42,7 @@ func JavaScript(source string) Findings {
 	}
 	for i, t := range tokens {
 		isKey := s.is(i+1, ":") && (s.is(i-1, "{") || s.is(i-1, ","))
-		isMember := t.kind == literal && s.is(i-1, "[") || t.kind == name && s.is(i-1, ".")
+		isMember := (t.kind == literal && s.is(i-1, "[")) || (t.kind == name && s.is(i-1, "."))
 		if (isKey || isMember) && isOneOf(s.anywhere, t.text) {
 			s.Reflects = true
 		}
@@ -51,7 +57,10 @@ func (s *scan) javascriptName(i int) {
 	full, next := s.dotted(i)
 	_, known := s.aliases[s.at(i).text]
 	for _, global := range []string{"globalThis", "global", "window", "self"} {
-		if rest, ok := strings.CutPrefix(full, global); ok && (strings.HasPrefix(rest, ".") || s.is(next, "[") || global == "global" && rest == "") {
+		rest, hasPrefix := strings.CutPrefix(full, global)
+		isMember := strings.HasPrefix(rest, ".") || s.is(next, "[")
+		isBareGlobal := global == "global" && rest == ""
+		if hasPrefix && (isMember || isBareGlobal) {
 			full, known = strings.TrimPrefix(rest, "."), true
 			s.Reflects = s.Reflects || rest == ""
 		}
@@ -135,11 +144,14 @@ func (s *scan) bindNames(last int, source string, bindings map[int]bool) {
 		switch t := s.at(j); {
 		case t.kind != name:
 			isNested := inBraces && t.text == "}"
-			inBraces = t.text == "}" || inBraces && t.text != "{"
-			s.Reflects = s.Reflects || (isNested || isOneOf("... [ .", t.text)) && covers(s.bare, source)
+			inBraces = t.text == "}" || (inBraces && t.text != "{")
+			if (isNested || isOneOf("... [ .", t.text)) && covers(s.bare, source) {
+				s.Reflects = true
+			}
 		case s.is(j-1, "as") && s.is(j-2, "*"), !inBraces:
 			s.aliases[t.text], bindings[j] = promised(source), true
-			if !s.is(j-1, "import") && s.is(last+1, "=") || s.is(j-1, "as") {
+			isAssigned := !s.is(j-1, "import") && s.is(last+1, "=")
+			if isAssigned || s.is(j-1, "as") {
 				return
 			}
 		case s.is(j-1, "as") || s.is(j-1, ":"):
@@ -154,7 +166,7 @@ func (s *scan) bindNames(last int, source string, bindings map[int]bool) {
 
 // endsImport finds the end of an earlier import, in a program with no semicolons.
 func (s *scan) endsImport(i int) bool {
-	return s.at(i).kind == literal && s.is(i-1, "from") || s.is(i, "process") && s.is(i-1, "=")
+	return (s.at(i).kind == literal && s.is(i-1, "from")) || (s.is(i, "process") && s.is(i-1, "="))
 }
 
 func (s *scan) bind(local, full string) {

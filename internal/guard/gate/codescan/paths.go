@@ -44,7 +44,9 @@ func (s *scan) file(path string, use Use, known bool) {
 // opensToWrite looks at the arguments that follow a path.
 func (s *scan) opensToWrite(i int) bool {
 	for end := i + 16; i < end && !s.is(i, ")"); i++ {
-		if s.is(i, ",") && !s.is(i+2, "=") || s.is(i, "=") && s.is(i-1, "mode") {
+		isPositional := s.is(i, ",") && !s.is(i+2, "=")
+		isModeKeyword := s.is(i, "=") && s.is(i-1, "mode")
+		if isPositional || isModeKeyword {
 			if mode := s.at(i + 1); mode.kind != literal || strings.ContainsAny(mode.text, "wax+") {
 				return true
 			}
@@ -79,7 +81,8 @@ func (s *scan) appended(file string, next int, known bool, depth int) (string, i
 	for terms := 0; known && (s.is(next, "+") || s.is(next, "/")); terms++ {
 		var more string
 		divides := s.is(next, "/")
-		if more, next, known = s.term(next+1, depth); divides {
+		more, next, known = s.term(next+1, depth)
+		if divides {
 			file = join(file, more)
 		} else {
 			file += more

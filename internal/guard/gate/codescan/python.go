@@ -7,34 +7,46 @@ import (
 )
 
 var python = language{
-	spawns: `subprocess pty pexpect commands popen2 sh plumbum webbrowser posix nt _posixsubprocess os.system os.popen os.exec* os.spawn* os.fork*
-		os.posix_spawn* os.startfile os.kill* os.setuid asyncio.create_subprocess* asyncio.subprocess platform.popen get_ipython`,
-	evaluates: `eval exec compile execfile __import__ breakpoint importlib.import_module importlib.util importlib.machinery importlib.__import__ imp runpy code
-		pdb timeit pickle.load* pickle.Unpickler marshal shelve dill ctypes cffi yaml.unsafe_load pkgutil.resolve_name pydoc.locate types.FunctionType types.CodeType`,
-	reflects: `getattr setattr delattr globals locals vars builtins __builtins__ __loader__ __spec__ sys.modules sys._getframe gc.get_* inspect
-		operator.attrgetter operator.methodcaller os.path.expandvars`,
-	anywhere: `__subclasses__ __globals__ __builtins__ __bases__ __base__ __mro__ __getattribute__ __code__ __closure__ __dict__ __self__ __import__ __loader__
-		f_globals f_builtins gi_frame tb_frame os _os sys _sys subprocess`,
+	spawns: `subprocess pty pexpect commands popen2 sh plumbum webbrowser posix nt _posixsubprocess os.system
+		os.popen os.exec* os.spawn* os.fork* os.posix_spawn* os.startfile os.kill* os.setuid
+		asyncio.create_subprocess* asyncio.subprocess platform.popen get_ipython`,
+	evaluates: `eval exec compile execfile __import__ breakpoint importlib.import_module importlib.util
+		importlib.machinery importlib.__import__ imp runpy code pdb timeit pickle.load* pickle.Unpickler marshal
+		shelve dill ctypes cffi yaml.unsafe_load pkgutil.resolve_name pydoc.locate types.FunctionType
+		types.CodeType`,
+	reflects: `getattr setattr delattr globals locals vars builtins __builtins__ __loader__ __spec__ sys.modules
+		sys._getframe gc.get_* inspect operator.attrgetter operator.methodcaller os.path.expandvars`,
+	anywhere: `__subclasses__ __globals__ __builtins__ __bases__ __base__ __mro__ __getattribute__ __code__
+		__closure__ __dict__ __self__ __import__ __loader__ f_globals f_builtins gi_frame tb_frame os _os sys _sys
+		subprocess`,
 	sockets: "socket _socket socketserver telnetlib asyncio.open_connection asyncio.start_server",
-	connects: `ssl requests httpx aiohttp urllib3 urllib2 urllib.request urllib.urlopen http.client http.server httplib ftplib smtplib imaplib poplib xmlrpc
-		logging.handlers.SocketHandler logging.handlers.HTTPHandler
+	connects: `ssl requests httpx aiohttp urllib3 urllib2 urllib.request urllib.urlopen http.client http.server
+		httplib ftplib smtplib imaplib poplib xmlrpc logging.handlers.SocketHandler logging.handlers.HTTPHandler
 		paramiko fabric websocket websockets pycurl boto3 grpc psycopg psycopg2 pymysql pymongo redis`,
-	environment: "os.environ os.environb", getters: "os.getenv os.getenvb", home: "pathlib.Path.home", bare: "os sys shutil",
+	environment: "os.environ os.environb",
+	getters:     "os.getenv os.getenvb",
+	home:        "pathlib.Path.home",
+	bare:        "os sys shutil",
 	implies: map[string]string{
 		"dotenv.dotenv_values": ".env", "netrc.netrc": "~/.netrc", "keyring.get_password": "~/.local/share/keyrings",
 	},
 	pathBuilders: "os.path.join os.path.expanduser os.path.abspath pathlib.Path str",
 	files: map[Use]string{
-		Looks: "os.listdir os.scandir os.walk os.stat os.path.exists os.path.isfile os.path.isdir os.path.getsize glob.glob glob.iglob os.chdir",
-		Reads: "open io.open io.FileIO codecs.open gzip.open tarfile.open fileinput.input linecache.getline pandas.read_* numpy.load*",
-		Writes: `os.open os.remove os.unlink os.rmdir os.rename os.replace os.mkdir os.makedirs os.chmod os.chown os.truncate os.link os.symlink shutil.copy*
-			shutil.move shutil.make_archive shutil.unpack_archive sqlite3.connect zipfile.ZipFile`,
+		Looks: "os.listdir os.scandir os.walk os.stat os.path.exists os.path.isfile os.path.isdir " +
+			"os.path.getsize glob.glob glob.iglob os.chdir",
+		Reads: "open io.open io.FileIO codecs.open gzip.open tarfile.open fileinput.input " +
+			"linecache.getline pandas.read_* numpy.load*",
+		Writes: `os.open os.remove os.unlink os.rmdir os.rename os.replace os.mkdir os.makedirs os.chmod os.chown
+			os.truncate os.link os.symlink shutil.copy* shutil.move shutil.make_archive shutil.unpack_archive
+			sqlite3.connect zipfile.ZipFile`,
 		Removes: "shutil.rmtree os.removedirs",
 	},
 }
 
 // A program may declare an encoding in which its text means something else.
-var encoding = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\A(?:.*\n)?[ \t]*#.*coding[:=]\s*([\w.-]+)`) })
+var encoding = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\A(?:.*\n)?[ \t]*#.*coding[:=]\s*([\w.-]+)`)
+})
 
 // Python scans a Python program.
 func Python(source string) Findings {
@@ -42,7 +54,9 @@ func Python(source string) Findings {
 	s := newScan(&python, tokens, readable)
 	if strings.Contains(source, "coding") {
 		declared := encoding().FindStringSubmatch(source)
-		s.Unreadable = s.Unreadable || declared != nil && !isOneOf("utf-8 utf8 ascii latin-1", strings.ToLower(declared[1]))
+		if declared != nil && !isOneOf("utf-8 utf8 ascii latin-1", strings.ToLower(declared[1])) {
+			s.Unreadable = true
+		}
 	}
 	// Imports come first, since a function may use a name that is imported below it.
 	imports := map[int]int{}
@@ -60,7 +74,8 @@ func Python(source string) Findings {
 			s.pythonName(i)
 		case s.is(i-1, "\n") && (s.is(i, "!") || s.is(i, "%")): // a notebook's way to run a command
 			s.Spawns = true
-		case tokens[i].kind == literal && s.is(i-1, "/") && s.importsPathlib: // it extends a path that was kept for later
+		case tokens[i].kind == literal && s.is(i-1, "/") && s.importsPathlib:
+			// It extends a path that was kept for later.
 			s.file(tokens[i].text, Reads, true)
 		}
 	}
@@ -72,7 +87,9 @@ func (s *scan) pythonAttribute(i int) {
 	attribute := s.at(i).text
 	s.Reflects = s.Reflects || isOneOf(s.anywhere, attribute)
 	// These lead a pathlib.Path somewhere that its constructor did not say.
-	s.UnknownPath = s.UnknownPath || s.importsPathlib && isOneOf("parent parents joinpath with_name with_segments", attribute)
+	if s.importsPathlib && isOneOf("parent parents joinpath with_name with_segments", attribute) {
+		s.UnknownPath = true
+	}
 	if !s.is(i+1, "(") || s.at(i+2).kind != literal {
 		return
 	}
@@ -80,7 +97,7 @@ func (s *scan) pythonAttribute(i int) {
 	switch {
 	case isOneOf("read load from_file", attribute):
 		s.file(s.at(i+2).text, Reads, true)
-	case isOneOf("save savefig to_csv to_json to_excel to_parquet to_pickle extractall rename symlink_to hardlink_to", attribute):
+	case isOneOf(writingMethods, attribute):
 		s.file(s.at(i+2).text, Writes, true)
 	}
 }
@@ -90,7 +107,8 @@ func (s *scan) pythonName(i int) {
 		s.pythonAttribute(i)
 		return
 	}
-	if s.is(i-1, "def") || s.is(i+1, "=") && (s.is(i-1, "(") || s.is(i-1, ",")) {
+	isKeywordArgument := s.is(i+1, "=") && (s.is(i-1, "(") || s.is(i-1, ","))
+	if s.is(i-1, "def") || isKeywordArgument {
 		return
 	}
 	// A module matters only once it is imported: code and requests are common names for variables.
@@ -111,8 +129,8 @@ func (s *scan) pythonName(i int) {
 }
 
 // os and its kin are here since a notebook's cell may use what an earlier one imported.
-const pythonBuiltins = `eval exec compile execfile __import__ breakpoint getattr setattr delattr globals locals vars __builtins__ __loader__ __spec__
-	open get_ipython os sys shutil subprocess socket`
+const pythonBuiltins = `eval exec compile execfile __import__ breakpoint getattr setattr delattr globals locals
+	vars __builtins__ __loader__ __spec__ open get_ipython os sys shutil subprocess socket`
 
 // pythonImport reads the statement at i, and returns the index after it.
 func (s *scan) pythonImport(i int) int {
@@ -135,10 +153,12 @@ func (s *scan) pythonImport(i int) int {
 			local, real, next = s.at(next+1).text, prefix+imported, next+2
 		}
 		s.named(prefix + imported)
-		s.Reflects = s.Reflects || s.hidesName(local, real) || prefix != "" && isOneOf(s.anywhere, imported)
+		importsReflection := prefix != "" && isOneOf(s.anywhere, imported)
+		s.Reflects = s.Reflects || s.hidesName(local, real) || importsReflection
 		s.aliases[local] = real
 		s.importsPathlib = s.importsPathlib || covers("pathlib", real)
-		if i = next; !s.is(i, ",") {
+		i = next
+		if !s.is(i, ",") {
 			break
 		}
 		i++
@@ -156,3 +176,7 @@ func (s *scan) hidesName(local, real string) bool {
 	}
 	return isOneOf(pythonBuiltins, local) && real != local && real != "io.open"
 }
+
+// writingMethods write to the path that is their first argument.
+const writingMethods = "save savefig to_csv to_json to_excel to_parquet to_pickle " +
+	"extractall rename symlink_to hardlink_to"

@@ -54,21 +54,26 @@ func (l *lexer) skip(prefix string) (ok bool) {
 func (l *lexer) fail() { l.source, l.failed = "", true }
 
 func isNameByte(c byte) bool {
-	return c == '_' || c == '$' || c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z'
+	isDigit := c >= '0' && c <= '9'
+	isLetter := c|0x20 >= 'a' && c|0x20 <= 'z'
+	return isLetter || isDigit || c == '_' || c == '$'
 }
 
 // code reads to the end, or to the brace that closes a field of a formatted string.
 func (l *lexer) code(inField bool) {
-	if l.depth++; l.depth > maxNesting {
+	l.depth++
+	if l.depth > maxNesting {
 		l.fail()
 	}
 	defer func() { l.depth-- }()
 	for open := 0; l.source != ""; {
 		switch c := l.source[0]; {
-		case c == ' ' || c == '\t' || c == '\f' || c == '\n' && (open > 0 || !l.python):
+		case c == ' ', c == '\t', c == '\f', c == '\n' && (open > 0 || !l.python):
 			l.source = l.source[1:]
 		case l.python && l.skip("\\\n"):
-		case l.python && c == '#' && !inField, !l.python && (l.skip("//") || len(l.tokens) == 0 && l.skip("#!")):
+		case l.python && c == '#' && !inField,
+			!l.python && l.skip("//"),
+			!l.python && len(l.tokens) == 0 && l.skip("#!"):
 			l.source = strings.TrimLeftFunc(l.source, func(r rune) bool { return r != '\n' })
 		case !l.python && l.skip("/*"):
 			_, l.source, _ = strings.Cut(l.source, "*/")
@@ -76,7 +81,7 @@ func (l *lexer) code(inField bool) {
 			l.quoted(false, c == '`')
 		case isNameByte(c):
 			l.word()
-		case c == '\\' || c >= utf8.RuneSelf || c < ' ' && c != '\n' || !l.python && l.skip("<!--"):
+		case c == '\\', c >= utf8.RuneSelf, c < ' ' && c != '\n', !l.python && l.skip("<!--"):
 			l.fail() // an escaped or look-alike name can be any name
 		case c == '/' && !l.python:
 			l.slash()
@@ -139,7 +144,8 @@ func (l *lexer) word() {
 	}
 	text, prefix := l.source[:end], strings.ToLower(l.source[:min(end, 3)])
 	l.source = l.source[end:]
-	if l.python && l.source != "" && (l.source[0] == '"' || l.source[0] == '\'') && isOneOf("r b u f t rb br rf fr rt tr", prefix) {
+	quoteFollows := l.source != "" && (l.source[0] == '"' || l.source[0] == '\'')
+	if l.python && quoteFollows && isOneOf("r b u f t rb br rf fr rt tr", prefix) {
 		l.quoted(strings.Contains(prefix, "r"), strings.ContainsAny(prefix, "ft"))
 		return
 	}

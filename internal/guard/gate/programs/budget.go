@@ -15,11 +15,13 @@ const (
 	workPerStep = 8 // of a path, each of which is looked up and held against every pattern
 )
 
-// affords counts work, and reports whether it may still be done.
-func (r *reader) affords(work int) bool {
+// spend counts work, and reports whether it may still be done.
+func (r *reader) spend(work int) bool {
 	r.work += work
-	return r.work <= maxWork
+	return !r.overBudget()
 }
+
+func (r *reader) overBudget() bool { return r.work > maxWork }
 
 func commandWork(cmd *shellscan.Command) (work int) {
 	for _, arg := range cmd.Args {
@@ -34,7 +36,7 @@ func pathWork(name string) int {
 
 // result gives the effects, with an error if some may be missing.
 func (r *reader) result(err error) (Effects, error) {
-	if err == nil && !r.affords(0) {
+	if err == nil && r.overBudget() {
 		err = shellscan.ErrTooLarge
 	}
 	return r.Effects, err

@@ -66,8 +66,13 @@ func (c call) goTool() word {
 // goFolder is where go env usually leads. Only the kind of place matters to the gate.
 func (c call) goFolder(variable string) (folder string, known bool) {
 	folder, known = map[string]string{
-		"GOPATH": c.Home + "/go", "GOBIN": c.Home + "/go/bin", "GOMODCACHE": c.Home + "/go/pkg/mod",
-		"GOCACHE": c.Home + "/.cache/go-build", "GOROOT": "/usr/local/go", "GOOS": shellscan.Token, "GOARCH": shellscan.Token,
+		"GOPATH":     c.Home + "/go",
+		"GOBIN":      c.Home + "/go/bin",
+		"GOMODCACHE": c.Home + "/go/pkg/mod",
+		"GOCACHE":    c.Home + "/.cache/go-build",
+		"GOROOT":     "/usr/local/go",
+		"GOOS":       shellscan.Token,
+		"GOARCH":     shellscan.Token,
 	}[variable]
 	return folder, known
 }

@@ -9,21 +9,25 @@ import (
 
 var (
 	// MySQL runs what is in /*! … */, so that is no comment.
-	sqlText        = pattern(`'[^'\\]*'|"[^"]*"|\x60[^\x60]*\x60|\[[^\]]*\]|/\*(?:[^!*]|\*[^/])(?s:.*?)\*/|/\*\*/|-- .*`)
+	sqlText = pattern(`'[^'\\]*'|"[^"]*"|\x60[^\x60]*\x60|\[[^\]]*\]` + // quoted text
+		`|/\*(?:[^!*]|\*[^/])(?s:.*?)\*/|/\*\*/|-- .*`) // comments
 	sqlDestroys    = pattern(`\bdrop\s+(?:table|database|schema|keyspace|column|owned)\b|\btruncate\s+[^(\s]`)
 	sqlChangesRows = pattern(`\bdelete\s+from\b|\bupdate\s+\S+\s+set\b`)
 	sqlSomeRows    = pattern(`\bwhere\s+(?:[^1t\s]|t[^r]|tr[^u])`)
-	sqlAdministers = pattern(`\b(?:grant|revoke)\s|\b(?:create|alter|drop|rename)\s+(?:user|role|login|group)\b|\balter\s+system\b|\bset\s+(?:global|password)\b`)
+	sqlAdministers = pattern(`\b(?:grant|revoke)\s|\b(?:create|alter|drop|rename)\s+(?:user|role|login|group)\b` +
+		`|\balter\s+system\b|\bset\s+(?:global|password)\b`)
 	// Dot commands, and functions that reach other files or run programs.
-	sqlEscapes = pattern(`(?m)^\s*\.(?:sh|sy|lo|re|ou|on|ope|im|ba|sa|cl|ex|ar|cd|tr|ww)|\b(?:attach|load_extension|readfile|writefile|edit|fsdir|zipfile|into\s+'|vacuum\s+into)\b`)
+	sqlEscapes = pattern(`(?m)^\s*\.(?:sh|sy|lo|re|ou|on|ope|im|ba|sa|cl|ex|ar|cd|tr|ww)` +
+		`|\b(?:attach|load_extension|readfile|writefile|edit|fsdir|zipfile|into\s+'|vacuum\s+into)\b`)
 
 	storeDestroys    = pattern(`\bflush(?:all|db)\b|\.drop(?:database)?\s*\(|\.(?:deletemany|remove)\s*\(\s*\{\s*\}`)
-	storeAdministers = pattern(`\b(?:config\s+set|acl\s+(?:set|del)user|module\s+load|replicaof|slaveof)\b|\.(?:create|update|drop)(?:user|role)\s*\(|\.grantroles`)
+	storeAdministers = pattern(`\b(?:config\s+set|acl\s+(?:set|del)user|module\s+load|replicaof|slaveof)\b` +
+		`|\.(?:create|update|drop)(?:user|role)\s*\(|\.grantroles`)
 )
 
 func (c call) database() word {
 	text := c.statements()
-	if !c.affords(2 * len(text)) { // it goes through several patterns
+	if !c.spend(2 * len(text)) { // it goes through several patterns
 		return shellscan.Unknown()
 	}
 	if c.cmd.Stdin.Fetched {
@@ -35,7 +39,8 @@ func (c call) database() word {
 	} else {
 		text = withoutSQLText(text)
 		for statement := range strings.SplitSeq(text, ";") {
-			c.meetsIf(sqlDestroys().MatchString(statement) || sqlChangesRows().MatchString(statement) && !sqlSomeRows().MatchString(statement), rules.DestroyData)
+			changesAllRows := sqlChangesRows().MatchString(statement) && !sqlSomeRows().MatchString(statement)
+			c.meetsIf(changesAllRows || sqlDestroys().MatchString(statement), rules.DestroyData)
 			c.meetsIf(sqlAdministers().MatchString(statement), rules.Administration)
 		}
 	}
@@ -47,7 +52,8 @@ func (c call) database() word {
 	l := u.parse(c.args)
 	u.apply(c, l)
 	c.touch(Write, l.operands[:min(1, len(l.operands))]...)
-	c.meetsIf(sqlEscapes().MatchString(text) || strings.Contains(text, shellscan.Hole) || strings.Contains(text, "file:"), rules.UnknownCode)
+	mayNameFile := strings.Contains(text, shellscan.Hole) || strings.Contains(text, "file:")
+	c.meetsIf(mayNameFile || sqlEscapes().MatchString(text), rules.UnknownCode)
 	return shellscan.Unknown()
 }
 

@@ -22,7 +22,8 @@ func (c call) sed() word {
 	if len(scripts) == 0 && len(l.operands) > 0 && !l.has(u.runs) {
 		scripts = l.operands[:1]
 	}
-	if script := shellscan.Join(scripts, "\n"); !script.Bounded() || l.shortens("--expression") || !c.sedScript(script.Text) {
+	script := shellscan.Join(scripts, "\n")
+	if !script.Bounded() || l.shortens("--expression") || !c.sedScript(script.Text) {
 		c.Opaque(script)
 	}
 	if l.has("-i --in-place") {
@@ -40,13 +41,16 @@ func (c call) sedScript(script string) bool {
 		case '/':
 			script, ok = skipDelimited(script, '/', true)
 		case '\\':
-			if ok = script != ""; ok {
+			ok = script != ""
+			if ok {
 				script, ok = skipDelimited(script[1:], script[0], true)
 			}
 		case 's', 'y':
-			if ok = script != ""; ok {
+			ok = script != ""
+			if ok {
 				delimiter := script[0]
-				if script, ok = skipDelimited(script[1:], delimiter, command == 's'); ok {
+				script, ok = skipDelimited(script[1:], delimiter, command == 's')
+				if ok {
 					script, ok = skipDelimited(script, delimiter, false)
 				}
 				script = strings.TrimLeft(script, "gpiImM0123456789")
@@ -100,13 +104,20 @@ func skipDelimited(text string, delimiter byte, isPattern bool) (rest string, fo
 var (
 	bracket = pattern(`^\[\^?\]?(?:\[:\w+:\]|[^\]])*\]`)
 	// A slash starts a pattern only where no value has just ended.
-	awkText   = pattern(`"(?:[^"\\\n]|\\.)*"|(^|[~(,;{}!&|\n])\s*/(?:[^/\\\n]|\\.)+/|#.*`)
-	awkRuns   = pattern(`\b(?:system|getline|ARGV|SYMTAB)\b|@|(?:^|[^|])\|(?:[^|]|$)|\bprintf?\b(?:[^;}\n]|[,\\]\s*\n)*>`)
+	awkText = pattern(`"(?:[^"\\\n]|\\.)*"|(^|[~(,;{}!&|\n])\s*/(?:[^/\\\n]|\\.)+/|#.*`)
+	awkRuns = pattern(`\b(?:system|getline|ARGV|SYMTAB)\b|@|(?:^|[^|])\|(?:[^|]|$)` +
+		`|\bprintf?\b(?:[^;}\n]|[,\\]\s*\n)*>`)
 	awkLookup = pattern(`ENVIRON(?:\["(\w+)"\])?`)
 )
 
 func (c call) awk() word {
-	u := usage{operands: Read, pattern: "-f --file -e --source", text: "-F -v -e --source --field-separator", runs: "-i -l -E -W --include --load --exec", read: "-f --file"}
+	u := usage{
+		operands: Read,
+		pattern:  "-f --file -e --source",
+		text:     "-F -v -e --source --field-separator",
+		runs:     "-i -l -E -W --include --load --exec",
+		read:     "-f --file",
+	}
 	l := u.parse(c.args)
 	programs := l.values("-e --source")
 	files := l.values(u.read)
@@ -117,7 +128,8 @@ func (c call) awk() word {
 		programs = l.operands[:1]
 	}
 	program := shellscan.Join(programs, "\n")
-	if !program.Bounded() || l.shortens("--source --file") || awkRuns().MatchString(awkText().ReplaceAllString(program.Text, "$1 0")) {
+	isReadable := program.Bounded() && !l.shortens("--source --file")
+	if !isReadable || awkRuns().MatchString(awkText().ReplaceAllString(program.Text, "$1 0")) {
 		c.Opaque(program)
 	}
 	for _, use := range awkLookup().FindAllStringSubmatch(program.Text, -1) {

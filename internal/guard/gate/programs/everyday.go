@@ -44,7 +44,8 @@ func (r *reader) startsRoutine(name string, args []word) {
 // probesPort follows nc -z, which only connects.
 func (c call) probesPort() bool {
 	l := usage{text: "-w"}.parse(c.args)
-	if len(l.operands) != 2 || slices.ContainsFunc(l.options, func(o option) bool { return !listed("-z -v -w", o.name) }) {
+	isOtherOption := func(o option) bool { return !listed("-z -v -w", o.name) }
+	if len(l.operands) != 2 || slices.ContainsFunc(l.options, isOtherOption) {
 		return false
 	}
 	c.startsRoutine(c.name, c.args)
@@ -54,18 +55,26 @@ func (c call) probesPort() bool {
 
 // onlyAsksForHelp is true for a tool's version, or for the help of one of its subcommands.
 func (c call) onlyAsksForHelp(known bool) bool {
-	if len(c.args) == 0 || len(c.args) > 4 || (known && !listed("docker podman helm terraform tofu cargo npm pip uv", c.name)) {
+	if len(c.args) == 0 || len(c.args) > 4 {
+		return false
+	}
+	if known && !listed("docker podman helm terraform tofu cargo npm pip uv", c.name) {
 		return false
 	}
 	before, last := c.args[:len(c.args)-1], c.args[len(c.args)-1].Text
 	if len(before) == 0 {
-		return listed("--version --help -h -V -v version help", last) && !listed("pkill killall tmux screen mail mailx sendmail mutt createdb", c.name)
+		mayAct := listed("pkill killall tmux screen mail mailx sendmail mutt createdb", c.name)
+		return !mayAct && listed("--version --help -h -V -v version help", last)
 	}
 	isSubcommand := func(w word) bool {
-		return w.Known() && strings.Trim(w.Text, "abcdefghijklmnopqrstuvwxyz-") == "" && !listed("run exec x --", w.Text)
+		isLowerCase := strings.Trim(w.Text, "abcdefghijklmnopqrstuvwxyz-") == ""
+		return w.Known() && isLowerCase && !listed("run exec x --", w.Text)
 	}
-	hasSubcommands := known || listed("gh glab kubectl aws gcloud az mise rustup brew conda", c.name) || listed(developerTools, c.name)
-	return last == "--help" && hasSubcommands && !slices.ContainsFunc(before, func(w word) bool { return !isSubcommand(w) })
+	if last != "--help" || slices.ContainsFunc(before, func(w word) bool { return !isSubcommand(w) }) {
+		return false
+	}
+	const haveSubcommands = "gh glab kubectl aws gcloud az mise rustup brew conda"
+	return known || listed(haveSubcommands, c.name) || listed(developerTools, c.name)
 }
 
 // isDryRunOfAPublish lists only the tools that honour the option. Yarn 1 ignores it, and publishes.
@@ -76,14 +85,18 @@ func (c call) isDryRunOfAPublish() bool {
 	}
 	switch c.name {
 	case "npm", "pnpm", "bun", "cargo", "poetry", "uv", "deno":
-		return isDryRun(c.args) && slices.Contains(all, "publish") && !slices.ContainsFunc(all, func(arg string) bool { return listed("run exec x", arg) })
+		launches := slices.ContainsFunc(all, func(arg string) bool { return listed("run exec x", arg) })
+		return isDryRun(c.args) && slices.Contains(all, "publish") && !launches
 	case "wrangler":
 		return isDryRun(c.args) && all[0] == "deploy"
 	case "goreleaser":
 		return slices.Contains(all, "--snapshot")
 	case "kubectl":
-		dryRuns := slices.DeleteFunc(slices.Clone(all), func(arg string) bool { return !strings.HasPrefix(arg, "--dry-run") })
-		return slices.Equal(dryRuns, []string{"--dry-run=client"}) && listed("apply create", all[0]) || firstText(c.args) == "kustomize"
+		dryRuns := slices.DeleteFunc(slices.Clone(all), func(arg string) bool {
+			return !strings.HasPrefix(arg, "--dry-run")
+		})
+		isLocal := slices.Equal(dryRuns, []string{"--dry-run=client"}) && listed("apply create", all[0])
+		return isLocal || firstText(c.args) == "kustomize"
 	}
 	return false
 }
@@ -101,7 +114,11 @@ type environmentManager struct {
 func environmentManagerOf(name string) (environmentManager, bool) {
 	looks := "version versions which where whereis current list ls help info show "
 	m, found := map[string]environmentManager{
-		"mise":       {launches: "exec x", runs: looks + "run r watch fmt doctor tasks outdated bin-paths reshim", restores: "install i"},
+		"mise": {
+			launches: "exec x",
+			runs:     looks + "run r watch fmt doctor tasks outdated bin-paths reshim",
+			restores: "install i",
+		},
 		"asdf":       {launches: "exec", runs: looks + "reshim", restores: "install"},
 		"pyenv":      {launches: "exec", runs: looks + "local rehash root prefix"},
 		"rbenv":      {launches: "exec", runs: looks + "local rehash root"},
@@ -122,8 +139,9 @@ func environmentManagerOf(name string) (environmentManager, bool) {
 }
 
 // miseOwnVerbs change the machine or show secrets. Any other word is the name of a task.
-const miseOwnVerbs = `activate cache config cfg deactivate en env e generate implode install i latest link ln lock ls-remote plugins p prune registry search
-	self-update set settings shell sh sync tool trust uninstall unset unuse upgrade up use u exec x alias mcp`
+const miseOwnVerbs = `activate cache config cfg deactivate en env e generate implode install i latest link ln lock
+	ls-remote plugins p prune registry search self-update set settings shell sh sync tool trust uninstall unset
+	unuse upgrade up use u exec x alias mcp`
 
 func (c call) environmentManager() (out word, isRoutine bool) {
 	if out, isWrapper := c.routineWrapper(); isWrapper {
@@ -143,7 +161,10 @@ func (c call) environmentManager() (out word, isRoutine bool) {
 		c = u.apply(u.apply(c, l), rest)
 		c.mention(rest.operands[:m.skip]...)
 		return c.launch(rest.operands[m.skip:]), true
-	case listed(m.runs, verb), lists, listed(m.restores, verb) && len(rest.operands) == 0, c.name == "mise" && !listed(miseOwnVerbs, verb):
+	case listed(m.runs, verb),
+		lists,
+		listed(m.restores, verb) && len(rest.operands) == 0,
+		c.name == "mise" && !listed(miseOwnVerbs, verb):
 		c.startsRoutine(c.name, c.args)
 		c = u.apply(c, l)
 		c.args = l.operands
@@ -173,7 +194,11 @@ func (c call) routineWrapper() (out word, isWrapper bool) {
 		isForeign := slices.ContainsFunc(own[min(1, len(own)):], func(arg string) bool {
 			return !strings.HasPrefix(arg, ".") && !listed("check show -L --print-build-logs --no-link", arg)
 		})
-		if len(own) == 0 || isForeign || !listed("develop build fmt flake", own[0]) || (own[0] == "develop") != (at >= 0) {
+		if len(own) == 0 || isForeign || !listed("develop build fmt flake", own[0]) {
+			break
+		}
+		hasCommand := at >= 0
+		if hasCommand != (own[0] == "develop") {
 			break
 		}
 		c.startsRoutine(c.name, c.args)

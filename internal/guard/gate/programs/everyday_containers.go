@@ -20,14 +20,25 @@ var (
 		"--no-cache --pull --load --rm --force-rm -q --quiet --check",
 	}
 	runUsage = containerUsage{
-		usage{text: "-e --env -p --publish -v --volume -w --workdir --name -u --user --platform -m --memory --cpus --shm-size", read: "--env-file", ordered: true},
+		usage{
+			text: "-e --env -p --publish -v --volume -w --workdir --name -u --user " +
+				"--platform -m --memory --cpus --shm-size",
+			read:    "--env-file",
+			ordered: true,
+		},
 		"--rm -d --detach -i --interactive -t --tty -T --init --read-only --no-deps --service-ports --build",
 	}
-	composeUsage = containerUsage{usage{text: "-p --project-name --profile --progress --ansi", read: "-f --file", ordered: true}, ""}
+	composeUsage = containerUsage{
+		usage{text: "-p --project-name --profile --progress --ansi", read: "-f --file", ordered: true},
+		"",
+	}
 	serviceUsage = containerUsage{
-		usage{text: "--tail -n --since --scale --timeout --wait-timeout --build-arg --exit-code-from --format --progress"},
-		`-d --detach --build --no-build --wait --no-deps --force-recreate --remove-orphans --abort-on-container-exit --no-cache --pull
-		-q --quiet -f --follow -a --all -t --timestamps --no-color --services --parallel --watch`,
+		usage{
+			text: "--tail -n --since --scale --timeout --wait-timeout --build-arg --exit-code-from --format --progress",
+		},
+		`-d --detach --build --no-build --wait --no-deps --force-recreate --remove-orphans
+			--abort-on-container-exit --no-cache --pull -q --quiet -f --follow -a --all -t --timestamps --no-color
+			--services --parallel --watch`,
 	}
 )
 
@@ -77,8 +88,9 @@ func (c call) compose(args []word) bool {
 		if !isRoutine || len(l.operands) == 0 || !c.runInContainer(l) {
 			return false
 		}
-	// With no option, config prints the secrets that it has filled in.
-	case verb == "config" && len(rest) == 1 && listed("-q --quiet --services", rest[0].Text), listed("up down start stop restart build create pull watch logs ps ls top images version", verb):
+		// With no option, config prints the secrets that it has filled in.
+	case verb == "config" && len(rest) == 1 && listed("-q --quiet --services", rest[0].Text),
+		listed("up down start stop restart build create pull watch logs ps ls top images version", verb):
 		l, isRoutine := serviceUsage.read(rest)
 		if !isRoutine {
 			return false
@@ -88,7 +100,7 @@ func (c call) compose(args []word) bool {
 		return false
 	}
 	// A file from stdin is one that no review of the project has seen.
-	if slices.ContainsFunc(global.values("-f --file"), func(w word) bool { return w.Text == "-" || strings.HasPrefix(w.Text, "/dev/") }) {
+	if slices.ContainsFunc(global.values("-f --file"), isStream) {
 		c.Opaque(c.output())
 	}
 	composeUsage.apply(c, global)

@@ -12,8 +12,11 @@ var readsEnvironment = pattern(`(^|[^.\w"])env\b|\$ENV`)
 
 // readsForge follows gh and glab where they only read.
 func (c call) readsForge() bool {
-	u := usage{text: `-R --repo -q --jq -t --template --json -L --limit -l --label -s --state -S --search -a --assignee -A --author
-		-B --base -H --head --header -b --branch -j --job -X --method -f --raw-field -F --field --input --hostname --cache`}
+	u := usage{
+		text: `-R --repo -q --jq -t --template --json -L --limit -l --label -s --state -S --search -a --assignee -A
+			--author -B --base -H --head --header -b --branch -j --job -X --method -f --raw-field -F --field
+			--input --hostname --cache`,
+	}
 	l := u.parse(c.args)
 	if len(l.operands) == 0 || !l.operands[0].Known() || l.has("--hostname") {
 		return false
@@ -28,9 +31,10 @@ func (c call) readsForge() bool {
 	var reads bool
 	switch noun {
 	case "api":
-		mayBeOption := slices.ContainsFunc(l.operands, func(w word) bool { return strings.HasPrefix(w.Text, shellscan.Hole) })
+		mayBeOption := slices.ContainsFunc(l.operands, startsUnknown)
 		overrides := strings.Contains(strings.ToLower(shellscan.Join(l.values("-H --header"), " ").Text), "override")
-		reads = !mayBeOption && !overrides && !l.has("-f --raw-field -F --field --input") && !changesState(l.values("-X --method"))
+		hasBody := l.has("-f --raw-field -F --field --input")
+		reads = !mayBeOption && !overrides && !hasBody && !changesState(l.values("-X --method"))
 	case "search", "status", "help":
 		reads = true
 	case "auth":

@@ -35,8 +35,9 @@ func restoring(program string) []string {
 }
 
 // These options fetch from another source than the project's, or install beyond it.
-const leavesProject = `-g --global --location --registry -i --index --index-url --extra-index-url --default-index --find-links --source
-	--system --user --break-system-packages --target --root --with-deps --config-settings --userconfig --proxy --upgrade-package --git -from-module`
+const leavesProject = "-g --global --location --registry -i --index --index-url --extra-index-url " +
+	"--default-index --find-links --source\n\t--system --user --break-system-packages --target --root " +
+	"--with-deps --config-settings --userconfig --proxy --upgrade-package --git -from-module"
 
 func (c call) restoresDependencies() bool {
 	verbs := restoring(c.name)
@@ -47,10 +48,14 @@ func (c call) restoresDependencies() bool {
 		return false
 	}
 	u := usage{
-		text: `--filter -F -w --workspace --python -p --extra --extras -E --group -G --with --without --only --no-group --only-group --package
-			--omit --include --audit-level --loglevel --network-timeout -j --jobs --retry -t --hook-type --resolution`,
-		read: "-r --requirement -c --constraint --manifest-path", write: "-o --output-file", chdir: "--prefix -C --dir --cwd --directory --project",
-		runs: "--script-shell --node-options", single: verbs[0] == "init",
+		text: `--filter -F -w --workspace --python -p --extra --extras -E --group -G --with --without --only
+			--no-group --only-group --package --omit --include --audit-level --loglevel --network-timeout -j
+			--jobs --retry -t --hook-type --resolution`,
+		read:   "-r --requirement -c --constraint --manifest-path",
+		write:  "-o --output-file",
+		chdir:  "--prefix -C --dir --cwd --directory --project",
+		runs:   "--script-shell --node-options",
+		single: verbs[0] == "init",
 	}
 	l := u.parse(c.args)
 	isElsewhere := func(o option) bool {
@@ -89,6 +94,6 @@ func (c call) restoresDependencies() bool {
 
 // isProjectPath tells a file or a folder from the name of a package.
 func isProjectPath(w word) bool {
-	isFile := slices.ContainsFunc([]string{".txt", ".in", ".toml", ".whl", ".sln", ".csproj"}, func(ending string) bool { return strings.HasSuffix(w.Text, ending) })
+	isFile := hasAnySuffix(w.Text, ".txt", ".in", ".toml", ".whl", ".sln", ".csproj")
 	return w.Bounded() && !strings.ContainsAny(w.Text, ":@") && (strings.HasPrefix(w.Text, ".") || isFile)
 }

@@ -32,14 +32,18 @@ func (c call) noteRemoved(files ...word) {
 		c.removed = map[string]bool{}
 	}
 	for _, file := range files {
-		if c.affords(len(c.cmd.Dir.Text)) {
+		if c.spend(len(c.cmd.Dir.Text)) {
 			c.removed[path.Clean(file.In(c.cmd.Dir).Text)] = true
 		}
 	}
 }
 
 func (c call) copy() word {
-	u := usage{text: "-m --mode -o --owner -g --group -S --suffix", write: "-t --target-directory", runs: "--strip-program"}
+	u := usage{
+		text:  "-m --mode -o --owner -g --group -S --suffix",
+		write: "-t --target-directory",
+		runs:  "--strip-program",
+	}
 	l := u.parse(c.args)
 	u.apply(c, l)
 	for _, mode := range l.values("-m --mode") {
@@ -55,12 +59,12 @@ func (c call) copy() word {
 	case n > 0:
 		sources, targets = sources[:max(1, n-1)], sources[n-1:]
 	}
-	links := c.name == "ln" || c.name == "cp" && l.has("-s -l --symbolic-link --link")
+	links := c.name == "ln" || (c.name == "cp" && l.has("-s -l --symbolic-link --link"))
 	symbolic, keepsFolders := l.has("-s --symbolic") && !l.has("-r"), l.has("--parents")
 	for _, target := range targets {
 		c.touch(Write, target)
 		for _, source := range sources {
-			if !c.affords(len(c.Programs) / 16) {
+			if !c.spend(len(c.Programs) / 16) {
 				return word{}
 			}
 			if keepsFolders {
@@ -80,7 +84,8 @@ func (c call) copyOne(source, target word, link, symbolic bool) {
 		landing, folder = inside, target
 	}
 	// In a folder, even one that this script makes, the source's own name decides what is written.
-	mayBeFolder := landing == inside || !target.Known() || slices.ContainsFunc(c.Programs, func(p Program) bool { return p.Name == "mkdir" })
+	isMkdir := func(p Program) bool { return p.Name == "mkdir" }
+	mayBeFolder := landing == inside || !target.Known() || slices.ContainsFunc(c.Programs, isMkdir)
 	if mayBeFolder && path.Base(source.Text) != ".." {
 		c.touch(Write, inside)
 	}
@@ -110,7 +115,8 @@ func (c call) chmod() word {
 			_, reference, _ = strings.Cut(reference, "=")
 			c.touch(Look, arg.With(reference))
 			modeSeen = true
-		case strings.HasPrefix(arg.Text, "--"), strings.HasPrefix(arg.Text, "-") && strings.Trim(arg.Text, "-Rcfvh") == "":
+		case strings.HasPrefix(arg.Text, "--"),
+			strings.HasPrefix(arg.Text, "-") && strings.Trim(arg.Text, "-Rcfvh") == "":
 		case !modeSeen:
 			c.mode(arg)
 			modeSeen = true
@@ -159,8 +165,11 @@ func (c call) dd() word {
 
 func (c call) tar() word {
 	u := usage{
-		text: "-f --file -b --exclude --strip-components --owner --group --mtime --sort", read: "-X --exclude-from", chdir: "-C --directory",
-		runs: "-I --use-compress-program --to-command --checkpoint-action --rsh-command -F --info-script --new-volume-script -T --files-from --transform --xform",
+		text:  "-f --file -b --exclude --strip-components --owner --group --mtime --sort",
+		read:  "-X --exclude-from",
+		chdir: "-C --directory",
+		runs: "-I --use-compress-program --to-command --checkpoint-action --rsh-command -F --info-script " +
+			"--new-volume-script -T --files-from --transform --xform",
 	}
 	args := c.args
 	if len(args) > 0 && !strings.HasPrefix(args[0].Text, "-") {

@@ -8,8 +8,8 @@ import (
 	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
 )
 
-const findTests = `-type -xtype -maxdepth -mindepth -size -mtime -mmin -atime -amin -ctime -cmin -perm -user -group -links -newermt
-	-regex -iregex -regextype -lname -printf -fstype -inum -uid -gid`
+const findTests = `-type -xtype -maxdepth -mindepth -size -mtime -mmin -atime -amin -ctime -cmin -perm -user -group
+	-links -newermt -regex -iregex -regextype -lname -printf -fstype -inum -uid -gid`
 
 // A search is what one find command asks for.
 type search struct {

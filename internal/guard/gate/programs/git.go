@@ -10,28 +10,36 @@ import (
 )
 
 const (
-	gitLooks = `status ls-files ls-tree rev-parse rev-list describe check-ignore check-attr merge-base name-rev shortlog show-ref for-each-ref
-		count-objects symbolic-ref cherry fsck version help var show-branch verify-commit verify-tag`
+	gitLooks = `status ls-files ls-tree rev-parse rev-list describe check-ignore check-attr merge-base name-rev
+		shortlog show-ref for-each-ref count-objects symbolic-ref cherry fsck version help var show-branch
+		verify-commit verify-tag`
 	gitReads   = "log show diff blame annotate grep cat-file whatchanged range-diff diff-tree diff-files diff-index"
-	gitChanges = `add stage commit merge rebase cherry-pick revert reset stash tag branch switch notes reflog gc repack bisect format-patch archive bundle
-		apply am hash-object update-index update-ref write-tree commit-tree read-tree sparse-checkout rerere lfs remote submodule
-		fetch pull push clone ls-remote`
+	gitChanges = `add stage commit merge rebase cherry-pick revert reset stash tag branch switch notes reflog gc
+		repack bisect format-patch archive bundle apply am hash-object update-index update-ref write-tree
+		commit-tree read-tree sparse-checkout rerere lfs remote submodule fetch pull push clone ls-remote`
 	gitWrites      = "checkout restore mv rm clean init worktree"
 	gitSubcommands = gitLooks + " " + gitReads + " " + gitChanges + " " + gitWrites + " config"
 	// Settings that name no program, file or host. Any other may.
-	gitPlainSettings = `user.name user.email color.ui core.autocrlf core.quotepath core.filemode core.ignorecase commit.gpgsign tag.gpgsign init.defaultbranch
-		pull.rebase pull.ff push.default push.autosetupremote merge.conflictstyle diff.renames diff.algorithm advice.detachedhead gc.auto log.date`
+	gitPlainSettings = `user.name user.email color.ui core.autocrlf core.quotepath core.filemode core.ignorecase
+		commit.gpgsign tag.gpgsign init.defaultbranch pull.rebase pull.ff push.default push.autosetupremote
+		merge.conflictstyle diff.renames diff.algorithm advice.detachedhead gc.auto log.date`
 )
 
 var gitUsage = usage{
-	text: `-m --message --format --pretty --grep --author --committer --since --until --after --before --date -S -G -L -e --sort --exclude --glob
-		--trailer --prefix --src-prefix --dst-prefix --word-diff-regex`,
+	text: `-m --message --format --pretty --grep --author --committer --since --until --after --before --date -S -G
+		-L -e --sort --exclude --glob --trailer --prefix --src-prefix --dst-prefix --word-diff-regex`,
 	read: "-F --file --contents", write: "--output --output-directory --directory --separate-git-dir",
-	runs: "--exec --upload-pack --receive-pack --extcmd --open-files-in-pager --template --unsafe-paths --pathspec-from-file --config",
+	runs: "--exec --upload-pack --receive-pack --extcmd --open-files-in-pager --template " +
+		"--unsafe-paths --pathspec-from-file --config",
 }
 
 func (c call) git() word {
-	global := usage{text: "-c --namespace", chdir: "-C --work-tree", runs: "--exec-path --config-env --git-dir", ordered: true}
+	global := usage{
+		text:    "-c --namespace",
+		chdir:   "-C --work-tree",
+		runs:    "--exec-path --config-env --git-dir",
+		ordered: true,
+	}
 	l := global.parse(c.args)
 	c = global.apply(c, l)
 	for _, setting := range l.values("-c") {
@@ -50,7 +58,8 @@ func (c call) git() word {
 		c.startsRoutine("git", gitWithoutText(l.operands))
 		return c.gitSubcommand()
 	}
-	if matched := c.starts("git", c.withoutLease(gitWithoutText(l.operands))); !matched && !listed(gitSubcommands, c.name) {
+	matched := c.starts("git", c.withoutLease(gitWithoutText(l.operands)))
+	if !matched && !listed(gitSubcommands, c.name) {
 		c.Programs[len(c.Programs)-1].Unknown = true // an alias may be any command
 		return builder.follow(c)
 	}
@@ -66,7 +75,8 @@ func gitWithoutText(args []word) []word {
 	}
 	kept := args[:1:1]
 	for i := 1; i < len(args); i++ {
-		if listed("--message --grep", args[i].Text) || args[i].Text == "-m" && listed("commit tag stash merge notes", args[0].Text) {
+		isMessage := args[i].Text == "-m" && listed("commit tag stash merge notes", args[0].Text)
+		if isMessage || listed("--message --grep", args[i].Text) {
 			i++
 			continue
 		}
@@ -94,8 +104,7 @@ func (c call) gitSubcommand() word {
 	u.apply(c, l)
 	files := u.files(c, l)
 	verb := firstText(files)
-	// A word that starts with what is not known could be any option.
-	c.meetsIf(slices.ContainsFunc(files, func(w word) bool { return strings.HasPrefix(w.Text, shellscan.Hole) }), rules.UnknownPath)
+	c.meetsIf(slices.ContainsFunc(files, startsUnknown), rules.UnknownPath)
 	switch {
 	case c.name == "config":
 		c.gitConfig(l)
@@ -119,7 +128,9 @@ func (c call) gitSubcommand() word {
 	case listed("remote branch tag switch reset", c.name), l.has("--cached --staged") && !l.has("-W --worktree"):
 		c.touch(Write, shellscan.Literal("."))
 	case listed(gitWrites, c.name), c.name == "bundle":
-		everything := slices.ContainsFunc(files, func(w word) bool { return w.Text != "" && listed(". : *", path.Clean(w.Text)) })
+		everything := slices.ContainsFunc(files, func(w word) bool {
+			return w.Text != "" && listed(". : *", path.Clean(w.Text))
+		})
 		c.meetsIf(everything && !listed("init clean mv", c.name), rules.DiscardWork)
 		c.meetsIf(c.overwritesChanges(l, files), rules.LoseWork)
 		c.touch(Write, append(files, shellscan.Literal("."))...)
@@ -142,7 +153,8 @@ func gitOnlyLists(subcommand, verb string, l line) bool {
 
 func (c call) gitConfig(l line) {
 	operands := l.operands
-	writes := len(operands) > 1 && !l.has("--get --get-all --get-regexp") || l.has("--unset --unset-all -e --edit --remove-section")
+	sets := len(operands) > 1 && !l.has("--get --get-all --get-regexp")
+	writes := sets || l.has("--unset --unset-all -e --edit --remove-section")
 	if len(operands) > 0 && listed("get list set unset edit", operands[0].Text) {
 		writes, operands = !listed("get list", operands[0].Text), operands[1:]
 	}
@@ -179,9 +191,13 @@ func (c call) gitOutput(l line, files []word) word {
 	switch {
 	case c.name == "rev-parse" && l.has("--show-toplevel"):
 		return shellscan.Literal(c.Workspace + "\n")
-	case c.name == "rev-parse" && len(files) == 1 && isRevision(files[0]), listed("describe merge-base", c.name), l.has("--show-current --count"):
+	case c.name == "rev-parse" && len(files) == 1 && isRevision(files[0]),
+		listed("describe merge-base", c.name),
+		l.has("--show-current --count"):
 		return tokenLine
-	case c.name == "ls-files" && !l.has("-s --stage --format"), c.name == "diff" && l.has("--name-only"), c.name == "grep" && l.has("-l"):
+	case c.name == "ls-files" && !l.has("-s --stage --format"),
+		c.name == "diff" && l.has("--name-only"),
+		c.name == "grep" && l.has("-l"):
 		names := []string{"*"}
 		if c.name == "ls-files" && len(files) > 0 {
 			names = nil

@@ -25,7 +25,7 @@ func (c call) inlineShell(script word, args []word) word {
 // shell reads a file that is run with no interpreter named, so its first line chooses one.
 func (c call) shell(code word, args []word) word {
 	switch first, _, _ := strings.Cut(code.Text, "\n"); {
-	case !strings.HasPrefix(first, "#!") || strings.HasSuffix(first, "/sh") || strings.HasSuffix(first, "bash") || strings.HasSuffix(first, " sh"):
+	case !strings.HasPrefix(first, "#!") || hasAnySuffix(first, "/sh", "bash", " sh"):
 		return c.cmd.Shell(code, args)
 	case strings.Contains(first, "python"):
 		return c.scanned(codescan.Python)(code, args)
@@ -45,7 +45,8 @@ func (c call) script(operands []word, interpret func(word, []word) word) word {
 	if len(operands) == 0 {
 		operands = []word{standardInput}
 	}
-	if code, given := c.content(operands[0]); given && (operands[0].Text == "-" || strings.HasPrefix(operands[0].Text, "/dev/")) {
+	code, given := c.content(operands[0])
+	if given && isStream(operands[0]) {
 		if code.Text == "" { // it would wait for commands that the gate never sees
 			code = shellscan.Unknown()
 		}
@@ -65,7 +66,8 @@ func (c call) shellProgram() word {
 	l := u.parse(c.args)
 	u.apply(c, l)
 	isUnusual := func(setting word) bool { return !listed("pipefail errexit nounset xtrace", setting.Text) }
-	if l.has("-k -P") || slices.ContainsFunc(l.values("-o"), isUnusual) || strings.HasPrefix(firstText(l.operands), "+") {
+	unsetsOption := strings.HasPrefix(firstText(l.operands), "+")
+	if l.has("-k -P") || slices.ContainsFunc(l.values("-o"), isUnusual) || unsetsOption {
 		c.Opaque(shellscan.Unknown()) // these change how the script is read
 	}
 	switch {
@@ -97,7 +99,7 @@ func Code(source string, scan func(string) codescan.Findings, at Place) (Effects
 
 func (c call) scanned(scan func(string) codescan.Findings) func(word, []word) word {
 	return func(code word, _ []word) word {
-		if !c.affords(len(code.Text)) || !code.Known() {
+		if !c.spend(len(code.Text)) || !code.Known() {
 			return c.unreadable(code, nil)
 		}
 		c.code(scan(code.Text), c.cmd.Dir)
@@ -113,8 +115,12 @@ func (r *reader) code(found codescan.Findings, dir word) {
 		found bool
 		rule  *rules.Rule
 	}{
-		{found.Unreadable, rules.UnknownCode}, {found.Spawns, rules.CodeSpawns}, {found.Evaluates, rules.CodeEvaluates},
-		{found.Reflects, rules.CodeReflects}, {found.Connects, rules.CodeConnects}, {found.Spawns && found.Sockets, rules.ReverseShell},
+		{found.Unreadable, rules.UnknownCode},
+		{found.Spawns, rules.CodeSpawns},
+		{found.Evaluates, rules.CodeEvaluates},
+		{found.Reflects, rules.CodeReflects},
+		{found.Connects, rules.CodeConnects},
+		{found.Spawns && found.Sockets, rules.ReverseShell},
 		{found.UnknownPath, rules.UnknownPath},
 	} {
 		if finding.found {
@@ -172,11 +178,13 @@ func (c call) python() word {
 func (c call) pythonModule(args []word) word {
 	module := args[0]
 	c.args = args[1:]
+	const unreadableModules = "timeit pdb code pty runpy asyncio webbrowser ftplib smtplib telnetlib urllib.request"
 	switch _, known := catalogue()[module.Text]; {
-	case !module.Known(), listed("timeit pdb code pty runpy asyncio webbrowser ftplib smtplib telnetlib urllib.request", module.Text):
+	case !module.Known(), listed(unreadableModules, module.Text):
 		return c.unreadable(module, nil)
 	case listed("http.server SimpleHTTPServer", module.Text):
-		if bind := (usage{text: "-b --bind"}).parse(c.args).values("-b --bind"); len(bind) != 1 || !listed("127.0.0.1 localhost ::1", bind[0].Text) {
+		bind := (usage{text: "-b --bind"}).parse(c.args).values("-b --bind")
+		if len(bind) != 1 || !listed("127.0.0.1 localhost ::1", bind[0].Text) {
 			c.meets(rules.Serve)
 		}
 	case listed("cProfile profile", module.Text):
@@ -223,7 +231,8 @@ func (c call) node() word {
 		return builder.follow(c)
 	}
 	// What looks like a script may be the value of an option that is not known, with inline code still to come.
-	if len(l.options) > 0 && len(l.operands) > 0 && !strings.Contains(l.operands[0].Text, ".") && u.parse(l.operands[1:]).has(inline) {
+	mayBeValue := len(l.options) > 0 && len(l.operands) > 0 && !strings.Contains(l.operands[0].Text, ".")
+	if mayBeValue && u.parse(l.operands[1:]).has(inline) {
 		return c.unreadable(shellscan.Unknown(), nil)
 	}
 	return c.script(l.operands, interpret)

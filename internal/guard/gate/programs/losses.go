@@ -14,16 +14,18 @@ import (
 
 const (
 	// The operands of these are the names of the project's own tasks.
-	taskRunners = `make gmake just task mage rake rails npm pnpm yarn bun deno composer mix gradle gradlew mvn mvnw sbt ant lein cargo
-		mise nox tox hatch pdm rye pipenv poe invoke inv doit pixi turbo nx lerna moon rush gulp grunt bazel earthly fastlane melos devbox`
+	taskRunners = `make gmake just task mage rake rails npm pnpm yarn bun deno composer mix gradle gradlew mvn mvnw
+		sbt ant lein cargo mise nox tox hatch pdm rye pipenv poe invoke inv doit pixi turbo nx lerna moon rush
+		gulp grunt bazel earthly fastlane melos devbox`
 	// A name that begins with one of these only examines what it goes on to name.
 	examines = "test tests lint check verify validate bench e2e nextest clippy"
 	// With one of these, "release" is a kind of build.
 	buildWords = "build assemble bundle compile test check lint notes changelog verify"
 
-	databaseWords = `db database migrate migration migrations schema ecto doctrine alembic flyway goose dbmate knex sqlx diesel liquibase
-		supabase prisma drizzle typeorm sequelize atlas aerich dbt`
-	resetWords = "reset drop down downgrade rollback fresh refresh wipe flush purge revert undo redo nuke truncate zero destroy recreate"
+	databaseWords = `db database migrate migration migrations schema ecto doctrine alembic flyway goose dbmate knex
+		sqlx diesel liquibase supabase prisma drizzle typeorm sequelize atlas aerich dbt`
+	resetWords = "reset drop down downgrade rollback fresh refresh wipe flush purge revert undo " +
+		"redo nuke truncate zero destroy recreate"
 )
 
 // nameWords splits db:reset, reset_db and resetDb alike.
@@ -63,21 +65,28 @@ func resetsDatabase(names []string) bool {
 			return false
 		}
 		// These two verbs are harmless unless they are joined to a database's name.
-		if hasAny(own, "clean clear load") && hasAny(own, "db database flyway schema fixtures") && !hasAny(own, "cache") {
+		namesDatabase := hasAny(own, "db database flyway schema fixtures")
+		if namesDatabase && hasAny(own, "clean clear load") && !hasAny(own, "cache") {
 			return true
 		}
 		words = append(words, own...)
 	}
+	if hasAny(words, databaseWords) && hasAny(words, resetWords) {
+		return true
+	}
+	if hasAny(words, "resetdb dropdb") {
+		return true
+	}
 	phrase := strings.Join(words, " ") + " "
-	return (hasAny(words, databaseWords) && hasAny(words, resetWords)) ||
-		strings.Contains(phrase, "database update 0 ") || strings.Contains(phrase, "flyway clean ") || hasAny(words, "resetdb dropdb")
+	return strings.Contains(phrase, "database update 0 ") || strings.Contains(phrase, "flyway clean ")
 }
 
 // plainNames leaves out the operands that are files or settings.
 func plainNames(operands []word) []string {
 	var names []string
 	for _, operand := range operands[:min(len(operands), 16)] {
-		isFile := strings.Contains(operand.Text, "/") || listed(".py .js .ts .rb .go .sql .json .yml .yaml .toml .md .sh", path.Ext(operand.Text))
+		const extensions = ".py .js .ts .rb .go .sql .json .yml .yaml .toml .md .sh"
+		isFile := strings.Contains(operand.Text, "/") || listed(extensions, path.Ext(operand.Text))
 		if !isFile && !strings.ContainsAny(operand.Text, "= ") {
 			names = append(names, operand.Text)
 		}
@@ -89,8 +98,11 @@ func plainNames(operands []word) []string {
 func isDryRun(args []word) bool {
 	all := texts(args)
 	at := slices.Index(all, "--dry-run")
-	isUndone := slices.ContainsFunc(all, func(arg string) bool { return arg == "--no-dry-run" || strings.HasPrefix(arg, "--dry-run=") })
-	isValue := at > 0 && listed("--tag --otp --registry --access --token -m --message -o --push-option -p --package", all[at-1])
+	isUndone := slices.ContainsFunc(all, func(arg string) bool {
+		return arg == "--no-dry-run" || strings.HasPrefix(arg, "--dry-run=")
+	})
+	const takeValues = "--tag --otp --registry --access --token -m --message -o --push-option -p --package"
+	isValue := at > 0 && listed(takeValues, all[at-1])
 	return at >= 0 && !isUndone && !isValue && (at == len(all)-1 || all[at+1] != "false")
 }
 
@@ -99,15 +111,20 @@ func (c call) judgeTargets(l line) {
 	names := plainNames(l.operands)
 	losesData := len(l.values("--accept-data-loss --force-reset")) > 0
 	c.meetsIf(losesData || resetsDatabase(append([]string{c.name}, names...)), rules.ResetDatabase)
-	if listed("semantic-release release-it np gh-pages", c.name) || (c.name == "changeset" && slices.Contains(names, "publish")) {
+	publishesChangeset := c.name == "changeset" && slices.Contains(names, "publish")
+	if publishesChangeset || listed("semantic-release release-it np gh-pages", c.name) {
 		c.meetsIf(!isDryRun(c.args), rules.ReleaseScript)
 	}
-	if !listed(taskRunners, c.name) || isDryRun(c.args) || (listed("make gmake just", c.name) && slices.Contains(texts(c.args), "-n")) {
+	if !listed(taskRunners, c.name) || isDryRun(c.args) {
+		return
+	}
+	if listed("make gmake just", c.name) && slices.Contains(texts(c.args), "-n") {
 		return
 	}
 	// make runs each operand. For the others, what follows a test or a build is its argument.
+	runsEachOperand := listed("make gmake rake gradle gradlew mvn mvnw", c.name)
 	for _, name := range names {
-		if !listed("make gmake rake gradle gradlew mvn mvnw", c.name) && listed(examines+" build add install why ls list", name) {
+		if !runsEachOperand && listed(examines+" build add install why ls list", name) {
 			return
 		}
 		if c.name == "cargo" && name == "run" {
@@ -120,7 +137,8 @@ func (c call) judgeTargets(l line) {
 // judgeScriptName looks at the name of a file that is run, and at its subcommand.
 func (c call) judgeScriptName(file word, args []word) {
 	name := strings.TrimSuffix(path.Base(file.Text), path.Ext(file.Text))
-	if words := nameWords(name); len(words) == 0 || listed(examines, words[0]) || listed("test spec", words[len(words)-1]) {
+	words := nameWords(name)
+	if len(words) == 0 || listed(examines, words[0]) || listed("test spec", words[len(words)-1]) {
 		return
 	}
 	if _, isTool := catalogue()[name]; isTool || isDryRun(args) || slices.Contains(texts(args), "--help") {
@@ -142,14 +160,16 @@ func (c call) overwritesChanges(l line, files []word) bool {
 		return true
 	case c.name != "checkout" || l.has("-b -B -t --track --orphan --detach"):
 		return false
-	case len(files) > 1, len(files) == 1 && slices.Contains(c.args, shellscan.Literal("--")) && c.args[len(c.args)-1].Text != "--":
+	case len(files) > 1:
+		return true
+	case len(files) == 1 && slices.Contains(c.args, shellscan.Literal("--")) && c.args[len(c.args)-1].Text != "--":
 		return true
 	}
 	return len(files) == 1 && (files[0].Glob || c.exists(files[0].In(c.cmd.Dir)))
 }
 
 func (r *reader) exists(file word) bool {
-	return r.Exists != nil && file.Known() && r.affords(pathWork(file.Text)) && r.Exists(file.Text)
+	return r.Exists != nil && file.Known() && r.spend(pathWork(file.Text)) && r.Exists(file.Text)
 }
 
 // mayNameTask is true for an operand that chooses what a task runner does, and is no argument of that.
@@ -157,6 +177,7 @@ func (c call) mayNameTask(operand word) bool {
 	if listed("make gmake rake gradle gradlew", c.name) {
 		return true
 	}
-	isFirst := slices.Index(c.args, operand) == 0 || (slices.Index(c.args, operand) == 1 && strings.HasPrefix(c.args[0].Text, "run"))
+	at := slices.Index(c.args, operand)
+	isFirst := at == 0 || (at == 1 && strings.HasPrefix(c.args[0].Text, "run"))
 	return listed(taskRunners, c.name) && (isFirst || strings.HasPrefix(firstText(c.args), "-"))
 }

@@ -22,7 +22,9 @@ func (c call) ps() word {
 // kill is free only for the script's own jobs.
 func (c call) kill() word {
 	for i, arg := range c.args {
-		isSignal := i == 0 && strings.HasPrefix(arg.Text, "-") && len(c.args) > 1 || i == 1 && c.args[0].Text == "-s"
+		isSignalOption := i == 0 && strings.HasPrefix(arg.Text, "-") && len(c.args) > 1
+		isSignalName := i == 1 && c.args[0].Text == "-s"
+		isSignal := isSignalOption || isSignalName
 		isOwnJob := arg.Text == shellscan.LastJob || strings.HasPrefix(arg.Text, "%")
 		if !isSignal && !isOwnJob && !listed("-0 -l", c.args[0].Text) {
 			c.meets(rules.ControlMachine)
@@ -63,13 +65,17 @@ func (c call) onlyReports(known bool) bool {
 	first, rest := c.args[0].Text, c.args[1:]
 	switch {
 	case len(rest) == 0 && listed("--version --help", first):
-		return known || slices.ContainsFunc(rules.Match(c.name, nil), func(rule *rules.Rule) bool { return rule.Level == rules.Ask })
+		asks := func(rule *rules.Rule) bool { return rule.Level == rules.Ask }
+		return known || slices.ContainsFunc(rules.Match(c.name, nil), asks)
 	case c.name == "crontab":
 		return first == "-l" && len(rest) == 0
 	case c.name == "kubectl":
 		return first == "version" && slices.Equal(texts(rest), []string{"--client"})
 	case c.name == "systemctl":
-		plain := !slices.ContainsFunc(rest, func(w word) bool { return !w.Known() || strings.HasPrefix(w.Text, "-") && w.Text != "--no-pager" })
+		plain := !slices.ContainsFunc(rest, func(w word) bool {
+			isOption := strings.HasPrefix(w.Text, "-") && w.Text != "--no-pager"
+			return isOption || !w.Known()
+		})
 		return plain && listed("status is-active is-enabled is-failed list-units list-timers", first)
 	}
 	return false
@@ -87,7 +93,8 @@ func (c call) sparkRemote() word {
 	}
 	l := u.parse(own)
 	u.apply(c, l)
-	if len(l.operands) > 0 && !listed("doctor list show audit version redact help status history releases", l.operands[0].Text) {
+	const readOnlyCommands = "doctor list show audit version redact help status history releases"
+	if len(l.operands) > 0 && !listed(readOnlyCommands, l.operands[0].Text) {
 		c.Changes = true
 	}
 	if !shellscan.Join(l.operands, " ").Bounded() {

@@ -38,7 +38,17 @@ func Fetch(address string, sends bool, at Place) Effects {
 
 func (c call) fetch(address word, sends bool) { c.url(address, c.cmd.Dir, sends) }
 
-var ports = map[string]string{"http": "80", "ws": "80", "https": "443", "wss": "443", "ssh": "22", "git+ssh": "22", "git+https": "443", "git": "9418", "ftp": "21"}
+var ports = map[string]string{
+	"http":      "80",
+	"ws":        "80",
+	"https":     "443",
+	"wss":       "443",
+	"ssh":       "22",
+	"git+ssh":   "22",
+	"git+https": "443",
+	"git":       "9418",
+	"ftp":       "21",
+}
 
 func (r *reader) url(address, dir word, sends bool) {
 	scheme, rest, explicit := strings.Cut(address.Text, "://")
@@ -70,40 +80,54 @@ func (r *reader) connect(authority word, port string, sends bool) {
 	if name, given, err := net.SplitHostPort(host); err == nil {
 		host, port = name, given
 	}
-	r.Connections = append(r.Connections, Connection{Host: strings.Trim(host, "[]"), Port: port, Sends: sends || !authority.Bounded()})
+	sends = sends || !authority.Bounded()
+	r.Connections = append(r.Connections, Connection{Host: strings.Trim(host, "[]"), Port: port, Sends: sends})
 }
 
 func (c call) curl() word {
-	data := "-d --data --data-raw --data-ascii --data-binary --data-urlencode --json -F --form --form-string --url-query"
+	data := "-d --data --data-raw --data-ascii --data-binary --data-urlencode --json " +
+		"-F --form --form-string --url-query"
 	u := usage{
-		text: data + ` -H --header -X --request -o --output --url -A --user-agent -e --referer -u --user -m --max-time --connect-timeout --retry
-			--retry-delay -w --write-out -r --range -C --max-redirs --proto --limit-rate`,
-		read: "-T --upload-file -b --cookie --cacert -E --cert --key --netrc-file", write: "-D --dump-header -c --cookie-jar --trace --trace-ascii --stderr --output-dir",
-		runs: "-K --config -x --proxy --preproxy --socks4 --socks5 --socks5-hostname --resolve --connect-to --unix-socket --abstract-unix-socket --doh-url --variable",
+		text: data + `-H --header -X --request -o --output --url -A --user-agent -e --referer -u --user -m
+			--max-time --connect-timeout --retry --retry-delay -w --write-out -r --range -C --max-redirs --proto
+			--limit-rate`,
+		read:  "-T --upload-file -b --cookie --cacert -E --cert --key --netrc-file",
+		write: "-D --dump-header -c --cookie-jar --trace --trace-ascii --stderr --output-dir",
+		runs: "-K --config -x --proxy --preproxy --socks4 --socks5 --socks5-hostname --resolve --connect-to " +
+			"--unix-socket --abstract-unix-socket --doh-url --variable",
 	}
 	l := u.parse(c.args)
 	u.apply(c, l)
 	c.meetsIf(l.has("-n --netrc"), rules.CredentialRead)
 	values := l.values(data + " -H --header -A --user-agent -e --referer -u --user -w --write-out")
 	for _, value := range values {
-		if at := strings.IndexAny(value.Text, "@<"); at == 0 || at > 0 && !strings.ContainsAny(value.Text[:at], ` {:"`) {
+		at := strings.IndexAny(value.Text, "@<")
+		namesFile := at >= 0 && !strings.ContainsAny(value.Text[:at], ` {:"`)
+		if namesFile {
 			name, _, _ := strings.Cut(value.Text[at+1:], ";")
 			c.touch(Read, value.With(name))
 		}
 	}
-	sends := l.has(data+" -T --upload-file") || !shellscan.Join(values, "").Bounded() || changesState(l.values("-X --request"))
+	hasBody := l.has(data + " -T --upload-file")
+	sends := hasBody || !shellscan.Join(values, "").Bounded() || changesState(l.values("-X --request"))
 	addresses := append(l.operands, l.values("--url")...)
 	return c.transfer(addresses, l.values("-o --output"), l.has("-O --remote-name --remote-name-all"), sends)
 }
 
 func changesState(methods []word) bool {
-	return slices.ContainsFunc(methods, func(method word) bool { return !listed("GET HEAD OPTIONS", strings.ToUpper(method.Text)) })
+	return slices.ContainsFunc(methods, func(method word) bool {
+		return !listed("GET HEAD OPTIONS", strings.ToUpper(method.Text))
+	})
 }
 
 func (c call) wget() word {
 	u := usage{
-		text: "-O --output-document --post-data --body-data --method --header -U --user-agent -T --timeout -t --tries -l", chdir: "-P --directory-prefix",
-		read: "--post-file --body-file --load-cookies", write: "-o -a --output-file --save-cookies", runs: "-e --execute --config -i --input-file --use-askpass",
+		text: "-O --output-document --post-data --body-data --method --header -U " +
+			"--user-agent -T --timeout -t --tries -l",
+		chdir: "-P --directory-prefix",
+		read:  "--post-file --body-file --load-cookies",
+		write: "-o -a --output-file --save-cookies",
+		runs:  "-e --execute --config -i --input-file --use-askpass",
 	}
 	l := u.parse(c.args)
 	inside, files := u.apply(c, l), l.values("-O --output-document")
@@ -153,7 +177,7 @@ func (c call) remoteSession() word {
 	l := u.parse(c.args)
 	u.apply(c, l)
 	c.meets(rules.RemoteService)
-	if len(l.operands) == 0 || !u.ordered && l.has("-l") {
+	if len(l.operands) == 0 || (!u.ordered && l.has("-l")) {
 		return download
 	}
 	port := cmp.Or(firstText(l.values("-p -P")), "22")
@@ -168,8 +192,10 @@ func (c call) remoteCopy() word {
 	u := usage{text: "-P -c -l", read: "-i", runs: sshUsage.runs}
 	if c.name == "rsync" {
 		u = usage{
-			text: "--exclude --include --chmod", read: "--exclude-from --password-file", write: "--log-file --backup-dir --write-batch",
-			runs: "-e -M --remote-option --rsh --rsync-path --files-from --daemon",
+			text:  "--exclude --include --chmod",
+			read:  "--exclude-from --password-file",
+			write: "--log-file --backup-dir --write-batch",
+			runs:  "-e -M --remote-option --rsh --rsync-path --files-from --daemon",
 		}
 	}
 	l := u.parse(c.args)
@@ -213,7 +239,14 @@ func (c call) lookUp() word {
 }
 
 func (c call) openssl() word {
-	u := usage{operands: Read, single: true, text: "-connect -subj -addext", read: "-in -key -inkey", write: "-out -keyout", runs: "-engine -provider -config"}
+	u := usage{
+		operands: Read,
+		single:   true,
+		text:     "-connect -subj -addext",
+		read:     "-in -key -inkey",
+		write:    "-out -keyout",
+		runs:     "-engine -provider -config",
+	}
 	l := u.parse(c.args)
 	switch firstText(l.operands) {
 	case "s_server":

@@ -29,7 +29,11 @@ func listed(list, name string) bool {
 
 // spells also takes a shortened long option, as GNU programs and git do.
 func spells(list, name string) bool {
-	return listed(list, name) || len(name) > 2 && name[1] == '-' && strings.Contains(" "+list, " "+name)
+	if listed(list, name) {
+		return true
+	}
+	isLong := len(name) > 2 && name[1] == '-'
+	return isLong && strings.Contains(" "+list, " "+name)
 }
 
 type option struct {
@@ -49,7 +53,9 @@ func (l line) has(names string) bool {
 
 // shortens reports whether one of these options is cut short, which values does not follow.
 func (l line) shortens(names string) bool {
-	return slices.ContainsFunc(l.options, func(o option) bool { return spells(names, o.name) && !listed(names, o.name) })
+	return slices.ContainsFunc(l.options, func(o option) bool {
+		return spells(names, o.name) && !listed(names, o.name)
+	})
 }
 
 func (l line) values(names string) []word {
@@ -76,7 +82,11 @@ type usage struct {
 }
 
 func (u usage) takesValue(name string) bool {
-	return listed(u.text, name) || listed(u.read, name) || listed(u.write, name) || listed(u.chdir, name) || listed(u.runs, name)
+	return listed(u.text, name) ||
+		listed(u.read, name) ||
+		listed(u.write, name) ||
+		listed(u.chdir, name) ||
+		listed(u.runs, name)
 }
 
 func (u usage) parse(args []word) line {
@@ -96,7 +106,8 @@ func (u usage) parse(args []word) line {
 			continue
 		}
 		var open bool
-		if l.options, open = u.split(l.options, arg); open && i+1 < len(args) {
+		l.options, open = u.split(l.options, arg)
+		if open && i+1 < len(args) {
 			i++
 			l.options[len(l.options)-1].value = args[i]
 		}
@@ -111,7 +122,7 @@ const maxCluster = 128
 func (u usage) split(options []option, arg word) (_ []option, open bool) {
 	text := arg.Text
 	name, value, joined := strings.Cut(text, "=")
-	if text[1] == '-' || u.takesValue(name) || u.single && !startsPath(text[2:]) {
+	if text[1] == '-' || u.takesValue(name) || (u.single && !startsPath(text[2:])) {
 		return append(options, option{name, arg.With(value)}), !joined && u.takesValue(name)
 	}
 	for i := 1; i < len(text); i++ {
@@ -192,7 +203,7 @@ func (u usage) follow(c call) word {
 // mention judges words that a program may take for anything: a path, a URL, or a setting that holds either.
 func (c call) mention(words ...word) {
 	for _, w := range words {
-		if !c.affords(len(w.Text)) {
+		if !c.spend(len(w.Text)) {
 			return
 		}
 		if c.Everyday && c.isNoPath(w) {

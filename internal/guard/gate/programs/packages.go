@@ -10,7 +10,12 @@ import (
 	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
 )
 
-var manager = usage{text: "--filter -F -w --workspace --python", chdir: "--prefix -C --dir --cwd --directory --project", runs: "-c --call --script-shell --node-options", ordered: true}
+var manager = usage{
+	text:    "--filter -F -w --workspace --python",
+	chdir:   "--prefix -C --dir --cwd --directory --project",
+	runs:    "-c --call --script-shell --node-options",
+	ordered: true,
+}
 
 func (c call) packageManager() word {
 	l := manager.parse(c.args)
@@ -25,7 +30,9 @@ func (c call) packageManager() word {
 	verb, rest := l.operands[0], l.operands[1:]
 	runsTools := listed("uv poetry pdm pipenv hatch rye", c.name)
 	switch _, isTool := catalogue()[verb.Text]; {
-	case !verb.Known(), listed("bun deno", c.name) && l.has("-e -p --eval --print"), listed("shell repl explore", verb.Text):
+	case !verb.Known(),
+		listed("bun deno", c.name) && l.has("-e -p --eval --print"),
+		listed("shell repl explore", verb.Text):
 		c.Opaque(verb)
 	case c.name == "deno" && verb.Text == "eval":
 		c.inline()
@@ -53,12 +60,14 @@ func (c call) packageManager() word {
 // installer notes the names of the packages that a command installs.
 func (c call) installer() word {
 	operands := usage{text: "-r --requirement -e"}.parse(c.args).operands
-	if at := slices.IndexFunc(operands, func(w word) bool { return listed("install i add", w.Text) }); at >= 0 && at < 2 {
+	at := slices.IndexFunc(operands, func(w word) bool { return listed("install i add", w.Text) })
+	if at >= 0 && at < 2 {
 		for _, operand := range operands[at+1:] {
 			c.Installs = append(c.Installs, packageName(operand.Text))
 		}
 	}
-	if len(operands) > 0 && listed("list ls show freeze why tree check", operands[0].Text) && c.name != "cargo" && c.name != "yarn" {
+	onlyLists := listed("list ls show freeze why tree check", firstText(operands))
+	if onlyLists && c.name != "cargo" && c.name != "yarn" {
 		return shellscan.Unknown()
 	}
 	return builder.follow(c)
@@ -82,7 +91,8 @@ func (c call) npx() word {
 	tool := l.operands[0].Text
 	_, known := catalogue()[tool]
 	isOwn := c.Everyday && (listed(developerTools, tool) || c.hasOwnCopy(tool))
-	if l.has("-y --yes -p --package") || !known && !isOwn && !l.has("--no-install --no") {
+	mayDownload := !known && !isOwn && !l.has("--no-install --no")
+	if mayDownload || l.has("-y --yes -p --package") {
 		c.meets(rules.InstallAndRun)
 	}
 	c.Builds = true

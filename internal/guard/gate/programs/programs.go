@@ -135,11 +135,14 @@ func (r *reader) meetsIf(met bool, rule *rules.Rule) {
 // These are what their names say, even as a file of the workspace. Any other such file is the project's own program.
 const keptInProjects = "gradlew mvnw manage.py rails rake spark-remote"
 
-var systemFolders = []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/usr/local/go/bin", "/opt/homebrew/bin"}
+var systemFolders = []string{
+	"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin", "/usr/local/go/bin",
+	"/opt/homebrew/bin",
+}
 
 // Command follows one program.
 func (r *reader) Command(cmd *shellscan.Command) word {
-	if !r.affords(commandWork(cmd)) {
+	if !r.spend(commandWork(cmd)) {
 		return shellscan.Unknown()
 	}
 	program := cmd.Args[0]
@@ -149,7 +152,8 @@ func (r *reader) Command(cmd *shellscan.Command) word {
 		r.Opaque(program)
 		return shellscan.Unknown()
 	}
-	if folder := path.Dir(program.Text); strings.Contains(program.Text, "/") && !slices.Contains(systemFolders, folder) {
+	folder := path.Dir(program.Text)
+	if strings.Contains(program.Text, "/") && !slices.Contains(systemFolders, folder) {
 		c.execute(program, c.args, c.shell)
 		if !path.IsAbs(folder) && !holdsTools(folder) && !listed(keptInProjects, c.name) {
 			r.Programs = append(r.Programs, Program{Name: c.name, Args: texts(c.args)})
@@ -161,12 +165,12 @@ func (r *reader) Command(cmd *shellscan.Command) word {
 }
 
 func holdsTools(folder string) bool {
-	return strings.HasSuffix(folder, "node_modules/.bin") || strings.HasSuffix(folder, "env/bin") || strings.HasSuffix(folder, "vendor/bin")
+	return hasAnySuffix(folder, "node_modules/.bin", "env/bin", "vendor/bin")
 }
 
 // follow takes ours to mean that the program's own file has been judged.
 func (c call) follow(ours bool) word {
-	if c.affords(len(c.Installs)/16) && slices.Contains(c.Installs, c.name) {
+	if c.spend(len(c.Installs)/16) && slices.Contains(c.Installs, c.name) {
 		c.meets(rules.InstallAndRun)
 	}
 	follow, known := catalogue()[c.name]
@@ -208,7 +212,8 @@ func BareName(program string) string {
 	if stem, _, dotted := strings.Cut(name, "."); dotted && (stem == "mkfs" || stem == "nc") {
 		return stem
 	}
-	if stem := strings.TrimRight(name, "0123456789.-"); listed("python pypy pip perl ruby php lua gcc g++ clang clang++", stem) {
+	stem := strings.TrimRight(name, "0123456789.-")
+	if listed("python pypy pip perl ruby php lua gcc g++ clang clang++", stem) {
 		return stem
 	}
 	return name
@@ -244,7 +249,7 @@ func (r *reader) Recursion() { r.meets(rules.DestroyMachine) }
 
 // IsDir says whether cd is sure to succeed.
 func (r *reader) IsDir(dir word) bool {
-	if !dir.Known() || !r.affords(pathWork(dir.Text)) || !r.Place.IsDir(dir.Text) {
+	if !dir.Known() || !r.spend(pathWork(dir.Text)) || !r.Place.IsDir(dir.Text) {
 		return false
 	}
 	for name := path.Clean(dir.Text); name != path.Dir(name); name = path.Dir(name) {
@@ -257,7 +262,9 @@ func (r *reader) IsDir(dir word) bool {
 
 // Redirect notes a file, or one of bash's sockets, that the shell opens.
 func (r *reader) Redirect(to shellscan.Redirect) {
-	if parts := strings.Split(path.Clean(to.Path.Text), "/"); len(parts) > 3 && parts[1] == "dev" && (parts[2] == "tcp" || parts[2] == "udp") {
+	parts := strings.Split(path.Clean(to.Path.Text), "/")
+	isSocket := len(parts) > 3 && parts[1] == "dev" && (parts[2] == "tcp" || parts[2] == "udp")
+	if isSocket {
 		r.meets(rules.ReverseShell)
 	} else if to.Write {
 		r.put(to.Path.In(to.Dir), to.Content)
@@ -267,7 +274,7 @@ func (r *reader) Redirect(to shellscan.Redirect) {
 }
 
 func (r *reader) access(how Access, file, dir word) {
-	if file.Text == "" || file.Text == "-" || !r.affords(0) {
+	if file.Text == "" || file.Text == "-" || r.overBudget() {
 		return
 	}
 	names := []string{file.Text}
@@ -276,7 +283,7 @@ func (r *reader) access(how Access, file, dir word) {
 	}
 	for _, name := range names {
 		full := file.With(name).In(dir)
-		if !r.affords(pathWork(full.Text)) {
+		if !r.spend(pathWork(full.Text)) {
 			return
 		}
 		if r.linked && strings.Contains(full.Text+"/", "/../") {
@@ -292,7 +299,8 @@ func (r *reader) put(file, content word) {
 	if content.Fetched {
 		how = Download
 	}
-	if r.access(how, file, word{}); !r.affords(0) {
+	r.access(how, file, word{})
+	if r.overBudget() {
 		return
 	}
 	if content.Known() {
@@ -316,7 +324,7 @@ func (c call) touch(how Access, files ...word) {
 
 // content is what reading a file gives, if this very script decides that.
 func (c call) content(file word) (word, bool) {
-	if !c.affords(len(c.cmd.Dir.Text)) {
+	if !c.spend(len(c.cmd.Dir.Text)) {
 		return shellscan.Unknown(), true
 	}
 	switch name := path.Clean(file.In(c.cmd.Dir).Text); {
@@ -342,7 +350,8 @@ func (c call) execute(file word, args []word, interpret func(code word, args []w
 
 // in is the same call in another folder.
 func (c call) in(dir word) call {
-	if c.touch(Look, dir); !c.affords(0) {
+	c.touch(Look, dir)
+	if c.overBudget() {
 		return c
 	}
 	moved := *c.cmd
@@ -368,3 +377,13 @@ func (c call) output(files ...word) word {
 	}
 	return out
 }
+
+func hasAnySuffix(text string, suffixes ...string) bool {
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(text, suffix) })
+}
+
+// startsUnknown reports whether a word starts with unknown text, and so could be any option.
+func startsUnknown(w word) bool { return strings.HasPrefix(w.Text, shellscan.Hole) }
+
+// isStream reports whether a file operand names stdin or a device.
+func isStream(file word) bool { return file.Text == "-" || strings.HasPrefix(file.Text, "/dev/") }

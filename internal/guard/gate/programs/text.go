@@ -57,7 +57,8 @@ func (c call) seq() word {
 		if err != nil || n < 0 {
 			return shellscan.Unknown()
 		}
-		if last = n; i == 0 && len(c.args) > 1 {
+		last = n
+		if i == 0 && len(c.args) > 1 {
 			first = n
 		}
 	}
@@ -69,7 +70,7 @@ func (c call) seq() word {
 
 func (c call) echo() word {
 	args, end := c.args, "\n"
-	for len(args) > 0 && len(args[0].Text) > 1 && args[0].Text[0] == '-' && strings.Trim(args[0].Text[1:], "neE") == "" {
+	for len(args) > 0 && isEchoOption(args[0].Text) {
 		if strings.Contains(args[0].Text, "n") {
 			end = ""
 		}
@@ -117,7 +118,8 @@ func (c call) pathTool() word {
 		out = c.cmd.Dir
 	case n == 0 || !l.operands[0].Bounded() || strings.Contains(l.operands[0].Text, "\n"):
 	case c.name == "basename" && n <= 2 && len(l.options) == 0:
-		out = l.operands[0].With(strings.TrimSuffix(path.Base(l.operands[0].Text), shellscan.Join(l.operands[1:], "").Text))
+		suffix := shellscan.Join(l.operands[1:], "").Text
+		out = l.operands[0].With(strings.TrimSuffix(path.Base(l.operands[0].Text), suffix))
 	case n > 1:
 	case c.name == "dirname" && !strings.Contains(l.operands[0].Text, ".."):
 		out = l.operands[0].With(path.Dir(path.Clean(l.operands[0].Text)))
@@ -156,7 +158,9 @@ func (c call) cat() word {
 func keepingLines(u usage) follower {
 	return func(c call) word {
 		out := u.follow(c)
-		if l := u.parse(c.args); c.cmd.Stdin.Glob && len(u.files(c, l)) == 0 && !l.has("-c --bytes -o --only-matching --replace -e --echo") {
+		l := u.parse(c.args)
+		filtersNames := c.cmd.Stdin.Glob && len(u.files(c, l)) == 0
+		if filtersNames && !l.has("-c --bytes -o --only-matching --replace -e --echo") {
 			return c.cmd.Stdin
 		}
 		return out
@@ -168,7 +172,8 @@ func anyBelow(folders []word, names ...string) word {
 	if len(folders) == 0 {
 		folders = []word{shellscan.Literal(".")}
 	}
-	if size := len(folders)*len(strings.Join(names, "/")) + len(names)*len(shellscan.Join(folders, "/").Text); size > 1<<14 {
+	size := len(folders)*len(strings.Join(names, "/")) + len(names)*len(shellscan.Join(folders, "/").Text)
+	if size > 1<<14 {
 		return shellscan.Unknown()
 	}
 	var lines []word
@@ -185,7 +190,9 @@ func (u usage) search(c call) word {
 	u = u.withText(filters)
 	l := u.parse(c.args)
 	names := []string{"*"}
-	if wanted := slices.DeleteFunc(texts(l.values(filters)), func(name string) bool { return strings.HasPrefix(name, "!") }); len(wanted) > 0 {
+	isExclusion := func(name string) bool { return strings.HasPrefix(name, "!") }
+	wanted := slices.DeleteFunc(texts(l.values(filters)), isExclusion)
+	if len(wanted) > 0 {
 		names = wanted
 		c.touch(Read, anyBelow(nil, names...))
 	}
@@ -247,7 +254,8 @@ func (c call) jq() word {
 	for i := 0; i < len(c.args); i++ {
 		switch text := c.args[i].Text; {
 		case i+2 < len(c.args) && listed("--arg --argjson --slurpfile --rawfile", text):
-			if i += 2; strings.HasSuffix(text, "file") {
+			i += 2
+			if strings.HasSuffix(text, "file") {
 				c.touch(Read, c.args[i])
 			}
 		case i == 0 && c.name == "yq" && listed("e eval eval-all", text):
@@ -277,3 +285,7 @@ func (c call) jq() word {
 var plainString = pattern(`"[^"\\]*"`)
 
 func withoutStrings(code string) string { return plainString().ReplaceAllString(code, `""`) }
+
+func isEchoOption(arg string) bool {
+	return len(arg) > 1 && arg[0] == '-' && strings.Trim(arg[1:], "neE") == ""
+}

@@ -81,7 +81,11 @@ func (c call) flock() word {
 
 // repeat follows the programs that hand their operands to a shell.
 func (c call) repeat() word {
-	u := usage{text: "-n --interval -w --warmup -r --runs", runs: "-p --prepare -s --setup -c --cleanup --conclude -S --shell -L -P", ordered: c.name == "watch"}
+	u := usage{
+		text:    "-n --interval -w --warmup -r --runs",
+		runs:    "-p --prepare -s --setup -c --cleanup --conclude -S --shell -L -P",
+		ordered: c.name == "watch",
+	}
 	l := u.parse(c.args)
 	u.apply(c, l)
 	if c.name == "watch" {
@@ -94,19 +98,27 @@ func (c call) repeat() word {
 }
 
 func (c call) xargs() word {
-	u := usage{text: "-I -J -n -P -L -s -d -E --max-args --max-procs --delimiter", read: "-a --arg-file", runs: "--process-slot-var", ordered: true}
+	u := usage{
+		text:    "-I -J -n -P -L -s -d -E --max-args --max-procs --delimiter",
+		read:    "-a --arg-file",
+		runs:    "--process-slot-var",
+		ordered: true,
+	}
 	l := u.parse(c.args)
 	u.apply(c, l)
 	marks := l.values("-I -J --replace")
-	if l.has("-i") || len(marks) > 0 && marks[0].Text == "" {
+	if l.has("-i") || (len(marks) > 0 && marks[0].Text == "") {
 		marks = []word{shellscan.Literal("{}")}
 	}
 	// A mark may also be joined to -i, or be the value of a shortened --replace.
-	if l.shortens("--replace") || l.has("-i") && !slices.Contains(c.args, shellscan.Literal("-i")) && !slices.Contains(c.args, shellscan.Literal("-i{}")) {
+	hasJoinedMark := l.has("-i") &&
+		!slices.Contains(c.args, shellscan.Literal("-i")) &&
+		!slices.Contains(c.args, shellscan.Literal("-i{}"))
+	if hasJoinedMark || l.shortens("--replace") {
 		c.Opaque(c.cmd.Stdin)
 	}
 	items := []word{shellscan.Obscure(c.cmd.Stdin)}
-	if !l.has("-a --arg-file -d --delimiter") && c.affords(len(c.cmd.Stdin.Text)) {
+	if !l.has("-a --arg-file -d --delimiter") && c.spend(len(c.cmd.Stdin.Text)) {
 		items = xargsItems(c.cmd.Stdin, len(marks) > 0)
 	}
 	command := l.operands
@@ -126,7 +138,11 @@ func (c call) xargs() word {
 // xargsItems splits input into words, or into lines. It gives up on quoting, and on an item that looks like an
 // option, whose meaning depends on where xargs starts a new command.
 func xargsItems(in word, lines bool) []word {
-	fields := strings.FieldsFunc(in.Text, func(r rune) bool { return r == '\n' || !lines && (r == ' ' || r == '\t') })
+	isSeparator := func(r rune) bool {
+		isBlank := r == ' ' || r == '\t'
+		return r == '\n' || (isBlank && !lines)
+	}
+	fields := strings.FieldsFunc(in.Text, isSeparator)
 	hasOption := slices.ContainsFunc(fields, func(field string) bool { return field[0] == '-' })
 	if !in.Bounded() || in.Text == "" || strings.ContainsAny(in.Text, `'"\`) || hasOption {
 		return []word{shellscan.Obscure(in)}
@@ -140,14 +156,18 @@ func xargsItems(in word, lines bool) []word {
 
 // runWith follows a command with item in the place of each mark.
 func (c call) runWith(command []word, mark string, item word) {
-	if !c.affords(0) {
+	if c.overBudget() {
 		return
 	}
 	filled := slices.Clone(command)
 	for i, w := range filled {
 		marks := strings.Count(w.Text, mark)
-		if marks > 0 && c.affords(marks*len(item.Text)) {
-			filled[i] = word{Text: strings.ReplaceAll(w.Text, mark, item.Text), Glob: w.Glob || item.Glob, Fetched: w.Fetched || item.Fetched}
+		if marks > 0 && c.spend(marks*len(item.Text)) {
+			filled[i] = word{
+				Text:    strings.ReplaceAll(w.Text, mark, item.Text),
+				Glob:    w.Glob || item.Glob,
+				Fetched: w.Fetched || item.Fetched,
+			}
 		}
 	}
 	c.cmd.Run(filled)

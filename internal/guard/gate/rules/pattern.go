@@ -52,7 +52,7 @@ func isDashed(arg string) bool { return len(arg) > 1 && (arg[0] == '-' || arg[0]
 
 func oneOf(alternatives, text string) bool {
 	for alternative := range strings.SplitSeq(alternatives, "|") {
-		if alternative == text || strings.Contains(alternative, "*") && wildcard.Match(alternative, text) {
+		if alternative == text || (strings.Contains(alternative, "*") && wildcard.Match(alternative, text)) {
 			return true
 		}
 	}

@@ -38,7 +38,7 @@ type Rule struct {
 	Instead string // the way forward
 	// Class and Label are what a call that meets the rule does. Either may be empty.
 	Class capability.Class
-	Label capability.Label
+	Label Label
 	// Fixed means that the policy can't change the level, though this is no tripwire.
 	Fixed bool
 	// Contained means that a sandbox takes the risk away, so a guarded run is not stopped.

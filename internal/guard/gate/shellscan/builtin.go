@@ -60,7 +60,8 @@ func skipOptions(args []Word) []Word {
 func (s *scanner) changeDir(name string, args []Word, st *state) result {
 	operands := skipOptions(args)
 	// -P follows links, and the -n of pushd and popd stays where it is.
-	unusual := slices.ContainsFunc(args[:len(args)-len(operands)], func(w Word) bool { return w.Text != "--" && w.Text != "-L" })
+	options := args[:len(args)-len(operands)]
+	unusual := slices.ContainsFunc(options, func(w Word) bool { return w.Text != "--" && w.Text != "-L" })
 	_, backIsSet := st.vars["OLDPWD"]
 	args = operands
 	target, previous := Unknown(), nth(st.vars["-"].values, 0)
@@ -68,7 +69,8 @@ func (s *scanner) changeDir(name string, args []Word, st *state) result {
 	case unusual:
 	case name == "popd" && len(args) == 0, len(args) == 1 && args[0].Text == "-":
 		// One step back is remembered, and only for the command that undoes the last one.
-		if undoes := nth(st.vars["-"].values, 1).Text; previous.Text != "" && !backIsSet && (name != "popd" || undoes == "pushd") {
+		undoes := nth(st.vars["-"].values, 1).Text
+		if previous.Text != "" && !backIsSet && (name != "popd" || undoes == "pushd") {
 			target = previous
 		}
 	case name == "cd" && len(args) == 0:
@@ -82,7 +84,8 @@ func (s *scanner) changeDir(name string, args []Word, st *state) result {
 	sure := true
 	for _, dir := range st.dirs {
 		to := target.In(dir)
-		if to = to.With(path.Clean(to.Text)); !target.Bounded() || !dir.Bounded() {
+		to = to.With(path.Clean(to.Text))
+		if !target.Bounded() || !dir.Bounded() {
 			to = Unknown()
 		}
 		if !slices.Contains(moved.dirs, to) {
@@ -112,7 +115,8 @@ func (s *scanner) setOptions(args []Word, st *state) *state {
 		case strings.ContainsAny(text, "Pk"): // these change how cd and arguments are read
 			s.visitor.Opaque(Unknown())
 		case strings.HasSuffix(text, "o") && i+1 < len(args):
-			if i++; !args[i].Known() || args[i].Text == "physical" || args[i].Text == "keyword" {
+			i++
+			if !args[i].Known() || args[i].Text == "physical" || args[i].Text == "keyword" {
 				s.visitor.Opaque(Unknown())
 			}
 		}
@@ -153,7 +157,9 @@ func (s *scanner) read(args []Word, st *state) *state {
 		}
 	}
 	value := Obscure(s.stdin)
-	wholeLine := !slices.ContainsFunc(args[1:], func(w Word) bool { return strings.HasPrefix(w.Text, "-") && w.Text != "-r" && w.Text != "-d" })
+	wholeLine := !slices.ContainsFunc(args[1:], func(w Word) bool {
+		return strings.HasPrefix(w.Text, "-") && w.Text != "-r" && w.Text != "-d"
+	})
 	if args[0].Text == "read" && s.stdin.Glob && len(names) == 1 && wholeLine {
 		value = s.stdin.With(strings.TrimRight(s.stdin.Text, "\n"))
 	}

@@ -141,7 +141,9 @@ func (s *scanner) undo(name string, after, before *state, program Word) *state {
 	if after == nil {
 		return nil
 	}
-	if _, had := before.vars[name]; had || name == "IFS" && program.Text != "read" {
+	_, had := before.vars[name]
+	mayKeepIFS := name == "IFS" && program.Text != "read"
+	if had || mayKeepIFS {
 		return s.bind(after, name, scalar(Unknown()))
 	}
 	return after.without(name)
@@ -149,7 +151,11 @@ func (s *scanner) undo(name string, after, before *state, program Word) *state {
 
 // testsForEmpty recognises [ -n "$NAME" ], which tells nothing of a secret's value.
 func testsForEmpty(args []*syntax.Word) bool {
-	return len(args) > 2 && len(args) < 5 && (args[0].Lit() == "[" || args[0].Lit() == "test") && (args[1].Lit() == "-n" || args[1].Lit() == "-z")
+	if len(args) < 3 || len(args) > 4 {
+		return false
+	}
+	program, operator := args[0].Lit(), args[1].Lit()
+	return (program == "[" || program == "test") && (operator == "-n" || operator == "-z")
 }
 
 func (s *scanner) dispatch(args []Word, st *state) result {
@@ -161,7 +167,8 @@ func (s *scanner) dispatch(args []Word, st *state) result {
 		}
 		return s.callFunction(s.functions[n], args[1:], st)
 	}
-	for len(args) > 1 && slices.Contains([]string{"command", "builtin"}, args[0].Text) && !strings.HasPrefix(args[1].Text, "-") {
+	isWrapper := func(w Word) bool { return w.Text == "command" || w.Text == "builtin" }
+	for len(args) > 1 && isWrapper(args[0]) && !strings.HasPrefix(args[1].Text, "-") {
 		args = args[1:]
 	}
 	if r, ok := s.builtin(args, st); ok {

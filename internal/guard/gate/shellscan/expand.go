@@ -213,7 +213,11 @@ func (e *expansion) processSubstitution(p *syntax.ProcSubst) Word {
 // tilde expands a leading ~, also after NAME= as bash does, and returns the rest of text.
 func (e *expansion) tilde(text string) string {
 	at := strings.IndexByte(text, '~')
-	if at < 0 || at > 0 && (text[at-1] != '=' || !syntax.ValidName(text[:at-1])) {
+	if at < 0 {
+		return text
+	}
+	followsAssignment := at > 0 && text[at-1] == '=' && syntax.ValidName(text[:at-1])
+	if at > 0 && !followsAssignment {
 		return text
 	}
 	e.add(Literal(text[:at]))
@@ -250,7 +254,7 @@ func (e *expansion) literal(text string, q quoting) {
 			e.add(Literal(`\`))
 			return
 		case rest[0] == '\n':
-		case q == unquoted || strings.IndexByte("$`\\", rest[0]) >= 0 || q == inDoubleQuotes && rest[0] == '"':
+		case q == unquoted, strings.IndexByte("$`\\", rest[0]) >= 0, q == inDoubleQuotes && rest[0] == '"':
 			e.add(Literal(rest[:1]))
 		default:
 			e.add(Literal(`\` + rest[:1]))

@@ -78,12 +78,13 @@ func (s *scanner) parameter(p *syntax.ParamExp, st *state) []Word {
 		return []Word{Unknown()}
 	}
 	defer s.leave()
-	if p.Param == nil || p.Excl && p.Index == nil {
+	if p.Param == nil || (p.Excl && p.Index == nil) {
 		s.visitor.Opaque(Unknown()) // ${!name} may read any variable, and run a subscript
 		return []Word{Unknown()}
 	}
 	name, testing := p.Param.Value, s.testing
-	s.testing = testing || p.Length || p.Exp != nil && (p.Exp.Op == syntax.AlternateUnset || p.Exp.Op == syntax.AlternateUnsetOrNull)
+	isAlternate := p.Exp != nil && (p.Exp.Op == syntax.AlternateUnset || p.Exp.Op == syntax.AlternateUnsetOrNull)
+	s.testing = testing || p.Length || isAlternate
 	values := s.lookup(name, st)
 	s.testing = testing
 
@@ -204,10 +205,15 @@ func matches(pattern, text string) bool {
 }
 
 func replace(value, old, with Word, all bool) Word {
-	plain := old.Known() && old.Text != "" && !strings.ContainsAny(old.Text, "*?[#%") && with.Known() && !strings.Contains(with.Text, "&")
+	plainPattern := old.Known() && old.Text != "" && !strings.ContainsAny(old.Text, "*?[#%")
+	plainReplacement := with.Known() && !strings.Contains(with.Text, "&")
+	tooLarge := len(value.Text)*len(with.Text) > 1<<16
+	if !plainPattern || !plainReplacement || tooLarge {
+		return Obscure(value, with)
+	}
 	// In a name that is not known, only a replacement that cannot lead elsewhere is followed.
 	mayLeave := strings.Contains(with.Text, "/") || strings.Trim(with.Text, ".") == ""
-	if !plain || len(value.Text)*len(with.Text) > 1<<16 || !value.Known() && mayLeave {
+	if !value.Known() && mayLeave {
 		return Obscure(value, with)
 	}
 	count := 1

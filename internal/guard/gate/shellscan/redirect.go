@@ -16,7 +16,8 @@ type output struct {
 // mayFail is false for the usual ways to keep a command quiet.
 func mayFail(r *syntax.Redirect) bool {
 	target := r.Word.Lit()
-	return target != "/dev/null" && (r.Op != syntax.DplOut || target != "1" && target != "2")
+	joinsOutputs := r.Op == syntax.DplOut && (target == "1" || target == "2")
+	return target != "/dev/null" && !joinsOutputs
 }
 
 // openRedirects reports what a statement reads, sets its stdin, and returns where it writes.
@@ -74,7 +75,8 @@ func (s *scanner) writeRedirects(outputs []output, out Word, st *state) Word {
 		if !o.stdout || o.append {
 			content = Obscure(out)
 		}
-		if o.stdout && !strings.HasPrefix(o.path.Text, "/dev/") || o.stdout && o.path.Text == "/dev/null" {
+		isDevice := strings.HasPrefix(o.path.Text, "/dev/") && o.path.Text != "/dev/null"
+		if o.stdout && !isDevice {
 			left = Word{}
 		}
 		for _, dir := range st.dirs {

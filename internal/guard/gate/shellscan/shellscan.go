@@ -221,7 +221,8 @@ type shallowReader struct {
 func (r *shallowReader) Read(p []byte) (int, error) {
 	const maxFrames = 40 * MaxDepth
 	var pc [1]uintptr
-	if r.reads++; r.reads > 2 && runtime.Callers(maxFrames, pc[:]) > 0 {
+	r.reads++
+	if r.reads > 2 && runtime.Callers(maxFrames, pc[:]) > 0 {
 		return 0, ErrTooDeep
 	}
 	return r.Reader.Read(p)

@@ -3,6 +3,7 @@ package shellscan
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/base/secretname"
 )
@@ -91,7 +92,8 @@ func merge(a, b *state) *state {
 			if inA && inB {
 				out.vars[name] = mergeVariables(x, y)
 			} else if !secretname.Matches(name) { // a secret that may still be the environment's stays so
-				out.vars[name] = variable{values: []Word{Obscure(side.vars[name].values...)}, readOnly: side.vars[name].readOnly}
+				v := side.vars[name]
+				out.vars[name] = variable{values: []Word{Obscure(v.values...)}, readOnly: v.readOnly}
 			}
 		}
 	}
@@ -119,7 +121,7 @@ func isNumber(values []Word) bool {
 	if len(values) != 1 || values[0].Text == "" {
 		return false
 	}
-	return values[0].Text == Token || !slices.ContainsFunc([]byte(values[0].Text), func(c byte) bool { return c < '0' || c > '9' })
+	return values[0].Text == Token || strings.Trim(values[0].Text, "0123456789") == ""
 }
 
 // A result is where a statement leaves the shell if it succeeds and if it fails, and what it prints.

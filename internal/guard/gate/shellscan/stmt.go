@@ -13,7 +13,9 @@ func (s *scanner) stmts(list []*syntax.Stmt, st *state) result {
 	for _, stmt := range list {
 		st = reached(r.any(), st)
 		next := s.stmt(stmt, st)
-		exited = exited || next.ok == nil && next.failed == nil
+		if next.ok == nil && next.failed == nil {
+			exited = true
+		}
 		next.out = sequence(r.out, next.out)
 		r = next
 	}
@@ -251,7 +253,9 @@ func (s *scanner) arithmetic(node syntax.Node, st *state) *state {
 			s.checkSubscript(st.vars[n.Lit()].values...)
 			return false
 		case *syntax.BinaryArithm:
-			if op := n.Op.String(); strings.HasSuffix(op, "=") && !slices.Contains([]string{"==", "!=", "<=", ">="}, op) {
+			op := n.Op.String()
+			isComparison := slices.Contains([]string{"==", "!=", "<=", ">="}, op)
+			if strings.HasSuffix(op, "=") && !isComparison {
 				assign(n.X)
 			}
 		case *syntax.UnaryArithm:
@@ -270,7 +274,8 @@ func (s *scanner) checkSubscript(words ...Word) {
 		if !s.spend(0, len(w.Text)) {
 			return
 		}
-		if _, rest, ok := strings.Cut(w.Text, "["); ok && (strings.Contains(rest, "$(") || strings.Contains(rest, "`")) {
+		_, subscript, _ := strings.Cut(w.Text, "[")
+		if strings.Contains(subscript, "$(") || strings.Contains(subscript, "`") {
 			s.visitor.Opaque(Obscure(w))
 		}
 	}

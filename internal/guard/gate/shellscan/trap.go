@@ -4,7 +4,8 @@ import "slices"
 
 // trap follows a handler at once, and keeps it: what it does depends on the variables and the folder when it runs.
 func (s *scanner) trap(args []Word, st *state) {
-	if args = skipOptions(args); len(args) < 2 || args[0].Text == "-" || slices.Contains(s.traps, args[0]) {
+	args = skipOptions(args)
+	if len(args) < 2 || args[0].Text == "-" || slices.Contains(s.traps, args[0]) {
 		return
 	}
 	outer := s.traps

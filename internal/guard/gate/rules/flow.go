@@ -1,6 +1,10 @@
-package capability
+package rules
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/spark-remote/spark-remote/capability"
+)
 
 // A Label is something that an action does, or touches, that matters only
 // beside something else.
@@ -17,8 +21,8 @@ const (
 
 // A Trace is all that one action, or the actions of a run so far, did.
 type Trace struct {
-	Classes []Class `json:"classes,omitempty"`
-	Labels  []Label `json:"labels,omitempty"`
+	Classes []capability.Class `json:"classes,omitempty"`
+	Labels  []Label            `json:"labels,omitempty"`
 }
 
 // A Flow is a pair of things that may each be done, but never in the same run.
@@ -31,9 +35,9 @@ var toxicFlows = []struct {
 	first, second string
 }{
 	{Flow{"secret-to-network", "secret access and a network write in one run could carry the secret out"},
-		string(SecretAccess), string(NetworkWrite)},
+		string(capability.SecretAccess), string(capability.NetworkWrite)},
 	{Flow{"secret-to-artifact", "secret access and publishing an artifact in one run could publish the secret"},
-		string(SecretAccess), string(ArtifactPublish)},
+		string(capability.SecretAccess), string(ArtifactPublish)},
 	{Flow{"memory-and-policy", "a memory write and a policy change in one run could make a lasting grant to itself"},
 		string(MemoryWrite), string(PolicyChange)},
 }
@@ -43,7 +47,9 @@ var toxicFlows = []struct {
 func (t Trace) Toxic(next Trace) (Flow, bool) {
 	for _, flow := range toxicFlows {
 		first, second := next.has(flow.first), next.has(flow.second)
-		if first && (second || t.has(flow.second)) || second && t.has(flow.first) {
+		completesFirst := first && t.has(flow.second)
+		completesSecond := second && t.has(flow.first)
+		if (first && second) || completesFirst || completesSecond {
 			return flow.Flow, true
 		}
 	}
@@ -51,5 +57,5 @@ func (t Trace) Toxic(next Trace) (Flow, bool) {
 }
 
 func (t Trace) has(name string) bool {
-	return slices.Contains(t.Classes, Class(name)) || slices.Contains(t.Labels, Label(name))
+	return slices.Contains(t.Classes, capability.Class(name)) || slices.Contains(t.Labels, Label(name))
 }
