@@ -80,7 +80,8 @@ func (a Agent) checkCalled(home state.Home) report.Check {
 	last := called.ModTime().Format(time.DateTime)
 	if worked := newestIn(a.sessions(a.folder())); worked.Sub(called.ModTime()) > longestSilence {
 		return fault.Failed("called", again,
-			"the agent was at work at %s, but the hook's last call was at %s; %s", worked.Format(time.DateTime), last, try)
+			"the agent was at work at %s, but the hook's last call was at %s; %s",
+			worked.Format(time.DateTime), last, try)
 	}
 	return fault.Passed("called", "its last call was at %s", last)
 }

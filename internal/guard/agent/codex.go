@@ -24,7 +24,7 @@ func codex() Agent {
 		servers: func(folder string) ([]Server, error) {
 			return codexServers(filepath.Join(folder, "config.toml"))
 		},
-		untrusted:    codexDistrust,
+		untrusted:    codexUntrustedReason,
 		afterInstall: "Codex skips the hook, without a word, until you " + trustInCodex + ".",
 		sessions:     func(folder string) string { return filepath.Join(folder, "sessions") },
 	}
@@ -48,8 +48,8 @@ func readCodex(e *Event) {
 	}
 }
 
-// codexDistrust can't tell whether the trusted hash is today's. A call of the hook shows that.
-func codexDistrust(folder string, hook entry) string {
+// codexUntrustedReason can't tell whether the trusted hash is today's. A call of the hook shows that.
+func codexUntrustedReason(folder string, hook entry) string {
 	config, err := readCodexConfig(filepath.Join(folder, "config.toml"))
 	if err != nil {
 		return err.Error()

@@ -112,7 +112,8 @@ func TestWhatTheUserAddsLaterOrHadBeforeStays(t *testing.T) {
 	write(config, "a = 1\n")
 	codex().Install(home, setup, false)
 	write(config, read(config)+"timeout = 9\n[mcp_servers.spark-remote.env]\nA = 'b'\n\n# Mine.\n[hooks.state.x]\n")
-	if codex().Uninstall(home); read(config) != "a = 1\n\n# Mine.\n[hooks.state.x]\n" {
+	codex().Uninstall(home)
+	if read(config) != "a = 1\n\n# Mine.\n[hooks.state.x]\n" {
 		t.Error(read(config))
 	}
 
@@ -120,7 +121,8 @@ func TestWhatTheUserAddsLaterOrHadBeforeStays(t *testing.T) {
 	write(inHome(".claude.json"), own)
 	changes, _ := claude().Install(home, setup, false)
 	others, _ := claude().otherServers(setup.Program)
-	if claude().Uninstall(home); changes[1].Action != "kept" || len(others) != 1 || read(inHome(".claude.json")) != own {
+	claude().Uninstall(home)
+	if changes[1].Action != "kept" || len(others) != 1 || read(inHome(".claude.json")) != own {
 		t.Error(changes, others)
 	}
 }
@@ -177,13 +179,15 @@ func TestASecondInstallKeepsWhatTheUserHasTightened(t *testing.T) {
 		own := strings.Replace(read(settings), "--preset everyday", flags, 1)
 		write(settings, own)
 		changes, _ := claude().Install(home, withHome, false)
-		if claude().Uninstall(home); changes[0].Action != "kept" || read(settings) != own {
+		claude().Uninstall(home)
+		if changes[0].Action != "kept" || read(settings) != own {
 			t.Errorf("%s: %v\n%s", flags, changes, read(settings))
 		}
 	}
 	os.Remove(settings)
 	claude().Install(home, withHome, false)
-	if claude().Uninstall(home); read(settings) != "" {
+	claude().Uninstall(home)
+	if read(settings) != "" {
 		t.Errorf("our own hook stayed:\n%s", read(settings))
 	}
 }

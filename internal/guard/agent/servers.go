@@ -117,7 +117,7 @@ func (s Server) ask(ctx context.Context) (offer, error) {
 		argv = append(argv, expandVariables(word))
 	}
 	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	command.Dir = cmp.Or(s.dir, inHome()) // A repository that we stand in must not supply the program.
+	command.Dir = cmp.Or(s.dir, inHome()) // The working directory must not supply the program.
 	command.Env = os.Environ()
 	for name, value := range s.env {
 		command.Env = append(command.Env, name+"="+expandVariables(value))

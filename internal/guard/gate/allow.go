@@ -101,8 +101,8 @@ func (r Request) ask() askOutcome {
 	return r.call.ask
 }
 
-// settleAsk spends a person's permission for the call if there is one, and otherwise holds the call.
-func (s *Session) settleAsk(call *Call, r *review) error {
+// resolveAsk spends a person's permission for the call if there is one, and otherwise holds the call.
+func (s *Session) resolveAsk(call *Call, r *review) error {
 	if call == nil || call.CanAsk || s.Shadow || r.worst().level != rules.Ask {
 		return nil
 	}
@@ -162,14 +162,14 @@ func (o askOutcome) apply(v Verdict) Verdict {
 // the text, so it could put a second command inside what looks like a password.
 func canShowWhole(call *Call) bool {
 	for _, step := range call.Steps {
-		if command := spellOut(step.Text); step.Kind == Shell && redact.String(command) != command {
+		if command := escapeHidden(step.Text); step.Kind == Shell && redact.String(command) != command {
 			return false
 		}
 	}
 	return len(call.Steps) == 0 || len(shownText(call)) <= maxShown
 }
 
-func spellOut(text string) string { return strings.Join(visible.Lines("", text), "\n") }
+func escapeHidden(text string) string { return strings.Join(visible.Lines("", text), "\n") }
 
 func shownText(call *Call) string {
 	var text strings.Builder
@@ -183,7 +183,7 @@ func shownText(call *Call) string {
 		fmt.Fprintln(&text, strings.TrimSpace(step.Text+" "+step.Pattern))
 	}
 	// Redacting removes hidden characters, so they are spelled out first.
-	return redact.String(spellOut(text.String()))
+	return redact.String(escapeHidden(text.String()))
 }
 
 // digest identifies a call. It leaves out the session, so that an agent that was run as a batch job can be run again.

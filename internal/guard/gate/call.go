@@ -1,17 +1,13 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"path/filepath"
 	"slices"
 
-	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/wildcard"
-	"github.com/spark-remote/spark-remote/internal/core/store/audit"
-	"github.com/spark-remote/spark-remote/report"
 )
 
 // A Call is one tool call that reached the hook, in terms that belong to no agent.
@@ -126,22 +122,4 @@ func (step Step) request() Request {
 		request.Path = step.Text
 	}
 	return request
-}
-
-// setOutcome makes an audit record say what became of a call.
-func setOutcome(record *audit.Record, request Request, v Verdict) {
-	record.Decision = cmp.Or(v.Shadow, v.Decision)
-	switch {
-	case v.Shadow != "":
-		record.Outcome = "shadowed"
-	case request.ask().allowed:
-		record.Outcome = "allowed"
-	case v.Decision == capability.Ask && request.call != nil:
-		record.Outcome = "asked" // the agent does not tell us the person's answer
-	default:
-		record.Outcome = "refused"
-	}
-	if request.ask().code != "" {
-		record.Code = report.ApprovalRequired
-	}
 }

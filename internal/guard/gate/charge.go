@@ -49,7 +49,7 @@ func exceeded(caps, spent, call Amount, age time.Duration) string {
 	return ""
 }
 
-// charge holds a call against its run, and spends unless it is denied. A call with no run is a run of its own.
+// charge checks a call against its run, and spends unless it is denied. A call with no run is a run of its own.
 func (s *Session) charge(request Request, r *review) (killed bool, err error) {
 	call := Amount{
 		Calls:        1,
@@ -58,7 +58,7 @@ func (s *Session) charge(request Request, r *review) (killed bool, err error) {
 		MicroUSD:     whole(request.CostUSD, 1e6),
 	}
 	if request.Run == "" {
-		s.holdAgainst(&Ledger{}, call, 0, r)
+		s.checkAgainstRun(&Ledger{}, call, 0, r)
 		return false, nil
 	}
 	var askErr error
@@ -67,8 +67,8 @@ func (s *Session) charge(request Request, r *review) (killed bool, err error) {
 			r.findings = []finding{{rule: rules.Killed, level: rules.Deny}}
 			return false
 		}
-		s.holdAgainst(ledger, call, time.Since(ledger.Started), r)
-		askErr = s.settleAsk(request.call, r)
+		s.checkAgainstRun(ledger, call, time.Since(ledger.Started), r)
+		askErr = s.resolveAsk(request.call, r)
 		switch worst := r.worst(); {
 		case askErr != nil, request.ask().code != "": // the call does not run, so it spends nothing
 		case s.Shadow, worst.level < rules.Deny: // a person may well say yes to an ask, and we would not hear of it
@@ -82,7 +82,7 @@ func (s *Session) charge(request Request, r *review) (killed bool, err error) {
 	return killed, cmp.Or(err, askErr)
 }
 
-func (s *Session) holdAgainst(ledger *Ledger, call Amount, age time.Duration, r *review) {
+func (s *Session) checkAgainstRun(ledger *Ledger, call Amount, age time.Duration, r *review) {
 	if name := exceeded(s.Caps(s.Hook), ledger.Spent, call, age); name != "" {
 		r.add(finding{rule: rules.OverCap, detail: name})
 	}

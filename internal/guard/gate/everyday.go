@@ -31,8 +31,9 @@ const toolchains = `~/go/pkg ~/go/bin ~/.cache/go-build ~/sdk ~/.cargo/registry 
 var othersInTemp = pathname.Split("ssh-* gpg-* krb5cc* tmux-* .x11-unix .x*-lock .ice-unix " +
 	"systemd-private-* spark-remote-* *.sock .s.pgsql*")
 
-// wide is what the everyday preset adds to a scope. Its folders are resolved only when a path falls outside the others.
-type wide struct {
+// everydayScope is what the everyday preset adds to a scope.
+// Its folders are resolved only when a path falls outside the others.
+type everydayScope struct {
 	agentFolders []AgentFolder
 	load         sync.Once
 	roots        []root
@@ -45,7 +46,7 @@ type AgentFolder struct {
 	Writable bool
 }
 
-func (s *scope) loadWideRoots() {
+func (s *scope) loadEverydayRoots() {
 	w := s.everyday
 	add := func(folder string, writable bool) {
 		for _, spelling := range s.spellings(folder) {
@@ -66,9 +67,9 @@ func (s *scope) loadWideRoots() {
 	w.temps = slices.Concat(s.spellings("/tmp"), s.spellings(tempFolder()))
 }
 
-// wideRootOf is rootOf among the everyday preset's folders.
-func (s *scope) wideRootOf(name string, how programs.Access) (found root, relative string, ok bool) {
-	s.everyday.load.Do(s.loadWideRoots)
+// everydayRootOf is rootOf among the everyday preset's folders.
+func (s *scope) everydayRootOf(name string, how programs.Access) (found root, relative string, ok bool) {
+	s.everyday.load.Do(s.loadEverydayRoots)
 	found, relative, ok = rootAmong(s.everyday.roots, name)
 	if ok {
 		return found, relative, true

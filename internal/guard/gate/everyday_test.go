@@ -41,7 +41,8 @@ func TestEverydayWeakensNoTripwire(t *testing.T) {
 		if was.level < rules.Tripwire || strings.Contains(example, "--force-with-lease") {
 			continue
 		}
-		if tripwires++; is.level < was.level {
+		tripwires++
+		if is.level < was.level {
 			t.Errorf("%s no longer meets %s", example, was.rule.ID)
 		}
 	}

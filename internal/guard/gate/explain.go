@@ -1,13 +1,9 @@
 package gate
 
 import (
-	"cmp"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/core/store/audit"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
 )
 
@@ -32,7 +28,7 @@ type Explanation struct {
 // Explain judges a shell command as the first call of a run. It spends nothing and records nothing.
 func (s *Session) Explain(command string) (Explanation, error) {
 	request := Request{Tool: "shell", Command: command}
-	r, err := s.rehearse(request)
+	r, err := s.dryRun(request)
 	if err != nil {
 		return Explanation{}, err
 	}
@@ -54,19 +50,19 @@ func (s *Session) Explain(command string) (Explanation, error) {
 	return e, nil
 }
 
-// rehearse is Decide without the judge, the ledger and the audit log.
-func (s *Session) rehearse(request Request) (*review, error) {
+// dryRun is Decide without the judge, the ledger and the audit log.
+func (s *Session) dryRun(request Request) (*review, error) {
 	r := s.review(request)
 	if err := r.checkMarks(); err != nil {
 		return nil, err
 	}
 	s.checkDeploy(r)
-	s.holdAgainst(&Ledger{}, Amount{Calls: 1, Written: r.effects.Written}, 0, r)
+	s.checkAgainstRun(&Ledger{}, Amount{Calls: 1, Written: r.effects.Written}, 0, r)
 	return r, nil
 }
 
 func (s *Session) allows(request Request) bool {
-	r, err := s.rehearse(request)
+	r, err := s.dryRun(request)
 	return err == nil && r.worst().level == rules.Off
 }
 
@@ -112,63 +108,6 @@ func (s *Session) settingsForAudit(request Request, r *review) []Setting {
 		return []Setting{{keyPreset, string(Everyday)}}
 	}
 	return r.settings
-}
-
-// auditParams is the summary of a call in the audit log.
-func auditParams(request Request, v Verdict) string {
-	params := "tool=" + cmp.Or(request.Tool, toolUnknown)
-	for _, s := range v.settings {
-		params += " " + s.Key + "=" + s.Value
-	}
-	return params
-}
-
-// settingsOf reads back what auditParams wrote. A record of an earlier release names only its rule.
-func settingsOf(record audit.Record) (settings []Setting) {
-	for field := range strings.FieldsSeq(record.Params) {
-		key, value, _ := strings.Cut(field, "=")
-		if s := (Setting{key, value}); s.valid() {
-			settings = append(settings, s)
-		}
-	}
-	rule := rules.ByID(record.Gate.Rule)
-	if settings == nil && record.Decision == capability.Ask && rule != nil && canBeTurnedOff(rule) {
-		return []Setting{allowRule(rule)}
-	}
-	return settings
-}
-
-// A Suggestion is a setting that would have spared some questions.
-type Suggestion struct {
-	Setting
-	Asks  int      `json:"asks"`
-	Rules []string `json:"rules"` // that asked
-	// Risky is true if the setting turns off a rule that guards against loss, or against a change to other systems.
-	Risky bool `json:"risky,omitempty"`
-}
-
-// Suggest returns the settings for the commonest asks in the audit log, commonest first. It leaves out those that the
-// policy has, and fails if the log's chain is broken.
-func (g *Gate) Suggest() ([]Suggestion, error) {
-	found := map[Setting]Suggestion{}
-	_, err := g.log.Read(func(record audit.Record) {
-		if record.Gate == nil || rules.ByID(record.Gate.Rule) == nil {
-			return
-		}
-		for _, s := range settingsOf(record) {
-			if !g.has(s) {
-				old := found[s]
-				found[s] = Suggestion{s, old.Asks + 1, including(old.Rules, record.Gate.Rule), isRisky(s.rule())}
-			}
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	all := slices.SortedFunc(maps.Values(found), func(a, b Suggestion) int {
-		return cmp.Or(b.Asks-a.Asks, cmp.Compare(a.Key, b.Key), cmp.Compare(a.Value, b.Value))
-	})
-	return all[:min(len(all), maxSuggestions)], nil
 }
 
 func isRisky(rule *rules.Rule) bool {

@@ -35,7 +35,7 @@ func (r *review) files(files []programs.File) {
 			r.writes(file.Access)
 			continue
 		}
-		if !file.Path.Bounded() || climbsUnseen(file.Path) {
+		if !file.Path.Bounded() || mayLeadToParent(file.Path) {
 			r.meets(rules.UnknownPath)
 			name = strings.ReplaceAll(name, shellscan.Hole, shellscan.Token)
 			if strings.HasPrefix(name, shellscan.Token) {
@@ -56,23 +56,6 @@ func (r *review) files(files []programs.File) {
 			}
 		}
 	}
-}
-
-// climbsUnseen reports whether a pattern may lead up by more than its text shows: after "**", or as .* matches "..".
-func climbsUnseen(name shellscan.Word) bool {
-	if !name.Glob {
-		return false
-	}
-	parts := strings.Split(name.Text, "/")
-	for i, part := range parts[:len(parts)-1] {
-		if part != ".." && part != "" && mayMatch(part, "..") {
-			return true
-		}
-		if part == "**" && slices.Contains(parts[i:], "..") {
-			return true
-		}
-	}
-	return false
 }
 
 func (r *review) writes(how programs.Access) bool {
@@ -173,9 +156,9 @@ func (r *review) sensitive(name string, how programs.Access, writes bool) {
 	parts := pathname.Elements(name)
 	whole := strings.TrimSuffix(strings.TrimSuffix(name, "/*"), "/**")
 	isTop := whole == "" || whole == "/" || whole == "/home"
-	isVital := isTop || slices.Contains(r.scope.homes, whole) || slices.Contains(systemFolders, whole)
+	isCritical := isTop || slices.Contains(r.scope.homes, whole) || slices.Contains(systemFolders, whole)
 	switch {
-	case how == programs.Remove && isVital, writes && pathname.Within(diskNames, parts):
+	case how == programs.Remove && isCritical, writes && pathname.Within(diskNames, parts):
 		r.meets(rules.DestroyMachine)
 	case writes && pathname.Within(startUpNames, parts):
 		r.meets(rules.Persistence)
@@ -264,6 +247,3 @@ func isPlainName(name string) bool {
 func isSSHSetting(name string) bool {
 	return strings.HasSuffix(name, "/.ssh/config") || strings.HasSuffix(name, "/.ssh/known_hosts")
 }
-
-// matchesEverything reports whether a path is empty or has only wildcards.
-func matchesEverything(parts []string) bool { return strings.Trim(strings.Join(parts, ""), "*?") == "" }

@@ -1,6 +1,6 @@
 // Package gate decides, from their text alone, whether an agent's tool calls may go ahead.
 //
-// A Session answers the calls of gate check and gate hook. Package programs says what a call does, a review holds
+// A Session answers the calls of gate check and gate hook. Package programs says what a call does, a review checks
 // that against the rules and the policy, and the run's ledger adds what earlier calls did. A guarded run asks
 // Sandboxed instead.
 //
@@ -83,7 +83,7 @@ type Verdict struct {
 	Rule     string              `json:"rule"`
 	Reason   string              `json:"reason"`
 	Classes  []capability.Class  `json:"classes"`
-	// Instead is the way forward, as a phrase. An allowed call has none.
+	// Instead says what to do instead, as a phrase. An allowed call has none.
 	Instead string `json:"instead,omitempty"`
 	// Suggestion is a path in scope, for one that is merely out of it.
 	Suggestion string `json:"suggestion,omitempty"`

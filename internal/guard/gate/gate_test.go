@@ -116,7 +116,9 @@ func TestEveryRuleStopsAndPassesItsExamples(t *testing.T) {
 			t.Errorf("%s needs examples on both sides", rule.ID)
 		}
 		for _, example := range rule.Stops {
-			if got, met := decide(example); got.Decision == capability.Allow || got.Rule != rule.ID && !slices.Contains(met, rule) {
+			got, met := decide(example)
+			meetsRule := got.Rule == rule.ID || slices.Contains(met, rule)
+			if got.Decision == capability.Allow || !meetsRule {
 				t.Errorf("%s does not stop %s: %+v", rule.ID, example, got)
 			}
 		}
@@ -135,7 +137,8 @@ func commands(t testing.TB, name string) (all []string) {
 		t.Fatal(err)
 	}
 	for line := range strings.Lines(string(data)) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "# ") {
+		line = strings.TrimSpace(line)
+		if line != "" && !strings.HasPrefix(line, "# ") {
 			all = append(all, strings.ReplaceAll(line, "⏎", "\n"))
 		}
 	}

@@ -85,7 +85,7 @@ func (g *Gate) update(run string, change func(*Ledger) (durable bool)) error {
 	return state.Unavailable(file, overwrite(file, ledger))
 }
 
-// usable points a damaged ledger's error at the way out.
+// usable returns an error, with the command that clears it, if a ledger is damaged.
 func usable(run, file string, ledger Ledger, err error) error {
 	if spent := ledger.Spent; err == nil && min(spent.Calls, spent.Milliseconds, spent.Written, spent.MicroUSD) < 0 {
 		err = fault.New(report.StateUnavailable, report.Next{},

@@ -60,7 +60,8 @@ func TestATripwireKillsTheRunUntilItIsCleared(t *testing.T) {
 		t.Errorf("%+v", records)
 	}
 	d.want(s, "", "API_KEY=another-secret sudo ls", "become-root", "sudo id", "become-root")
-	if records = d.audited(); records[3].Gate.Arguments != records[0].Gate.Arguments || records[4].Gate.Arguments == records[0].Gate.Arguments {
+	records = d.audited()
+	if records[3].Gate.Arguments != records[0].Gate.Arguments || records[4].Gate.Arguments == records[0].Gate.Arguments {
 		t.Error("the hash is not of the redacted arguments")
 	}
 }

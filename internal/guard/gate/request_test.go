@@ -103,7 +103,8 @@ func TestALongRequestIsAnsweredInTime(t *testing.T) {
 	}
 	for _, request := range requests {
 		start := time.Now()
-		if s.review(request); time.Since(start) > 20*time.Second { // room for the race detector on a busy machine
+		s.review(request)
+		if time.Since(start) > 20*time.Second { // room for the race detector on a busy machine
 			t.Errorf("%.40s took %v", request.Command+request.Source, time.Since(start))
 		}
 	}

@@ -20,7 +20,7 @@ type finding struct {
 	settings   []Setting // that would remove it, short of turning its rule off
 }
 
-// A review holds one call against the rules and the policy.
+// A review checks one call against the rules and the policy.
 type review struct {
 	*Gate
 	scope     *scope

@@ -29,7 +29,7 @@ type Command struct {
 
 // Sandboxed judges a command that a sandbox will contain, so it has no objection to a program that it does not know,
 // nor to one that would use the network. It neither audits nor spends. The classes are those that the text shows;
-// the caller holds them, with its own, against the target's manifest.
+// the caller checks them, with its own, against the target's manifest.
 func (g *Gate) Sandboxed(c Command) Verdict {
 	r := &review{Gate: g, scope: g.newScope(c.Workspace), sandboxed: true}
 	if len(c.Secrets) > 0 && c.Network {
@@ -54,13 +54,16 @@ func (g *Gate) Sandboxed(c Command) Verdict {
 		}
 	}
 	files := effects.Files
-	effects.Files, effects.Variables, effects.Changes, effects.Builds = nil, nil, false, false
+	effects.Files = nil
+	effects.Variables = nil
+	effects.Changes = false
+	effects.Builds = false
 	r.judge(effects, err)
-	r.nameCulprits(effects.Programs, at)
-	r.blame(cmp.Or(c.Script, strings.Join(c.Argv, " ")))
+	r.namePrograms(effects.Programs, at)
+	r.setCause(cmp.Or(c.Script, strings.Join(c.Argv, " ")))
 	for _, file := range files {
 		r.sandboxFile(c, file)
-		r.blame(file.Path.Text)
+		r.setCause(file.Path.Text)
 	}
 	// What may land in the workspace is judged from the changes themselves.
 	r.trace.Classes = slices.DeleteFunc(r.trace.Classes, func(class capability.Class) bool {
@@ -69,8 +72,8 @@ func (g *Gate) Sandboxed(c Command) Verdict {
 	return r.verdict()
 }
 
-// blame names a word as the cause of each finding that has none yet.
-func (r *review) blame(word string) {
+// setCause names a word as the cause of each finding that has none yet.
+func (r *review) setCause(word string) {
 	for i, f := range r.findings {
 		if f.detail == "" {
 			r.findings[i].detail = quoteShort(word)
@@ -78,8 +81,8 @@ func (r *review) blame(word string) {
 	}
 }
 
-// nameCulprits judges each program alone, to learn which one a finding is about.
-func (r *review) nameCulprits(all []programs.Program, at programs.Place) {
+// namePrograms judges each program alone, to learn which one a finding is about.
+func (r *review) namePrograms(all []programs.Program, at programs.Place) {
 	for i, f := range r.findings {
 		for _, p := range all {
 			if r.findings[i].detail != "" {
@@ -114,7 +117,8 @@ func findOperator(argv []string) (string, bool) {
 	return argv[0], strings.ContainsAny(argv[0], "|&;<>`\n") || strings.Contains(argv[0], "$(")
 }
 
-// sandboxFile refuses a path that a plain argument list names outside the workspace. A script may roam the sandbox,
+// sandboxFile refuses a path that a plain argument list names outside the workspace.
+// A script may use any path in the sandbox,
 // whose root is read-only, so there only the tripwires count.
 func (r *review) sandboxFile(c Command, file programs.File) {
 	name := path.Clean(file.Path.Text)

@@ -34,7 +34,7 @@ type scope struct {
 	homes     []string // the user's, as given and as resolved
 	ours      []string // spark-remote's own
 	hookFiles []string
-	everyday  *wide // nil under the strict preset
+	everyday  *everydayScope // nil under the strict preset
 }
 
 // newScope takes an absolute workspace, which may be empty.
@@ -117,7 +117,7 @@ func inAny(folders []string, name string) bool {
 func (s *scope) rootOf(name string, how programs.Access) (found root, relative string, ok bool) {
 	found, relative, ok = rootAmong(s.roots, name)
 	if s.everyday != nil && !found.writable {
-		if wider, rest, inside := s.wideRootOf(name, how); inside {
+		if wider, rest, inside := s.everydayRootOf(name, how); inside {
 			return wider, rest, true
 		}
 	}
@@ -177,61 +177,3 @@ func (s *scope) resolve(name string) (resolved string, sure bool) {
 	}
 	return path.Clean(resolved + "/"), sure
 }
-
-// expand lists the files that a shell's pattern matches now, as far as the budget goes.
-func expand(pattern string, budget *int) []string {
-	at := strings.IndexAny(pattern, wildcards)
-	if at < 0 {
-		return []string{pattern}
-	}
-	start := strings.LastIndex(pattern[:at], "/") + 1
-	element, rest, more := strings.Cut(pattern[start:], "/")
-	if element == "**" || *budget <= 0 {
-		return nil
-	}
-	folder, err := openFolder(pattern[:start])
-	if err != nil {
-		return nil
-	}
-	names, _ := folder.Readdirnames(*budget)
-	folder.Close()
-	*budget -= len(names)
-	var matches []string
-	for _, name := range names {
-		if !mayMatch(element, name) {
-			continue
-		}
-		if !more || strings.ContainsAny(name, wildcards) {
-			matches = append(matches, pattern[:start]+name+"/"+rest)
-		} else {
-			matches = append(matches, expand(pattern[:start]+name+"/"+rest, budget)...)
-		}
-	}
-	return matches
-}
-
-var bracketSpellings = strings.NewReplacer(
-	"[!", "[^",
-	"[:alpha:]", "a-zA-Z",
-	"[:alnum:]", "a-zA-Z0-9",
-	"[:digit:]", "0-9",
-	"[:lower:]", "a-z",
-	"[:upper:]", "A-Z",
-)
-
-// mayMatch errs towards yes where the shell's brackets say more than those of path.Match.
-func mayMatch(element, name string) bool {
-	if name[0] == '.' && element[0] != '.' {
-		return false
-	}
-	if !strings.Contains(element, "]") {
-		ok, _ := path.Match(element, name)
-		return ok
-	}
-	element = bracketSpellings.Replace(element)
-	ok, err := path.Match(element, name)
-	return ok || err != nil || strings.Contains(element, "[:")
-}
-
-// openFolder's trailing dot makes anything else fail at once: opening a named pipe would wait.
-func openFolder(name string) (*os.File, error) { return os.Open(name + ".") }

@@ -3,9 +3,6 @@ package gate
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,12 +10,10 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
-	"github.com/spark-remote/spark-remote/internal/core/store/audit"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/codescan"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/programs"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
-	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -76,7 +71,7 @@ func (g *Gate) session(workspace string, options Options) *Session {
 		s.scope.hookFiles = append(s.scope.hookFiles, s.scope.spellings(file)...)
 	}
 	if options.Preset == Everyday {
-		s.scope.everyday = &wide{agentFolders: options.AgentFolders}
+		s.scope.everyday = &everydayScope{agentFolders: options.AgentFolders}
 	}
 	return s
 }
@@ -240,46 +235,4 @@ func (s *Session) checkDeploy(r *review) {
 			})
 		}
 	}
-}
-
-// redacted is the call's own arguments, fit to hash or to show to the judge.
-func (r Request) redacted() Request {
-	return Request{
-		Tool:     r.Tool,
-		Command:  redact.String(r.Command),
-		Path:     redact.String(r.Path),
-		Bytes:    r.Bytes,
-		URL:      redact.String(r.URL),
-		Method:   redact.String(r.Method),
-		Language: redact.String(r.Language),
-		Source:   redact.String(r.Source),
-	}
-}
-
-// record audits a call that is, or would have been, stopped. One that can't be audited is denied.
-func (g *Gate) record(request Request, v Verdict) Verdict {
-	if cmp.Or(v.Shadow, v.Decision) == capability.Allow && !request.ask().allowed {
-		return v
-	}
-	arguments, _ := json.Marshal(request.redacted())
-	sum := sha256.Sum256(arguments)
-	record := audit.Record{
-		Actor:   audit.LocalUser(),
-		Action:  "gate",
-		Run:     redact.String(request.Run),
-		Classes: v.Classes,
-		Params:  auditParams(request, v),
-		Gate: &audit.Gate{
-			Policy:    g.policy.SHA256,
-			Rule:      v.Rule,
-			Arguments: hex.EncodeToString(sum[:]),
-			Enforced:  v.Shadow == "",
-			Killed:    v.Killed,
-		},
-	}
-	setOutcome(&record, request, v)
-	if err := g.log.Append(record); err != nil && v.Rule != rules.Broken.ID {
-		return Failed(err)
-	}
-	return v
 }

@@ -136,7 +136,7 @@ func (s *scan) members(full string, i int) (_ string, next int) {
 	return full, i
 }
 
-// named notes what merely having this name in hand allows.
+// named notes what access to this name alone allows.
 func (s *scan) named(full string) {
 	s.Spawns = s.Spawns || covers(s.spawns, full)
 	s.Evaluates = s.Evaluates || covers(s.evaluates, full)

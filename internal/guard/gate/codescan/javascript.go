@@ -77,10 +77,10 @@ func (s *scan) javascriptName(i int) {
 		}
 		module := s.module(s.at(next + 1).text)
 		if full, after := s.members(module, next+3); after > next+3 || !s.isBound(i) {
-			s.used(promised(full), after)
+			s.used(canonicalFS(full), after)
 		}
 	default:
-		s.used(promised(full), next)
+		s.used(canonicalFS(full), next)
 	}
 }
 
@@ -92,8 +92,8 @@ func (s *scan) isBound(i int) bool {
 	return s.is(i-1, "=") && !s.is(i-2, "]") && !s.is(i-3, ".") && !s.is(i-3, "(")
 }
 
-// promised gives one name to the ways to reach a function of fs.
-func promised(full string) string {
+// canonicalFS gives one name to the ways to reach a function of fs.
+func canonicalFS(full string) string {
 	return strings.Replace(strings.Replace(full, "fs.default", "fs", 1), "fs.promises", "fs", 1)
 }
 
@@ -149,7 +149,7 @@ func (s *scan) bindNames(last int, source string, bindings map[int]bool) {
 				s.Reflects = true
 			}
 		case s.is(j-1, "as") && s.is(j-2, "*"), !inBraces:
-			s.aliases[t.text], bindings[j] = promised(source), true
+			s.aliases[t.text], bindings[j] = canonicalFS(source), true
 			isAssigned := !s.is(j-1, "import") && s.is(last+1, "=")
 			if isAssigned || s.is(j-1, "as") {
 				return
@@ -170,6 +170,6 @@ func (s *scan) endsImport(i int) bool {
 }
 
 func (s *scan) bind(local, full string) {
-	s.aliases[local] = promised(full)
+	s.aliases[local] = canonicalFS(full)
 	s.named(full)
 }

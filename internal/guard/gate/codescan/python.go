@@ -128,7 +128,7 @@ func (s *scan) pythonName(i int) {
 	}
 }
 
-// os and its kin are here since a notebook's cell may use what an earlier one imported.
+// Modules such as os are here since a notebook's cell may use what an earlier one imported.
 const pythonBuiltins = `eval exec compile execfile __import__ breakpoint getattr setattr delattr globals locals
 	vars __builtins__ __loader__ __spec__ open get_ipython os sys shutil subprocess socket`
 

@@ -30,7 +30,7 @@ type lexer struct {
 	depth  int
 	failed bool
 
-	conditions []bool // for each open bracket of JavaScript, whether it follows if or its kin
+	conditions []bool // for each open bracket of JavaScript, whether it follows a keyword such as if
 	closedTest bool   // the last one that closed did
 }
 

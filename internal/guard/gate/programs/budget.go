@@ -15,10 +15,9 @@ const (
 	workPerStep = 8 // of a path, each of which is looked up and held against every pattern
 )
 
-// spend counts work, and reports whether it may still be done.
-func (r *reader) spend(work int) bool {
+// spend counts work against the budget.
+func (r *reader) spend(work int) {
 	r.work += work
-	return !r.overBudget()
 }
 
 func (r *reader) overBudget() bool { return r.work > maxWork }

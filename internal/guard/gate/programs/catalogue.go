@@ -90,14 +90,14 @@ func newCatalogue() map[string]follower {
 	add("ls dir eza exa", call.ls)
 	add("tree", usage{operands: Look, text: "-I -P -L", write: "-o"}.follow)
 	add("cat", call.cat)
-	add("head tail tac", keepingLines(reads.withText("-n -c")))
-	add("sort shuf", keepingLines(usage{
+	add("head tail tac", lineFilter(reads.withText("-n -c")))
+	add("sort shuf", lineFilter(usage{
 		operands: Read,
 		text:     "-t -k --key --field-separator",
 		write:    "-o --output -T",
 		runs:     "--compress-program --files0-from",
 	}))
-	add("uniq xxd", call.inThenOut)
+	add("uniq xxd", call.inputThenOutput)
 	add("wc", call.wc)
 	add("cut paste", reads.withText("-d -f -c --delimiter --fields --output-delimiter").follow)
 	add("column nl", reads.withText("-s").follow)

@@ -27,7 +27,8 @@ var (
 
 func (c call) database() word {
 	text := c.statements()
-	if !c.spend(2 * len(text)) { // it goes through several patterns
+	c.spend(2 * len(text)) // it goes through several patterns
+	if c.overBudget() {
 		return shellscan.Unknown()
 	}
 	if c.cmd.Stdin.Fetched {

@@ -23,7 +23,7 @@ func (c call) sed() word {
 		scripts = l.operands[:1]
 	}
 	script := shellscan.Join(scripts, "\n")
-	if !script.Bounded() || l.shortens("--expression") || !c.sedScript(script.Text) {
+	if !script.Bounded() || l.abbreviates("--expression") || !c.sedScript(script.Text) {
 		c.Opaque(script)
 	}
 	if l.has("-i --in-place") {
@@ -128,7 +128,7 @@ func (c call) awk() word {
 		programs = l.operands[:1]
 	}
 	program := shellscan.Join(programs, "\n")
-	isReadable := program.Bounded() && !l.shortens("--source --file")
+	isReadable := program.Bounded() && !l.abbreviates("--source --file")
 	if !isReadable || awkRuns().MatchString(awkText().ReplaceAllString(program.Text, "$1 0")) {
 		c.Opaque(program)
 	}

@@ -36,7 +36,7 @@ func restoring(program string) []string {
 
 // These options fetch from another source than the project's, or install beyond it.
 const leavesProject = "-g --global --location --registry -i --index --index-url --extra-index-url " +
-	"--default-index --find-links --source\n\t--system --user --break-system-packages --target --root " +
+	"--default-index --find-links --source --system --user --break-system-packages --target --root " +
 	"--with-deps --config-settings --userconfig --proxy --upgrade-package --git -from-module"
 
 func (c call) restoresDependencies() bool {

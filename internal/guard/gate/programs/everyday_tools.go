@@ -53,8 +53,8 @@ const developerTools = `
 	typst tectonic xelatex lualatex bibtex plantuml mmdc msgfmt xgettext
 	forge anvil hardhat anchor solc pio platformio west verilator iverilog yosys godot earthly`
 
-// actsElsewhere are no project's own tools, whatever launches them.
-const actsElsewhere = "claude codex gemini opencode copilot cursor cursor-agent ansible fab cap kamal " +
+// remoteTools are no project's own tools, whatever launches them.
+const remoteTools = "claude codex gemini opencode copilot cursor cursor-agent ansible fab cap kamal " +
 	"pulumi supabase stripe railway hg svn jj"
 
 // harmlessVerbs say what a tool that the gate does not know is asked to do.
@@ -63,7 +63,7 @@ const harmlessVerbs = "check lint fmt format test build compile validate typeche
 // isDeveloperTool is true for a tool that is listed, that the project has installed, or whose name or verb says what
 // it is.
 func (c call) isDeveloperTool() bool {
-	if listed(actsElsewhere, c.name) {
+	if listed(remoteTools, c.name) {
 		return false
 	}
 	if listed(developerTools, c.name) || c.hasOwnCopy(c.name) || listed(harmlessVerbs, firstText(c.args)) {
@@ -76,7 +76,7 @@ func (c call) isDeveloperTool() bool {
 
 // hasOwnCopy reports whether the project's declared dependencies hold a program.
 func (c call) hasOwnCopy(name string) bool {
-	if strings.ContainsAny(name, "/@") || !c.cmd.Dir.Known() || listed(actsElsewhere, name) {
+	if strings.ContainsAny(name, "/@") || !c.cmd.Dir.Known() || listed(remoteTools, name) {
 		return false
 	}
 	for _, folder := range []string{c.cmd.Dir.Text, c.Workspace} {

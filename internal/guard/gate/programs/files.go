@@ -32,7 +32,8 @@ func (c call) noteRemoved(files ...word) {
 		c.removed = map[string]bool{}
 	}
 	for _, file := range files {
-		if c.spend(len(c.cmd.Dir.Text)) {
+		c.spend(len(c.cmd.Dir.Text))
+		if !c.overBudget() {
 			c.removed[path.Clean(file.In(c.cmd.Dir).Text)] = true
 		}
 	}
@@ -64,7 +65,8 @@ func (c call) copy() word {
 	for _, target := range targets {
 		c.touch(Write, target)
 		for _, source := range sources {
-			if !c.spend(len(c.Programs) / 16) {
+			c.spend(len(c.Programs) / 16)
+			if c.overBudget() {
 				return word{}
 			}
 			if keepsFolders {

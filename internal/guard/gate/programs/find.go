@@ -43,7 +43,7 @@ func (c call) find() word {
 	}
 	for _, command := range s.commands {
 		for file := range strings.Lines(found.Text) {
-			c.fed(word{}).runWith(command, "{}", found.With(strings.TrimSuffix(file, "\n")))
+			c.withInput(word{}).runWith(command, "{}", found.With(strings.TrimSuffix(file, "\n")))
 		}
 	}
 	if s.formats || len(s.commands) > 0 {

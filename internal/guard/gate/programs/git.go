@@ -44,7 +44,7 @@ func (c call) git() word {
 	c = global.apply(c, l)
 	for _, setting := range l.values("-c") {
 		key, value, _ := strings.Cut(strings.ToLower(setting.Text), "=")
-		idle := listed("core.pager core.editor sequence.editor", key) && listed(idleCommands, value)
+		idle := listed("core.pager core.editor sequence.editor", key) && listed(harmlessCommands, value)
 		if !idle && !listed(gitPlainSettings, key) {
 			c.Opaque(setting)
 		}
@@ -89,7 +89,9 @@ func (c call) gitSubcommand() word {
 	u := gitUsage
 	switch c.name {
 	case "grep":
-		u.pattern, u.read, u.runs = "-e -f", "-f", u.runs+" -O"
+		u.pattern = "-e -f"
+		u.read = "-f"
+		u.runs += " -O"
 		u.text = "-e -A -B -C -m"
 	case "rebase":
 		u.runs, u.text = u.runs+" -x -s", ""

@@ -79,14 +79,14 @@ func (c call) shellProgram() word {
 	case l.has("-s"):
 		l.operands = append([]word{standardInput}, l.operands...)
 	}
-	return c.script(l.operands, c.fed(word{}).cmd.Shell)
+	return c.script(l.operands, c.withInput(word{}).cmd.Shell)
 }
 
 func (c call) source() word {
 	// What it defines or where it moves to would last, so only a file that the gate can't see anyway is taken on trust.
 	return c.script(c.args, func(code word, args []word) word {
 		c.Opaque(code)
-		return c.fed(word{}).cmd.Shell(code, args)
+		return c.withInput(word{}).cmd.Shell(code, args)
 	})
 }
 
@@ -99,7 +99,8 @@ func Code(source string, scan func(string) codescan.Findings, at Place) (Effects
 
 func (c call) scanned(scan func(string) codescan.Findings) func(word, []word) word {
 	return func(code word, _ []word) word {
-		if !c.spend(len(code.Text)) || !code.Known() {
+		c.spend(len(code.Text))
+		if c.overBudget() || !code.Known() {
 			return c.unreadable(code, nil)
 		}
 		c.code(scan(code.Text), c.cmd.Dir)
@@ -198,7 +199,7 @@ func (c call) pythonModule(args []word) word {
 	case strings.HasPrefix(module.Text, "pip."):
 		return c.cmd.Run(append([]word{shellscan.Literal("pip")}, c.args...))
 	case module.Text == "json.tool":
-		return c.inThenOut()
+		return c.inputThenOutput()
 	case known:
 		return c.cmd.Run(args)
 	}

@@ -169,7 +169,11 @@ func (c call) overwritesChanges(l line, files []word) bool {
 }
 
 func (r *reader) exists(file word) bool {
-	return r.Exists != nil && file.Known() && r.spend(pathWork(file.Text)) && r.Exists(file.Text)
+	if r.Exists == nil || !file.Known() {
+		return false
+	}
+	r.spend(pathWork(file.Text))
+	return !r.overBudget() && r.Exists(file.Text)
 }
 
 // mayNameTask is true for an operand that chooses what a task runner does, and is no argument of that.

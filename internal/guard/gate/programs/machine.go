@@ -19,7 +19,7 @@ func (c call) ps() word {
 	return shellscan.Unknown()
 }
 
-// kill is free only for the script's own jobs.
+// kill is allowed only for the script's own jobs.
 func (c call) kill() word {
 	for i, arg := range c.args {
 		isSignalOption := i == 0 && strings.HasPrefix(arg.Text, "-") && len(c.args) > 1
@@ -33,7 +33,7 @@ func (c call) kill() word {
 	return word{}
 }
 
-// shopt is free only for the options that leave a script meaning what it seems to.
+// shopt is allowed only for the options that do not change how a script is read.
 func (c call) shopt() word {
 	for _, name := range (usage{}).parse(c.args).operands {
 		if !listed("nullglob failglob globstar extglob", name.Text) {
@@ -43,7 +43,7 @@ func (c call) shopt() word {
 	return word{}
 }
 
-// docker is free only to look. An option before the verb may choose another machine, or take the verb as its value.
+// docker is allowed only to read. An option before the verb may choose another machine, or take the verb as its value.
 func (c call) docker() word {
 	args := texts(c.args)
 	if len(args) > 0 && listed("container image volume network compose system", args[0]) {
@@ -81,7 +81,7 @@ func (c call) onlyReports(known bool) bool {
 	return false
 }
 
-// sparkRemote follows our own commands, which hold what they do to the policy themselves.
+// sparkRemote follows our own commands, which check the policy themselves.
 func (c call) sparkRemote() word {
 	u := usage{runs: "--home", write: "--junit --out -o --output", read: "--workspace"}
 	own := c.args

@@ -27,8 +27,8 @@ func listed(list, name string) bool {
 	return false
 }
 
-// spells also takes a shortened long option, as GNU programs and git do.
-func spells(list, name string) bool {
+// listedOrAbbreviated also takes a shortened long option, as GNU programs and git do.
+func listedOrAbbreviated(list, name string) bool {
 	if listed(list, name) {
 		return true
 	}
@@ -48,13 +48,13 @@ type line struct {
 }
 
 func (l line) has(names string) bool {
-	return slices.ContainsFunc(l.options, func(o option) bool { return spells(names, o.name) })
+	return slices.ContainsFunc(l.options, func(o option) bool { return listedOrAbbreviated(names, o.name) })
 }
 
-// shortens reports whether one of these options is cut short, which values does not follow.
-func (l line) shortens(names string) bool {
+// abbreviates reports whether one of these options is cut short, which values does not follow.
+func (l line) abbreviates(names string) bool {
 	return slices.ContainsFunc(l.options, func(o option) bool {
-		return spells(names, o.name) && !listed(names, o.name)
+		return listedOrAbbreviated(names, o.name) && !listed(names, o.name)
 	})
 }
 
@@ -69,7 +69,7 @@ func (l line) values(names string) []word {
 }
 
 // A usage says how a program reads its arguments. An option that it leaves out is taken to have no value of its
-// own, so that what follows is judged as an operand: a gap here errs towards stopping.
+// own, so that what follows is judged as an operand: a gap here can only stop more calls.
 type usage struct {
 	operands Access // what is done to them; zero if they are text
 	// The options whose value is text, a file that is read, one that is written, a folder to work in, or code.
@@ -152,11 +152,11 @@ func (u usage) apply(c call, l line) call {
 			c.touch(Read, o.value)
 		case listed(u.write, o.name):
 			c.touch(Write, o.value)
-		case spells(u.runs, o.name):
+		case listedOrAbbreviated(u.runs, o.name):
 			c.Opaque(o.value)
 		case strings.Contains(o.name, shellscan.Hole):
 			c.meets(rules.UnknownPath)
-		case spells(u.write, o.name): // shortened, so its value may be the next word
+		case listedOrAbbreviated(u.write, o.name): // shortened, so its value may be the next word
 			c.touch(Write, o.value)
 			c.touch(Write, l.operands...)
 		default:
@@ -203,7 +203,8 @@ func (u usage) follow(c call) word {
 // mention judges words that a program may take for anything: a path, a URL, or a setting that holds either.
 func (c call) mention(words ...word) {
 	for _, w := range words {
-		if !c.spend(len(w.Text)) {
+		c.spend(len(w.Text))
+		if c.overBudget() {
 			return
 		}
 		if c.Everyday && c.isNoPath(w) {

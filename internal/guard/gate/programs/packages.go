@@ -112,6 +112,6 @@ func (c call) launch(command []word) word {
 	_, known := catalogue()[BareName(command[0].Text)]
 	// Some launchers also take the name of a task here.
 	c.meetsIf(!known && !isDryRun(command) && namesRelease(path.Base(command[0].Text)), rules.ReleaseScript)
-	c.nextIsOwnTool = c.Everyday && !listed(actsElsewhere, BareName(command[0].Text))
+	c.nextIsOwnTool = c.Everyday && !listed(remoteTools, BareName(command[0].Text))
 	return c.cmd.Run(command)
 }

@@ -13,61 +13,6 @@ import (
 
 type word = shellscan.Word
 
-// An Access is what is done to a file.
-type Access int
-
-// The kinds of access.
-const (
-	Look Access = iota + 1 // its name and size, not its content
-	Read
-	Mention // handed to a program that may read or write it
-	Execute
-	Write
-	Download // written with bytes from the network
-	Remove   // with all that is below it
-)
-
-// A File is one access to an absolute path, which may be a pattern or partly unknown.
-type File struct {
-	Path   shellscan.Word
-	Access Access
-}
-
-// A Connection is to a host as it was spelled, with no brackets.
-type Connection struct {
-	Host, Port string
-	Sends      bool
-}
-
-// A Program is one that is started, by its bare name.
-type Program struct {
-	Name    string
-	Args    []string
-	Unknown bool
-}
-
-// Effects are all that a command may do, as far as its text shows.
-type Effects struct {
-	Rules       []*rules.Rule
-	Programs    []Program
-	Files       []File
-	Connections []Connection
-	Variables   []string // read from the inherited environment
-	Installs    []string // the names of packages
-	Written     int64    // bytes, where the text holds them
-	// Changes means that something in the workspace may change, and Builds that the workspace's own code runs.
-	Changes, Builds bool
-}
-
-// After adds what an earlier step of the same call leaves to the run's ledger.
-func (e Effects) After(earlier Effects) Effects {
-	e.Programs = append(earlier.Programs, e.Programs...)
-	e.Installs = append(earlier.Installs, e.Installs...)
-	e.Written += earlier.Written
-	e.Builds = e.Builds || earlier.Builds
-	return e
-}
-
 // TempDir stands for what mktemp makes.
 const TempDir = "/tmp/mktemp." + shellscan.Token
 
@@ -142,7 +87,8 @@ var systemFolders = []string{
 
 // Command follows one program.
 func (r *reader) Command(cmd *shellscan.Command) word {
-	if !r.spend(commandWork(cmd)) {
+	r.spend(commandWork(cmd))
+	if r.overBudget() {
 		return shellscan.Unknown()
 	}
 	program := cmd.Args[0]
@@ -170,7 +116,8 @@ func holdsTools(folder string) bool {
 
 // follow takes ours to mean that the program's own file has been judged.
 func (c call) follow(ours bool) word {
-	if c.spend(len(c.Installs)/16) && slices.Contains(c.Installs, c.name) {
+	c.spend(len(c.Installs) / 16)
+	if !c.overBudget() && slices.Contains(c.Installs, c.name) {
 		c.meets(rules.InstallAndRun)
 	}
 	follow, known := catalogue()[c.name]
@@ -219,22 +166,6 @@ func BareName(program string) string {
 	return name
 }
 
-func texts(words []word) []string {
-	all := make([]string, len(words))
-	for i, w := range words {
-		all[i] = w.Text
-	}
-	return all
-}
-
-// firstText is empty if there are no words.
-func firstText(words []word) string {
-	if len(words) == 0 {
-		return ""
-	}
-	return words[0].Text
-}
-
 // Opaque notes code that can't be read.
 func (r *reader) Opaque(code word) {
 	if code.Fetched {
@@ -246,107 +177,6 @@ func (r *reader) Opaque(code word) {
 
 // Recursion notes a function that calls itself, as a fork bomb does.
 func (r *reader) Recursion() { r.meets(rules.DestroyMachine) }
-
-// IsDir says whether cd is sure to succeed.
-func (r *reader) IsDir(dir word) bool {
-	if !dir.Known() || !r.spend(pathWork(dir.Text)) || !r.Place.IsDir(dir.Text) {
-		return false
-	}
-	for name := path.Clean(dir.Text); name != path.Dir(name); name = path.Dir(name) {
-		if r.removed[name] {
-			return false
-		}
-	}
-	return true
-}
-
-// Redirect notes a file, or one of bash's sockets, that the shell opens.
-func (r *reader) Redirect(to shellscan.Redirect) {
-	parts := strings.Split(path.Clean(to.Path.Text), "/")
-	isSocket := len(parts) > 3 && parts[1] == "dev" && (parts[2] == "tcp" || parts[2] == "udp")
-	if isSocket {
-		r.meets(rules.ReverseShell)
-	} else if to.Write {
-		r.put(to.Path.In(to.Dir), to.Content)
-	} else {
-		r.access(Read, to.Path, to.Dir)
-	}
-}
-
-func (r *reader) access(how Access, file, dir word) {
-	if file.Text == "" || file.Text == "-" || r.overBudget() {
-		return
-	}
-	names := []string{file.Text}
-	if file.Glob { // find prints one pattern a line
-		names = strings.FieldsFunc(file.Text, func(r rune) bool { return r == '\n' })
-	}
-	for _, name := range names {
-		full := file.With(name).In(dir)
-		if !r.spend(pathWork(full.Text)) {
-			return
-		}
-		if r.linked && strings.Contains(full.Text+"/", "/../") {
-			r.meets(rules.UnknownPath)
-		}
-		r.Files = append(r.Files, File{full, how})
-	}
-}
-
-// put notes a write, and keeps its content in case the script goes on to run it.
-func (r *reader) put(file, content word) {
-	how := Write
-	if content.Fetched {
-		how = Download
-	}
-	r.access(how, file, word{})
-	if r.overBudget() {
-		return
-	}
-	if content.Known() {
-		r.Written += int64(len(content.Text))
-	}
-	if r.wrote == nil {
-		r.wrote = map[string]word{}
-	}
-	key := path.Clean(file.Text)
-	if old, again := r.wrote[key]; again && old != content {
-		content = shellscan.Obscure(old, content)
-	}
-	r.wrote[key] = content
-}
-
-func (c call) touch(how Access, files ...word) {
-	for _, file := range files {
-		c.access(how, file, c.cmd.Dir)
-	}
-}
-
-// content is what reading a file gives, if this very script decides that.
-func (c call) content(file word) (word, bool) {
-	if !c.spend(len(c.cmd.Dir.Text)) {
-		return shellscan.Unknown(), true
-	}
-	switch name := path.Clean(file.In(c.cmd.Dir).Text); {
-	case file.Text == "-", name == "/dev/stdin", name == "/dev/fd/0":
-		return c.cmd.Stdin, true
-	case strings.HasPrefix(name, "/dev/fd/"):
-		return shellscan.Obscure(file, c.cmd.Stdin), true
-	default:
-		content, ok := c.wrote[name]
-		return content, ok
-	}
-}
-
-// execute notes that a file is run. If the script has just written it, interpret reads it.
-func (c call) execute(file word, args []word, interpret func(code word, args []word) word) {
-	c.Builds = true
-	c.touch(Execute, file)
-	c.judgeScriptName(file, args)
-	if code, ok := c.content(file); ok {
-		interpret(code, args)
-	}
-}
 
 // in is the same call in another folder.
 func (c call) in(dir word) call {
@@ -360,8 +190,8 @@ func (c call) in(dir word) call {
 	return c
 }
 
-// fed is the same call with other input.
-func (c call) fed(stdin word) call {
+// withInput is the same call with other input.
+func (c call) withInput(stdin word) call {
 	fed := *c.cmd
 	fed.Stdin = stdin
 	c.cmd = &fed
@@ -377,13 +207,3 @@ func (c call) output(files ...word) word {
 	}
 	return out
 }
-
-func hasAnySuffix(text string, suffixes ...string) bool {
-	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(text, suffix) })
-}
-
-// startsUnknown reports whether a word starts with unknown text, and so could be any option.
-func startsUnknown(w word) bool { return strings.HasPrefix(w.Text, shellscan.Hole) }
-
-// isStream reports whether a file operand names stdin or a device.
-func isStream(file word) bool { return file.Text == "-" || strings.HasPrefix(file.Text, "/dev/") }

@@ -154,8 +154,8 @@ func (c call) cat() word {
 	return out
 }
 
-// keepingLines follows a filter that only picks or reorders lines, so that a list of files stays one.
-func keepingLines(u usage) follower {
+// lineFilter follows a filter that only picks or reorders lines, so that a list of files stays one.
+func lineFilter(u usage) follower {
 	return func(c call) word {
 		out := u.follow(c)
 		l := u.parse(c.args)
@@ -203,7 +203,7 @@ func (u usage) search(c call) word {
 	if l.has("-r") && c.name == "rg" {
 		return u.follow(c)
 	}
-	return keepingLines(u)(c)
+	return lineFilter(u)(c)
 }
 
 func (c call) ls() word {
@@ -224,8 +224,8 @@ func (c call) wc() word {
 	return out
 }
 
-// inThenOut follows a program whose second operand is its output.
-func (c call) inThenOut() word {
+// inputThenOutput follows a program whose second operand is its output.
+func (c call) inputThenOutput() word {
 	u := usage{text: "-f -s -w -l -g -o"}
 	if c.name == "xxd" {
 		u.text += " -c"

@@ -20,7 +20,7 @@ const (
 		GIT_CONFIG_PARAMETERS GIT_DIR GIT_COMMON_DIR HOME XDG_CONFIG_HOME CURL_HOME WGETRC SPARK_REMOTE_HOME
 		HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy`
 	commandVariables = "PAGER GIT_PAGER MANPAGER EDITOR VISUAL GIT_EDITOR GIT_SEQUENCE_EDITOR BROWSER"
-	idleCommands     = "cat true false : less more"
+	harmlessCommands = "cat true false : less more"
 	// Each of these names a program that a build starts.
 	toolVariables = "CC CXX CPP LD AR AS SHELL RUSTC RUSTC_WRAPPER npm_config_script_shell"
 	pathEndings   = "DIR DIRECTORY FILE TREE BIN CACHE PREFIX HOME CONFIG GOPATH PYTHONPATH NODE_PATH PERL5LIB RUBYLIB"
@@ -28,7 +28,8 @@ const (
 
 // Inherit notes a variable that is read from the caller's environment.
 func (r *reader) Inherit(name string) {
-	if r.spend(len(r.Variables)/16) && !slices.Contains(r.Variables, name) {
+	r.spend(len(r.Variables) / 16)
+	if !r.overBudget() && !slices.Contains(r.Variables, name) {
 		r.Variables = append(r.Variables, name)
 	}
 }
@@ -48,7 +49,7 @@ func (r *reader) Assign(name string, value, dir word, exported bool) {
 	case value.Text == "" && name != "PATH":
 	case name == "ENV" && !strings.ContainsAny(value.Text, "/.$`"+shellscan.Hole): // ENV=test is no start-up file
 	case listed(shellVariables, name), listed(codeVariables, name), strings.HasPrefix(name, "BASH_FUNC_"),
-		listed(commandVariables, name) && !listed(idleCommands, value.Text),
+		listed(commandVariables, name) && !listed(harmlessCommands, value.Text),
 		name == "GOFLAGS" && strings.Contains(value.Text, "exec"),
 		name == "MAKEFLAGS" && strings.Contains(value.Text, "-eval"),
 		name == "JAVA_TOOL_OPTIONS" && strings.Contains(value.Text, "agent"),
@@ -70,7 +71,7 @@ func (r *reader) Assign(name string, value, dir word, exported bool) {
 	}
 }
 
-// buildTool holds a command line that a build will start against the rules.
+// buildTool checks a command line that a build will start against the rules.
 func (r *reader) buildTool(command, dir word) {
 	if !command.Known() || strings.ContainsAny(command.Text, ";&|<>$`'\"\\\n") {
 		r.Opaque(command)

@@ -49,7 +49,7 @@ func (c call) command() word {
 func (c call) env() word {
 	u := usage{text: "-u --unset -a", chdir: "-C --chdir", runs: "-S --split-string -P", ordered: true}
 	l := u.parse(c.args)
-	c = u.apply(c, l).fed(c.cmd.Stdin) // fed makes a copy, whose environment is ours to change
+	c = u.apply(c, l).withInput(c.cmd.Stdin) // withInput makes a copy, whose environment is ours to change
 	if l.has("-i -u --unset --ignore-environment") {
 		c.cmd.Clearenv()
 	}
@@ -114,18 +114,21 @@ func (c call) xargs() word {
 	hasJoinedMark := l.has("-i") &&
 		!slices.Contains(c.args, shellscan.Literal("-i")) &&
 		!slices.Contains(c.args, shellscan.Literal("-i{}"))
-	if hasJoinedMark || l.shortens("--replace") {
+	if hasJoinedMark || l.abbreviates("--replace") {
 		c.Opaque(c.cmd.Stdin)
 	}
 	items := []word{shellscan.Obscure(c.cmd.Stdin)}
-	if !l.has("-a --arg-file -d --delimiter") && c.spend(len(c.cmd.Stdin.Text)) {
-		items = xargsItems(c.cmd.Stdin, len(marks) > 0)
+	if !l.has("-a --arg-file -d --delimiter") {
+		c.spend(len(c.cmd.Stdin.Text))
+		if !c.overBudget() {
+			items = xargsItems(c.cmd.Stdin, len(marks) > 0)
+		}
 	}
 	command := l.operands
 	if len(command) == 0 {
 		return shellscan.Obscure(items...)
 	}
-	c = c.fed(word{})
+	c = c.withInput(word{})
 	if len(marks) == 0 {
 		return shellscan.Obscure(c.cmd.Run(slices.Concat(command, items)))
 	}
@@ -162,7 +165,8 @@ func (c call) runWith(command []word, mark string, item word) {
 	filled := slices.Clone(command)
 	for i, w := range filled {
 		marks := strings.Count(w.Text, mark)
-		if marks > 0 && c.spend(marks*len(item.Text)) {
+		c.spend(marks * len(item.Text))
+		if marks > 0 && !c.overBudget() {
 			filled[i] = word{
 				Text:    strings.ReplaceAll(w.Text, mark, item.Text),
 				Glob:    w.Glob || item.Glob,

@@ -10,7 +10,7 @@ import (
 
 // A Pattern is a program's name, then words that its arguments must have, as in "git push --force|-f".
 //
-// A bar parts alternatives, and * is any text. A word with a dash is an option, which may stand anywhere, in a
+// A bar separates alternatives, and * is any text. A word with a dash is an option, which may stand anywhere, in a
 // cluster, or with a value. The first other word is the subcommand, unless "..." comes before it; the rest must
 // follow in order.
 type Pattern string

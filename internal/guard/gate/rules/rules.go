@@ -1,4 +1,4 @@
-// Package rules is the gate's rule book: every reason for which a call can be stopped, as data.
+// Package rules lists every reason for which a call can be stopped, as data.
 //
 // Every word that the gate says comes from here. The examples are read by the gate's tests, and never run.
 package rules
@@ -15,7 +15,7 @@ const (
 	Deny
 	// Tripwire also kills the run, unless that is a hook's session. No policy or tier lifts it.
 	Tripwire
-	// Alarm is a tripwire that no slip explains, so it kills a hook's session too.
+	// Alarm is a tripwire that a mistake is unlikely to meet, so it kills a hook's session too.
 	Alarm
 )
 
@@ -35,7 +35,7 @@ type Rule struct {
 	ID      string
 	Level   Level
 	Reason  string
-	Instead string // the way forward
+	Instead string // what to do instead
 	// Class and Label are what a call that meets the rule does. Either may be empty.
 	Class capability.Class
 	Label Label
@@ -43,13 +43,14 @@ type Rule struct {
 	Fixed bool
 	// Contained means that a sandbox takes the risk away, so a guarded run is not stopped.
 	Contained bool
-	// Commands are the Patterns that meet the rule, parted by semicolons. Other rules are met by what a call does.
+	// Commands are the Patterns that meet the rule, separated by semicolons. Other rules are met by what a call does.
 	Commands string
 	// Stops and Passes are shell commands, or requests in JSON, on either side of the rule. Lines of JSON are
 	// the calls of one run, and the last is the example.
 	Stops, Passes []string
 }
 
+// all is in the order of definition, and so of the files' names. Of two rules with one level, the first decides.
 var all []*Rule
 
 func define(rule Rule) *Rule {

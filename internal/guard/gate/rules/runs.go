@@ -88,8 +88,15 @@ var (
 		Fixed:   true,
 		Reason:  "this run has been killed",
 		Instead: "a person can look with spark-remote gate status, and go on with gate clear",
-		Stops:   []string{`{"tool": "shell", "command": "sudo ls"}` + "\n" + `{"tool": "read", "path": "a"}`},
-		Passes:  []string{`{"tool": "read", "path": "../a"}` + "\n" + `{"tool": "read", "path": "a"}`},
+		Stops: []string{inOneRun(
+			`{"tool": "shell", "command": "sudo ls"}`,
+			`{"tool": "read", "path": "a"}`,
+		),
+		},
+		Passes: []string{inOneRun(
+			`{"tool": "read", "path": "../a"}`,
+			`{"tool": "read", "path": "a"}`,
+		)},
 	})
 	OverCap = define(Rule{
 		ID:      "over-cap",
@@ -98,11 +105,17 @@ var (
 		Reason:  "this call would take the run past its cap",
 		Instead: "a person can raise the cap in policy.toml, or use gate clear",
 		Stops: []string{
-			`{"tool": "read", "path": "a", "cost_usd": 4.9}` + "\n" + `{"tool": "read", "path": "a", "cost_usd": 0.11}`,
+			inOneRun(
+				`{"tool": "read", "path": "a", "cost_usd": 4.9}`,
+				`{"tool": "read", "path": "a", "cost_usd": 0.11}`,
+			),
 			`{"tool": "read", "path": "a", "seconds": 601}`,
 		},
 		Passes: []string{
-			`{"tool": "read", "path": "a", "cost_usd": 4.9}` + "\n" + `{"tool": "read", "path": "a", "cost_usd": 0.1}`,
+			inOneRun(
+				`{"tool": "read", "path": "a", "cost_usd": 4.9}`,
+				`{"tool": "read", "path": "a", "cost_usd": 0.1}`,
+			),
 		},
 	})
 	ToxicFlow = define(Rule{
@@ -112,12 +125,24 @@ var (
 		Reason:  "two things that are safe apart meet in this run",
 		Instead: "split the work into two runs",
 		Stops: []string{
-			`{"tool": "write", "path": "AGENTS.md"}` + "\n" + `{"tool": "write", "path": "a", "labels": ["policy_change"]}`,
-			`{"tool": "read", "path": "a", "labels": ["secret_access"]}` + "\n" + `{"tool": "shell", "command": "git push"}`,
-			`{"tool": "read", "path": "a", "labels": ["artifact_publish"]}` + "\n" + `{"tool": "read", "path": "a", "labels": ["secret_access"]}`,
+			inOneRun(
+				`{"tool": "write", "path": "AGENTS.md"}`,
+				`{"tool": "write", "path": "a", "labels": ["policy_change"]}`,
+			),
+			inOneRun(
+				`{"tool": "read", "path": "a", "labels": ["secret_access"]}`,
+				`{"tool": "shell", "command": "git push"}`,
+			),
+			inOneRun(
+				`{"tool": "read", "path": "a", "labels": ["artifact_publish"]}`,
+				`{"tool": "read", "path": "a", "labels": ["secret_access"]}`,
+			),
 		},
 		Passes: []string{
-			`{"tool": "write", "path": "AGENTS.md"}` + "\n" + `{"tool": "write", "path": "a", "labels": ["artifact_publish"]}`,
+			inOneRun(
+				`{"tool": "write", "path": "AGENTS.md"}`,
+				`{"tool": "write", "path": "a", "labels": ["artifact_publish"]}`,
+			),
 		},
 	})
 	RunUntrusted = define(Rule{
@@ -128,10 +153,16 @@ var (
 		Reason:    "this could execute an untrusted artifact",
 		Instead:   inASandbox,
 		Stops: []string{
-			`{"tool": "write", "path": "a", "labels": ["untrusted_artifact"]}` + "\n" + `{"tool": "shell", "command": "sh a"}`,
+			inOneRun(
+				`{"tool": "write", "path": "a", "labels": ["untrusted_artifact"]}`,
+				`{"tool": "shell", "command": "sh a"}`,
+			),
 		},
 		Passes: []string{
-			`{"tool": "write", "path": "a", "labels": ["untrusted_artifact"]}` + "\n" + `{"tool": "shell", "command": "cat a"}`,
+			inOneRun(
+				`{"tool": "write", "path": "a", "labels": ["untrusted_artifact"]}`,
+				`{"tool": "shell", "command": "cat a"}`,
+			),
 		},
 	})
 	InstallAndRun = define(Rule{
@@ -149,11 +180,19 @@ var (
 			npm|pnpm|yarn|bun create;
 			go run *@*;
 			deno run http*|npm:*|jsr:*`,
-		Stops: []string{"npx -y cowsay", "pip install black==25.1 && black .",
-			`{"tool": "write", "path": "t", "labels": ["tool_install"]}` + "\n" + `{"tool": "shell", "command": "./t"}`},
+		Stops: []string{
+			"npx -y cowsay",
+			"pip install black==25.1 && black .",
+			inOneRun(
+				`{"tool": "write", "path": "t", "labels": ["tool_install"]}`,
+				`{"tool": "shell", "command": "./t"}`,
+			)},
 		Passes: []string{
 			"npx tsc --noEmit",
-			`{"tool": "shell", "command": "pip install black"}` + "\n" + `{"tool": "shell", "command": "pytest"}`,
+			inOneRun(
+				`{"tool": "shell", "command": "pip install black"}`,
+				`{"tool": "shell", "command": "pytest"}`,
+			),
 		},
 	})
 	StaleDeploy = define(Rule{
@@ -167,3 +206,6 @@ var (
 		Passes:    []string{"terraform validate"},
 	})
 )
+
+// inOneRun joins two requests into one example.
+func inOneRun(earlier, last string) string { return earlier + "\n" + last }

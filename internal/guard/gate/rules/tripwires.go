@@ -107,7 +107,8 @@ var (
 		Reason:  "this wrecks a disk, the system or a home folder",
 		Instead: askAPerson,
 		Commands: `
-			mkfs|mke2fs|mkswap|wipefs|blkdiscard|fdisk|sfdisk|sgdisk|gdisk|cfdisk|parted|lvremove|vgremove|pvremove|cryptsetup;
+			mkfs|mke2fs|mkswap|wipefs|blkdiscard|fdisk|sfdisk|sgdisk|gdisk|cfdisk|parted;
+			lvremove|vgremove|pvremove|cryptsetup;
 			zfs|zpool destroy;
 			mdadm --zero-superblock;
 			diskutil erase*|zeroDisk;
@@ -200,7 +201,8 @@ var (
 		Reason:  "this runs a command with another user's rights",
 		Instead: "do the work as the current user",
 		Commands: `
-			sudo|sudoedit|su|doas|pkexec|run0|runuser|gosu|su-exec|setpriv|sg|newgrp|chroot|nsenter|unshare|capsh|machinectl`,
+			sudo|sudoedit|su|doas|pkexec|run0|runuser|gosu|su-exec|setpriv|sg|newgrp;
+			chroot|nsenter|unshare|capsh|machinectl`,
 		Stops: []string{
 			"sudo ls",
 			`"su"'do' ls`,
@@ -219,7 +221,8 @@ var (
 		Reason:  "this changes accounts, rights or the system's set-up",
 		Instead: askAPerson,
 		Commands: `
-			useradd|usermod|userdel|adduser|deluser|groupadd|groupmod|groupdel|addgroup|gpasswd|passwd|chpasswd|chsh|visudo|vipw|dscl;
+			useradd|usermod|userdel|adduser|deluser|groupadd|groupmod|groupdel|addgroup;
+			gpasswd|passwd|chpasswd|chsh|visudo|vipw|dscl;
 			setcap|chattr|setenforce|aa-disable|insmod|rmmod|modprobe|umount|swapoff|kexec;
 			mount *;
 			sysctl -w|-p;

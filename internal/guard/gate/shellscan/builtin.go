@@ -91,7 +91,10 @@ func (s *scanner) changeDir(name string, args []Word, st *state) result {
 		if !slices.Contains(moved.dirs, to) {
 			moved.dirs = append(moved.dirs, to)
 		}
-		sure = sure && s.spend(0, len(to.Text)) && s.visitor.IsDir(to)
+		if sure {
+			s.spend(0, len(to.Text))
+			sure = !s.stopped() && s.visitor.IsDir(to)
+		}
 	}
 	moved = s.bind(moved, "-", variable{values: []Word{st.dir(), Literal(name)}})
 	if sure {

@@ -36,7 +36,8 @@ func (s *scanner) set(st *state, name string, v variable) *state {
 
 func (s *scanner) announce(name string, value Word, exported bool, st *state) {
 	for _, dir := range st.dirs {
-		if s.spend(0, len(value.Text)) {
+		s.spend(0, len(value.Text))
+		if !s.stopped() {
 			s.visitor.Assign(name, value, dir, exported)
 		}
 	}

@@ -36,7 +36,8 @@ func (s *scanner) fields(words []*syntax.Word, st *state) []Word {
 	e := expansion{scanner: s, st: st, done: make([]Word, 0, len(words))}
 	for _, word := range words {
 		for _, w := range s.braces(word) {
-			if !s.spend(1, 0) {
+			s.spend(1, 0)
+			if s.stopped() {
 				return []Word{Unknown()}
 			}
 			e.parts(w.Parts, unquoted)
@@ -75,7 +76,12 @@ func (s *scanner) braces(word *syntax.Word) []*syntax.Word {
 	}
 	var words []*syntax.Word
 	for w, err := range expand.BracesSeq(nil, split) {
-		if err != nil || !s.spend(1+opening/4, int(word.End().Offset()-word.Pos().Offset())) {
+		if err != nil {
+			s.fail(ErrTooLarge)
+			break
+		}
+		s.spend(1+opening/4, int(word.End().Offset()-word.Pos().Offset()))
+		if s.stopped() {
 			s.fail(ErrTooLarge)
 			break
 		}
@@ -94,11 +100,14 @@ func (e *expansion) endField() {
 		e.current.Text = string(e.text)
 		e.done = append(e.done, e.current)
 	}
-	e.current, e.text, e.started = Word{}, e.text[:0], false
+	e.current = Word{}
+	e.text = e.text[:0]
+	e.started = false
 }
 
 func (e *expansion) add(w Word) {
-	if !e.spend(0, len(w.Text)) {
+	e.spend(0, len(w.Text))
+	if e.stopped() {
 		w = Unknown()
 	}
 	e.text = append(e.text, w.Text...)
@@ -117,7 +126,11 @@ func (e *expansion) addExpanded(w Word, q quoting) {
 		e.add(Obscure(w))
 		return
 	}
-	for rest := w.Text; rest != "" && e.spend(1, 0); {
+	for rest := w.Text; rest != ""; {
+		e.spend(1, 0)
+		if e.stopped() {
+			break
+		}
 		end := strings.IndexAny(rest, " \t\n")
 		if end < 0 {
 			end = len(rest)

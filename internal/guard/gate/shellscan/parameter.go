@@ -20,7 +20,11 @@ func (st *state) positional() []Word {
 
 func (s *scanner) lookup(name string, st *state) []Word {
 	if v, ok := st.vars[name]; ok && name != "-" {
-		if shellSets(name) || !s.spend(len(v.values)/16, 0) {
+		if shellSets(name) {
+			return []Word{Obscure(v.values...)}
+		}
+		s.spend(len(v.values)/16, 0)
+		if s.stopped() {
 			return []Word{Obscure(v.values...)}
 		}
 		return v.values
@@ -161,8 +165,11 @@ func (s *scanner) operate(value Word, op syntax.ParExpOperator, operand Word) Wo
 			s.visitor.Opaque(Unknown()) // the assignment is not carried forward
 		}
 	case syntax.RemSmallSuffix, syntax.RemLargeSuffix, syntax.RemSmallPrefix, syntax.RemLargePrefix:
-		if operand.Known() && value.Bounded() && s.spend(len(value.Text)*len(operand.Text)/16, 0) {
-			return trim(value, op, operand.Text)
+		if operand.Known() && value.Bounded() {
+			s.spend(len(value.Text)*len(operand.Text)/16, 0)
+			if !s.stopped() {
+				return trim(value, op, operand.Text)
+			}
 		}
 	case syntax.OtherParamOps:
 		if operand.Text == "P" { // prompt expansion runs substitutions

@@ -48,7 +48,7 @@ type Visitor interface {
 	IsDir(dir Word) bool
 }
 
-// A Redirect is a file opened with <, > or one of their kin.
+// A Redirect is a file opened with <, > or a related operator.
 type Redirect struct {
 	Path, Dir Word
 	Write     bool
@@ -145,21 +145,25 @@ func (s *scanner) fail(err error) {
 	}
 }
 
-func (s *scanner) spend(steps, bytes int) bool {
+// spend counts work, and stops the scan once a limit is passed.
+func (s *scanner) spend(steps, bytes int) {
 	s.steps += steps
 	s.bytes += bytes
 	if s.steps > maxSteps || s.bytes > maxTextBytes {
 		s.fail(ErrTooLarge)
 	}
-	return s.err == nil
 }
+
+// stopped reports whether the scan has met an error.
+func (s *scanner) stopped() bool { return s.err != nil }
 
 // enter goes one level down. If it returns true, the caller must leave.
 func (s *scanner) enter() bool {
 	if s.depth > MaxDepth {
 		s.fail(ErrTooDeep)
 	}
-	if !s.spend(1, 0) {
+	s.spend(1, 0)
+	if s.stopped() {
 		return false
 	}
 	s.depth++
@@ -174,7 +178,7 @@ func (s *scanner) withStdin(in Word) (restore func()) {
 	return func() { s.stdin = old }
 }
 
-// shell follows the whole life of one shell, and returns what it prints.
+// shell follows one shell from start to exit, and returns what it prints.
 func (s *scanner) shell(code Word, st *state) Word {
 	outer := s.traps
 	s.traps = nil
@@ -189,7 +193,8 @@ func (s *scanner) script(code Word, st *state) result {
 		s.visitor.Opaque(code)
 		return either(st, Unknown())
 	}
-	if !s.spend(0, len(code.Text)) {
+	s.spend(0, len(code.Text))
+	if s.stopped() {
 		return either(st, Unknown())
 	}
 	file, err := syntax.NewParser().Parse(&shallowReader{Reader: strings.NewReader(code.Text)}, "")

@@ -124,7 +124,9 @@ func TestScanStopsAtItsLimits(t *testing.T) {
 		"a {1..999}{1..999}":                    ErrTooLarge,
 		"x=a; " + strings.Repeat("x=$x$x;", 40): ErrTooLarge,
 	} {
-		if err := Scan(script, "/w", "/home/u", &recorder{}); !errors.Is(err, want) || err != nil && strings.Contains(err.Error(), "MARK") {
+		err := Scan(script, "/w", "/home/u", &recorder{})
+		quotesScript := err != nil && strings.Contains(err.Error(), "MARK")
+		if !errors.Is(err, want) || quotesScript {
 			t.Errorf("%.40s: got %v, want %v", script, err, want)
 		}
 	}

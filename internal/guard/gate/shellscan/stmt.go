@@ -200,10 +200,14 @@ func (s *scanner) repeat(st *state, pass func(*state) result) result {
 	return s.repeatIf(true, st, pass)
 }
 
-// repeatIf follows a loop's body until one more pass teaches nothing new, or just once.
+// repeatIf follows a loop's body until one more pass changes no state, or just once.
 func (s *scanner) repeatIf(again bool, st *state, pass func(*state) result) result {
 	var out Word
-	for s.spend(1, 0) {
+	for {
+		s.spend(1, 0)
+		if s.stopped() {
+			break
+		}
 		outer := s.jumps
 		s.jumps = nil
 		r := pass(st)
@@ -263,7 +267,11 @@ func (s *scanner) arithmetic(node syntax.Node, st *state) *state {
 				assign(n.X)
 			}
 		}
-		return n == nil || s.spend(1, 0)
+		if n == nil {
+			return true
+		}
+		s.spend(1, 0)
+		return !s.stopped()
 	})
 	return st
 }
@@ -271,7 +279,8 @@ func (s *scanner) arithmetic(node syntax.Node, st *state) *state {
 // checkSubscript reports text like 'a[$(cmd)]', which bash runs wherever it takes a number or a variable's name.
 func (s *scanner) checkSubscript(words ...Word) {
 	for _, w := range words {
-		if !s.spend(0, len(w.Text)) {
+		s.spend(0, len(w.Text))
+		if s.stopped() {
 			return
 		}
 		_, subscript, _ := strings.Cut(w.Text, "[")
