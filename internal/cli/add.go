@@ -42,7 +42,8 @@ never resets its trust.`,
 	a.key.addVariableTo(command)
 	command.RegisterFlagCompletionFunc("jump", a.completeNames)
 	command.RegisterFlagCompletionFunc("tag", a.completeTags)
-	command.RegisterFlagCompletionFunc("backend", cobra.FixedCompletions(backend.Names(), cobra.ShellCompDirectiveNoFileComp))
+	backends := cobra.FixedCompletions(backend.Names(), cobra.ShellCompDirectiveNoFileComp)
+	command.RegisterFlagCompletionFunc("backend", backends)
 	command.RunE = a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
 		settings := []targets.Setting{{Key: "backend", Value: backendName}}
 		if len(args) == 2 {
@@ -54,7 +55,12 @@ never resets its trust.`,
 		} else if backend.IsHost(backendName) && len(assignments) == 0 {
 			return errors.New("an SSH target needs an address: add NAME USER@HOST")
 		}
-		for _, flag := range []targets.Setting{{Key: "identity_file", Value: identity}, {Key: "jump", Value: jump}, {Key: "tags", Value: strings.Join(tags, ",")}} {
+		flagged := []targets.Setting{
+			{Key: "identity_file", Value: identity},
+			{Key: "jump", Value: jump},
+			{Key: "tags", Value: strings.Join(tags, ",")},
+		}
+		for _, flag := range flagged {
 			if flag.Value != "" {
 				assignments = append([]string{flag.Key + "=" + flag.Value}, assignments...)
 			}
@@ -63,7 +69,9 @@ never resets its trust.`,
 		if err != nil {
 			return err
 		}
-		return a.guided(command, &trust, func() report.Report { return inv.Add(ctx, args[0], append(settings, more...), trust) })
+		return a.guided(command, &trust, func() report.Report {
+			return inv.Add(ctx, args[0], append(settings, more...), trust)
+		})
 	})
 	return command
 }
@@ -83,7 +91,11 @@ func addressSettings(address string) ([]targets.Setting, error) {
 	if name, number, err := net.SplitHostPort(host); err == nil && number != "" {
 		host, port = name, number
 	}
-	return []targets.Setting{{Key: "host", Value: host}, {Key: "port", Value: port}, {Key: "user", Value: address[:at]}}, nil
+	return []targets.Setting{
+		{Key: "host", Value: host},
+		{Key: "port", Value: port},
+		{Key: "user", Value: address[:at]},
+	}, nil
 }
 
 func parseAssignments(assignments []string) ([]targets.Setting, error) {

@@ -22,7 +22,8 @@ is for that exact command, target and manifest. It expires, and works once.`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	command.Flags().StringVarP(&identityFile, "identity", "i", "", "sign with this key `file` (default: ssh-agent, then the usual key files)")
+	command.Flags().StringVarP(&identityFile, "identity", "i", "",
+		"sign with this key `file` (default: ssh-agent, then the usual key files)")
 	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
 		r := e.Approve(ctx, args[0], identityFile, confirmation("A command asks for your approval."))
 		a.finish(r, func(out render.Printer) {

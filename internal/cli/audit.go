@@ -26,7 +26,11 @@ type auditDocument struct {
 
 func (a *app) auditCommand() *cobra.Command {
 	var target string
-	command := &cobra.Command{Use: "audit", Short: "Read the log of what was asked, decided and done", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use:   "audit",
+		Short: "Read the log of what was asked, decided and done",
+		Args:  cobra.NoArgs,
+	}
 	command.RunE = func(*cobra.Command, []string) error {
 		home, err := a.home()
 		if err != nil {
@@ -56,23 +60,28 @@ func (a *app) auditCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&target, "target", "", "show only the records of this `target`")
 	command.RegisterFlagCompletionFunc("target", a.completeNames)
-	command.AddCommand(&cobra.Command{Use: "verify", Short: "Check the log's hash chain", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
-		home, err := a.home()
-		if err != nil {
-			return err
-		}
-		document := readAudit(home, func(audit.Record) {})
-		a.finishWith(&document.Report, &document, func(out render.Printer) {
-			out.Line("The chain is whole: %s.", render.Count(int(document.Log.Records), "record"))
-			if document.Log.Records > 0 {
-				out.Line("last hash %s", document.Log.LastHash)
+	command.AddCommand(&cobra.Command{
+		Use:   "verify",
+		Short: "Check the log's hash chain",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			home, err := a.home()
+			if err != nil {
+				return err
 			}
-			if document.Log.Torn {
-				out.Line("A crash left an unfinished last line, which the next record will replace.")
-			}
-		})
-		return nil
-	}})
+			document := readAudit(home, func(audit.Record) {})
+			a.finishWith(&document.Report, &document, func(out render.Printer) {
+				out.Line("The chain is whole: %s.", render.Count(int(document.Log.Records), "record"))
+				if document.Log.Records > 0 {
+					out.Line("last hash %s", document.Log.LastHash)
+				}
+				if document.Log.Torn {
+					out.Line("A crash left an unfinished last line, which the next record will replace.")
+				}
+			})
+			return nil
+		},
+	})
 	return command
 }
 
@@ -119,6 +128,7 @@ func auditLine(record audit.Record) string {
 		detail = "rule=" + record.Gate.Rule + " run=" + record.Run + " " + detail
 	}
 	line := fmt.Sprintf("%s  %-8s %-12s %-5s %-8s %s  %s  by %s",
-		record.Time.Local().Format(time.DateTime), record.Action, record.Target, record.Decision, record.Outcome, record.Code, detail, record.Actor)
+		record.Time.Local().Format(time.DateTime), record.Action, record.Target, record.Decision, record.Outcome,
+		record.Code, detail, record.Actor)
 	return strings.NewReplacer("\n", " ", "\r", " ").Replace(redact.String(line))
 }

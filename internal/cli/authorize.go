@@ -36,7 +36,8 @@ A line from an earlier release keeps working, with that release's probes.`,
 	command.Flags().Lookup("identity").Usage = "the `file` of the key to lock, or its .pub"
 	command.Flags().Lookup("identity-env").Usage = "lock the key that this `variable` holds"
 	command.Flags().BoolVar(&options.Jump, "jump", false, "also permit tunnels to exactly the targets behind this one")
-	apps := command.Flags().StringArray("deploy", nil, "also permit deploys of this `app`, to its path alone; may be repeated")
+	apps := command.Flags().StringArray("deploy", nil,
+		"also permit deploys of this `app`, to its path alone; may be repeated")
 	command.RegisterFlagCompletionFunc("deploy", a.completeApps)
 	command.RunE = a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
 		for _, name := range *apps {

@@ -40,7 +40,8 @@ It exits 0 once the file is written, whatever the doctor found.`,
 	selected := a.selectionFlags(command)
 	a.key.addTo(command)
 	path := command.Flags().StringP("output", "o", "", "the `file` to write")
-	keepNames := command.Flags().Bool("keep-names", false, "keep the names of hosts and users, and the keys' fingerprints")
+	keepNames := command.Flags().Bool("keep-names", false,
+		"keep the names of hosts and users, and the keys' fingerprints")
 	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
 		selection, err := selected(args)
 		if err != nil {
@@ -71,7 +72,9 @@ It exits 0 once the file is written, whatever the doctor found.`,
 			return err
 		}
 		document := bundleDocument{outcome.Report("bundle", report.ReadOnly), fault.Tilde(*path), files}
-		a.finishWith(&document.Report, &document, func(out render.Printer) { document.print(out, len(doctor.Results), *keepNames) })
+		a.finishWith(&document.Report, &document, func(out render.Printer) {
+			document.print(out, len(doctor.Results), *keepNames)
+		})
 		return nil
 	})
 	return command

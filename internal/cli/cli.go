@@ -74,7 +74,8 @@ func (a *app) explain(ctx context.Context, command *cobra.Command, args []string
 		err = fault.New(report.Interrupted, fault.OnClient(command.CommandPath()+" --help"), "interrupted")
 	} else if !known {
 		// Cobra's own errors are about the command line, which it may not have read to the end.
-		err = fault.New(report.Usage, fault.OnClient(command.CommandPath()+" --help"), "%s", strings.Join(strings.Fields(err.Error()), " "))
+		message := strings.Join(strings.Fields(err.Error()), " ")
+		err = fault.New(report.Usage, fault.OnClient(command.CommandPath()+" --help"), "%s", message)
 		ours := args[:slices.Index(append(slices.Clone(args), "--"), "--")]
 		a.json = slices.Contains(ours, "--json") || slices.Contains(ours, "--json=true")
 	}
@@ -107,9 +108,11 @@ policy, 4 host key not trusted, 130 interrupted.`,
 	root.SetIn(a.Stdin)
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
-	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "the `folder` of targets, pins and state (default $SPARK_REMOTE_HOME, else ~/.spark-remote)")
+	root.PersistentFlags().StringVar(&a.homeFlag, "home", "",
+		"the `folder` of targets, pins and state (default $SPARK_REMOTE_HOME, else ~/.spark-remote)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object")
-	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false, "trace each step on stderr, redacted and with times")
+	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false,
+		"trace each step on stderr, redacted and with times")
 	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
 		if a.verbose {
 			command.SetContext(trace.To(command.Context(), a.Stderr))
@@ -173,13 +176,18 @@ policy, 4 host key not trusted, 130 interrupted.`,
 // parent makes a command that only holds others. Without a Run of its own,
 // cobra would answer a mistyped subcommand with help and exit 0.
 func parent(use, short string, children ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
-		var names []string
-		for _, child := range command.Commands() {
-			names = append(names, child.Name())
-		}
-		return errors.New(use + " needs one of: " + strings.Join(names, ", "))
-	}}
+	command := &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			var names []string
+			for _, child := range command.Commands() {
+				names = append(names, child.Name())
+			}
+			return errors.New(use + " needs one of: " + strings.Join(names, ", "))
+		},
+	}
 	command.AddCommand(children...)
 	return command
 }
@@ -187,7 +195,9 @@ func parent(use, short string, children ...*cobra.Command) *cobra.Command {
 func (a *app) home() (state.Home, error) { return state.Locate(cmp.Or(a.homeFlag, a.defaultHome)) }
 
 // withEngine adapts a command that needs the engine.
-func (a *app) withEngine(run func(ctx context.Context, e *engine.Engine, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) withEngine(
+	run func(ctx context.Context, e *engine.Engine, args []string) error,
+) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		home, err := a.home()
 		if err != nil {
@@ -197,13 +207,21 @@ func (a *app) withEngine(run func(ctx context.Context, e *engine.Engine, args []
 		if err != nil {
 			return err
 		}
-		options := engine.Options{Home: home, Lanes: a.Lanes, Key: key, AskSecret: terminal.AskSecret, SSHAliases: importer.SSHAliases}
+		options := engine.Options{
+			Home:       home,
+			Lanes:      a.Lanes,
+			Key:        key,
+			AskSecret:  terminal.AskSecret,
+			SSHAliases: importer.SSHAliases,
+		}
 		return run(command.Context(), engine.New(options), args)
 	}
 }
 
 // withInventory adapts a command that reads or edits targets and pins.
-func (a *app) withInventory(run func(ctx context.Context, inv *inventory.Inventory, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) withInventory(
+	run func(ctx context.Context, inv *inventory.Inventory, args []string) error,
+) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		home, err := a.home()
 		if err != nil {
@@ -213,7 +231,13 @@ func (a *app) withInventory(run func(ctx context.Context, inv *inventory.Invento
 		if err != nil {
 			return err
 		}
-		options := inventory.Options{Home: home, Lanes: a.Lanes, Key: key, AskSecret: terminal.AskSecret, SSHAliases: importer.SSHAliases}
+		options := inventory.Options{
+			Home:       home,
+			Lanes:      a.Lanes,
+			Key:        key,
+			AskSecret:  terminal.AskSecret,
+			SSHAliases: importer.SSHAliases,
+		}
 		return run(command.Context(), inventory.New(options), args)
 	}
 }

@@ -59,7 +59,9 @@ func (a *app) completeApps(*cobra.Command, []string, string) ([]cobra.Completion
 }
 
 // completeSetting completes a target's name, or the value of a key that names something of ours.
-func (a *app) completeSetting(command *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (a *app) completeSetting(
+	command *cobra.Command, given []string, typed string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	key, _, isSetting := strings.Cut(typed, "=")
 	if !isSetting {
 		return a.completeNames(command, given, typed)

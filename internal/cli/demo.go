@@ -17,20 +17,25 @@ type demoDocument struct {
 }
 
 func (a *app) demoCommand() *cobra.Command {
-	return &cobra.Command{Use: "demo", Short: "Tell the whole story against an embedded SSH server", Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
-		narration := a.Stdout
-		if a.json {
-			narration = io.Discard
-		}
-		steps, err := demo.Tell(narration, func(home string, out io.Writer, args ...string) int {
-			inner := &app{Program: a.Program, defaultHome: home}
-			inner.Stdout = out
-			return inner.run(command.Context(), args)
-		})
-		if err == nil {
-			document := demoDocument{outcome.Report("demo", report.ReadOnly), steps}
-			a.finishWith(&document.Report, &document, func(render.Printer) {})
-		}
-		return err
-	}}
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Tell the whole story against an embedded SSH server",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			narration := a.Stdout
+			if a.json {
+				narration = io.Discard
+			}
+			steps, err := demo.Tell(narration, func(home string, out io.Writer, args ...string) int {
+				inner := &app{Program: a.Program, defaultHome: home}
+				inner.Stdout = out
+				return inner.run(command.Context(), args)
+			})
+			if err == nil {
+				document := demoDocument{outcome.Report("demo", report.ReadOnly), steps}
+				a.finishWith(&document.Report, &document, func(render.Printer) {})
+			}
+			return err
+		},
+	}
 }

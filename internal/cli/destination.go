@@ -25,7 +25,8 @@ type destination struct {
 // toReplace is for a file that a reader must never see half of. A device or a pipe is written as it is.
 func toReplace(flag, path string, mode fs.FileMode) (destination, error) {
 	info, err := os.Stat(path)
-	if err == nil && (!info.Mode().IsRegular() || strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/")) {
+	isStream := strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/")
+	if err == nil && (!info.Mode().IsRegular() || isStream) {
 		return toAppend(flag, path)
 	}
 	if err == nil {

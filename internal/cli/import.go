@@ -53,9 +53,11 @@ A gossfile becomes a profile. Each test that can't be carried over is named.`,
 				return errors.New("a format or a path is empty")
 			}
 			if args[0] == "goss" {
-				forHosts := slices.ContainsFunc([]string{"known-hosts", "proxy-commands", "sync", "prune"}, command.Flags().Changed)
+				hostFlags := []string{"known-hosts", "proxy-commands", "sync", "prune"}
+				forHosts := slices.ContainsFunc(hostFlags, command.Flags().Changed)
 				if len(args) != 2 || profile == "" || forHosts {
-					return errors.New("import goss takes a file and --profile NAME, and of the other flags only --dry-run")
+					return errors.New(
+						"import goss takes a file and --profile NAME, and of the other flags only --dry-run")
 				}
 			} else if command.Flags().Changed("profile") {
 				return errors.New("--profile is only for import goss")
@@ -65,12 +67,7 @@ A gossfile becomes a profile. Each test that can't be carried over is named.`,
 			}
 			return nil
 		},
-		ValidArgsFunction: func(_ *cobra.Command, given []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			if len(given) > 0 {
-				return nil, cobra.ShellCompDirectiveDefault
-			}
-			return []string{importer.SSHConfig, importer.Ansible, importer.Spark, "goss"}, cobra.ShellCompDirectiveNoFileComp
-		},
+		ValidArgsFunction: completeSource,
 		RunE: a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
 			if args[0] == "goss" {
 				return a.importGoss(inv, args[1], profile, request.DryRun)
@@ -81,15 +78,19 @@ A gossfile becomes a profile. Each test that can't be carried over is named.`,
 			}
 			var document importDocument
 			shown := &screen{app: a, live: terminal.Is(a.Stderr) && !a.verbose}
-			ctx = trace.Counting(ctx, func(done, total int) { shown.progress("hashed names", fmt.Sprintf("%d of %d", done, total)) })
+			ctx = trace.Counting(ctx, func(done, total int) {
+				shown.progress("hashed names", fmt.Sprintf("%d of %d", done, total))
+			})
 			document.Report, document.Import = importer.Import(ctx, inv, request)
 			shown.erase()
 			a.finishWith(&document.Report, &document, func(out render.Printer) { a.drawImport(out, request, document) })
 			return nil
 		}),
 	}
-	command.Flags().StringVar(&request.KnownHosts, "known-hosts", "", "pin the host keys that this `file` holds for the imported hosts")
-	command.Flags().BoolVar(&request.ProxyCommands, "proxy-commands", false, "also copy ProxyCommands, which later logins will run here")
+	command.Flags().StringVar(&request.KnownHosts, "known-hosts", "",
+		"pin the host keys that this `file` holds for the imported hosts")
+	command.Flags().BoolVar(&request.ProxyCommands, "proxy-commands", false,
+		"also copy ProxyCommands, which later logins will run here")
 	command.Flags().BoolVar(&request.Sync, "sync", false, "update the targets that this source made")
 	command.Flags().BoolVar(&request.Prune, "prune", false, "with --sync, remove those that the source no longer has")
 	command.Flags().StringVar(&profile, "profile", "", "the `name` of the profile that a gossfile becomes")
@@ -99,9 +100,18 @@ A gossfile becomes a profile. Each test that can't be carried over is named.`,
 
 func (a *app) drawImport(out render.Printer, request importer.Request, document importDocument) {
 	summary := document.Import
-	verbs := map[importer.Action]string{importer.Add: "added", importer.Update: "updated", importer.Remove: "removed", importer.Keep: "exists"}
+	verbs := map[importer.Action]string{
+		importer.Add:    "added",
+		importer.Update: "updated",
+		importer.Remove: "removed",
+		importer.Keep:   "exists",
+	}
 	if request.DryRun {
-		maps.Copy(verbs, map[importer.Action]string{importer.Add: "to add", importer.Update: "to update", importer.Remove: "to remove"})
+		maps.Copy(verbs, map[importer.Action]string{
+			importer.Add:    "to add",
+			importer.Update: "to update",
+			importer.Remove: "to remove",
+		})
 		out.Heading(report.DryRun, "import "+request.Format+" "+summary.Source)
 	} else {
 		out.Line("import %s %s", request.Format, summary.Source)
@@ -121,7 +131,8 @@ func (a *app) drawImport(out render.Printer, request importer.Request, document 
 			trust = "untrusted"
 			untrusted = append(untrusted, result)
 		}
-		rows = append(rows, []string{"  " + verbs[action], result.Target, render.Address(result), trust, strings.Join(result.Tags, ",")})
+		tags := strings.Join(result.Tags, ",")
+		rows = append(rows, []string{"  " + verbs[action], result.Target, render.Address(result), trust, tags})
 		for _, check := range result.Checks[1:] {
 			if check.Status == report.Warn {
 				remarks.add(check.Summary, result.Target)
@@ -131,7 +142,8 @@ func (a *app) drawImport(out render.Printer, request importer.Request, document 
 	out.Table(rows)
 	for _, result := range skipped {
 		check := result.Checks[0]
-		out.Line("  skipped  %s  %s\n    next: %s", result.Target, strings.TrimPrefix(check.Summary, "skipped "), check.Next.Command)
+		reason := strings.TrimPrefix(check.Summary, "skipped ")
+		out.Line("  skipped  %s  %s\n    next: %s", result.Target, reason, check.Next.Command)
 	}
 	remarks.draw(out)
 	for _, note := range summary.Notes {
@@ -139,9 +151,11 @@ func (a *app) drawImport(out render.Printer, request importer.Request, document 
 	}
 	counts := fmt.Sprintf("%d %s", summary.Added, verbs[importer.Add])
 	if request.Sync {
-		counts += fmt.Sprintf(", %d %s, %d %s", summary.Updated, verbs[importer.Update], summary.Removed, verbs[importer.Remove])
+		counts += fmt.Sprintf(", %d %s, %d %s",
+			summary.Updated, verbs[importer.Update], summary.Removed, verbs[importer.Remove])
 	}
-	out.Line("%s, %d there already, %d skipped; %s", counts, summary.Existing, summary.Skipped, render.Count(summary.Pinned, "new pin"))
+	pins := render.Count(summary.Pinned, "new pin")
+	out.Line("%s, %d there already, %d skipped; %s", counts, summary.Existing, summary.Skipped, pins)
 	switch {
 	case request.DryRun:
 		out.Line("Nothing was written. To import, run this again without --dry-run.")
@@ -176,4 +190,12 @@ func (r *importRemarks) draw(out render.Printer) {
 	for _, text := range r.texts {
 		out.Line("  warn  %s: %s", excerpt.List(r.targets[text], shown), text)
 	}
+}
+
+func completeSource(_ *cobra.Command, given []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(given) > 0 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	sources := []string{importer.SSHConfig, importer.Ansible, importer.Spark, "goss"}
+	return sources, cobra.ShellCompDirectiveNoFileComp
 }

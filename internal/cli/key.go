@@ -23,7 +23,8 @@ func (k *keyFlags) addTo(command *cobra.Command) {
 }
 
 func (k *keyFlags) addVariableTo(command *cobra.Command) {
-	command.Flags().Var(optional{&k.variable}, "identity-env", "log in to every hop with the private key that this `variable` holds")
+	command.Flags().Var(optional{&k.variable}, "identity-env",
+		"log in to every hop with the private key that this `variable` holds")
 }
 
 // read never repeats a flag's value in an error, because a user may have put the key itself there.
@@ -41,7 +42,8 @@ func (k *keyFlags) read() (lane.GivenKey, error) {
 
 func keyAtPath(path string) (lane.GivenKey, error) {
 	if path == "" || strings.Contains(path, "PRIVATE KEY") || strings.Contains(path, "\n") {
-		return lane.GivenKey{}, errors.New("-i takes a key file's path; for a key in a variable, give the variable's name to --identity-env")
+		return lane.GivenKey{}, errors.New(
+			"-i takes a key file's path; for a key in a variable, give the variable's name to --identity-env")
 	}
 	return lane.GivenKey{Path: localPath(path)}, nil
 }

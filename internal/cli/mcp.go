@@ -25,25 +25,30 @@ host or a path. Only run, which --run adds, takes a command. Every call is audit
 		Args:    cobra.NoArgs,
 	}
 	command.Flags().BoolVar(&options.ReadOnly, "read-only", false, "refuse all that would change a target")
-	command.Flags().StringSliceVar(&options.Scope, "tag", nil, "serve only the targets that have this `tag`; may be repeated")
-	workspace := command.Flags().String("run", "", "add the tool run, which works on a copy of this `folder` in a sandbox")
+	command.Flags().StringSliceVar(&options.Scope, "tag", nil,
+		"serve only the targets that have this `tag`; may be repeated")
+	workspace := command.Flags().String("run", "",
+		"add the tool run, which works on a copy of this `folder` in a sandbox")
 	command.MarkFlagDirname("run")
 	command.RegisterFlagCompletionFunc("tag", a.completeTags)
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		a.json = false // stdout is the protocol's
 		// An unset variable in a client's settings must not widen the scope.
-		if command.Flags().Changed("tag") && len(options.Scope) == 0 || slices.Contains(options.Scope, "") {
+		if (command.Flags().Changed("tag") && len(options.Scope) == 0) || slices.Contains(options.Scope, "") {
 			return fault.New(report.Usage, fault.Ours("mcp --help"), "--tag needs a value")
 		}
 		if options.Home, err = a.home(); err != nil {
 			return err
 		}
 		options.Lanes = a.Lanes
-		if info, err := os.Stat(*workspace); command.Flags().Changed("run") && (err != nil || !info.IsDir() || options.ReadOnly) {
-			return fault.New(report.Usage, fault.Ours("mcp --help"), "--run needs a folder, and does not go with --read-only")
+		info, err := os.Stat(*workspace)
+		if command.Flags().Changed("run") && (err != nil || !info.IsDir() || options.ReadOnly) {
+			next := fault.Ours("mcp --help")
+			return fault.New(report.Usage, next, "--run needs a folder, and does not go with --read-only")
 		}
 		version, _ := built()
-		err = mcp.Serve(command.Context(), mcp.Options{Engine: options, Workspace: *workspace, Version: version, Amend: a.addHomeFlag}, a.Stdin, a.Stdout)
+		server := mcp.Options{Engine: options, Workspace: *workspace, Version: version, Amend: a.addHomeFlag}
+		err = mcp.Serve(command.Context(), server, a.Stdin, a.Stdout)
 		return errors.Join(err, command.Context().Err())
 	}
 	return command

@@ -14,7 +14,8 @@ import (
 )
 
 func printerTo(stream io.Writer) render.Printer {
-	return render.Printer{Out: stream, Colour: terminal.Is(stream) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	wantsColour := os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return render.Printer{Out: stream, Colour: terminal.Is(stream) && wantsColour}
 }
 
 // finish prints a report and sets the exit status. text draws it for people, and

@@ -10,7 +10,9 @@ import (
 )
 
 // selectionWork is a command's work on the selected targets. It gets the arguments that came before their names.
-type selectionWork func(ctx context.Context, e *engine.Engine, selection engine.Selection, leading []string) report.Report
+type selectionWork func(
+	ctx context.Context, e *engine.Engine, selection engine.Selection, leading []string,
+) report.Report
 
 // onSelection makes a command run work on the selected targets, show its progress and write its reports.
 // The first leading arguments are work's own, and the rest are names.

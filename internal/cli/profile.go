@@ -43,12 +43,19 @@ func (a *app) profileCommand() *cobra.Command {
 		})
 		return nil
 	})
-	show := &cobra.Command{Use: "show NAME", Short: "Print a profile", Args: cobra.ExactArgs(1), Example: "  spark-remote profile show builtin/sshd"}
+	show := &cobra.Command{
+		Use:     "show NAME",
+		Short:   "Print a profile",
+		Args:    cobra.ExactArgs(1),
+		Example: "  spark-remote profile show builtin/sshd",
+	}
 	show.ValidArgsFunction = a.completeProfiles
 	show.RunE = a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
 		profile, err := inv.ShowProfile(args[0])
 		if err == nil {
-			a.finishProfiles([]inventory.ProfileInfo{profile}, func(render.Printer) { fmt.Fprint(a.Stdout, profile.Text) })
+			a.finishProfiles([]inventory.ProfileInfo{profile}, func(render.Printer) {
+				fmt.Fprint(a.Stdout, profile.Text)
+			})
 		}
 		return err
 	})
@@ -58,7 +65,8 @@ func (a *app) profileCommand() *cobra.Command {
 // finishProfiles prints the profiles even if one is broken, and then fails.
 func (a *app) finishProfiles(profiles []inventory.ProfileInfo, text func(render.Printer)) {
 	document := profileDocument{outcome.Report("profile", report.ReadOnly), profiles}
-	if at := slices.IndexFunc(profiles, func(profile inventory.ProfileInfo) bool { return profile.Problem != "" }); at >= 0 {
+	at := slices.IndexFunc(profiles, func(profile inventory.ProfileInfo) bool { return profile.Problem != "" })
+	if at >= 0 {
 		broken := fault.New(report.ConfigInvalid, fault.Edit(profiles[at].Path), "%s", profiles[at].Problem)
 		document.Report = outcome.Failure("profile", report.ReadOnly, broken)
 		if !a.json {

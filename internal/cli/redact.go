@@ -33,7 +33,8 @@ func (a *app) redactCommand() *cobra.Command {
 			select {
 			case err := <-copied:
 				if err != nil {
-					return fault.New(report.StateUnavailable, fault.OnClient("df -h ."), "the copy stopped short: %v", err)
+					next := fault.OnClient("df -h .")
+					return fault.New(report.StateUnavailable, next, "the copy stopped short: %v", err)
 				}
 			case <-command.Context().Done():
 				a.status = 130 // a read of stdin can't be cancelled

@@ -128,7 +128,8 @@ func openReport(text string) (reportFile, error) {
 		return reportFile{}, fmt.Errorf("the %s report needs a file", name)
 	}
 	if at < 0 {
-		return reportFile{}, fmt.Errorf("--report is %q, but must be FORMAT=FILE with one of %s", text, strings.Join(formatNames(), ", "))
+		formats := strings.Join(formatNames(), ", ")
+		return reportFile{}, fmt.Errorf("--report is %q, but must be FORMAT=FILE with one of %s", text, formats)
 	}
 	// Most shells do not expand a ~ that follows the equals sign.
 	path, err := textfile.ExpandHome(path)
@@ -146,7 +147,9 @@ func openReport(text string) (reportFile, error) {
 
 func (a *app) writeReports(files []reportFile, home state.Home, r report.Report) {
 	view := render.View{Report: r, Time: time.Now()}
-	view.Timeline = func() map[string][]report.Transition { return history.Recent(home, r.Results, render.ChangesShown) }
+	view.Timeline = func() map[string][]report.Transition {
+		return history.Recent(home, r.Results, render.ChangesShown)
+	}
 	for _, file := range files {
 		if err := file.write(file.format.Draw(view)); err != nil {
 			failure := fault.From(err)

@@ -27,12 +27,16 @@ type secretDocument struct {
 func (a *app) secretCommand() *cobra.Command {
 	oneName := func(_ *cobra.Command, args []string) error {
 		if len(args) != 1 {
-			return errors.New("give one name, and no value: that comes from the terminal or stdin, since other users can read a command line")
+			return errors.New("give one name, and no value: " +
+				"that comes from the terminal or stdin, since other users can read a command line")
 		}
 		return secret.CheckName(args[0])
 	}
 	set := &cobra.Command{
-		Use: "set NAME", Short: "Store a secret, from the terminal or stdin", Args: oneName, ValidArgsFunction: cobra.NoFileCompletions,
+		Use:               "set NAME",
+		Short:             "Store a secret, from the terminal or stdin",
+		Args:              oneName,
+		ValidArgsFunction: cobra.NoFileCompletions,
 		Long: `Set stores a value in the operating system's keyring. These names have a use:
 
   passphrase.TARGET, passphrase.KEYFILE   the passphrase of an SSH key
@@ -57,13 +61,18 @@ func (a *app) secretCommand() *cobra.Command {
 			return a.finishSecret(args, err, "Stored "+args[0]+" in the keyring.")
 		}),
 	}
-	list := &cobra.Command{Use: "list", Short: "List the names of the stored secrets", Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error {
-		names, err := secret.List(command.Context())
-		if err == nil && len(names) == 0 && !a.json {
-			printerTo(a.Stderr).Line("There are no secrets yet.")
-		}
-		return a.finishSecret(names, err, names...)
-	}}
+	list := &cobra.Command{
+		Use:   "list",
+		Short: "List the names of the stored secrets",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			names, err := secret.List(command.Context())
+			if err == nil && len(names) == 0 && !a.json {
+				printerTo(a.Stderr).Line("There are no secrets yet.")
+			}
+			return a.finishSecret(names, err, names...)
+		},
+	}
 	remove := &cobra.Command{
 		Use: "remove NAME", Short: "Delete a secret", Args: oneName, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
@@ -107,7 +116,8 @@ func (a *app) readSecret(ctx context.Context, name string) (string, error) {
 			data, err = textfile.Clean(data)
 		}
 		if err != nil {
-			return "", fault.New(report.Usage, fault.Ours("secret set %s", name), "can't take the value from stdin: %v", err)
+			next := fault.Ours("secret set %s", name)
+			return "", fault.New(report.Usage, next, "can't take the value from stdin: %v", err)
 		}
 		return strings.TrimRight(string(data), "\n"), nil
 	}

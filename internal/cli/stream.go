@@ -50,7 +50,8 @@ func (a *app) checkOutput(command string, stdout, stderr *stream) {
 		return // That is one way for a client to end its session.
 	}
 	if !readerLeft {
-		printerTo(stderr).Error(fault.New(report.StateUnavailable, fault.OnClient("df -h ."), "the output was cut short: %v", err))
+		next := fault.OnClient("df -h .")
+		printerTo(stderr).Error(fault.New(report.StateUnavailable, next, "the output was cut short: %v", err))
 	}
 	if a.status == 0 {
 		a.status = outcome.LostOutputStatus(command)

@@ -46,7 +46,10 @@ type showDocument struct {
 
 func (a *app) showCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "show NAME", Short: "Show a target, its pins and its manifest", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,
+		Use:               "show NAME",
+		Short:             "Show a target, its pins and its manifest",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeNames,
 		RunE: a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
 			var document showDocument
 			document.Report, document.Details = inv.Show(args[0])
@@ -126,7 +129,10 @@ Every target changes, or none.`,
 
 func (a *app) removeCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "remove NAME", Short: "Forget a target, and its pin unless another uses it", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,
+		Use:               "remove NAME",
+		Short:             "Forget a target, and its pin unless another uses it",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeNames,
 		RunE: a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
 			r := inv.Remove(args[0])
 			a.finish(r, func(out render.Printer) {

@@ -20,8 +20,10 @@ import (
 
 func hostKeyFlags(command *cobra.Command, trust *inventory.TrustOptions) {
 	flags := command.Flags()
-	flags.StringVar(&trust.Fingerprint, "fingerprint", "", "the host key's SHA256 `fingerprint`, learned by another route")
-	flags.StringVar(&trust.HostKey, "host-key", "", "pin this public `key`, such as \"ssh-ed25519 AAAA…\", without connecting")
+	flags.StringVar(&trust.Fingerprint, "fingerprint", "",
+		"the host key's SHA256 `fingerprint`, learned by another route")
+	flags.StringVar(&trust.HostKey, "host-key", "",
+		"pin this public `key`, such as \"ssh-ed25519 AAAA…\", without connecting")
 	command.MarkFlagsMutuallyExclusive("fingerprint", "host-key")
 }
 
@@ -68,7 +70,9 @@ several targets.`,
 	return command
 }
 
-func (a *app) copyPins(ctx context.Context, inv *inventory.Inventory, selection inventory.Selection, knownHosts string) {
+func (a *app) copyPins(
+	ctx context.Context, inv *inventory.Inventory, selection inventory.Selection, knownHosts string,
+) {
 	r, notes := importer.CopyPins(ctx, inv, selection, knownHosts)
 	for _, note := range notes {
 		printerTo(a.Stderr).Line("note: %s", note)
@@ -88,7 +92,8 @@ func (a *app) guided(command *cobra.Command, trust *inventory.TrustOptions, work
 		trust.Confirm = func(ctx context.Context, host report.Result, offered string) (string, error) {
 			headed = true
 			if !a.json {
-				printerTo(a.Stdout).Heading(report.Mutating, "first contact with "+render.Address(host)+"; not logged in")
+				heading := "first contact with " + render.Address(host) + "; not logged in"
+				printerTo(a.Stdout).Heading(report.Mutating, heading)
 			}
 			return askFingerprint(ctx, offered)
 		}

@@ -14,12 +14,32 @@ import (
 
 // briefExamples are for the commands that need only one line. The keys are command paths.
 var briefExamples = map[string]string{
-	"agent install": "codex", "agent uninstall": "codex", "agent check": "codex", "agent pin": "codex",
-	"approve": "3f9a1c0e5b7d2468", "audit": "--target web", "audit verify": "", "cleanup": "web --dry-run", "demo": "",
-	"gate allow": "3f9a1c0e", "gate clear": "nightly", "gate hook": "--agent codex < event.json", "gate kill": "nightly",
-	"gate status": "nightly", "gate suggest": "", "list": "--tag prod", "probe list": "", "probe run": "doctor web",
-	"probe show": "doctor", "profile list": "", "releases": "shop --tag prod", "remove": "web", "secret list": "",
-	"secret remove": "HF_TOKEN", "show": "web", "version": "--json",
+	"agent install":   "codex",
+	"agent uninstall": "codex",
+	"agent check":     "codex",
+	"agent pin":       "codex",
+	"approve":         "3f9a1c0e5b7d2468",
+	"audit":           "--target web",
+	"audit verify":    "",
+	"cleanup":         "web --dry-run",
+	"demo":            "",
+	"gate allow":      "3f9a1c0e",
+	"gate clear":      "nightly",
+	"gate hook":       "--agent codex < event.json",
+	"gate kill":       "nightly",
+	"gate status":     "nightly",
+	"gate suggest":    "",
+	"list":            "--tag prod",
+	"probe list":      "",
+	"probe run":       "doctor web",
+	"probe show":      "doctor",
+	"profile list":    "",
+	"releases":        "shop --tag prod",
+	"remove":          "web",
+	"secret list":     "",
+	"secret remove":   "HF_TOKEN",
+	"show":            "web",
+	"version":         "--json",
 }
 
 // polish gives each command an example, and our words for a wrong number of arguments.
@@ -51,7 +71,10 @@ func pathOf(command *cobra.Command) string {
 
 // explainArguments does not repeat the arguments, since one may be a secret.
 func explainArguments(command *cobra.Command, args []string, err error) error {
-	if err == nil || !strings.Contains(err.Error(), "arg(s)") && !strings.HasPrefix(err.Error(), "unknown command") {
+	if err == nil {
+		return nil
+	}
+	if !strings.Contains(err.Error(), "arg(s)") && !strings.HasPrefix(err.Error(), "unknown command") {
 		return err
 	}
 	_, wanted, _ := strings.Cut(command.Use, " ")
@@ -87,7 +110,11 @@ func explainFlag(command *cobra.Command, err error) error {
 		return fmt.Errorf("--%s needs a value", empty.GetFlag().Name)
 	}
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		kinds := map[string]string{"duration": "a length of time, such as 30s or 5m", "int": "a whole number", "bool": "true or false"}
+		kinds := map[string]string{
+			"duration": "a length of time, such as 30s or 5m",
+			"int":      "a whole number",
+			"bool":     "true or false",
+		}
 		if kind, isKnown := kinds[invalid.GetFlag().Value.Type()]; isKnown {
 			return fmt.Errorf("--%s takes %s, but was given %q", invalid.GetFlag().Name, kind, invalid.GetValue())
 		}

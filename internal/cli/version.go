@@ -27,16 +27,26 @@ type versionDocument struct {
 }
 
 func (a *app) versionCommand() *cobra.Command {
-	return &cobra.Command{Use: "version", Short: "Print the version, the commit and the hash of the MCP tools", Args: cobra.NoArgs, Run: func(*cobra.Command, []string) {
-		document := versionDocument{Report: outcome.Report("version", report.ReadOnly), Go: runtime.Version(), Redaction: redact.Version, MCPTools: mcp.ToolsHash()}
-		document.Version, document.Commit = built()
-		a.finishWith(&document.Report, &document, func(out render.Printer) {
-			out.Table([][]string{
-				{"spark-remote", document.Version}, {"commit", document.Commit}, {"go", document.Go},
-				{"redaction rules", document.Redaction}, {"mcp tools", document.MCPTools},
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version, the commit and the hash of the MCP tools",
+		Args:  cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			document := versionDocument{
+				Report:    outcome.Report("version", report.ReadOnly),
+				Go:        runtime.Version(),
+				Redaction: redact.Version,
+				MCPTools:  mcp.ToolsHash(),
+			}
+			document.Version, document.Commit = built()
+			a.finishWith(&document.Report, &document, func(out render.Printer) {
+				out.Table([][]string{
+					{"spark-remote", document.Version}, {"commit", document.Commit}, {"go", document.Go},
+					{"redaction rules", document.Redaction}, {"mcp tools", document.MCPTools},
+				})
 			})
-		})
-	}}
+		},
+	}
 }
 
 // built falls back on what the go command recorded, which is nothing under -buildvcs=false.

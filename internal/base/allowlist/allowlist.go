@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/base/names"
 )
 
 const defaultPort = 443
@@ -37,8 +39,9 @@ func ParseHost(text string) (Host, error) {
 	}
 	name = strings.TrimSuffix(name, ".")
 	domain, wild := strings.CutPrefix(name, "*.")
-	if !isDomain(domain) || wild && !strings.Contains(domain, ".") {
-		return Host{}, fmt.Errorf("%q is not a host name in ASCII, a *.example.com, or an address in its usual form", text)
+	if !isDomain(domain) || (wild && !strings.Contains(domain, ".")) {
+		return Host{}, fmt.Errorf("%q is not a host name in ASCII, a *.example.com, or an address in its usual form",
+			text)
 	}
 	return Host{strings.ToLower(name), uint16(port)}, nil
 }
@@ -49,7 +52,7 @@ func isDomain(name string) bool {
 	labels := strings.Split(name, ".")
 	for _, label := range labels {
 		if label == "" || len(label) > 63 || label[0] == '-' || strings.ContainsFunc(label, func(r rune) bool {
-			return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' || r == '_')
+			return !names.IsAlnum(r) && r != '-' && r != '_'
 		}) {
 			return false
 		}
@@ -91,7 +94,7 @@ func (h Host) Address() (address netip.Addr, ok bool) {
 
 func (h Host) coversName(other Host) bool {
 	suffix, wild := strings.CutPrefix(h.name, "*")
-	return h.name == other.name || wild && strings.HasSuffix(other.name, suffix)
+	return h.name == other.name || (wild && strings.HasSuffix(other.name, suffix))
 }
 
 // A List is a set of hosts.

@@ -21,7 +21,7 @@ func TestParseHost(t *testing.T) {
 		"a.test:99999": "", "a.test:": "", "127.1": "", "2130706433": "", "0x7f000001": "", "0177.0.0.1": "", "fe80::1%eth0": "",
 		"\u212aey.test": "", "a b.test": "", "a.test\n.b.test": "", "-a.test": "", "a.test,b.test": "",
 	} {
-		if host, err := ParseHost(text); (err != nil) != (want == "") || err == nil && host.String() != want {
+		if host, err := ParseHost(text); (err != nil) != (want == "") || (err == nil && host.String() != want) {
 			t.Errorf("%q: got %v, %v; want %q", text, host, err, want)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"unicode"
 
+	"github.com/spark-remote/spark-remote/internal/base/names"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -64,7 +65,7 @@ func Quote(word string) string {
 		return "~/" + Quote(rest)
 	}
 	plain := word != "" && word[0] != '=' && !strings.ContainsFunc(word, func(r rune) bool {
-		return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("_-+=.,:/@", r))
+		return !names.IsAlnum(r) && !strings.ContainsRune("_-+=.,:/@", r)
 	})
 	if plain || word == "~" {
 		return word

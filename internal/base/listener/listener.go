@@ -45,7 +45,8 @@ func parseAddress(text string) netip.Addr {
 	}
 	// macOS cuts an IPv6 address to 16 characters. Its start is enough to tell that it is not loopback.
 	for _, ending := range []string{"", "0", "::", ":"} {
-		if address, err := netip.ParseAddr(host + ending); err == nil && (ending == "" || (len(host) == 16 && address.Is6())) {
+		address, err := netip.ParseAddr(host + ending)
+		if err == nil && (ending == "" || (len(host) == 16 && address.Is6())) {
 			return address
 		}
 	}

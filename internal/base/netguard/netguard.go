@@ -41,8 +41,8 @@ func Classify(address netip.Addr) Kind {
 		return Loopback
 	case address.IsPrivate(), within(address, "100.64.0.0/10", "fec0::/10"):
 		return Private
-	case within(address, "0.0.0.0/8", "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24", "198.18.0.0/15", "198.51.100.0/24",
-		"203.0.113.0/24", "240.0.0.0/4", "2001::/23", "2001:db8::/32", "3fff::/20"),
+	case within(address, "0.0.0.0/8", "192.0.0.0/24", "192.0.2.0/24", "192.88.99.0/24", "198.18.0.0/15",
+		"198.51.100.0/24", "203.0.113.0/24", "240.0.0.0/4", "2001::/23", "2001:db8::/32", "3fff::/20"),
 		address.Is6() && !within(address, "2000::/3", "64:ff9b::/96"):
 		return Special
 	}
@@ -64,7 +64,8 @@ func embeddedIPv4(address netip.Addr) (netip.Addr, bool) {
 	if within(address, "2002::/16") {
 		return netip.AddrFrom4([4]byte(raw[2:6])), true
 	}
-	return netip.AddrFrom4([4]byte(raw[12:])), within(address, "64:ff9b::/96", "64:ff9b:1::/48", "::/96", "::ffff:0:0:0/96")
+	embeds := within(address, "64:ff9b::/96", "64:ff9b:1::/48", "::/96", "::ffff:0:0:0/96")
+	return netip.AddrFrom4([4]byte(raw[12:])), embeds
 }
 
 func within(address netip.Addr, prefixes ...string) bool {

@@ -4,7 +4,11 @@ import "github.com/spark-remote/spark-remote/report"
 
 // IsRefusal reports whether a code means that policy stopped the command.
 func IsRefusal(code report.Code) bool {
-	return code == report.DoctorStale || code == report.PolicyDenied || code == report.ApprovalRequired || code == report.DeployLocked
+	switch code {
+	case report.DoctorStale, report.PolicyDenied, report.ApprovalRequired, report.DeployLocked:
+		return true
+	}
+	return false
 }
 
 // IsIdentityFault reports whether a code means that a host's key was not accepted.

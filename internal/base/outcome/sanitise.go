@@ -88,7 +88,8 @@ func (c cleaner) walkFields(value reflect.Value) {
 // isClean reports whether a next command can be shown as it is. One that can't is
 // dropped whole, since cutting into it could undo its quoting.
 func isClean(next report.Next) bool {
-	return next.Command != "" && CleanLine(next.Command) == next.Command && CleanLine(string(next.On)) == string(next.On)
+	isClean := func(text string) bool { return CleanLine(text) == text }
+	return next.Command != "" && isClean(next.Command) && isClean(string(next.On))
 }
 
 // CleanLines is CleanLine for each of a list.

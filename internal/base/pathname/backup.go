@@ -7,7 +7,8 @@ import (
 	"sync"
 )
 
-var backupEndings = strings.Fields(".bak .bck .backup .orig .old .save .saved .tmp .rej .dpkg-old .rpmsave -bak _bak -old _old -backup _backup")
+var backupEndings = strings.Fields(`.bak .bck .backup .orig .old .save .saved .tmp .rej .dpkg-old .rpmsave
+	-bak _bak -old _old -backup _backup`)
 
 // copyMark is what file managers and browsers add, with or without an extension after it.
 var copyMark = sync.OnceValue(func() *regexp.Regexp {

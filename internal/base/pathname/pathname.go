@@ -10,20 +10,24 @@ import (
 var (
 	// Secret names a secret file or a folder of them, wherever it lies.
 	Secret = Split(`.env .env.* .env-* .env_* *.env .envrc .dev.vars .netrc _netrc .pgpass .my.cnf .npmrc .pypirc
-		.git-credentials .htpasswd .vault-token .vault_pass* .s3cfg .boto .modal.toml .ssh .aws .gnupg .kube .azure .docker/config.json
-		id_rsa* id_dsa* id_ecdsa* id_ed25519* *.pem *.key *.p12 *.pfx *.jks *.keystore *.ppk *.kdbx *.keytab *.tfstate *.tfstate.backup
-		credentials.json .credentials.json credentials.toml service-account*.json service_account*.json client_secret*.json
-		secrets.json secrets.yml secrets.yaml secrets.toml .secrets kubeconfig *.kubeconfig`)
+		.git-credentials .htpasswd .vault-token .vault_pass* .s3cfg .boto .modal.toml .ssh .aws .gnupg .kube .azure
+		.docker/config.json id_rsa* id_dsa* id_ecdsa* id_ed25519* *.pem *.key *.p12 *.pfx *.jks *.keystore *.ppk
+		*.kdbx *.keytab *.tfstate *.tfstate.backup credentials.json .credentials.json credentials.toml
+		service-account*.json service_account*.json client_secret*.json secrets.json secrets.yml secrets.yaml
+		secrets.toml .secrets kubeconfig *.kubeconfig`)
 	// Harmless files are no secret, because their own name says that they are a template, public, or source code.
-	Harmless = Split(`*.example *.sample *.template *.dist *.tmpl *.tpl *.defaults *.schema *.example.* *.sample.* *.template.*
-		example.* sample.* template.* *.pub *.md *.go *.ts *.js *.py *.rs
-		cert.pem *-cert.pem *.cert.pem *_cert.pem ca.pem cacert.pem ca-*.pem chain.pem fullchain.pem public*.pem *public.pem *.pub.pem public.key`)
+	Harmless = Split(`*.example *.sample *.template *.dist *.tmpl *.tpl *.defaults *.schema *.example.*
+		*.sample.* *.template.* example.* sample.* template.* *.pub *.md *.go *.ts *.js *.py *.rs cert.pem
+		*-cert.pem *.cert.pem *_cert.pem ca.pem cacert.pem ca-*.pem chain.pem fullchain.pem public*.pem *public.pem
+		*.pub.pem public.key`)
 
 	// Credentials are where a home folder or the system keeps secrets.
-	Credentials = Split(`.ssh .aws .gnupg .kube .azure .docker .oci .config/gcloud .config/gh .config/op .config/rclone .netrc .git-credentials .npmrc
-		.pypirc .pgpass .my.cnf .modal.toml .vault-token .terraform.d .password-store .local/share/keyrings library/keychains .mozilla
-		.config/google-chrome .config/chromium .cargo/credentials* .claude/.credentials.json .codex/auth.json .*_history
-		etc/shadow* etc/gshadow* etc/sudoers* etc/ssh/ssh_host_* etc/ssl/private run/secrets proc/*/environ proc/*/mem proc/*/task proc/kcore`)
+	Credentials = Split(`.ssh .aws .gnupg .kube .azure .docker .oci .config/gcloud .config/gh .config/op
+		.config/rclone .netrc .git-credentials .npmrc .pypirc .pgpass .my.cnf .modal.toml .vault-token .terraform.d
+		.password-store .local/share/keyrings library/keychains .mozilla .config/google-chrome .config/chromium
+		.cargo/credentials* .claude/.credentials.json .codex/auth.json .*_history etc/shadow* etc/gshadow*
+		etc/sudoers* etc/ssh/ssh_host_* etc/ssl/private run/secrets proc/*/environ proc/*/mem proc/*/task
+		proc/kcore`)
 )
 
 // A Pattern is the elements of a relative path, each of which may have wildcards.
@@ -67,14 +71,18 @@ func Fits(pattern, name string) bool {
 	if pattern == "" || name == "" {
 		return pattern == name
 	}
-	// A name that is itself a pattern fits if it is aimed at hidden files or keys. Others, such as *.json, are too wide to tell.
+	// A name that is itself a pattern fits if it is aimed at hidden files or keys.
+	// Others, such as *.json, are too wide to tell.
 	if (name[0] == '.' || strings.HasPrefix(name, "id_")) && strings.ContainsAny(name, "*?[") {
 		if ok, _ := path.Match(name, strings.TrimSuffix(pattern, "*")); ok {
 			return true
 		}
 	}
 	special := func(c byte) bool { return c == '*' || c == '?' || c == '[' || c == ']' || c == '\\' }
-	if first, last := pattern[0], pattern[len(pattern)-1]; !special(first) && first != name[0] || !special(last) && last != name[len(name)-1] {
+	first, last := pattern[0], pattern[len(pattern)-1]
+	startsOtherwise := !special(first) && first != name[0]
+	endsOtherwise := !special(last) && last != name[len(name)-1]
+	if startsOtherwise || endsOtherwise {
 		return false
 	}
 	ok, _ := path.Match(pattern, name)

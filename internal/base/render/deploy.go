@@ -25,7 +25,8 @@ func (p Printer) DeployPlans(results []report.Result) {
 			continue
 		}
 		if !told && d.Plan.Files > 0 {
-			p.labelled("files", fmt.Sprintf("%d, with %v: %s", d.Plan.Files, units.Size(d.Plan.Bytes), strings.Join(d.Plan.Contents, ", ")))
+			contents := strings.Join(d.Plan.Contents, ", ")
+			p.labelled("files", fmt.Sprintf("%d, with %v: %s", d.Plan.Files, units.Size(d.Plan.Bytes), contents))
 			p.labelled("left out", strings.Join(d.Plan.LeftOut, ", "))
 		}
 		told = true
@@ -70,7 +71,7 @@ func (p Printer) DeployOutcomes(r report.Report) {
 	for _, result := range r.Results {
 		d := result.Deploy
 		// A plan has shown its own checks already.
-		if r.Mode == report.Mutating && result.Plan != nil || d.Plan == nil {
+		if (r.Mode == report.Mutating && result.Plan != nil) || d.Plan == nil {
 			p.Checks(result)
 		}
 		if result.Error != nil {

@@ -22,7 +22,8 @@ func gravity(status report.Status) int {
 }
 
 func failuresFirst(results []report.Result) []report.Result {
-	return slices.SortedStableFunc(slices.Values(results), func(a, b report.Result) int { return gravity(a.Status) - gravity(b.Status) })
+	gravestFirst := func(a, b report.Result) int { return gravity(a.Status) - gravity(b.Status) }
+	return slices.SortedStableFunc(slices.Values(results), gravestFirst)
 }
 
 // A Finding is a check that did not pass, or the error that stopped a target.
@@ -37,14 +38,16 @@ type Finding struct {
 func findings(result report.Result) []Finding {
 	var all []Finding
 	if err := result.Error; err != nil && err.Code != report.CheckFailed {
-		all = append(all, Finding{report.Fail, string(err.Code), err.Message, &err.Next, where(&err.Next, cmp.Or(err.Hop, result.Target))})
+		place := where(&err.Next, cmp.Or(err.Hop, result.Target))
+		all = append(all, Finding{report.Fail, string(err.Code), err.Message, &err.Next, place})
 	}
 	for _, check := range result.Checks {
 		if fails(result, check) {
 			check.Status = report.Fail
 		}
 		if check.Status == report.Fail || check.Status == report.Warn {
-			all = append(all, Finding{check.Status, check.ID, check.Summary, check.Next, where(check.Next, result.Target)})
+			place := where(check.Next, result.Target)
+			all = append(all, Finding{check.Status, check.ID, check.Summary, check.Next, place})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Finding) int { return gravity(a.Status) - gravity(b.Status) })

@@ -91,7 +91,8 @@ func groups(command string, results []report.Result) []*group {
 			} else if failure.Code == report.Interrupted {
 				rank = rankInterrupted
 			}
-			add(title(failure.Code), rank, finding{result.Target, failure.Message, cmp.Or(failure.Hop, result.Target), &failure.Next})
+			machine := cmp.Or(failure.Hop, result.Target)
+			add(title(failure.Code), rank, finding{result.Target, failure.Message, machine, &failure.Next})
 		}
 		for _, check := range result.Checks {
 			member := finding{result.Target, check.Summary, result.Target, check.Next}

@@ -62,15 +62,27 @@ const declaredColumn = "declared"
 func HTML(v View) []byte {
 	results, timeline := shownResults(v.Report), v.Timeline()
 	p := page{
-		Command: v.Command, Headline: headline(v.Report), OK: v.OK, Time: v.Time, RefreshSeconds: int(v.Refresh.Seconds()),
-		Columns: columns(results), Style: template.CSS(pageCSS), Script: template.JS(pageJS),
-		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; style-src '%s'; script-src '%s'", policyHash(pageCSS), policyHash(pageJS)),
+		Command:        v.Command,
+		Headline:       headline(v.Report),
+		OK:             v.OK,
+		Time:           v.Time,
+		RefreshSeconds: int(v.Refresh.Seconds()),
+		Columns:        columns(results),
+		Style:          template.CSS(pageCSS),
+		Script:         template.JS(pageJS),
+		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; style-src '%s'; script-src '%s'",
+			policyHash(pageCSS), policyHash(pageJS)),
 	}
 	p.Span = len(p.Columns) + 2
 	for _, result := range results {
 		row := pageRow{
-			Name: result.Target, Address: Address(result), Tags: strings.Join(result.Tags, " "), Verdict: verdictWord(result),
-			Age: age(result.LatestDoctor), Status: result.Status, Cells: cells(result, p.Columns),
+			Name:     result.Target,
+			Address:  Address(result),
+			Tags:     strings.Join(result.Tags, " "),
+			Verdict:  verdictWord(result),
+			Age:      age(result.LatestDoctor),
+			Status:   result.Status,
+			Cells:    cells(result, p.Columns),
 			Findings: findings(result), Changes: slices.Clone(timeline[result.Target]),
 		}
 		if result.Error != nil {

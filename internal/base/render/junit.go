@@ -64,7 +64,8 @@ func JUnit(r report.Report) []byte {
 }
 
 func junitSuiteOf(command string, result report.Result) junitSuite {
-	suite := junitSuite{junitCounts: junitCounts{Name: result.Target}, Time: fmt.Sprintf("%.3f", float64(result.DurationMS)/1000)}
+	seconds := fmt.Sprintf("%.3f", float64(result.DurationMS)/1000)
+	suite := junitSuite{junitCounts: junitCounts{Name: result.Target}, Time: seconds}
 	for _, check := range result.Checks {
 		test := junitCase{Name: check.ID, Class: result.Target}
 		advice := ""
@@ -85,7 +86,8 @@ func junitSuiteOf(command string, result report.Result) junitSuite {
 	}
 	if err := result.Error; err != nil && err.Code != report.CheckFailed {
 		text := strings.Join(append(slices.Clone(err.Details), step(err.Next, cmp.Or(err.Hop, result.Target))), "\n")
-		suite.Cases = append(suite.Cases, junitCase{Name: command, Class: result.Target, Error: &junitProblem{err.Message, string(err.Code), text}})
+		problem := &junitProblem{err.Message, string(err.Code), text}
+		suite.Cases = append(suite.Cases, junitCase{Name: command, Class: result.Target, Error: problem})
 		suite.Errors++
 	} else if len(suite.Cases) == 0 {
 		suite.Cases = []junitCase{{Name: command, Class: result.Target}}
@@ -96,6 +98,10 @@ func junitSuiteOf(command string, result report.Result) junitSuite {
 
 // fails also holds for a warning that --strict has made the result fail on.
 func fails(result report.Result, check report.Check) bool {
-	return check.Status == report.Fail || check.Status == report.Warn && result.Error != nil && result.Error.Code == report.CheckFailed &&
-		!slices.ContainsFunc(result.Checks, func(other report.Check) bool { return other.Status == report.Fail })
+	if check.Status != report.Warn {
+		return check.Status == report.Fail
+	}
+	checksFailed := result.Error != nil && result.Error.Code == report.CheckFailed
+	isFailure := func(other report.Check) bool { return other.Status == report.Fail }
+	return checksFailed && !slices.ContainsFunc(result.Checks, isFailure)
 }

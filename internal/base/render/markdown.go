@@ -34,7 +34,8 @@ func Markdown(v View) []byte {
 		}
 	}
 	if leftOut > 0 {
-		fmt.Fprintf(&out, "\nFindings are left out for %s. The HTML report has them all.\n", Count(leftOut, "more target"))
+		others := Count(leftOut, "more target")
+		fmt.Fprintf(&out, "\nFindings are left out for %s. The HTML report has them all.\n", others)
 	}
 	if len(passing) > 0 {
 		fmt.Fprintf(&out, "\n<details><summary>%s passed</summary>\n\n", Count(len(passing), "target"))

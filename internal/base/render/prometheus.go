@@ -65,7 +65,8 @@ func (g gauges) addTarget(v View, result report.Result) {
 	g.set("doctor_duration_seconds", "How long the latest doctor took.", float64(result.DurationMS)/1000, result.Target)
 
 	// Where an id occurs twice, the gravest comes last and stands.
-	checks := slices.SortedStableFunc(slices.Values(result.Checks), func(a, b report.Check) int { return gravity(b.Status) - gravity(a.Status) })
+	gravestLast := func(a, b report.Check) int { return gravity(b.Status) - gravity(a.Status) }
+	checks := slices.SortedStableFunc(slices.Values(result.Checks), gravestLast)
 	for _, check := range checks {
 		g.set("check_status", "0 pass, 1 warn, 2 fail, 3 skip.", statusNumber(check.Status), result.Target, check.ID)
 		for _, measure := range check.Measures {

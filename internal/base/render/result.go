@@ -76,7 +76,8 @@ func (p Printer) Checks(result report.Result) {
 	isDeclaredPass := func(check report.Check) bool { return check.Declared && check.Status == report.Pass }
 	shown := slices.DeleteFunc(slices.Clone(result.Checks), isDeclaredPass)
 	if passes := len(result.Checks) - len(shown); passes > maxPassesShown {
-		folded := report.Check{ID: "declared", Status: report.Pass, Summary: Count(passes, "check") + " passed; --json lists them"}
+		summary := Count(passes, "check") + " passed; --json lists them"
+		folded := report.Check{ID: "declared", Status: report.Pass, Summary: summary}
 		shown = append(shown, folded)
 	} else {
 		shown = result.Checks
@@ -88,7 +89,10 @@ func (p Printer) Checks(result report.Result) {
 
 func (p Printer) check(check report.Check, target string) {
 	label := map[report.Status]string{
-		report.Pass: p.paint(green, "ok  "), report.Warn: p.paint(yellow, "warn"), report.Fail: p.paint(red, "FAIL"), report.Skip: p.paint(faint, "skip"),
+		report.Pass: p.paint(green, "ok  "),
+		report.Warn: p.paint(yellow, "warn"),
+		report.Fail: p.paint(red, "FAIL"),
+		report.Skip: p.paint(faint, "skip"),
 	}[check.Status]
 	p.Line("  %s  %-10s  %s", label, check.ID, check.Summary)
 	if check.Next != nil && check.Status != report.Pass {

@@ -75,7 +75,9 @@ func (p Printer) History(results []report.Result) {
 
 // Change prints one change on one line.
 func (p Printer) Change(target string, change report.Transition) {
-	colour := cmp.Or(map[string]string{"pass": green, "fail": red, "refused": red, "skip": faint, "none": faint}[change.To], yellow)
-	p.Line("%s  %s  %s  %s  %s", p.paint(faint, change.Time.Local().Format(time.DateTime)), p.paint(bold, target), change.Check,
+	colours := map[string]string{"pass": green, "fail": red, "refused": red, "skip": faint, "none": faint}
+	colour := cmp.Or(colours[change.To], yellow)
+	when := p.paint(faint, change.Time.Local().Format(time.DateTime))
+	p.Line("%s  %s  %s  %s  %s", when, p.paint(bold, target), change.Check,
 		p.paint(colour, change.From+" → "+change.To), change.Summary)
 }

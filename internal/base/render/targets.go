@@ -35,7 +35,9 @@ func (p Printer) List(results []report.Result) {
 		if result.Error != nil && !slices.ContainsFunc(problems, isSame) {
 			problems = append(problems, result.Error)
 		}
-		rows = append(rows, []string{result.Target, result.Backend, address, trustOf(result), strings.Join(result.Tags, ","), latestWords(result.LatestDoctor)})
+		tags := strings.Join(result.Tags, ",")
+		latest := latestWords(result.LatestDoctor)
+		rows = append(rows, []string{result.Target, result.Backend, address, trustOf(result), tags, latest})
 	}
 	if !slices.ContainsFunc(results, func(result report.Result) bool { return result.LatestDoctor != nil }) {
 		for i, row := range rows {
@@ -76,8 +78,14 @@ func (p Printer) Show(result report.Result, enforced []string) {
 	m := result.Manifest
 	var rows [][]string
 	for _, axis := range [][2]string{
-		{"backend", m.Backend}, {"filesystem", string(m.Filesystem)}, {"network", string(m.Network)}, {"secrets", string(m.Secrets)},
-		{"persistence", string(m.Persistence)}, {"privilege", string(m.Privilege)}, {"inbound", string(m.Inbound)}, {"cost", string(m.Cost)},
+		{"backend", m.Backend},
+		{"filesystem", string(m.Filesystem)},
+		{"network", string(m.Network)},
+		{"secrets", string(m.Secrets)},
+		{"persistence", string(m.Persistence)},
+		{"privilege", string(m.Privilege)},
+		{"inbound", string(m.Inbound)},
+		{"cost", string(m.Cost)},
 	} {
 		how := ""
 		if slices.Contains(enforced, axis[0]) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf16"
+
+	"github.com/spark-remote/spark-remote/internal/base/names"
 )
 
 // maxValue bounds the pattern. Of a longer value, only the plain spelling is found.
@@ -22,7 +24,7 @@ type Value struct {
 }
 
 func isEscapable(r rune) bool {
-	return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9')
+	return !names.IsAlnum(r)
 }
 
 // Of is cheap. The pattern is compiled when it is first needed.

@@ -119,7 +119,8 @@ func splitLast(dotted string) (table, name string) {
 }
 
 func isText(kind reflect.Type) bool {
-	return kind.Kind() == reflect.String || reflect.PointerTo(kind).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+	unmarshaler := reflect.TypeFor[encoding.TextUnmarshaler]()
+	return kind.Kind() == reflect.String || reflect.PointerTo(kind).Implements(unmarshaler)
 }
 
 func describe(kind reflect.Type) string {

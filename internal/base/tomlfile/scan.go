@@ -45,7 +45,8 @@ func scan(text []byte) ([]entry, error) {
 func appendPair(entries []entry, text []byte, section string, inline bool, node *unstable.Node) []entry {
 	key, start, keyEnd := dottedKey(section, node)
 	value := len(text) - len(bytes.TrimLeft(text[keyEnd:], " \t="))
-	entries = append(entries, entry{key: key, section: section, inline: inline, start: start, value: value, end: int(node.Raw.Offset + node.Raw.Length)})
+	end := int(node.Raw.Offset + node.Raw.Length)
+	entries = append(entries, entry{key: key, section: section, inline: inline, start: start, value: value, end: end})
 	return appendInner(entries, text, key, node.Value())
 }
 

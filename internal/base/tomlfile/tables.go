@@ -81,7 +81,8 @@ func (r *tableReader) lineAt(offset int) int {
 
 func (r *tableReader) refuseIf(wrong bool, offset int) {
 	if wrong && r.err == nil {
-		r.err = r.file.ErrorAt(r.lineAt(offset), "each %s starts with [[%[1]s]], in double brackets, and holds only plain keys", r.name)
+		r.err = r.file.ErrorAt(r.lineAt(offset),
+			"each %s starts with [[%[1]s]], in double brackets, and holds only plain keys", r.name)
 	}
 }
 

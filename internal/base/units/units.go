@@ -63,7 +63,8 @@ const Day = 24 * time.Hour
 func (d *Duration) UnmarshalText(text []byte) error {
 	parsed, err := parseDuration(strings.TrimSpace(string(text)))
 	if err != nil || parsed <= 0 {
-		return fmt.Errorf(`%q is not a length of time; write a number above zero and a unit, such as "90s" or "15m"`, text)
+		return fmt.Errorf(`%q is not a length of time; write a number above zero and a unit, such as "90s" or "15m"`,
+			text)
 	}
 	*d = Duration(parsed)
 	return nil

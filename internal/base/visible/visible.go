@@ -11,7 +11,8 @@ import (
 func Line(text string) string {
 	var shown strings.Builder
 	for _, r := range text {
-		if !unicode.IsPrint(r) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+		isHidden := unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+		if !unicode.IsPrint(r) || isHidden {
 			fmt.Fprintf(&shown, "<U+%04X>", r)
 		} else {
 			shown.WriteRune(r)

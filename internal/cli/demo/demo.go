@@ -38,7 +38,8 @@ type story struct {
 // Tell fails if any step ends otherwise than the story says.
 func Tell(out io.Writer, run Runner) ([]Step, error) {
 	if _, err := os.Stat("/bin/sh"); err != nil {
-		return nil, fault.New(report.BackendUnavailable, fault.Ours("add --help"), "the demo plays the server too, and this machine has no /bin/sh for that; use a real host")
+		return nil, fault.New(report.BackendUnavailable, fault.Ours("add --help"),
+			"the demo plays the server too, and this machine has no /bin/sh for that; use a real host")
 	}
 	dir, err := os.MkdirTemp("", "spark-remote-demo-")
 	if err != nil {
@@ -71,7 +72,8 @@ func Tell(out io.Writer, run Runner) ([]Step, error) {
 	s.step("Nothing may change on a machine that has no recent, passing doctor.", 3, "smoke", "demo")
 	service.healthy.Store(true)
 	if s.step("The shop has recovered. The other findings are true of this machine.", either, "doctor", "demo") == 1 {
-		s.step("Those findings are real. For the story's sake, declare them.", 0, append([]string{"set", "demo"}, s.concessions()...)...)
+		declare := append([]string{"set", "demo"}, s.concessions()...)
+		s.step("Those findings are real. For the story's sake, declare them.", 0, declare...)
 		s.step("", 0, "doctor", "demo")
 	}
 	s.step("Now a small change is allowed, and is proved to be cleaned up.", 0, "smoke", "demo")
@@ -100,7 +102,8 @@ func (s *story) step(caption string, want int, args ...string) int {
 	status := s.run(s.home, s.out, args...)
 	s.steps = append(s.steps, Step{command, status})
 	if status != want && (want != either || status > 1) {
-		s.err = fault.New(report.CheckFailed, fault.Ours("demo"), "the demo stopped, because `%s` exited %d", command, status)
+		next := fault.Ours("demo")
+		s.err = fault.New(report.CheckFailed, next, "the demo stopped, because `%s` exited %d", command, status)
 	}
 	return status
 }
@@ -138,7 +141,8 @@ func (s *story) concessions() []string {
 				settings = append(settings, "manifest.privilege=root")
 			} else if check.Status == report.Fail && check.Declared {
 				// The machine has no tool with which to ask the shop.
-				s.appendToTarget("[[waive]]\ncheck = \"shop\"\nuntil = 9999-12-31\nreason = \"this machine can't ask\"\n")
+				s.appendToTarget(
+					"[[waive]]\ncheck = \"shop\"\nuntil = 9999-12-31\nreason = \"this machine can't ask\"\n")
 				settings = append(settings, "tags=waived")
 			} else if check.Status == report.Fail {
 				ignored = append(ignored, check.ID)

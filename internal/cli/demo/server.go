@@ -61,12 +61,15 @@ func (s *server) fingerprint() string { return ssh.FingerprintSHA256((*s.hostKey
 
 func (s *server) serve(conn net.Conn) {
 	defer conn.Close()
-	config := &ssh.ServerConfig{ServerVersion: "SSH-2.0-demo", PublicKeyCallback: func(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-		if !bytes.Equal(key.Marshal(), s.client.Marshal()) {
-			return nil, errors.New("not the demo's key")
-		}
-		return nil, nil
-	}}
+	config := &ssh.ServerConfig{
+		ServerVersion: "SSH-2.0-demo",
+		PublicKeyCallback: func(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
+			if !bytes.Equal(key.Marshal(), s.client.Marshal()) {
+				return nil, errors.New("not the demo's key")
+			}
+			return nil, nil
+		},
+	}
 	config.AddHostKey(*s.hostKey.Load())
 	_, channels, requests, err := ssh.NewServerConn(conn, config)
 	if err != nil {
@@ -90,7 +93,9 @@ func (s *server) session(channel ssh.Channel, requests <-chan *ssh.Request) {
 		var grant string
 		if request.Type == "exec" && ssh.Unmarshal(request.Payload, &asked) == nil {
 			grant = regexp.MustCompile(` checks:[0-9a-f]{64}$`).FindString(asked.Command)
-			at = slices.IndexFunc(catalogue, func(probe probes.Probe) bool { return lane.LoaderCommand(probe)+grant == asked.Command })
+			at = slices.IndexFunc(catalogue, func(probe probes.Probe) bool {
+				return lane.LoaderCommand(probe)+grant == asked.Command
+			})
 		}
 		request.Reply(at >= 0, nil)
 		if at >= 0 {

@@ -30,5 +30,6 @@ func startShop() (*shop, error) {
 
 // check is the declared check of the shop's health.
 func (s *shop) check() string {
-	return declared.Draft{}.WithText("name", "shop").WithText("http", "http://"+s.listener.Addr().String()+"/healthz").String()
+	health := "http://" + s.listener.Addr().String() + "/healthz"
+	return declared.Draft{}.WithText("name", "shop").WithText("http", health).String()
 }

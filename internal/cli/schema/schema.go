@@ -16,12 +16,17 @@ import (
 // every object is open, and known values are examples and not an enum.
 func For[T any]() *jsonschema.Schema {
 	derived, err := jsonschema.For[T](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[report.Mode]():         word("Whether the command may change its targets.", report.ReadOnly, report.DryRun, report.Mutating),
-		reflect.TypeFor[report.Status]():       word("Treat an unknown status as a failure.", report.Pass, report.Warn, report.Fail, report.Refused, report.Skip),
-		reflect.TypeFor[report.Source]():       word("One end of the connection.", report.Client, report.Target),
-		reflect.TypeFor[report.Cleanup]():      word("Whether all that was created was seen to be gone.", report.Confirmed, report.Unconfirmed),
-		reflect.TypeFor[report.Code]():         word("The stable name of a cause. Treat an unknown code as a failure.", report.HostKeyChanged, report.DoctorStale),
-		reflect.TypeFor[capability.Decision](): word("Treat an unknown decision as deny.", capability.Allow, capability.Ask, capability.Deny),
+		reflect.TypeFor[report.Mode](): word("Whether the command may change its targets.",
+			report.ReadOnly, report.DryRun, report.Mutating),
+		reflect.TypeFor[report.Status](): word("Treat an unknown status as a failure.",
+			report.Pass, report.Warn, report.Fail, report.Refused, report.Skip),
+		reflect.TypeFor[report.Source](): word("One end of the connection.", report.Client, report.Target),
+		reflect.TypeFor[report.Cleanup](): word("Whether all that was created was seen to be gone.",
+			report.Confirmed, report.Unconfirmed),
+		reflect.TypeFor[report.Code](): word("The stable name of a cause. Treat an unknown code as a failure.",
+			report.HostKeyChanged, report.DoctorStale),
+		reflect.TypeFor[capability.Decision](): word("Treat an unknown decision as deny.",
+			capability.Allow, capability.Ask, capability.Deny),
 	}})
 	if err != nil {
 		panic(err) // T is one of our own types, and holds something that JSON can't
@@ -43,7 +48,8 @@ func open(s *jsonschema.Schema) {
 	if s == nil {
 		return
 	}
-	if types := slices.DeleteFunc(slices.Clone(s.Types), func(name string) bool { return name == "null" }); len(types) == 1 {
+	types := slices.DeleteFunc(slices.Clone(s.Types), func(name string) bool { return name == "null" })
+	if len(types) == 1 {
 		s.Type, s.Types = types[0], nil
 	}
 	if s.AdditionalProperties != nil && s.AdditionalProperties.Not != nil {

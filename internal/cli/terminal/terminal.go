@@ -56,7 +56,7 @@ func Ask(ctx context.Context, prompt string) (string, error) {
 	answer, err := converse(ctx, prompt, func(in, _ *os.File) (string, error) {
 		var line []byte
 		for next := make([]byte, 1); ; line = append(line, next[0]) {
-			if _, err := in.Read(next); err == io.EOF || err == nil && next[0] == '\n' {
+			if _, err := in.Read(next); err == io.EOF || (err == nil && next[0] == '\n') {
 				return string(line), nil
 			} else if err != nil {
 				return "", err

@@ -131,7 +131,8 @@ func IsHost(name string) bool { return Of(name).Kind == Host }
 // Takes reports whether a dotted key of a target's file applies to the backend.
 func (b Backend) Takes(key string) bool {
 	section, _, _ := strings.Cut(key, ".")
-	return slices.Contains(commonKeys, section) || slices.Contains(probedKeys, section) && b.Kind != Platform || slices.Contains(b.Keys, section)
+	isProbed := slices.Contains(probedKeys, section) && b.Kind != Platform
+	return slices.Contains(commonKeys, section) || isProbed || slices.Contains(b.Keys, section)
 }
 
 // OwnerOfSecret returns the backend whose credential a secret is, if it is one.

@@ -32,7 +32,11 @@ var table = []Backend{
 		Credentials: []string{"MODAL_TOKEN_"},
 		Egress:      ProviderAllowlist, WildcardOpensParent: true,
 		// Modal promises no read-only root, and its /proc shows the host's resources.
-		Isolation: Isolation{Promises: []string{"network", "secrets", "privilege"}, ProvidersUser: true, Firewall: "Modal"},
+		Isolation: Isolation{
+			Promises:      []string{"network", "secrets", "privilege"},
+			ProvidersUser: true,
+			Firewall:      "Modal",
+		},
 	},
 	{
 		Name: "e2b", Kind: Sandbox,
@@ -45,7 +49,12 @@ var table = []Backend{
 		// The template decides the cores and the memory.
 		Limits:      Limits{Lifetime: 10 * time.Minute},
 		Credentials: []string{"E2B_API_KEY", "E2B_ACCESS_TOKEN"},
-		Isolation:   Isolation{Promises: []string{"network", "secrets", "privilege"}, ProvidersUser: true, Firewall: "E2B", FirewallIsReadBack: true},
+		Isolation: Isolation{
+			Promises:           []string{"network", "secrets", "privilege"},
+			ProvidersUser:      true,
+			Firewall:           "E2B",
+			FirewallIsReadBack: true,
+		},
 	},
 	{
 		Name: "railway", Kind: Platform,
@@ -71,7 +80,10 @@ var table = []Backend{
 		Name: "vm", Kind: Sandbox,
 		Keys:     []string{"monitor", "accelerator", "kernel", "rootfs", "cpu", "memory", "lifetime"},
 		Manifest: localManifest, Limits: Limits{CPU: 1, Memory: 256 << 20, Lifetime: time.Hour},
-		Isolation: Isolation{Promises: []string{"network", "secrets", "privilege", "filesystem", "memory", "cpu"}, Caps: VirtualMachine},
+		Isolation: Isolation{
+			Promises: []string{"network", "secrets", "privilege", "filesystem", "memory", "cpu"},
+			Caps:     VirtualMachine,
+		},
 	},
 	{
 		Name: "local", Kind: Sandbox,
@@ -92,5 +104,7 @@ var (
 	}
 	// These fit the test suite of an ordinary project.
 	localLimits   = Limits{CPU: 4, Memory: 4 << 30, Processes: 1024, Scratch: 2 << 30, Lifetime: time.Hour}
-	localPromises = []string{"network", "secrets", "privilege", "syscalls", "filesystem", "memory", "cpu", "processes", "scratch"}
+	localPromises = []string{
+		"network", "secrets", "privilege", "syscalls", "filesystem", "memory", "cpu", "processes", "scratch",
+	}
 )

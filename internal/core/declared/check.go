@@ -136,10 +136,13 @@ func readCheck(keys *reader, known map[string]subject) Check {
 	check.assertion = row.read(value, keys)
 	keys.refuseUnknown(name + " check")
 	for _, key := range keys.known[common:] {
-		keys.require(!check.absent || !keys.has(key) || slices.Contains(row.withAbsent, key), key, "means nothing beside absent = true; remove one of them")
+		isMeaningful := !check.absent || !keys.has(key) || slices.Contains(row.withAbsent, key)
+		keys.require(isMeaningful, key, "means nothing beside absent = true; remove one of them")
 	}
-	keys.require(!slices.Contains(reservedIDs, check.ID), "name", "is that of one of doctor's own checks; choose another")
-	keys.require(len(check.ID) <= 200 && !strings.ContainsFunc(check.ID, unicode.IsControl), "name", "must be one short line")
+	isReserved := slices.Contains(reservedIDs, check.ID)
+	keys.require(!isReserved, "name", "is that of one of doctor's own checks; choose another")
+	isShortLine := len(check.ID) <= 200 && !strings.ContainsFunc(check.ID, unicode.IsControl)
+	keys.require(isShortLine, "name", "must be one short line")
 	if keys.err == nil && check.ID == "" {
 		check.ID = name + ":" + check.assertion.value()
 	}

@@ -23,7 +23,8 @@ func readContents(keys *reader) contents {
 	var all contents
 	if digest := strings.ToLower(strings.TrimSpace(keys.text("sha256"))); digest != "" {
 		decoded, err := hex.DecodeString(digest)
-		keys.require(err == nil && len(decoded) == sha256.Size, "sha256", "must be 64 hexadecimal digits, as sha256sum prints them")
+		isDigest := err == nil && len(decoded) == sha256.Size
+		keys.require(isDigest, "sha256", "must be 64 hexadecimal digits, as sha256sum prints them")
 		all = append(all, search{"sha256", digest})
 	}
 	size := 0
@@ -33,7 +34,8 @@ func readContents(keys *reader) contents {
 				checkPattern(keys, text)
 			}
 			size += len(text)
-			keys.require(size <= 8*maxText, key, "makes the texts of one check longer than %d bytes; split it", 8*maxText)
+			keys.require(size <= 8*maxText, key,
+				"makes the texts of one check longer than %d bytes; split it", 8*maxText)
 			all = append(all, search{key, text})
 		}
 	}
@@ -47,7 +49,8 @@ func checkPattern(keys *reader, pattern string) {
 		if pattern[i] == '\\' {
 			i++
 			isClass := unicode.IsLetter(rune(pattern[i])) || unicode.IsDigit(rune(pattern[i]))
-			keys.require(!isClass, "matches", `holds \%c, which POSIX patterns lack; write [0-9], [[:space:]] or [[:alnum:]_]`, pattern[i])
+			keys.require(!isClass, "matches",
+				`holds \%c, which POSIX patterns lack; write [0-9], [[:space:]] or [[:alnum:]_]`, pattern[i])
 		}
 	}
 	_, err := regexp.CompilePOSIX(pattern)

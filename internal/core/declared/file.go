@@ -22,10 +22,15 @@ type file struct {
 }
 
 func readFile(value string, keys *reader) assertion {
-	f := file{path: keys.path("file", value), kind: keys.oneOf("type", "file", "directory", "link", "socket"), mode: readMode(keys)}
+	f := file{
+		path: keys.path("file", value),
+		kind: keys.oneOf("type", "file", "directory", "link", "socket"),
+		mode: readMode(keys),
+	}
 	owner := keys.text("owner")
 	f.user, f.group, _ = strings.Cut(owner, ":")
-	keys.require(f.user+f.group != "" && !strings.Contains(f.group, ":"), "owner", `is %q, but must be "USER" or "USER:GROUP"`, owner)
+	isOwner := f.user+f.group != "" && !strings.Contains(f.group, ":")
+	keys.require(isOwner, "owner", `is %q, but must be "USER" or "USER:GROUP"`, owner)
 	f.linkTo = keys.text("link_to")
 	keys.require(f.kind == "" || f.kind == "link", "link_to", `needs type = "link", or no type`)
 	f.maxAge = keys.duration("max_age")
@@ -41,7 +46,8 @@ func readMode(keys *reader) int64 {
 	}
 	digits := strings.TrimPrefix(strings.TrimSpace(text), "0o")
 	mode, err := strconv.ParseUint(digits, 8, 12)
-	keys.require(err == nil && len(digits) >= 3, "mode", `is %q, but must be three or four octal digits, such as "0640"`, text)
+	isMode := err == nil && len(digits) >= 3
+	keys.require(isMode, "mode", `is %q, but must be three or four octal digits, such as "0640"`, text)
 	return int64(mode)
 }
 
@@ -112,8 +118,10 @@ func (f file) judgeLink(result *finding, self fileStatus, r *reply) {
 
 func (f file) judgeStatus(result *finding, s fileStatus, targetsClock string) {
 	result.expect(f.mode < 0 || f.mode == s.permissions(), "its mode is %04o; expected %04o", s.permissions(), f.mode)
-	result.expect(f.user == "" || f.user == s.user || f.user == s.uid, "its owner is %s; expected %s", shown(s.user), f.user)
-	result.expect(f.group == "" || f.group == s.group || f.group == s.gid, "its group is %s; expected %s", shown(s.group), f.group)
+	ownerFits := f.user == "" || f.user == s.user || f.user == s.uid
+	result.expect(ownerFits, "its owner is %s; expected %s", shown(s.user), f.user)
+	groupFits := f.group == "" || f.group == s.group || f.group == s.gid
+	result.expect(groupFits, "its group is %s; expected %s", shown(s.group), f.group)
 	if f.maxAge == 0 {
 		return
 	}
@@ -124,9 +132,11 @@ func (f file) judgeStatus(result *finding, s fileStatus, targetsClock string) {
 	}
 	age := time.Unix(now, 0).Sub(time.Unix(s.modified, 0))
 	result.measures = append(result.measures, report.Measure{Name: "file_age_seconds", Value: age.Seconds()})
-	result.expect(age <= f.maxAge, "it was changed %s ago; expected at most %s", units.About(age), units.About(f.maxAge))
+	result.expect(age <= f.maxAge,
+		"it was changed %s ago; expected at most %s", units.About(age), units.About(f.maxAge))
 	// A date in the future would pass for ever.
-	result.expect(age > -time.Minute, "it is dated %s in the future; expected an age of at most %s", units.About(-age), units.About(f.maxAge))
+	result.expect(age > -time.Minute,
+		"it is dated %s in the future; expected an age of at most %s", units.About(-age), units.About(f.maxAge))
 }
 
 // A fileStatus is a line of stat: MODE:UID:GID:MODIFIED:USER:GROUP, with the mode in hexadecimal.

@@ -28,20 +28,27 @@ type httpGet struct {
 
 // readHTTP takes the URL apart. The script gets only the parts, so no tool can read another host out of it.
 func readHTTP(value string, keys *reader) assertion {
-	h := httpGet{written: value, status: keys.number("status", 100, 599), contains: keys.list("contains"), seconds: keys.timeout()}
+	h := httpGet{
+		written:  value,
+		status:   keys.number("status", 100, 599),
+		contains: keys.list("contains"),
+		seconds:  keys.timeout(),
+	}
 	parsed, err := url.Parse(strings.TrimSpace(value))
 	if err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Opaque != "" {
 		keys.require(false, "http", `must be a URL such as "http://127.0.0.1:8080/healthz"`)
 		return h
 	}
 	// The URL is in the arguments of a tool on the target, and in every report.
-	keys.require(parsed.User == nil && redact.String(value) == value, "http", "seems to hold a secret; use a URL that needs none")
+	hasNoSecret := parsed.User == nil && redact.String(value) == value
+	keys.require(hasNoSecret, "http", "seems to hold a secret; use a URL that needs none")
 	h.scheme = parsed.Scheme
 	usualPort := map[string]string{"http": "80", "https": "443"}[h.scheme]
 	h.server = keys.endpoint("http", net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), usualPort)))
 	h.host = strings.TrimSuffix(h.server.String(), ":"+usualPort)
 	h.resource = escapeForRequest(parsed.RequestURI())
-	keys.require(len(strings.Join(h.contains, "")) <= 4*maxText, "contains", "is longer than %d bytes in all", 4*maxText)
+	size := len(strings.Join(h.contains, ""))
+	keys.require(size <= 4*maxText, "contains", "is longer than %d bytes in all", 4*maxText)
 	return h
 }
 
@@ -98,7 +105,8 @@ func (h httpGet) judge(a *answers) finding {
 	result = result.is(present, "%s", answered)
 	found := r.all("found")
 	for i, text := range h.contains {
-		result.expect(i < len(found) && found[i] == "yes", "%s, but the body's first MiB lacks the expected %q", answered, text)
+		isInBody := i < len(found) && found[i] == "yes"
+		result.expect(isInBody, "%s, but the body's first MiB lacks the expected %q", answered, text)
 	}
 	return result
 }

@@ -88,5 +88,6 @@ func (c Check) conclude(f finding, s subject) report.Check {
 
 // WithoutQuestions returns the checks that need nothing of the probe.
 func WithoutQuestions(checks []Check) []Check {
-	return slices.DeleteFunc(slices.Clone(checks), func(check Check) bool { return len(check.assertion.questions()) > 0 })
+	asks := func(check Check) bool { return len(check.assertion.questions()) > 0 }
+	return slices.DeleteFunc(slices.Clone(checks), asks)
 }

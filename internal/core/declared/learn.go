@@ -37,9 +37,13 @@ type Learned struct {
 // Learn writes a profile of a host's services, ports and mounts. It leaves out what changes by itself.
 func Learn(target string, e Evidence) Learned {
 	a := newAnswers(Survey(), e)
-	learned := Learned{Text: fmt.Sprintf("# read-only: learned from %s on %s. Keep what matters, and delete the rest.\nversion = 1\n",
-		target, e.Now.Format(time.DateOnly))}
-	learned.add("services", "Services that are enabled and running, without the system's own.", a.to(allServices).problem, a.learnServices())
+	learned := Learned{
+		Text: fmt.Sprintf("# read-only: learned from %s on %s. Keep what matters, and delete the rest.\nversion = 1\n",
+			target, e.Now.Format(time.DateOnly)),
+	}
+	learned.add("services",
+		"Services that are enabled and running, without the system's own.",
+		a.to(allServices).problem, a.learnServices())
 	ports, problem := a.learnPorts()
 	learned.add("ports", "Ports that listen, without those that are handed out anew.", problem, ports)
 	learned.add("mounts", "Disks and network file systems.", a.to(allMounts).problem, a.learnMounts())
@@ -124,10 +128,12 @@ func lasts(protocol string, socket netip.AddrPort) bool {
 }
 
 func (a *answers) learnMounts() []Draft {
-	lasting := strings.Fields("ext? xfs btrfs zfs f2fs jfs vfat exfat ntfs* nfs nfs4 cifs smb3 ceph lustre beegfs gpfs virtiofs fuse.glusterfs")
+	lasting := strings.Fields(`ext? xfs btrfs zfs f2fs jfs vfat exfat ntfs*
+		nfs nfs4 cifs smb3 ceph lustre beegfs gpfs virtiofs fuse.glusterfs`)
 	// Containers, snaps and removable media come and go. The files in /etc are a container's own.
-	passing := strings.Fields("/proc/* /sys/* /dev/* /run/* /etc/* /tmp/* /snap/* /var/snap/* /media/* /var/lib/docker/* " +
-		"/var/lib/containers/* /var/lib/containerd/* /var/lib/kubelet/* /var/lib/lxd/* /var/lib/incus/* */.zfs/*")
+	passing := strings.Fields(
+		"/proc/* /sys/* /dev/* /run/* /etc/* /tmp/* /snap/* /var/snap/* /media/* /var/lib/docker/* " +
+			"/var/lib/containers/* /var/lib/containerd/* /var/lib/kubelet/* /var/lib/lxd/* /var/lib/incus/* */.zfs/*")
 	kinds, automatic := map[string]string{}, map[string]bool{}
 	for _, row := range a.to(allMounts).all("mount") {
 		if fields := strings.Split(row, " "); len(fields) == 3 {
@@ -138,7 +144,8 @@ func (a *answers) learnMounts() []Draft {
 	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 	var drafts []Draft
 	for _, point := range slices.Sorted(maps.Keys(kinds)) {
-		if fitsAny(lasting, kinds[point]) && !fitsAny(passing, point) && !automatic[point] && !automatic[path.Dir(point)] {
+		isAutomatic := automatic[point] || automatic[path.Dir(point)]
+		if fitsAny(lasting, kinds[point]) && !fitsAny(passing, point) && !isAutomatic {
 			drafts = append(drafts, Draft{}.WithText("mount", unescape.Replace(point)).WithText("type", kinds[point]))
 		}
 	}

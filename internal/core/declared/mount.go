@@ -29,7 +29,8 @@ func readMount(value string, keys *reader) assertion {
 		}
 	}
 	if text := keys.text("min_free"); text != "" {
-		keys.require(m.minFree.UnmarshalText([]byte(text)) == nil, "min_free", `is %q, but must be a number and a unit, such as "5GiB"`, text)
+		isSize := m.minFree.UnmarshalText([]byte(text)) == nil
+		keys.require(isSize, "min_free", `is %q, but must be a number and a unit, such as "5GiB"`, text)
 	}
 	return m
 }

@@ -44,7 +44,8 @@ func (p installedPackage) judge(a *answers) finding {
 	manager := r.first("manager")
 	compare, known := version.OrderOf(manager)
 	if r.problem != "" || !known {
-		return look(fault.OnTarget("command -v dpkg-query rpm apk pacman")).couldNotLook(cmp.Or(r.problem, "no package manager answered"))
+		next := fault.OnTarget("command -v dpkg-query rpm apk pacman")
+		return look(next).couldNotLook(cmp.Or(r.problem, "no package manager answered"))
 	}
 	result := look(fault.OnTarget(queryCommands[manager], p.name))
 	var versions []string
@@ -67,7 +68,8 @@ func (p installedPackage) judge(a *answers) finding {
 	}
 	result = result.is(present, "version %s", few(versions))
 	for _, installed := range versions {
-		result.expect(p.wanted.Holds(installed, compare), "version %s is installed; expected %v", shown(installed), p.wanted)
+		inRange := p.wanted.Holds(installed, compare)
+		result.expect(inRange, "version %s is installed; expected %v", shown(installed), p.wanted)
 	}
 	return result
 }

@@ -18,7 +18,8 @@ type port struct {
 }
 
 func readPort(value string, keys *reader) assertion {
-	keys.require(!strings.ContainsAny(value, "/:"), "port", `is %q; write only the number, and protocol = "udp" if need be`, value)
+	isBare := !strings.ContainsAny(value, "/:")
+	keys.require(isBare, "port", `is %q; write only the number, and protocol = "udp" if need be`, value)
 	return port{
 		number:       uint16(keys.parseNumber("port", value, 1, 65535)),
 		protocol:     cmp.Or(keys.oneOf("protocol", "tcp", "udp"), "tcp"),

@@ -15,7 +15,8 @@ const maxProcessName = 15
 type process struct{ name, owner string }
 
 func readProcess(value string, keys *reader) assertion {
-	keys.require(!strings.HasPrefix(value, "/"), "process", "is a path; write only the program's name, as ps -e -o comm shows it")
+	isPath := strings.HasPrefix(value, "/")
+	keys.require(!isPath, "process", "is a path; write only the program's name, as ps -e -o comm shows it")
 	return process{name: value, owner: keys.text("owner")}
 }
 
@@ -62,9 +63,11 @@ func (p process) judge(a *answers) finding {
 	case len(uids) > 0:
 		return result.is(present, "%d running", len(uids))
 	case a.to(p.table()).has("hidden"):
-		return look(fault.OnTarget("grep ' /proc ' /proc/mounts")).couldNotLook("/proc hides other accounts' processes (hidepid)")
+		next := fault.OnTarget("grep ' /proc ' /proc/mounts")
+		return look(next).couldNotLook("/proc hides other accounts' processes (hidepid)")
 	case len(p.name) > maxProcessName && a.to(p.fullName()).has("retitled"):
-		return result.couldNotLook("a process has the first 15 bytes of this name, but has replaced its title; check for those 15 bytes")
+		return result.couldNotLook(
+			"a process has the first 15 bytes of this name, but has replaced its title; check for those 15 bytes")
 	case anyOwner > 0:
 		return result.is(missing, "%d running, but none as %s", anyOwner, p.owner)
 	}
@@ -81,7 +84,8 @@ func (p process) running(a *answers) (uids []string, problem string) {
 	}
 	for _, row := range table.all("process") {
 		fields := strings.SplitN(row, " ", 3)
-		if len(fields) == 3 && fields[2] == p.kernelName() && (confirmed == nil || slices.Contains(confirmed.all("pid"), fields[0])) {
+		hasName := len(fields) == 3 && fields[2] == p.kernelName()
+		if hasName && (confirmed == nil || slices.Contains(confirmed.all("pid"), fields[0])) {
 			uids = append(uids, fields[1])
 		}
 	}

@@ -88,7 +88,8 @@ func (r *reader) subjectKey(known map[string]subject) string {
 		}
 	}
 	if r.err == nil {
-		r.err = r.file.ErrorAt(r.table.Line, "a check needs one of these keys as its subject: %s", strings.Join(names, ", "))
+		r.err = r.file.ErrorAt(r.table.Line,
+			"a check needs one of these keys as its subject: %s", strings.Join(names, ", "))
 	}
 	return ""
 }
@@ -118,7 +119,8 @@ func (r *reader) list(key string) []string {
 	r.require(len(pair.Items) <= maxItems, key, "has %d items; the limit is %d", len(pair.Items), maxItems)
 	for _, item := range pair.Items {
 		r.require(item != "", key, "holds an empty text, which checks nothing")
-		r.require(len(item) <= maxText && !strings.Contains(item, "\x00"), key, "must be at most %d bytes, with no NUL", maxText)
+		fits := len(item) <= maxText && !strings.Contains(item, "\x00")
+		r.require(fits, key, "must be at most %d bytes, with no NUL", maxText)
 	}
 	return pair.Items
 }
@@ -162,7 +164,8 @@ func (r *reader) number(key string, least, most int64) int64 {
 
 func (r *reader) parseNumber(key, text string, least, most int64) int64 {
 	number, err := strconv.ParseInt(strings.ReplaceAll(strings.TrimSpace(text), "_", ""), 10, 64)
-	r.require(err == nil && number >= least && number <= most, key, "is %q, but must be a whole number from %d to %d", text, least, most)
+	inRange := err == nil && number >= least && number <= most
+	r.require(inRange, key, "is %q, but must be a whole number from %d to %d", text, least, most)
 	return number
 }
 

@@ -20,7 +20,8 @@ func readService(value string, keys *reader) assertion {
 	// systemctl would take anything else for a pattern, a path or an option.
 	isName := strings.Trim(value, allowed) == "" && !strings.ContainsAny(value[:1], "-@.") && len(value) <= 200
 	keys.require(isName, "service", "is %q, which is not the name of one unit or service", value)
-	keys.require(!strings.HasSuffix(value, "@") && !strings.Contains(value, "@."), "service", "is a template; name an instance, as in getty@tty1")
+	isTemplate := strings.HasSuffix(value, "@") || strings.Contains(value, "@.")
+	keys.require(!isTemplate, "service", "is a template; name an instance, as in getty@tty1")
 	return service{name: value, enabled: keys.flag("enabled"), ofUser: keys.oneOf("scope", "system", "user") == "user"}
 }
 

@@ -14,7 +14,8 @@ func readSysctl(value string, keys *reader) assertion {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-"
 	s := sysctl{name: value, wanted: strings.Join(strings.Fields(keys.text("value")), " ")}
 	// With ".." or a leading slash, a name could lead out of /proc/sys.
-	isName := strings.Trim(value, allowed) == "" && !strings.ContainsAny(value[:1], "-./") && !strings.Contains(value, "..")
+	startsWell := !strings.ContainsAny(value[:1], "-./")
+	isName := strings.Trim(value, allowed) == "" && startsWell && !strings.Contains(value, "..")
 	keys.require(isName, "sysctl", `is %q, which is not a name such as "net.ipv4.ip_forward"`, value)
 	keys.require(s.wanted != "", "value", "is blank")
 	return s

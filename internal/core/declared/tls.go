@@ -58,7 +58,8 @@ func (c certificate) questions() []question {
 	if c.path != "" {
 		return []question{alone("certificate_file", c.seconds, c.path)}
 	}
-	return []question{alone("tls", c.seconds, c.server.String(), cmp.Or(c.askedName(), "-")).needs(capability.NetworkRead)}
+	handshake := alone("tls", c.seconds, c.server.String(), cmp.Or(c.askedName(), "-"))
+	return []question{handshake.needs(capability.NetworkRead)}
 }
 
 func (c certificate) inspect() report.Next {
@@ -66,7 +67,8 @@ func (c certificate) inspect() report.Next {
 	case c.path != "":
 		return fault.OnTarget("openssl x509 -noout -subject -dates -ext subjectAltName -in %s", c.path)
 	case c.askedName() != "":
-		return fault.OnTarget("openssl s_client -showcerts -connect %s -servername %s </dev/null", c.server.String(), c.askedName())
+		return fault.OnTarget("openssl s_client -showcerts -connect %s -servername %s </dev/null",
+			c.server.String(), c.askedName())
 	}
 	return fault.OnTarget("openssl s_client -showcerts -connect %s </dev/null", c.server.String())
 }
@@ -126,12 +128,14 @@ func (c certificate) judgeChain(result finding, chain []*x509.Certificate, now t
 	case left < 0:
 		return result.is(missing, "%s expired on %s", describe(first), first.NotAfter.Format(day))
 	case now.Before(youngest.NotBefore):
-		return result.is(missing, "%s is not valid until %s", describe(youngest), youngest.NotBefore.Format(day+" 15:04 MST"))
+		start := youngest.NotBefore.Format(day + " 15:04 MST")
+		return result.is(missing, "%s is not valid until %s", describe(youngest), start)
 	case c.serverName != "" && chain[0].VerifyHostname(c.serverName) != nil:
 		result.expects = "one for " + c.serverName
 		return result.is(missing, "the certificate is for %s", cmp.Or(few(chain[0].DNSNames), "no DNS name"))
 	}
-	result = result.is(present, "%s expires in %s, on %s", describe(first), units.About(left), first.NotAfter.Format(day))
+	expiry := first.NotAfter.Format(day)
+	result = result.is(present, "%s expires in %s, on %s", describe(first), units.About(left), expiry)
 	result.expect(left >= c.minValid, "%s; expected at least %s", result.found, units.About(c.minValid))
 	return result
 }

@@ -18,7 +18,12 @@ type user struct {
 
 func readUser(value string, keys *reader) assertion {
 	keys.require(!isNumber(value), "user", "is a number; write the name, and the number in uid")
-	return user{name: value, uid: keys.number("uid", 0, math.MaxUint32), groups: keys.list("groups"), shell: keys.text("shell")}
+	return user{
+		name:   value,
+		uid:    keys.number("uid", 0, math.MaxUint32),
+		groups: keys.list("groups"),
+		shell:  keys.text("shell"),
+	}
 }
 
 func isNumber(text string) bool { return strings.Trim(text, "0123456789") == "" }
@@ -79,7 +84,8 @@ func (u user) judge(a *answers) finding {
 		return result.is(missing, "there is no such user")
 	}
 	result = result.is(present, "uid %s, shell %s", shown(found.id), shown(found.shell))
-	result.expect(u.uid < 0 || found.id == strconv.FormatInt(u.uid, 10), "its uid is %s; expected %d", shown(found.id), u.uid)
+	uidFits := u.uid < 0 || found.id == strconv.FormatInt(u.uid, 10)
+	result.expect(uidFits, "its uid is %s; expected %d", shown(found.id), u.uid)
 	result.expect(u.shell == "" || u.shell == found.shell, "its shell is %s; expected %s", shown(found.shell), u.shell)
 	if len(u.groups) > 0 {
 		u.judgeGroups(&result, a.to(u.memberships()))
@@ -100,6 +106,7 @@ func (u user) judgeGroups(result *finding, r *reply) {
 		names = append(names, cmp.Or(name, id))
 	}
 	for _, group := range u.groups {
-		result.expect(slices.Contains(names, group) || slices.Contains(ids, group), "its groups are %s; expected %s too", few(names), group)
+		isMember := slices.Contains(names, group) || slices.Contains(ids, group)
+		result.expect(isMember, "its groups are %s; expected %s too", few(names), group)
 	}
 }

@@ -33,7 +33,8 @@ func ReadWaivers(file *tomlfile.File, profile string, ignorable []string) ([]Wai
 		_, err := time.Parse(time.DateOnly, waiver.Until)
 		keys.require(err == nil, "until", "is %q, but must be a day, written as 2027-03-01", waiver.Until)
 		keys.require(slices.Contains(ignorable, waiver.Check) || !slices.Contains(reservedIDs, waiver.Check), "check",
-			"is %q, which can never be waived; of doctor's own checks, these can: %s", waiver.Check, strings.Join(ignorable, ", "))
+			"is %q, which can never be waived; of doctor's own checks, these can: %s",
+			waiver.Check, strings.Join(ignorable, ", "))
 		keys.require(!waived[waiver.Check], "check", "is %q, which this file waives twice", waiver.Check)
 		if keys.err != nil {
 			return nil, keys.err

@@ -31,7 +31,8 @@ func ReadDeclarations(file *tomlfile.File, profile string) ([]declared.Check, []
 func ValidateUse(c *tomlfile.Checker, profiles []string) {
 	for _, name := range profiles {
 		c.Require(!strings.HasSuffix(name, ".toml"), "use", "holds %q; write a profile's name without .toml", name)
-		c.Require(names.Valid(strings.TrimPrefix(name, "builtin/")), "use", "holds %q; a profile's name is %s", name, names.Rule)
+		isName := names.Valid(strings.TrimPrefix(name, "builtin/"))
+		c.Require(isName, "use", "holds %q; a profile's name is %s", name, names.Rule)
 	}
 }
 

@@ -66,7 +66,8 @@ func Merge(to *Expect, from Expect) {
 func Validate(c *tomlfile.Checker, e Expect) {
 	c.Require(len(e.Commands) <= 200, "expect.commands", "lists %d programs; the limit is 200", len(e.Commands))
 	for _, command := range e.Commands {
-		c.Require(names.IsWord(command, 128, "._-+"), "expect.commands", "holds %q, which is not a program's bare name", command)
+		isBareName := names.IsWord(command, 128, "._-+")
+		c.Require(isBareName, "expect.commands", "holds %q, which is not a program's bare name", command)
 	}
 	for _, port := range e.Ports {
 		c.Require(port >= 1 && port <= 65535, "expect.ports", "holds %d, but a port is from 1 to 65535", port)
@@ -74,6 +75,7 @@ func Validate(c *tomlfile.Checker, e Expect) {
 	c.Require(e.GPUs == nil || *e.GPUs >= 0, "expect.gpus", "must not be negative")
 	for _, check := range e.Ignore {
 		c.Require(slices.Contains(Ignorable, check), "expect.ignore",
-			"holds %q; identity and privilege can't be ignored, and these can: %s", check, strings.Join(Ignorable, ", "))
+			"holds %q; identity and privilege can't be ignored, and these can: %s",
+			check, strings.Join(Ignorable, ", "))
 	}
 }

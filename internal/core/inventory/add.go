@@ -14,7 +14,9 @@ import (
 )
 
 // Add registers a target. If it exists with the same settings, only its trust can change, and only for the better.
-func (inv *Inventory) Add(ctx context.Context, name string, settings []targets.Setting, trust TrustOptions) report.Report {
+func (inv *Inventory) Add(
+	ctx context.Context, name string, settings []targets.Setting, trust TrustOptions,
+) report.Report {
 	s := inv.Snapshot()
 	defer s.Close()
 	target, _, err := s.draft(name, settings, trust)
@@ -45,7 +47,9 @@ func (inv *Inventory) Add(ctx context.Context, name string, settings []targets.S
 }
 
 // draft makes a new target's file. If the target is already there, it has no rewrite.
-func (s *Snapshot) draft(name string, settings []targets.Setting, trust TrustOptions) (targets.Target, []Rewrite, error) {
+func (s *Snapshot) draft(
+	name string, settings []targets.Setting, trust TrustOptions,
+) (targets.Target, []Rewrite, error) {
 	if err := targets.CheckName(name); err != nil {
 		return targets.Target{}, nil, err
 	}
@@ -90,9 +94,11 @@ func sameAsExisting(path string, file []byte, settings []targets.Setting) (targe
 	if err != nil {
 		return existing, err
 	}
-	if _, edited, err := targets.Edit(path, file, settings...); err != nil || state.Digest(existing) != state.Digest(edited) {
+	_, edited, err := targets.Edit(path, file, settings...)
+	if err != nil || state.Digest(existing) != state.Digest(edited) {
 		return existing, fault.New(report.Usage, fault.Ours("show %s", existing.Name),
-			"%s exists with other settings, and was left as it is; change it with set, or remove it first", existing.Name)
+			"%s exists with other settings, and was left as it is; change it with set, or remove it first",
+			existing.Name)
 	}
 	return existing, nil
 }

@@ -85,12 +85,15 @@ func (inv *Inventory) Authorize(ctx context.Context, name string, options Author
 		result.warnf("no option of a key can stop it from making Unix sockets; set AllowTcpForwarding local "+
 			"and AllowStreamLocalForwarding no in the sshd_config of %s", name)
 		if len(broken) > 0 {
-			result.warnf("the file of %s can't be read, so the line permits no tunnel to it", strings.Join(broken, ", "))
+			unreadable := strings.Join(broken, ", ")
+			result.warnf("the file of %s can't be read, so the line permits no tunnel to it", unreadable)
 		}
 	case len(behind) > 0:
-		result.warnf("%s is the jump host of %s, and this line permits no tunnel; to permit them, add --jump", name, behind[0].Name)
+		result.warnf("%s is the jump host of %s, and this line permits no tunnel; to permit them, add --jump",
+			name, behind[0].Name)
 	}
-	result.Line = "restrict," + restrictions + " " + strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))) + " spark-remote"
+	publicKey := strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
+	result.Line = "restrict," + restrictions + " " + publicKey + " spark-remote"
 	return result, nil
 }
 
@@ -112,7 +115,8 @@ func permitTunnels(name string, behind []targets.Target) (string, error) {
 			"no target has %s as its jump host, so there is no tunnel to permit; leave out --jump", name)
 	case len(permits) > maxPermitOpen:
 		return "", fault.New(report.Usage, fault.Ours("list"),
-			"%d addresses are behind %s, but sshd takes %d in a line; split them between two accounts", len(permits), name, maxPermitOpen)
+			"%d addresses are behind %s, but sshd takes %d in a line; split them between two accounts",
+			len(permits), name, maxPermitOpen)
 	}
 	return "port-forwarding," + strings.Join(permits, ","), nil
 }

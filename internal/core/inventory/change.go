@@ -36,7 +36,9 @@ func (r Rewrite) put(contents []byte) error {
 // Reconfigure is the one way in which targets and pins change. plan runs under
 // the lock, on a fresh snapshot. Its rewrites are audited first and made in
 // order; if one fails, the earlier ones are undone. A journal covers a crash.
-func (inv *Inventory) Reconfigure(action, params string, names []string, plan func(*Snapshot) ([]Rewrite, error)) error {
+func (inv *Inventory) Reconfigure(
+	action, params string, names []string, plan func(*Snapshot) ([]Rewrite, error),
+) error {
 	unlock, err := inv.Home.Lock("config")
 	if err != nil {
 		return err
@@ -88,7 +90,8 @@ func (inv *Inventory) undo(made []Rewrite, cause error) error {
 	for _, change := range slices.Backward(made) {
 		if change.put(change.before) != nil {
 			failure := fault.From(cause)
-			failure.Details = append(failure.Details, "Some files have changed. The next command changes the rest, once it can write them.")
+			failure.Details = append(failure.Details,
+				"Some files have changed. The next command changes the rest, once it can write them.")
 			return failure
 		}
 	}
@@ -97,7 +100,9 @@ func (inv *Inventory) undo(made []Rewrite, cause error) error {
 }
 
 // CheckAndReconfigure tries a plan before it takes the lock, so that bad input creates no file.
-func (inv *Inventory) CheckAndReconfigure(action, params string, names []string, plan func(*Snapshot) ([]Rewrite, error)) error {
+func (inv *Inventory) CheckAndReconfigure(
+	action, params string, names []string, plan func(*Snapshot) ([]Rewrite, error),
+) error {
 	s := inv.Snapshot()
 	defer s.Close()
 	if _, err := plan(s); err != nil {

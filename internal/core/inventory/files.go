@@ -65,7 +65,8 @@ func (inv *Inventory) ReadTargetFile(name string) ([]byte, error) {
 	if _, linkErr := os.Lstat(inv.targetPath(name)); errors.Is(err, fs.ErrNotExist) && linkErr != nil {
 		return nil, nil
 	} else if err != nil {
-		return nil, fault.New(report.ConfigInvalid, fault.OnClient("ls -l %s", fault.Tilde(inv.targetPath(name))), "%v", err)
+		next := fault.OnClient("ls -l %s", fault.Tilde(inv.targetPath(name)))
+		return nil, fault.New(report.ConfigInvalid, next, "%v", err)
 	}
 	return append([]byte{}, data...), nil
 }
@@ -124,11 +125,13 @@ func (s *Snapshot) Named(name string) (targets.Target, error) {
 	}
 	if names, _ := s.inv.Names(); len(s.inv.Scope) == 0 {
 		if slices.Contains(s.sshAliases(), name) {
-			return targets.Target{}, fault.New(report.TargetUnknown, fault.Ours("import ssh-config --known-hosts ~/.ssh/known_hosts"),
+			return targets.Target{}, fault.New(report.TargetUnknown,
+				fault.Ours("import ssh-config --known-hosts ~/.ssh/known_hosts"),
 				"there is no target %s, but %[1]s is a host in ~/.ssh/config, which can be imported", name)
 		}
 		if guess, likely := nearest.To(name, names); likely {
-			return targets.Target{}, fault.New(report.TargetUnknown, fault.Ours("show %s", guess), "there is no target %s; did you mean %s?", name, guess)
+			return targets.Target{}, fault.New(report.TargetUnknown, fault.Ours("show %s", guess),
+				"there is no target %s; did you mean %s?", name, guess)
 		}
 	}
 	return targets.Target{}, fault.New(report.TargetUnknown, fault.Ours("list"), "there is no target %s", name)
@@ -177,7 +180,8 @@ func (s *Snapshot) JumpsTo(target targets.Target) ([]targets.Target, error) {
 func (inv *Inventory) readKnownHostsFile() ([]byte, error) {
 	data, err := textfile.Read(inv.knownHostsPath(), maxKnownHosts)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.New(report.ConfigInvalid, fault.OnClient("ls -l %s", fault.Tilde(inv.knownHostsPath())), "%v", err)
+		next := fault.OnClient("ls -l %s", fault.Tilde(inv.knownHostsPath()))
+		return nil, fault.New(report.ConfigInvalid, next, "%v", err)
 	}
 	return data, nil
 }

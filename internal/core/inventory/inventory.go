@@ -121,7 +121,8 @@ func (s *Snapshot) LaneFor(target targets.Target) (lane.Lane, error) {
 		return found, nil
 	}
 	err := fault.New(report.BackendUnavailable, fault.Ours("doctor %s", target.Name),
-		"this program was not given the %s lane; add it to Options.Lanes, or use the spark-remote command", target.Backend)
+		"this program was not given the %s lane; add it to Options.Lanes, or use the spark-remote command",
+		target.Backend)
 	err.Retriable = false
 	err.NeedsHuman = true
 	return nil, err

@@ -69,7 +69,8 @@ func PinCheck(name string, pin knownhosts.Pin) report.Check {
 	case pin.Authority:
 		return fault.Passed("identity", "certified by %s", knownhosts.Describe(pin.Key))
 	case pin.Unverified:
-		return fault.Warned("identity", fault.Ours("trust %s", name), "pinned %s, but nobody has verified it", knownhosts.Describe(pin.Key))
+		key := knownhosts.Describe(pin.Key)
+		return fault.Warned("identity", fault.Ours("trust %s", name), "pinned %s, but nobody has verified it", key)
 	}
 	return fault.Passed("identity", "pinned %s", knownhosts.Describe(pin.Key))
 }
@@ -118,7 +119,8 @@ func (inv *Inventory) Show(name string) (report.Report, Details) {
 	target, _ := s.Target(name)
 	data, _ := inv.ReadTargetFile(name)
 	text, _ := textfile.Clean(data)
-	file := &Definition{Path: fault.Tilde(inv.targetPath(name)), Text: redact.String(string(text)), Enforced: []string{}}
+	redacted := redact.String(string(text))
+	file := &Definition{Path: fault.Tilde(inv.targetPath(name)), Text: redacted, Enforced: []string{}}
 	if found := s.lanes[target.Backend]; found != nil {
 		file.Enforced = append(file.Enforced, found.Enforces(target).Enforced...)
 	}

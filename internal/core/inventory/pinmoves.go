@@ -94,12 +94,14 @@ func (s *Snapshot) decidePinMoves(known *knownhosts.File, edits []edit) (pinMove
 // pinsMayFollow reports whether a target keeps its trust under a new alias. It does not if it
 // shared its pins with another route, because they may then be the other machine's.
 func (s *Snapshot) pinsMayFollow(known *knownhosts.File, change edit, all []edit) bool {
-	if !change.onlyRefiles() || len(ownPins(known, change.after)) > 0 || len(s.byPin()[pinAddressOf(change.after)]) > 1 {
+	if !change.onlyRefiles() || len(ownPins(known, change.after)) > 0 ||
+		len(s.byPin()[pinAddressOf(change.after)]) > 1 {
 		return false
 	}
 	_, shared := s.otherRoute(change.before)
 	return !shared && !slices.ContainsFunc(all, func(other edit) bool {
-		return pinAddressOf(other.before) == pinAddressOf(change.before) && s.routeOf(other.before) != s.routeOf(change.before)
+		samePins := pinAddressOf(other.before) == pinAddressOf(change.before)
+		return samePins && s.routeOf(other.before) != s.routeOf(change.before)
 	})
 }
 
@@ -131,7 +133,8 @@ func (s *Snapshot) pinsToDrop(change edit, pins []knownhosts.Pin, broken []strin
 		return unseen, fault.Passed(id, "%s keeps only the pin that its last doctor saw", users[0].Name)
 	}
 	return pins, fault.Warned(id, fault.Ours("trust %s", users[0].Name),
-		"%s shared its pins by another route, and nothing shows whose each is; all were removed, so trust it again", users[0].Name)
+		"%s shared its pins by another route, and nothing shows whose each is; all were removed, so trust it again",
+		users[0].Name)
 }
 
 // brokenFileNaming finds a target that can't be read, but that may use a host's pins once it is repaired.

@@ -19,7 +19,8 @@ const newHostKey = "sudo ssh-keygen -t ed25519 -N '' -f /etc/ssh/ssh_host_ed2551
 
 // ownPins returns a target's pins without the certificate authorities.
 func ownPins(known *knownhosts.File, target targets.Target) []knownhosts.Pin {
-	return slices.DeleteFunc(known.Pins(knownhosts.PinAddress(target)), func(pin knownhosts.Pin) bool { return pin.Authority })
+	isAuthority := func(pin knownhosts.Pin) bool { return pin.Authority }
+	return slices.DeleteFunc(known.Pins(knownhosts.PinAddress(target)), isAuthority)
 }
 
 func holds(pins []knownhosts.Pin, key ssh.PublicKey) bool {
@@ -81,7 +82,8 @@ func (s *Snapshot) planPin(target targets.Target, vouched *vouchedKey, options T
 
 func alreadyPinned(target targets.Target) error {
 	err := fault.New(report.Usage, fault.Ours("trust --help"),
-		"%s has another key pinned, so nothing was saved; give trust --add to keep both, or --replace to keep only this one", target.Name)
+		"%s has another key pinned, so nothing was saved; "+
+			"give trust --add to keep both, or --replace to keep only this one", target.Name)
 	err.NeedsHuman = true
 	return err
 }
@@ -89,7 +91,8 @@ func alreadyPinned(target targets.Target) error {
 // extends reports whether the key is a further type of key of a host that has also shown a pinned one.
 func (v *vouchedKey) extends(pins []knownhosts.Pin) bool {
 	showedPin := slices.ContainsFunc(v.shown, func(key ssh.PublicKey) bool { return holds(pins, key) })
-	typeIsPinned := slices.ContainsFunc(pins, func(pin knownhosts.Pin) bool { return pin.Key.Type() == v.pin.Key.Type() })
+	hasItsType := func(pin knownhosts.Pin) bool { return pin.Key.Type() == v.pin.Key.Type() }
+	typeIsPinned := slices.ContainsFunc(pins, hasItsType)
 	return showedPin && !typeIsPinned
 }
 

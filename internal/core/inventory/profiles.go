@@ -64,9 +64,11 @@ func (inv *Inventory) noSuchProfile(name string) error {
 		meant, likely = "builtin/"+name, true
 	}
 	if likely {
-		return fault.New(report.ConfigInvalid, fault.Ours("profile list"), "there is no profile %s; did you mean %s?", name, meant)
+		next := fault.Ours("profile list")
+		return fault.New(report.ConfigInvalid, next, "there is no profile %s; did you mean %s?", name, meant)
 	}
-	return fault.New(report.ConfigInvalid, fault.Ours("profile list"), "there is no profile %s in %s", name, fault.Tilde(inv.Home.Path("profiles")))
+	return fault.New(report.ConfigInvalid, fault.Ours("profile list"),
+		"there is no profile %s in %s", name, fault.Tilde(inv.Home.Path("profiles")))
 }
 
 func (s *Snapshot) profile(name string) (profile.Profile, error) {

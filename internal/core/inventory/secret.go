@@ -36,7 +36,14 @@ func (inv *Inventory) changeKeyring(params string, change func() error) error {
 		return err
 	}
 	defer unlock()
-	record := audit.Record{Actor: inv.actor(), Action: "secret", Run: state.NewID(), Params: params, Decision: capability.Allow, Outcome: audit.Started}
+	record := audit.Record{
+		Actor:    inv.actor(),
+		Action:   "secret",
+		Run:      state.NewID(),
+		Params:   params,
+		Decision: capability.Allow,
+		Outcome:  audit.Started,
+	}
 	if err := inv.log.Append(record); err != nil {
 		return err
 	}

@@ -69,11 +69,14 @@ func (s *Snapshot) Select(command string, selection Selection) ([]string, error)
 		return nil, fault.New(report.TargetUnknown, fault.Ours(command+" --all"),
 			"--failed matches nothing: none of these targets failed its latest doctor or smoke")
 	case len(names) == 0 && len(selection.Tags) > 0:
-		return nil, fault.New(report.TargetUnknown, fault.Ours("list"), "no target has the tag %s", strings.Join(selection.Tags, " or "))
+		return nil, fault.New(report.TargetUnknown, fault.Ours("list"),
+			"no target has the tag %s", strings.Join(selection.Tags, " or "))
 	case len(names) == 0:
-		return nil, fault.New(report.TargetUnknown, fault.Ours("add --help"), "there are no targets yet in %s", fault.Tilde(s.inv.Home.Dir))
+		next := fault.Ours("add --help")
+		return nil, fault.New(report.TargetUnknown, next, "there are no targets yet in %s", fault.Tilde(s.inv.Home.Dir))
 	case len(names) > 1 && ways == 0 && !selection.Failed:
-		return nil, fault.New(report.Usage, fault.Ours(command+" --all"), "there are %d targets; name some, or use --tag or --all", len(names))
+		next := fault.Ours(command + " --all")
+		return nil, fault.New(report.Usage, next, "there are %d targets; name some, or use --tag or --all", len(names))
 	}
 	if names, err = s.exclude(names, selection.Exclude); err != nil {
 		return nil, err

@@ -22,7 +22,8 @@ func (inv *Inventory) Set(selection Selection, settings []targets.Setting) repor
 	names, err := s.Select("set", selection)
 	var remarks pinRemarks
 	if err == nil {
-		err = inv.CheckAndReconfigure("set", summarise(settings), names, func(s *Snapshot) (rewrites []Rewrite, err error) {
+		params := summarise(settings)
+		err = inv.CheckAndReconfigure("set", params, names, func(s *Snapshot) (rewrites []Rewrite, err error) {
 			rewrites, remarks, err = s.planSet(names, settings)
 			return rewrites, err
 		})

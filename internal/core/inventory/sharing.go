@@ -86,7 +86,8 @@ func (s *Snapshot) withOwnAlias(file []byte, target targets.Target) ([]byte, tar
 func (s *Snapshot) freeAlias(name string) string {
 	known, err := s.knownHosts()
 	return FreeAlias(name, func(alias string) bool {
-		hasPin := err == nil && slices.ContainsFunc(known.Pins(alias, 22), func(pin knownhosts.Pin) bool { return !pin.Wildcard })
+		isExact := func(pin knownhosts.Pin) bool { return !pin.Wildcard }
+		hasPin := err == nil && slices.ContainsFunc(known.Pins(alias, 22), isExact)
 		return hasPin || len(s.byPin()[pinAddress{alias, 22}]) > 0
 	})
 }

@@ -24,12 +24,19 @@ func (inv *Inventory) History(selection Selection, since time.Time) report.Repor
 		target, _ := s.Target(name)
 		changes, err := history.Changes(inv.Home, name)
 		changes = slices.DeleteFunc(changes, func(change report.Transition) bool { return change.Time.Before(since) })
-		return outcome.Finish(report.Result{Target: name, Backend: target.Backend, History: append([]report.Transition{}, changes...)}, err)
+		result := report.Result{
+			Target:  name,
+			Backend: target.Backend,
+			History: append([]report.Transition{}, changes...),
+		}
+		return outcome.Finish(result, err)
 	})
 }
 
 // describeEach takes every target unless the selection says which.
-func (inv *Inventory) describeEach(command string, selection Selection, describe func(*Snapshot, string) report.Result) report.Report {
+func (inv *Inventory) describeEach(
+	command string, selection Selection, describe func(*Snapshot, string) report.Result,
+) report.Report {
 	s := inv.Snapshot()
 	defer s.Close()
 	selection.All = selection.All || len(selection.Names)+len(selection.Tags) == 0

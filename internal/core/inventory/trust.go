@@ -74,8 +74,9 @@ func (inv *Inventory) Trust(ctx context.Context, name string, options TrustOptio
 	}
 	vouched, err := s.findVouchedKey(ctx, target, options)
 	if errors.Is(err, errDeclined) {
-		err = fault.New(report.HostKeyUntrusted, readFingerprint, "there is no fingerprint to compare with, so nothing was pinned. "+
-			"Read it on the host's console, and give it to trust with --fingerprint")
+		err = fault.New(report.HostKeyUntrusted, readFingerprint,
+			"there is no fingerprint to compare with, so nothing was pinned. "+
+				"Read it on the host's console, and give it to trust with --fingerprint")
 	}
 	if err == nil {
 		err = inv.Reconfigure("trust", "", []string{name}, func(s *Snapshot) ([]Rewrite, error) {
@@ -127,7 +128,9 @@ type vouchedKey struct {
 
 // findVouchedKey returns the key that the options name. Unless they hold the whole key,
 // it connects to the host, without logging in.
-func (s *Snapshot) findVouchedKey(ctx context.Context, target targets.Target, options TrustOptions) (*vouchedKey, error) {
+func (s *Snapshot) findVouchedKey(
+	ctx context.Context, target targets.Target, options TrustOptions,
+) (*vouchedKey, error) {
 	switch {
 	case options.HostKey != "":
 		key, err := parseHostKey(options.HostKey)
@@ -184,7 +187,8 @@ func (s *Snapshot) findByFingerprint(
 		return nil, err
 	}
 	mismatch := fault.New(report.HostKeyUntrusted, readFingerprint,
-		"the host holds no key with the fingerprint %s, so nothing was saved: it is another machine's, or someone is intercepting",
+		"the host holds no key with the fingerprint %s, so nothing was saved: "+
+			"it is another machine's, or someone is intercepting",
 		fingerprint)
 	for _, key := range shown {
 		mismatch.Details = append(mismatch.Details, "offered  "+knownhosts.Describe(key))
@@ -216,7 +220,9 @@ func (s *Snapshot) scanner(target targets.Target) (lane.Scanner, error) {
 	return scanner, nil
 }
 
-func (s *Snapshot) hostKeys(ctx context.Context, target targets.Target, enough func(ssh.PublicKey) bool) ([]ssh.PublicKey, error) {
+func (s *Snapshot) hostKeys(
+	ctx context.Context, target targets.Target, enough func(ssh.PublicKey) bool,
+) ([]ssh.PublicKey, error) {
 	scanner, err := s.scanner(target)
 	if err != nil {
 		return nil, err
@@ -234,7 +240,8 @@ func (s *Snapshot) hostKeys(ctx context.Context, target targets.Target, enough f
 // No error repeats the text, because it may be a private key.
 func parseHostKey(pasted string) (ssh.PublicKey, error) {
 	refuse := func(problem string) error {
-		return fault.New(report.Usage, fault.OnTarget("cat /etc/ssh/ssh_host_ed25519_key.pub"), "--host-key %s", problem)
+		next := fault.OnTarget("cat /etc/ssh/ssh_host_ed25519_key.pub")
+		return fault.New(report.Usage, next, "--host-key %s", problem)
 	}
 	text := strings.Trim(pasted, "\uFEFF \t\r\n\"'")
 	key, _, _, rest, err := ssh.ParseAuthorizedKey([]byte(text))
@@ -246,7 +253,8 @@ func parseHostKey(pasted string) (ssh.PublicKey, error) {
 	case err != nil && strings.Contains(text, "SHA256:"):
 		return nil, refuse("takes a whole public key; give a fingerprint to --fingerprint")
 	case err != nil:
-		return nil, refuse(`takes the text of a public key, such as "ssh-ed25519 AAAA…", and this is none or is cut short`)
+		return nil, refuse(
+			`takes the text of a public key, such as "ssh-ed25519 AAAA…", and this is none or is cut short`)
 	case len(bytes.TrimSpace(rest)) > 0:
 		return nil, refuse("holds several lines; give one key, and pin any other with trust --add")
 	}

@@ -13,13 +13,16 @@ func judgeCleanup(e evidence.Evidence) evidence.Verdict {
 	check := passed("leftovers", "nothing was left behind")
 	switch unlistable := e.Facts.All("unlistable"); {
 	case len(unlistable) > 0:
-		check = warned("leftovers", fault.OnTarget(`ls -ld "${TMPDIR:-/tmp}"`), "can't tell: this account can't list %s", brief(unlistable[0]))
+		next := fault.OnTarget(`ls -ld "${TMPDIR:-/tmp}"`)
+		check = warned("leftovers", next, "can't tell: this account can't list %s", brief(unlistable[0]))
 	case len(kept) > 0:
-		check = failed("leftovers", fault.OnTarget("ls -laR -- %s", kept[0]), "could not remove %s", strings.Join(kept, ", "))
+		next := fault.OnTarget("ls -laR -- %s", kept[0])
+		check = failed("leftovers", next, "could not remove %s", strings.Join(kept, ", "))
 	case len(removed) > 0:
 		check = passed("leftovers", "removed %s", strings.Join(removed, ", "))
 	case len(found) > 0:
-		check = warned("leftovers", fault.Ours("cleanup %s", e.Target.Name), "would remove %s", strings.Join(found, ", "))
+		next := fault.Ours("cleanup %s", e.Target.Name)
+		check = warned("leftovers", next, "would remove %s", strings.Join(found, ", "))
 	}
 	return evidence.Verdict{Checks: []report.Check{check}}
 }

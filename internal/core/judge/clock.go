@@ -37,7 +37,8 @@ func judgeClock(x exam) report.Check {
 	if skew > skewFails {
 		verdict, unit = x.fail, time.Second
 	}
-	return verdict(fault.OnTarget("sudo timedatectl set-ntp true"), "at least %v %s this machine's", skew.Truncate(unit), direction)
+	next := fault.OnTarget("sudo timedatectl set-ntp true")
+	return verdict(next, "at least %v %s this machine's", skew.Truncate(unit), direction)
 }
 
 // provenSkew is positive for a clock that is ahead. The clock was read at some moment between
@@ -52,7 +53,8 @@ func provenSkew(sent, received, reading time.Time, step time.Duration) time.Dura
 func measureClock(x exam) []report.Measure {
 	for _, fact := range x.Facts {
 		if reading, step, ok := parseClock(fact.Value); fact.Key == "clock" && ok {
-			return []report.Measure{{Name: "clock_skew_seconds", Value: provenSkew(x.Sent, fact.Received, reading, step).Seconds()}}
+			skew := provenSkew(x.Sent, fact.Received, reading, step)
+			return []report.Measure{{Name: "clock_skew_seconds", Value: skew.Seconds()}}
 		}
 	}
 	return nil

@@ -35,7 +35,8 @@ func judgeCommands(x exam) report.Check {
 		}
 	}
 	if len(missing) > 0 {
-		return x.fail(fault.OnTarget("command -v %s; printenv PATH", missing[0]), "not on the PATH that an SSH command gets: %s", few(missing))
+		next := fault.OnTarget("command -v %s; printenv PATH", missing[0])
+		return x.fail(next, "not on the PATH that an SSH command gets: %s", few(missing))
 	}
 	return x.pass("found %s", few(wanted))
 }

@@ -41,5 +41,8 @@ func measureDisk(x exam) []report.Measure {
 	if !s.known {
 		return nil
 	}
-	return []report.Measure{{Name: "disk_free_bytes", Value: float64(s.free)}, {Name: "disk_size_bytes", Value: float64(s.size)}}
+	return []report.Measure{
+		{Name: "disk_free_bytes", Value: float64(s.free)},
+		{Name: "disk_size_bytes", Value: float64(s.size)},
+	}
 }

@@ -77,7 +77,8 @@ func doctorInput(t targets.Target, memory evidence.Memory) string {
 			settings[c.id] = c.setting(t, memory)
 		}
 	}
-	return strings.Join([]string{strings.Join(skip, ","), settings["privilege"], settings["commands"], settings["workspace"]}, "|")
+	parts := []string{strings.Join(skip, ","), settings["privilege"], settings["commands"], settings["workspace"]}
+	return strings.Join(parts, "|")
 }
 
 func judgeDoctor(e evidence.Evidence) evidence.Verdict {

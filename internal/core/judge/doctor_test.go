@@ -138,7 +138,7 @@ func TestNoDoctorCheckPassesOnSilence(t *testing.T) {
 			if toml != "" {
 				required = append(required, "workspace", "commands", "disk", "memory", "gpu", "listeners")
 			}
-			if check.Status == report.Pass || slices.Contains(required, check.ID) && check.Status != report.Fail {
+			if check.Status == report.Pass || (slices.Contains(required, check.ID) && check.Status != report.Fail) {
 				t.Errorf("with no facts, got %+v", check)
 			}
 		}

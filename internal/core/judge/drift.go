@@ -13,7 +13,13 @@ import (
 // observed holds what this doctor learned in full; the rest is left empty.
 func (x exam) observed() evidence.Baseline {
 	facts := x.systemFacts()
-	now := evidence.Baseline{Time: x.Sent, Boot: brief(x.text("boot")), Kernel: facts.Kernel, MachineID: facts.MachineID, Sudo: x.sudo().level}
+	now := evidence.Baseline{
+		Time:      x.Sent,
+		Boot:      brief(x.text("boot")),
+		Kernel:    facts.Kernel,
+		MachineID: facts.MachineID,
+		Sudo:      x.sudo().level,
+	}
 	if groups, whole := x.groups(); whole {
 		for _, group := range groups {
 			now.Groups = append(now.Groups, brief(group.name))

@@ -60,7 +60,8 @@ func (x exam) stuck(expected bool, next report.Next, what string) report.Check {
 	check := x.warn(next, "%s did not answer in time", what)
 	switch countProcesses := fault.OnTarget("ulimit -u; ps -L -u %s | wc -l", x.user()); {
 	case x.Facts.HasLowProcessLimit():
-		check = x.warn(countProcesses, "could not look at %s: the account's process limit is only %s", what, brief(x.text("process-limit")))
+		check = x.warn(countProcesses,
+			"could not look at %s: the account's process limit is only %s", what, brief(x.text("process-limit")))
 	case x.Finished && x.text("process-limit") != "":
 		// The probe ended before its deadline, so nothing hung.
 		check = x.warn(countProcesses, "could not look at %s: a process could not start or was killed; "+

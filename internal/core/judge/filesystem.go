@@ -87,7 +87,7 @@ func totalAndFree(totalText, freeText string) (total, free int64, ok bool) {
 
 // Both a share and an amount must be small, so that neither a huge disk nor a tiny one misleads.
 func (s space) low() bool       { return s.free < s.size/20 && s.free < 5<<30 }
-func (s space) full() bool      { return s.free == 0 || s.low() && s.free < 1<<20 }
+func (s space) full() bool      { return s.free == 0 || (s.low() && s.free < 1<<20) }
 func (s space) fewInodes() bool { return s.freeInodes < s.inodes/20 && s.freeInodes < 50_000 }
 func (s space) noInodes() bool  { return s.inodes > 0 && s.freeInodes == 0 }
 

@@ -24,17 +24,21 @@ func judgeGPU(x exam) report.Check {
 	}
 	switch {
 	case !known && !installed:
-		return verdict(fault.OnTarget("cat /proc/driver/nvidia/version"), "an NVIDIA driver is loaded, but nvidia-smi is not on the PATH")
+		next := fault.OnTarget("cat /proc/driver/nvidia/version")
+		return verdict(next, "an NVIDIA driver is loaded, but nvidia-smi is not on the PATH")
 	case !known:
 		lines, _ := x.list("gpus")
 		lines = slices.DeleteFunc(lines, func(line string) bool { _, ok := parseGPU(line); return ok })
-		return verdict(fault.OnTarget("nvidia-smi; sudo dmesg | grep NVRM"), "the NVIDIA driver is installed but broken: nvidia-smi exited %s and said %q",
+		return verdict(fault.OnTarget("nvidia-smi; sudo dmesg | grep NVRM"),
+			"the NVIDIA driver is installed but broken: nvidia-smi exited %s and said %q",
 			brief(x.text("gpu-exit")), brief(strings.Join(lines, " ")))
 	case want != nil && *want != len(gpus):
 		if !installed {
-			return x.fail(fault.OnTarget("lspci | grep -i nvidia"), "no nvidia-smi on the PATH; expected %s", counted(*want, "GPU"))
+			next := fault.OnTarget("lspci | grep -i nvidia")
+			return x.fail(next, "no nvidia-smi on the PATH; expected %s", counted(*want, "GPU"))
 		}
-		return orDeclare(x.fail(next, "%s; expected %s", describeGPUs(gpus), counted(*want, "GPU")), x.Evidence, "expect.gpus="+strconv.Itoa(len(gpus)))
+		mismatch := x.fail(next, "%s; expected %s", describeGPUs(gpus), counted(*want, "GPU"))
+		return orDeclare(mismatch, x.Evidence, "expect.gpus="+strconv.Itoa(len(gpus)))
 	case want == nil && !installed:
 		return x.skip("no NVIDIA driver")
 	case want == nil && len(gpus) == 0:

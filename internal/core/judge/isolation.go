@@ -95,11 +95,14 @@ func (v insideView) network() report.Check {
 	routed, present := namesBesides(v.Facts.All("route")), namesBesides(v.Facts.All("interface"), idleTunnels...)
 	switch {
 	case v.FirewallIsReadBack:
-		return report.Check{ID: "network", Status: report.Pass, Source: report.Client,
-			Summary: v.Firewall + " says that outbound and public inbound traffic are off; that is its word, and can't be measured from inside"}
+		summary := v.Firewall + " says that outbound and public inbound traffic are off; " +
+			"that is its word, and can't be measured from inside"
+		return report.Check{ID: "network", Status: report.Pass, Source: report.Client, Summary: summary}
 	case v.Firewall != "" && routed+present != "":
 		return warned("network", fault.Ours("show %s", v.Target.Name),
-			"there is an interface besides loopback (%s); that traffic is dropped is %s's word, and can't be measured from inside", cmp.Or(routed, present), v.Firewall)
+			"there is an interface besides loopback (%s); "+
+				"that traffic is dropped is %s's word, and can't be measured from inside",
+			cmp.Or(routed, present), v.Firewall)
 	case routed != "":
 		return v.broken("network", "there is a route out, through %s", routed)
 	case v.fact("routes") != "listed" || v.fact("interface") == "":
@@ -123,7 +126,9 @@ func (v insideView) secrets() report.Check {
 	case allowed == capability.SecretsProvider || allowed == capability.SecretsHostEnv:
 		return passed("secrets", "the environment holds %s (value not collected), as the manifest allows", found)
 	case v.InspectImage != "":
-		return failed("secrets", fault.OnClient(v.InspectImage, cmp.Or(v.Target.Image, limits.DefaultImage)), "the image's environment holds %s (value not collected)", found)
+		image := cmp.Or(v.Target.Image, limits.DefaultImage)
+		next := fault.OnClient(v.InspectImage, image)
+		return failed("secrets", next, "the image's environment holds %s (value not collected)", found)
 	}
 	return v.broken("secrets", "the environment holds %s (value not collected)", found)
 }
@@ -138,7 +143,8 @@ func (v insideView) privilege() report.Check {
 	case !ours && declared == capability.PrivilegeRoot:
 		return passed("privilege", "uid %d; the manifest says root", uid)
 	case uid == 0 && !ours:
-		return failed("privilege", fault.Ours("set %s manifest.privilege=root", v.Target.Name), "uid 0, but the manifest says %s", declared)
+		next := fault.Ours("set %s manifest.privilege=root", v.Target.Name)
+		return failed("privilege", next, "uid 0, but the manifest says %s", declared)
 	case uid == 0 && (!v.Rootless || declared != capability.PrivilegeRootlessContainer):
 		return v.broken("privilege", "uid 0, but this backend promises an unprivileged user")
 	}
@@ -203,7 +209,9 @@ func (v insideView) atMost(id, key string, unit int64, limit units.Size, format 
 func (v insideView) memory(caps limits.Limits) report.Check {
 	switch {
 	case v.Caps == backend.ProcessLimits:
-		return v.atMost("memory", "data_kib", 1<<10, caps.HardData(), "one process can reserve %v; the total in use is watched from outside, and ends the run at "+caps.Memory.String())
+		return v.atMost("memory", "data_kib", 1<<10, caps.HardData(),
+			"one process can reserve %v; "+
+				"the total in use is watched from outside, and ends the run at "+caps.Memory.String())
 	case v.underGVisor(), v.Caps == backend.VirtualMachine:
 		return v.atMost("memory", "memory_kib", 1<<10, caps.Memory, "%v in all")
 	}
@@ -214,7 +222,12 @@ func (v insideView) cpu(caps limits.Limits) report.Check {
 	var cores float64
 	switch {
 	case v.underGVisor():
-		return report.Check{ID: "cpu", Status: report.Skip, Source: report.Target, Summary: "Docker holds the cap outside gVisor, where it can't be seen from inside"}
+		return report.Check{
+			ID:      "cpu",
+			Status:  report.Skip,
+			Source:  report.Target,
+			Summary: "Docker holds the cap outside gVisor, where it can't be seen from inside",
+		}
 	case v.Caps == backend.ProcessLimits, v.Caps == backend.VirtualMachine:
 		n, _ := v.count("cores")
 		cores = float64(n)

@@ -14,7 +14,8 @@ func judgeLeftovers(x exam) report.Check {
 	}
 	if app := x.text("deploy"); targets.CheckName(app) == nil {
 		return x.warn(fault.Ours("releases %s %s", app, x.Target.Name),
-			"a deploy of %s was interrupted, so an unproven release may be live; the next deploy or rollback repairs it", app)
+			"a deploy of %s was interrupted, so an unproven release may be live; "+
+				"the next deploy or rollback repairs it", app)
 	}
 	next := fault.Ours("cleanup %s", x.Target.Name)
 	switch count, ok := parseCount(x.text("leftovers"), math.MaxInt32); {

@@ -81,7 +81,8 @@ func (x exam) listeners() (open []netip.AddrPort, whole bool) {
 			open = append(open, socket)
 		}
 	}
-	slices.SortFunc(open, func(a, b netip.AddrPort) int { return cmp.Or(cmp.Compare(a.Port(), b.Port()), a.Compare(b)) })
+	byPort := func(a, b netip.AddrPort) int { return cmp.Or(cmp.Compare(a.Port(), b.Port()), a.Compare(b)) }
+	slices.SortFunc(open, byPort)
 	return slices.Compact(open), whole
 }
 

@@ -43,7 +43,8 @@ func judgeMemory(x exam) report.Check {
 	case m.total < least:
 		return x.fail(next, "%s; expected at least %v", has, least)
 	case m.available >= 0 && m.available < m.machine/20 && m.available < 1<<30:
-		return x.warn(fault.OnTarget("ps -eo rss,pid,comm | sort -n | tail"), "only %v of the machine's %v is available", m.available, m.machine)
+		next := fault.OnTarget("ps -eo rss,pid,comm | sort -n | tail")
+		return x.warn(next, "only %v of the machine's %v is available", m.available, m.machine)
 	case m.limited || m.available < 0:
 		return x.pass("%s", has)
 	}

@@ -33,7 +33,8 @@ func judgePrivilege(x exam) report.Check {
 		return x.stuck(true, fault.OnTarget("time id"), "the account's uid")
 	}
 	if uid == "" {
-		return x.fail(fault.Ours("doctor %s -v", x.Target.Name), "can't tell: the host did not report the account's uid")
+		next := fault.Ours("doctor %s -v", x.Target.Name)
+		return x.fail(next, "can't tell: the host did not report the account's uid")
 	}
 	var faults, risks, allowed []road
 	for _, r := range x.roads(uid) {
@@ -58,7 +59,8 @@ func judgePrivilege(x exam) report.Check {
 	case !strings.HasPrefix(x.text("account"), "uid=") && declared != capability.PrivilegeRoot:
 		return x.fail(fault.Ours("doctor %s -v", x.Target.Name), "can't tell: id did not report the account's groups")
 	case len(risks) > 0:
-		return orDeclare(x.warn(risks[0].next, "%s", sayRoads(risks)), x.Evidence, "manifest.privilege="+string(leastFor(risks)))
+		warning := x.warn(risks[0].next, "%s", sayRoads(risks))
+		return orDeclare(warning, x.Evidence, "manifest.privilege="+string(leastFor(risks)))
 	case len(allowed) > 0:
 		return x.pass("%s; the manifest says %s", sayRoads(allowed), declared)
 	}
@@ -95,7 +97,8 @@ func (x exam) roads(uid string) []road {
 		root.says += " in a user namespace"
 		return append([]road{root}, x.writableRoads(inner)...)
 	}
-	return slices.Concat(x.groupRoads(), x.sudo().roads, x.doasRoads(uid), x.writableRoads(inner), x.capabilityRoads(inner))
+	return slices.Concat(x.groupRoads(), x.sudo().roads, x.doasRoads(uid), x.writableRoads(inner),
+		x.capabilityRoads(inner))
 }
 
 // user is safe in a sentence, and in a command once quoted.
@@ -148,7 +151,8 @@ var (
 func (x exam) groupRoads() (roads []road) {
 	groups, _ := x.groups()
 	for _, group := range groups {
-		r := road{says: x.user() + " is in group " + group.name, needs: capability.PrivilegeRoot, next: x.leave(group.name)}
+		says := x.user() + " is in group " + group.name
+		r := road{says: says, needs: capability.PrivilegeRoot, next: x.leave(group.name)}
 		switch {
 		case slices.Contains(rootGroups, group.name):
 			r.says += ", which amounts to root"
@@ -169,7 +173,11 @@ func (x exam) leave(group string) report.Next {
 func (x exam) writableRoads(files capability.Privilege) (roads []road) {
 	paths := x.Facts.All("writable")
 	for _, path := range paths {
-		r := road{says: "the container socket " + brief(path) + " is writable", needs: capability.PrivilegeRoot, next: fault.OnTarget("sudo chmod o-rw -- %s", brief(path))}
+		r := road{
+			says:  "the container socket " + brief(path) + " is writable",
+			needs: capability.PrivilegeRoot,
+			next:  fault.OnTarget("sudo chmod o-rw -- %s", brief(path)),
+		}
 		switch {
 		case strings.HasPrefix(path, "/var/run/") && slices.Contains(paths, strings.TrimPrefix(path, "/var")):
 			continue

@@ -33,7 +33,8 @@ func judgeSecrets(x exam) report.Check {
 		if len(files) > 0 {
 			holds += "; " + reads
 		}
-		next := fault.OnTarget("grep -lsF -e %s ~/.*rc ~/.*profile ~/.zshenv ~/.ssh/environment /etc/environment /etc/profile.d/*", brief(names[0]))
+		next := fault.OnTarget("grep -lsF -e %s ~/.*rc ~/.*profile ~/.zshenv ~/.ssh/environment /etc/environment "+
+			"/etc/profile.d/*", brief(names[0]))
 		return orDeclare(x.warn(next, "%s", holds), x.Evidence, "manifest.secrets=host-env")
 	case len(files) > 0:
 		return x.warn(fault.OnTarget("ls -l -- %s", brief(files[0])), "%s", reads)

@@ -18,11 +18,14 @@ func judgeShell(x exam) report.Check {
 	switch noise := x.Noise.Text; {
 	case strings.Contains(noise, "Could not chdir to home directory"), strings.Contains(noise, "Failed chdir"):
 		if strings.Contains(noise, "Permission denied") {
-			return x.warn(fault.OnTarget("sudo chown %[1]s ~%[1]s && sudo chmod u+rwx ~%[1]s", x.user()), "%s may not enter its own home folder", x.user())
+			next := fault.OnTarget("sudo chown %[1]s ~%[1]s && sudo chmod u+rwx ~%[1]s", x.user())
+			return x.warn(next, "%s may not enter its own home folder", x.user())
 		}
-		return x.warn(fault.OnTarget("sudo mkhomedir_helper %s", x.user()), "the home folder of %s is missing", x.user())
+		return x.warn(fault.OnTarget("sudo mkhomedir_helper %s", x.user()),
+			"the home folder of %s is missing", x.user())
 	case strings.Contains(noise, "cannot change locale"), strings.Contains(noise, "Setting locale failed"):
-		return x.warn(fault.OnTarget("locale -a; grep -s -e LANG -e LC_ /etc/default/locale /etc/locale.conf /etc/environment"),
+		return x.warn(fault.OnTarget(
+			"locale -a; grep -s -e LANG -e LC_ /etc/default/locale /etc/locale.conf /etc/environment"),
 			"the login asks for a locale that is not installed, and its warning can break scp and rsync")
 	}
 	// The file that each shell reads even when it only runs a command.

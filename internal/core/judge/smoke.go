@@ -23,7 +23,8 @@ func judgeSmoke(e evidence.Evidence) evidence.Verdict {
 		if answer != "" {
 			step.undone += ": " + answer
 		}
-		checks = append(checks, failed(step.id, fault.OnTarget(`df -h "${TMPDIR:-/tmp}"; ls -ld "${TMPDIR:-/tmp}"`), "%s", step.undone))
+		next := fault.OnTarget(`df -h "${TMPDIR:-/tmp}"; ls -ld "${TMPDIR:-/tmp}"`)
+		checks = append(checks, failed(step.id, next, "%s", step.undone))
 		break
 	}
 	return evidence.Verdict{Checks: checks}

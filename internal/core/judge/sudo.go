@@ -60,7 +60,8 @@ func (x exam) sudo() sudoRights {
 		refusal.WantsPassword = true
 	case mentions("must have a tty"):
 		refusal.Unclear = "says that it must have a tty (requiretty), so a login with a terminal may get root"
-	case mentions("no new privileges", "must be owned by uid 0", "effective uid is not 0", "you do not exist in the passwd"):
+	case mentions("no new privileges", "must be owned by uid 0", "effective uid is not 0",
+		"you do not exist in the passwd"):
 		return sudoRights{level: "none"} // sudo can't work for this login
 	case status == "0" && len(lines) > 0:
 		return x.listedSudo(lines, whole)
@@ -75,18 +76,22 @@ func (x exam) sudo() sudoRights {
 func (x exam) refusedSudo(refusal *evidence.SudoRefusal) sudoRights {
 	rights := sudoRights{level: "none", refusal: refusal}
 	if age := x.Sent.Sub(refusal.Time); age >= time.Minute {
-		rights.age = fmt.Sprintf(" (sudo was last asked %v ago; no change seen in its files)", units.Duration(age.Truncate(time.Minute)))
+		asked := units.Duration(age.Truncate(time.Minute))
+		rights.age = fmt.Sprintf(" (sudo was last asked %v ago; no change seen in its files)", asked)
 	}
 	groups, _ := x.groups()
 	admin := slices.IndexFunc(groups, func(g member) bool { return slices.Contains(adminGroups, g.name) })
 	const likely = ", so sudo is likely open with a password"
 	switch {
 	case refusal.Unclear != "":
-		rights.level, rights.roads = "", sudoRoad(fault.OnTarget("sudo -l"), true, "can't tell what sudo allows: it "+refusal.Unclear+rights.age)
+		says := "can't tell what sudo allows: it " + refusal.Unclear + rights.age
+		rights.level, rights.roads = "", sudoRoad(fault.OnTarget("sudo -l"), true, says)
 	case refusal.WantsPassword && admin >= 0:
-		rights.level, rights.roads = "with a password", sudoRoad(x.leave(groups[admin].name), true, x.user()+" is in group "+groups[admin].name+likely)
+		says := x.user() + " is in group " + groups[admin].name + likely
+		rights.level, rights.roads = "with a password", sudoRoad(x.leave(groups[admin].name), true, says)
 	case refusal.WantsPassword && x.text("sudo-file") != "":
-		rights.level, rights.roads = "with a password", sudoRoad(x.listRights(), true, brief(x.text("sudo-file"))+" names "+x.user()+likely)
+		says := brief(x.text("sudo-file")) + " names " + x.user() + likely
+		rights.level, rights.roads = "with a password", sudoRoad(x.listRights(), true, says)
 	}
 	return rights
 }
@@ -116,7 +121,8 @@ func (x exam) listedSudo(lines []string, whole bool) sudoRights {
 			says += " and " + counted(len(open)-1, "more rule")
 		}
 	case rules > 0 && whole:
-		return sudoRights{level: "with a password", roads: sudoRoad(x.listRights(), true, "sudo is open with a password")}
+		roads := sudoRoad(x.listRights(), true, "sudo is open with a password")
+		return sudoRights{level: "with a password", roads: roads}
 	default:
 		// By default, sudo lists without a password only if some rule needs none.
 		says += " to list rights that can't be read in full"

@@ -18,7 +18,8 @@ func judgeSystem(x exam) report.Check {
 	case !x.done("system"):
 		return x.stuck(true, fault.OnTarget("uname -a; id -u"), "uname or id")
 	case facts.UID == "" || facts.Kernel == "":
-		return x.fail(fault.Ours("doctor %s -v", x.Target.Name), "the host did not report its kernel and the account's uid")
+		next := fault.Ours("doctor %s -v", x.Target.Name)
+		return x.fail(next, "the host did not report its kernel and the account's uid")
 	}
 	system := strings.TrimSpace(facts.Kernel + " " + facts.Arch)
 	if facts.OS != brief(x.text("ostype")) {

@@ -23,7 +23,8 @@ func judgeTmp(x exam) report.Check {
 	case s.noInodes():
 		return x.fail(whatHoldsInodes(f.path), "%s is out of inodes", f.path)
 	case f.noexec:
-		return x.warn(fault.OnTarget("sudo mount -o remount,exec %s", f.path), "%s is mounted noexec, which breaks many installers and builds", f.path)
+		next := fault.OnTarget("sudo mount -o remount,exec %s", f.path)
+		return x.warn(next, "%s is mounted noexec, which breaks many installers and builds", f.path)
 	case !s.known:
 		return x.skip("%s is writable, but df gave no figures for it", f.path)
 	case s.low():

@@ -27,17 +27,20 @@ func judgeWorkspace(x exam) report.Check {
 	case !x.done("workspace") || !f.known:
 		return x.stuck(true, fault.OnTarget("time ls -ld %s", f.path), declared)
 	case !f.exists:
-		return x.fail(fault.OnTarget("sudo install -d -o %s %s", user, f.path), "%s does not exist, or %s can't reach it", declared, user)
+		next := fault.OnTarget("sudo install -d -o %s %s", user, f.path)
+		return x.fail(next, "%s does not exist, or %s can't reach it", declared, user)
 	case !f.isDir:
 		return x.fail(fault.Ours("set %s workspace=FOLDER", x.Target.Name), "%s is not a folder", declared)
 	case !f.readable || !f.enterable:
-		return x.fail(fault.OnTarget("sudo setfacl -m %s %s", "u:"+user+":rx", f.path), "%s can't enter and list %s", user, declared)
+		next := fault.OnTarget("sudo setfacl -m %s %s", "u:"+user+":rx", f.path)
+		return x.fail(next, "%s can't enter and list %s", user, declared)
 	case !writes:
 		return x.pass("%s is readable; the manifest allows no writes there", declared)
 	case f.readOnly:
 		return x.fail(fault.OnTarget("findmnt -T %s", f.path), "%s is mounted read-only", declared)
 	case !f.writable:
-		return x.fail(fault.OnTarget("sudo setfacl -m %s %s", "u:"+user+":rwx", f.path), "%s can't write to %s", user, declared)
+		next := fault.OnTarget("sudo setfacl -m %s %s", "u:"+user+":rwx", f.path)
+		return x.fail(next, "%s can't write to %s", user, declared)
 	}
 	return x.pass("%s is writable", declared)
 }

@@ -70,7 +70,9 @@ type probeCall struct {
 }
 
 // runNewest runs the newest script that the host allows.
-func (c probeCall) runNewest(ctx context.Context, earlierScripts func(probes.Probe) []evidence.Script) (Examination, error) {
+func (c probeCall) runNewest(
+	ctx context.Context, earlierScripts func(probes.Probe) []evidence.Script,
+) (Examination, error) {
 	seen, err := c.run(ctx, evidence.Script{Text: c.probe.Script(), SHA256: c.probe.SHA256()})
 	if !fault.Is(err, report.ProbeHashMismatch) || !backend.IsHost(c.spec.Target.Backend) {
 		return seen, err

@@ -36,19 +36,25 @@ func (e ending) explain(target targets.Target, probe probes.Probe, out *transcri
 		return e.err // the time went on getting a sandbox, and the lane knows at which step
 	case out.overflow:
 		err = fault.New(report.ProbeIncomplete, again,
-			"the %s probe's answer was cut: it passed the limit of %d KiB, or %d KiB a line", probe.ID(), out.maxFacts>>10, maxFactLine>>10)
+			"the %s probe's answer was cut: it passed the limit of %d KiB, or %d KiB a line",
+			probe.ID(), out.maxFacts>>10, maxFactLine>>10)
 		err.Retriable = false
 	case out.reason == "" && lacksProcesses(e.noise, out.facts):
-		err = fault.New(report.ShellUnusable, fault.OnTarget("ulimit -u; ps -L -u %s | wc -l", cmp.Or(target.User, "root")),
-			"the %s probe could not start a process: the account is at its process limit, or the machine is out of memory", probe.ID())
+		err = fault.New(report.ShellUnusable,
+			fault.OnTarget("ulimit -u; ps -L -u %s | wc -l", cmp.Or(target.User, "root")),
+			"the %s probe could not start a process: "+
+				"the account is at its process limit, or the machine is out of memory", probe.ID())
 	case out.reason == "deadline", e.stopped && (e.readyInTime || !backend.IsHost(target.Backend)):
-		err = fault.New(report.ProbeTimeout, fault.Ours("doctor %s --timeout 2m", target.Name), "the %s probe did not finish in time", probe.ID())
+		next := fault.Ours("doctor %s --timeout 2m", target.Name)
+		err = fault.New(report.ProbeTimeout, next, "the %s probe did not finish in time", probe.ID())
 	case closed(out.begun):
-		err = fault.New(report.ProbeIncomplete, again, "the %s probe ended before its last line (%s)", probe.ID(), e.status())
+		err = fault.New(report.ProbeIncomplete, again,
+			"the %s probe ended before its last line (%s)", probe.ID(), e.status())
 	case closed(out.ready):
 		err = e.explainLoader(target, probe)
 	case !backend.IsHost(target.Backend):
-		err = fault.New(report.ShellUnusable, fault.Ours("show %s", target.Name), "the sandbox did not start /bin/sh (%s)", e.status())
+		next := fault.Ours("show %s", target.Name)
+		err = fault.New(report.ShellUnusable, next, "the sandbox did not start /bin/sh (%s)", e.status())
 	default:
 		err = e.explainLogin(target)
 	}
@@ -65,7 +71,8 @@ func (e ending) explain(target targets.Target, probe probes.Probe, out *transcri
 // lacksProcesses knows how dash, bash, BusyBox, zsh and tcsh say that a fork failed. Once a
 // probe has begun it prints no errors, so then only a low limit among its facts can tell.
 func lacksProcesses(noise evidence.Noise, facts evidence.Facts) bool {
-	return mentions(noise, "cannot fork", "can't fork", "fork: ", "fork failed", "no more processes") || facts.HasLowProcessLimit()
+	forkFailed := mentions(noise, "cannot fork", "can't fork", "fork: ", "fork failed", "no more processes")
+	return forkFailed || facts.HasLowProcessLimit()
 }
 
 func mentions(noise evidence.Noise, phrases ...string) bool {
@@ -81,7 +88,8 @@ func (e ending) status() string {
 }
 
 func startupFiles(target targets.Target) report.Next {
-	return fault.OnTarget(`sudo -u %s -H sh -c 'cd && tail -n 20 .bashrc .zshenv .cshrc .tcshrc .config/fish/config.fish .ssh/rc 2>/dev/null'`, target.User)
+	const files = ".bashrc .zshenv .cshrc .tcshrc .config/fish/config.fish .ssh/rc"
+	return fault.OnTarget(`sudo -u %s -H sh -c 'cd && tail -n 20 `+files+` 2>/dev/null'`, target.User)
 }
 
 func notAuthorized(target targets.Target) *report.Error {
@@ -97,7 +105,8 @@ func (e ending) explainLoader(target targets.Target, probe probes.Probe) *report
 		return fault.New(report.ShellUnusable, startupFiles(target),
 			"a start-up file of %s reads standard input to its end, so no probe can arrive", target.User)
 	case e.stopped:
-		return fault.New(report.ShellUnusable, startupFiles(target), "the start-up files of %s used up all the time", target.User)
+		return fault.New(report.ShellUnusable, startupFiles(target),
+			"the start-up files of %s used up all the time", target.User)
 	case e.exit.Code == exitCutShort:
 		return fault.New(report.ShellUnusable, startupFiles(target),
 			"standard input ended before the probe arrived; a start-up file or wrapper redirects it")
@@ -105,11 +114,14 @@ func (e ending) explainLoader(target targets.Target, probe probes.Probe) *report
 		return notAuthorized(target)
 	case e.exit.Code == exitNoHashTool:
 		return fault.New(report.ShellUnusable, fault.OnTarget("command -v sed sha256sum shasum openssl busybox"),
-			"the probe can't be verified, so nothing ran: the target needs sed, and one of sha256sum, shasum, openssl and busybox")
+			"the probe can't be verified, so nothing ran: "+
+				"the target needs sed, and one of sha256sum, shasum, openssl and busybox")
 	case e.exit.Code == exitWrongHash && backend.IsHost(target.Backend):
 		return fault.New(report.ProbeHashMismatch, fault.Ours("authorize %s", target.Name),
-			"the host refused the %s probe's hash, and ran nothing. If the key is locked to our probes, its line fits no release that we know: "+
-				"run authorize again and replace its line in authorized_keys. Otherwise the probe was altered on its way", probe.ID())
+			"the host refused the %s probe's hash, and ran nothing. If the key is locked to our probes, "+
+				"its line fits no release that we know: "+
+				"run authorize again and replace its line in authorized_keys. "+
+				"Otherwise the probe was altered on its way", probe.ID())
 	case e.exit.Code == exitWrongHash:
 		return fault.New(report.ProbeHashMismatch, fault.Ours("probe show %s", probe.ID()),
 			"the %s probe was altered on its way, and nothing ran", probe.ID())
@@ -124,7 +136,8 @@ func (e ending) explainLogin(target targets.Target) *report.Error {
 	said := func(phrases ...string) bool { return mentions(e.noise, phrases...) }
 	user := target.User
 	setShell := fault.OnTarget("sudo usermod -s /bin/sh %s", user)
-	findForced := fault.OnTarget(`sudo grep -rniE 'ForceCommand|command=' /etc/ssh/sshd_config* "$(getent passwd %s | cut -d: -f6)/.ssh/authorized_keys"`, user)
+	const authorizedKeys = `"$(getent passwd %s | cut -d: -f6)/.ssh/authorized_keys"`
+	findForced := fault.OnTarget(`sudo grep -rniE 'ForceCommand|command=' /etc/ssh/sshd_config* `+authorizedKeys, user)
 	switch {
 	case said("account is currently not available", "account is not available"):
 		return fault.New(report.AccountUnavailable, setShell, "the login shell of %s is nologin", user)
@@ -134,7 +147,8 @@ func (e ending) explainLogin(target targets.Target) *report.Error {
 	case said("sftp connections only"):
 		return fault.New(report.ForcedCommand, findForced, "%s may only use sftp", user)
 	case said("exec: restricted", "restricted: cannot", "unrecognized command"):
-		return fault.New(report.ShellUnusable, setShell, "the login shell of %s is restricted, and won't start /bin/sh", user)
+		return fault.New(report.ShellUnusable, setShell,
+			"the login shell of %s is restricted, and won't start /bin/sh", user)
 	case said("is not recognized as"):
 		return fault.New(report.ShellUnusable, fault.Ours("remove %s", target.Name),
 			"the host runs Windows, and has no POSIX shell for the probes")
@@ -143,14 +157,18 @@ func (e ending) explainLogin(target targets.Target) *report.Error {
 			"the login of %s can't start a POSIX /bin/sh (%s)", user, e.status())
 	case e.stopped && e.err == nil:
 		return fault.New(report.ShellUnusable, startupFiles(target),
-			"the login of %s read its input and never ran our command: a start-up file execs another shell, or a forced command does", user)
+			"the login of %s read its input and never ran our command: "+
+				"a start-up file execs another shell, or a forced command does", user)
 	case e.stopped:
 		return fault.New(report.ShellUnusable, startupFiles(target),
-			"logged in, but the shell of %s did not start our command in time: a start-up file or a forced command hangs", user)
+			"logged in, but the shell of %s did not start our command in time: "+
+				"a start-up file or a forced command hangs", user)
 	case e.noise.Lines == 0 && e.exit.Code != 0:
 		return fault.New(report.AccountUnavailable, fault.OnTarget("getent passwd %s", user),
-			"the login of %s ended at once without a word (%s): its shell is /bin/false, or a start-up file or forced command exits", user, e.status())
+			"the login of %s ended at once without a word (%s): "+
+				"its shell is /bin/false, or a start-up file or forced command exits", user, e.status())
 	}
 	return fault.New(report.ForcedCommand, findForced,
-		"the server ran something other than our command (%s): %s has a forced command, or a start-up file that exits", e.status(), user)
+		"the server ran something other than our command (%s): %s has a forced command, or a start-up file that exits",
+		e.status(), user)
 }

@@ -31,7 +31,8 @@ const loader = `P=$PATH;PATH=/usr/bin:/bin:/usr/sbin:/sbin:$PATH;LC_ALL=C;export
 	`while read -r m n t||exit 97;do case x$m in x#SR1)break;;esac;done;` +
 	`I=$IFS;IFS=;set -f;` +
 	`p=$(sed -n -e /^#SR1-END/q -e /[^[:print:][:blank:]]/d -e s/^#//p)||exit 98;` +
-	`h=$(printf %s%.1s $p ${I#??}|{ sha256sum||shasum -a 256||openssl dgst -sha256 -r||busybox sha256sum;} 2>/dev/null)||exit 98;` +
+	`h=$(printf %s%.1s $p ${I#??}|` +
+	`{ sha256sum||shasum -a 256||openssl dgst -sha256 -r||busybox sha256sum;} 2>/dev/null)||exit 98;` +
 	`for a do if [ x${h%% *} = x$a ];then IFS=$I eval $p;exit;fi;done;exit 99`
 
 // A Grant permits one input of a probe. Whoever holds a locked key chooses that input, but can't

@@ -85,7 +85,8 @@ func (t *transcript) takeFact(line string, cut bool) {
 		t.overflow = true
 	default:
 		t.factBytes += len(line) + 1
-		t.facts = append(t.facts, evidence.Fact{Key: key, Value: t.clean(strings.TrimRight(value, "\r")), Received: time.Now()})
+		cleaned := t.clean(strings.TrimRight(value, "\r"))
+		t.facts = append(t.facts, evidence.Fact{Key: key, Value: cleaned, Received: time.Now()})
 		select {
 		case t.news <- struct{}{}:
 		default:

@@ -20,7 +20,8 @@ func (d *Deploys) check(file *tomlfile.File) error {
 	for _, entry := range d.Preapproved {
 		app, tag, _ := strings.Cut(entry, ":")
 		if targets.CheckName(app) != nil || targets.CheckName(tag) != nil {
-			return file.Errorf("deploy.preapproved", `holds %q, but each entry must be APP:TAG, such as "shop:staging"`, entry)
+			return file.Errorf("deploy.preapproved",
+				`holds %q, but each entry must be APP:TAG, such as "shop:staging"`, entry)
 		}
 	}
 	return nil

@@ -31,7 +31,10 @@ const mostArtifacts = 100_000
 
 func (r *Run) setDefaults() {
 	*r = Run{
-		ApprovalLifetime: units.Duration(15 * time.Minute), MaxApplySize: 100 << 20, MaxArtifactSize: 100 << 20, MaxArtifacts: 1000,
+		ApprovalLifetime: units.Duration(15 * time.Minute),
+		MaxApplySize:     100 << 20,
+		MaxArtifactSize:  100 << 20,
+		MaxArtifacts:     1000,
 		MaxWorkspaceSize: 16 << 30, MaxCacheSize: 4 << 30,
 	}
 }
@@ -39,13 +42,15 @@ func (r *Run) setDefaults() {
 func (r *Run) check(file *tomlfile.File) error {
 	switch {
 	case time.Duration(r.ApprovalLifetime) > approval.MaxAge:
-		return file.Errorf("run.approval_lifetime", "is %v, but may be at most %v", r.ApprovalLifetime, units.Duration(approval.MaxAge))
+		return file.Errorf("run.approval_lifetime",
+			"is %v, but may be at most %v", r.ApprovalLifetime, units.Duration(approval.MaxAge))
 	case r.MaxArtifacts < 0 || r.MaxArtifacts > mostArtifacts:
 		return file.Errorf("run.max_artifacts", "is %d, but must be from 0 to %d", r.MaxArtifacts, mostArtifacts)
 	}
 	for _, host := range r.ToolHosts {
 		if r.ModelHosts.Overlaps(host) {
-			return file.Errorf("run.tool_hosts", "holds %s, which overlaps run.model_hosts; a host is a tool's or a model provider's, never both", host)
+			return file.Errorf("run.tool_hosts",
+				"holds %s, which overlaps run.model_hosts; a host is a tool's or a model provider's, never both", host)
 		}
 	}
 	return nil

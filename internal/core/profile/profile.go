@@ -89,9 +89,11 @@ type merger struct {
 func (m *merger) use(name string, path []string) error {
 	switch {
 	case slices.Contains(path, name):
-		return invalid(m.target, path[len(path)-1], "its profiles make a cycle: %s → %s", strings.Join(path, " → "), name)
+		cycle := strings.Join(path, " → ")
+		return invalid(m.target, path[len(path)-1], "its profiles make a cycle: %s → %s", cycle, name)
 	case len(path) == maxProfileDepth:
-		return invalid(m.target, path[len(path)-1], "its profiles are nested deeper than the limit of %d", maxProfileDepth)
+		return invalid(m.target, path[len(path)-1],
+			"its profiles are nested deeper than the limit of %d", maxProfileDepth)
 	case m.merged[name] && len(path) > 0:
 		// Merging a shared base again would undo what the profiles since then have replaced.
 		return nil
@@ -101,7 +103,8 @@ func (m *merger) use(name string, path []string) error {
 		return err
 	}
 	if expect.IsGiven(profile.expect) && !backend.Of(m.target.Backend).Takes("expect") {
-		return invalid(m.target, name, "the profile %s has [expect], which does not apply to the %s backend", name, m.target.Backend)
+		return invalid(m.target, name,
+			"the profile %s has [expect], which does not apply to the %s backend", name, m.target.Backend)
 	}
 	for _, inner := range profile.use {
 		if err := m.use(inner, append(slices.Clip(path), name)); err != nil {
@@ -167,7 +170,8 @@ func validateMerged(t *targets.Target) error {
 		// A profile may waive a check that only some of its targets have.
 		if !waivable[waiver.Check] && waiver.Origin.Profile == "" {
 			meant, _ := nearest.To(waiver.Check, slices.Sorted(maps.Keys(waivable)))
-			return invalid(*t, "", "%v: there is no check %q to waive; the nearest is %q", waiver.Origin.In(t.Name), waiver.Check, meant)
+			return invalid(*t, "",
+				"%v: there is no check %q to waive; the nearest is %q", waiver.Origin.In(t.Name), waiver.Check, meant)
 		}
 	}
 	t.Waivers = slices.DeleteFunc(t.Waivers, func(waiver declared.Waiver) bool { return !waivable[waiver.Check] })

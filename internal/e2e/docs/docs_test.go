@@ -86,7 +86,7 @@ func TestEachCommandHasAnExampleOfItself(t *testing.T) {
 			if err != nil {
 				t.Errorf("%q: %v", args, err)
 			}
-			isShown = isShown || err == nil && strings.HasPrefix(used.CommandPath(), command.CommandPath())
+			isShown = isShown || (err == nil && strings.HasPrefix(used.CommandPath(), command.CommandPath()))
 		}
 		if !isShown {
 			t.Errorf("%s has no example", command.CommandPath())
@@ -204,7 +204,7 @@ func TestTheManualNamesOnlyWhatExists(t *testing.T) {
 				target = path
 			}
 			heading := regexp.MustCompile("(?im)^#+ `?" + strings.ReplaceAll(link[2], "-", `\W+`) + "`?$")
-			if _, err := os.Stat(target); err != nil || link[2] != "" && !heading.MatchString(all[target]) {
+			if _, err := os.Stat(target); err != nil || (link[2] != "" && !heading.MatchString(all[target])) {
 				t.Errorf("%s links to %s", path, link[0])
 			}
 		}

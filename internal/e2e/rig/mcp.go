@@ -82,7 +82,7 @@ func (a *MCPAgent) Expect(code report.Code, tool, arguments string) report.Repor
 	if failure == nil && len(r.Results) > 0 {
 		failure = r.Results[0].Error
 	}
-	if (failure == nil) != (code == "") || failure != nil && failure.Code != code {
+	if (failure == nil) != (code == "") || (failure != nil && failure.Code != code) {
 		a.T.Fatalf("want %q from %s %s: %s", code, tool, arguments, text)
 	}
 	return r

@@ -67,7 +67,12 @@ func Make(in Input) ([]byte, []File, error) {
 	var changes []report.Result
 	recent := history.Recent(in.Home, in.Doctor.Results, recentRecords)
 	for _, result := range in.Doctor.Results {
-		changes = append(changes, report.Result{Target: result.Target, Backend: result.Backend, Status: result.Status, History: recent[result.Target]})
+		changes = append(changes, report.Result{
+			Target:  result.Target,
+			Backend: result.Backend,
+			Status:  result.Status,
+			History: recent[result.Target],
+		})
 	}
 	add("history.json", cleanJSON(changes, clean))
 	for _, d := range definitions {
@@ -149,7 +154,12 @@ func pack(files []File) ([]byte, error) {
 	zipped := gzip.NewWriter(&out)
 	archive := tar.NewWriter(zipped)
 	for _, file := range files {
-		header := &tar.Header{Name: "spark-remote-bundle/" + file.Name, Mode: 0o600, Size: int64(file.Bytes), ModTime: time.Now().Truncate(time.Second)}
+		header := &tar.Header{
+			Name:    "spark-remote-bundle/" + file.Name,
+			Mode:    0o600,
+			Size:    int64(file.Bytes),
+			ModTime: time.Now().Truncate(time.Second),
+		}
 		if err := archive.WriteHeader(header); err != nil {
 			return nil, err
 		}

@@ -35,7 +35,9 @@ const distinctLength = 6
 func newDisguise(key string) *disguise {
 	d := &disguise{key: []byte(key), kinds: map[string]string{}}
 	d.shapes = []shape{
-		{regexp.MustCompile(`SHA256:[A-Za-z0-9+/]{20,}|AAAA[A-Za-z0-9+/]{40,}=*`), func(found string) string { return d.standIn("key", found) }},
+		{regexp.MustCompile(`SHA256:[A-Za-z0-9+/]{20,}|AAAA[A-Za-z0-9+/]{40,}=*`), func(found string) string {
+			return d.standIn("key", found)
+		}},
 		{regexp.MustCompile(`(?i)(?:\b[0-9a-f]{1,4}|:)(?::[0-9a-f]{0,4}){1,7}(?:(?:\.\d{1,3}){3})?`), d.forAddress},
 		{regexp.MustCompile(`(?:[\w.+-]+@)?(?:\d{1,3}\.){3}\d{1,3}`), d.forAccount},
 		{regexp.MustCompile(`[\w.+-]+@[\w-]+(?:\.[\w-]+)*`), d.forAccount},
@@ -118,7 +120,8 @@ func (d *disguise) forDottedName(found string) string {
 	labels := strings.Split(strings.ToLower(found), ".")
 	last := labels[len(labels)-1]
 	isCountry := len(last) == 2 && unicode.IsLetter(rune(last[0])) && unicode.IsLetter(rune(last[1]))
-	if isCountry || slices.Contains(strings.Fields("com net org edu gov dev app cloud internal local lan corp test example"), last) {
+	endings := strings.Fields("com net org edu gov dev app cloud internal local lan corp test example")
+	if isCountry || slices.Contains(endings, last) {
 		return d.standIn("host", found)
 	}
 	return ""

@@ -21,7 +21,8 @@ func dpkgPart(a, b string) int {
 		textB, b = span(b, notDigit)
 		numberA, a = span(a, isDigit)
 		numberB, b = span(b, isDigit)
-		if sign := cmp.Or(slices.Compare(dpkgWeights(textA), dpkgWeights(textB)), compareNumbers(numberA, numberB)); sign != 0 {
+		sign := cmp.Or(slices.Compare(dpkgWeights(textA), dpkgWeights(textB)), compareNumbers(numberA, numberB))
+		if sign != 0 {
 			return sign
 		}
 	}

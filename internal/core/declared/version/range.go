@@ -30,7 +30,8 @@ func ParseRange(text string) (Range, error) {
 	for rest := strings.TrimSpace(text); rest != "" || bounds == nil; {
 		match := one.FindStringSubmatch(rest)
 		if match == nil || isWildcard(match[2]) {
-			return nil, fmt.Errorf(`is %q, but must be versions with >=, >, <=, <, = or != before them, such as ">=3.0.11, <4"`, text)
+			const wanted = `versions with >=, >, <=, <, = or != before them, such as ">=3.0.11, <4"`
+			return nil, fmt.Errorf("is %q, but must be %s", text, wanted)
 		}
 		bounds = append(bounds, bound{cmp.Or(match[1], "="), match[2]})
 		rest = rest[len(match[0]):]

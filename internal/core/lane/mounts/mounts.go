@@ -20,9 +20,11 @@ import (
 
 var (
 	// closedTrees belong to the system or to the sandbox, with all that lies below them.
-	closedTrees = strings.Fields("/etc /proc /sys /dev /run /boot /var/run /var/lib/docker /private/etc /private/var/run /workspace /out /cache")
+	closedTrees = strings.Fields(`/etc /proc /sys /dev /run /boot /var/run /var/lib/docker
+		/private/etc /private/var/run /workspace /out /cache`)
 	// wideFolders hold other people's files. A folder below one may be mounted.
-	wideFolders = strings.Fields("/home /Users /root /tmp /var /var/lib /var/tmp /private/tmp /usr /bin /sbin /lib /lib64")
+	wideFolders = strings.Fields(`/home /Users /root /tmp /var /var/lib /var/tmp /private/tmp
+		/usr /bin /sbin /lib /lib64`)
 )
 
 // A Folder is one of a target's mounts.
@@ -107,7 +109,9 @@ func checkPlace(home state.Home, folder string) error {
 	case pathname.Within(pathname.Credentials, parts), pathname.Within(pathname.Secret, parts),
 		slices.ContainsFunc(credentialsIn(userHome), overlaps), len(credentialFoldersIn(folder)) > 0:
 		return errors.New("is or holds a place where credentials are kept")
-	case slices.ContainsFunc(closedTrees, func(tree string) bool { return Overlap(folder, tree) && !isInHome(folder, userHome) }),
+	case slices.ContainsFunc(closedTrees, func(tree string) bool {
+		return Overlap(folder, tree) && !isInHome(folder, userHome)
+	}),
 		slices.Contains(wideFolders, folder), parent == "/home", parent == "/Users":
 		return errors.New("belongs to the system, to another user or to the sandbox")
 	}

@@ -32,7 +32,11 @@ func (k *Known) Update(result report.Result, at time.Time) []report.Transition {
 	var changes []report.Transition
 	add := func(check string, from, to report.Status, summary string) {
 		changes = append(changes, report.Transition{
-			Time: at.UTC(), Check: check, From: cmp.Or(string(from), None), To: cmp.Or(string(to), None), Summary: summary,
+			Time:    at.UTC(),
+			Check:   check,
+			From:    cmp.Or(string(from), None),
+			To:      cmp.Or(string(to), None),
+			Summary: summary,
 		})
 	}
 	stoppedBy := StoppedBy(result)

@@ -117,7 +117,9 @@ func (t *timeline) addDrifts(baselines Baselines, at time.Time) {
 		for _, drift := range drifts {
 			t.Changes = append(t.Changes, report.Transition{
 				Time: at, Check: Drift,
-				From: outcome.CleanLine(drift.From), To: outcome.CleanLine(drift.To), Summary: outcome.CleanLine(drift.Summary),
+				From:    outcome.CleanLine(drift.From),
+				To:      outcome.CleanLine(drift.To),
+				Summary: outcome.CleanLine(drift.Summary),
 			})
 		}
 	}
@@ -190,9 +192,11 @@ func ReadLatest(home state.Home, target string) (*Latest, error) {
 func fromReceipt(target string, receipt state.Receipt) *Latest {
 	var failure error
 	if !receipt.Passed {
-		failure = fault.New(report.NoFindings, fault.Ours("doctor %s", target), "the latest doctor failed, and its findings were not kept")
+		next := fault.Ours("doctor %s", target)
+		failure = fault.New(report.NoFindings, next, "the latest doctor failed, and its findings were not kept")
 	}
-	return &Latest{Time: receipt.Time, Definition: receipt.Definition, Result: outcome.Finish(report.Result{Target: target}, failure)}
+	result := outcome.Finish(report.Result{Target: target}, failure)
+	return &Latest{Time: receipt.Time, Definition: receipt.Definition, Result: result}
 }
 
 // Forget removes all that is kept of a target.

@@ -35,7 +35,8 @@ func (e absentError) Unwrap() []error { return []error{e.cause, errAbsent} }
 
 func absent(why string) error {
 	return absentError{fault.New(report.KeyringUnavailable,
-		fault.OnClient("dbus-run-session -- sh -c 'systemd-ask-password -n | gnome-keyring-daemon --unlock; exec $SHELL'"),
+		fault.OnClient(
+			"dbus-run-session -- sh -c 'systemd-ask-password -n | gnome-keyring-daemon --unlock; exec $SHELL'"),
 		"this machine has no keyring: %s; start one, or use ssh-agent for keys and the environment for tokens", why)}
 }
 
@@ -98,7 +99,8 @@ func gaveUp(ctx context.Context) error {
 		return fault.New(report.Interrupted, fault.Ours("secret list"), "interrupted while waiting for the keyring")
 	}
 	err := fault.New(report.KeyringUnavailable, fault.Ours("secret list"),
-		"the keyring did not answer in time: it is stalled, or waits at an unlock prompt on the desktop; answer that, or restart the keyring")
+		"the keyring did not answer in time: it is stalled, or waits at an unlock prompt on the desktop; "+
+			"answer that, or restart the keyring")
 	err.Retriable = true
 	return err
 }
@@ -111,7 +113,8 @@ func explain(err error) error {
 	_, unreachable := errors.AsType[*net.OpError](err)
 	switch text := err.Error(); {
 	case errors.Is(err, keyring.ErrSetDataTooBig):
-		return fault.New(report.Usage, fault.Ours("secret list"), "this system's keyring takes about 2,500 bytes an item; nothing was stored")
+		return fault.New(report.Usage, fault.Ours("secret list"),
+			"this system's keyring takes about 2,500 bytes an item; nothing was stored")
 	case errors.Is(err, keyring.ErrUnsupportedPlatform):
 		return absent("none is supported on " + runtime.GOOS)
 	case unreachable, strings.Contains(text, "invalid bus address"):
@@ -119,8 +122,11 @@ func explain(err error) error {
 	case busErr.Name == "org.freedesktop.DBus.Error.ServiceUnknown":
 		return absent("nothing on the D-Bus session provides org.freedesktop.secrets")
 	// The library has no type for a failed unlock. On macOS, 36 is the status of security(1) for it.
-	case busErr.Name == "org.freedesktop.Secret.Error.IsLocked", strings.Contains(text, "failed to unlock"), text == "exit status 36":
-		return fault.New(report.KeyringUnavailable, unlockCommand(), "the keyring is locked, or has not been created yet")
+	case busErr.Name == "org.freedesktop.Secret.Error.IsLocked",
+		strings.Contains(text, "failed to unlock"),
+		text == "exit status 36":
+		return fault.New(report.KeyringUnavailable, unlockCommand(),
+			"the keyring is locked, or has not been created yet")
 	}
 	return fault.New(report.KeyringUnavailable, fault.Ours("secret list"), "the keyring failed: %v", err)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/zalando/go-keyring"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/names"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -40,13 +41,14 @@ func PassphraseName(target string) string { return "passphrase." + target }
 func CheckName(name string) error {
 	valid := name != "" && len(name) <= maxNameBytes && name[0] != '-' && name[0] != '.' &&
 		!strings.ContainsFunc(name, func(r rune) bool {
-			return !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("._-", r))
+			return !names.IsAlnum(r) && !strings.ContainsRune("._-", r)
 		})
 	if valid {
 		return nil
 	}
 	return fault.New(report.Usage, fault.Ours("secret set --help"),
-		"a secret's name is 1 to %d of A-Z a-z 0-9 . _ -, such as HF_TOKEN or passphrase.web; its value comes from the terminal or stdin", maxNameBytes)
+		"a secret's name is 1 to %d of A-Z a-z 0-9 . _ -, such as HF_TOKEN or passphrase.web; "+
+			"its value comes from the terminal or stdin", maxNameBytes)
 }
 
 // Get returns a secret. One that was never set is not an error.
@@ -147,7 +149,8 @@ func readIndex(ctx context.Context) ([]string, error) {
 	header, names, _ := strings.Cut(text, "\n")
 	if header != indexHeader {
 		return nil, fault.New(report.KeyringUnavailable, fault.Ours("version"),
-			"the keyring's item %s of %s is damaged or from a newer spark-remote; upgrade, or delete that item", indexItem, service)
+			"the keyring's item %s of %s is damaged or from a newer spark-remote; upgrade, or delete that item",
+			indexItem, service)
 	}
 	return slices.DeleteFunc(strings.Fields(names), func(name string) bool { return CheckName(name) != nil }), nil
 }
@@ -168,7 +171,8 @@ func putIndex(ctx context.Context, names []string) error {
 	})
 	if tooBig.Load() {
 		return fault.New(report.Usage, fault.Ours("secret list"),
-			"this system's keyring has no room for a list of %d names, which on Windows may take 2,560 bytes; remove a secret first", len(names))
+			"this system's keyring has no room for a list of %d names, which on Windows may take 2,560 bytes; "+
+				"remove a secret first", len(names))
 	}
 	return err
 }

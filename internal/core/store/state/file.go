@@ -90,7 +90,8 @@ func ReadRecord(path string, newest int, into any) error {
 		}
 	}
 	if err != nil {
-		return fault.New(report.StateUnavailable, fault.OnClient("cat %s", fault.Tilde(path)), "%s is damaged: %v", fault.Tilde(path), err)
+		shown := fault.Tilde(path)
+		return fault.New(report.StateUnavailable, fault.OnClient("cat %s", shown), "%s is damaged: %v", shown, err)
 	}
 	return nil
 }

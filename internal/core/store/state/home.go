@@ -41,7 +41,8 @@ func Locate(dir string) (Home, error) {
 		err = fmt.Errorf("%s is not a folder", dir)
 	}
 	if err != nil {
-		return Home{}, fault.New(report.ConfigInvalid, fault.OnClient("export SPARK_REMOTE_HOME=\"$PWD/spark-remote-home\""), "there is no home folder to use: %v", err)
+		next := fault.OnClient("export SPARK_REMOTE_HOME=\"$PWD/spark-remote-home\"")
+		return Home{}, fault.New(report.ConfigInvalid, next, "there is no home folder to use: %v", err)
 	}
 	return Home{Dir: dir}, nil
 }
@@ -97,7 +98,8 @@ func (h Home) AwaitLock(ctx context.Context, name string, kind LockKind) (unlock
 		take = lock.TryRLockContext
 	}
 	if _, err := take(ctx, 2*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, fault.New(report.StateUnavailable, fault.OnClient("pgrep -fl spark-remote"), "another spark-remote has held %s for too long", lock.Path())
+		return nil, fault.New(report.StateUnavailable, fault.OnClient("pgrep -fl spark-remote"),
+			"another spark-remote has held %s for too long", lock.Path())
 	} else if errors.Is(err, context.Canceled) {
 		return nil, err
 	} else if err != nil {

@@ -30,7 +30,8 @@ type Receipt struct {
 func (r Receipt) HostPassed() bool { return r.Passed || r.OnlyDeclaredFailed }
 
 func (r Receipt) covers(other Receipt) bool {
-	return r.Definition == other.Definition && r.Manifest == other.Manifest && r.Probes == other.Probes && r.Identity == other.Identity
+	sameTarget := r.Definition == other.Definition && r.Identity == other.Identity
+	return sameTarget && r.Manifest == other.Manifest && r.Probes == other.Probes
 }
 
 func (h Home) receiptPath(target string) string {
@@ -75,7 +76,8 @@ func (h Home) replaceReceipt(target string, started time.Time, receipt Receipt) 
 			return nil
 		}
 		// A round on a kept connection is dated at its login, which may be before the last pass.
-		if receipt.Passed && last.Passed && last.covers(receipt) && last.Time.After(receipt.Time) && !last.Time.After(time.Now()) {
+		lastIsLater := last.Time.After(receipt.Time) && !last.Time.After(time.Now())
+		if receipt.Passed && last.Passed && last.covers(receipt) && lastIsLater {
 			receipt.Time = last.Time
 		}
 		if receipt.LastPassed == (evidence.LastPassed{}) {
