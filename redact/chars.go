@@ -1,10 +1,6 @@
 package redact
 
-import (
-	"slices"
-	"strings"
-	"sync"
-)
+import "strings"
 
 // An alphabet is a set of ASCII characters.
 type alphabet uint16
@@ -45,10 +41,12 @@ var punctuation = [256]alphabet{
 var alphabets = func() [256]alphabet {
 	table := punctuation
 	for i := range 26 {
-		table['a'+i], table['A'+i] = lower, upper
+		table['a'+i] = lower
+		table['A'+i] = upper
 	}
 	for i := range 6 {
-		table['a'+i], table['A'+i] = lower|hexLetter, upper|hexLetter
+		table['a'+i] |= hexLetter
+		table['A'+i] |= hexLetter
 	}
 	for i := range 10 {
 		table['0'+i] = digit
@@ -56,7 +54,11 @@ var alphabets = func() [256]alphabet {
 	return table
 }()
 
+// is reports whether c is in set.
 func is(c byte, set alphabet) bool { return alphabets[c]&set != 0 }
+
+// between reports whether r lies in the range from first to last, both included.
+func between(r, first, last rune) bool { return first <= r && r <= last }
 
 // byteAt returns text[i], or 0 outside the text.
 func byteAt(text string, i int) byte {
@@ -90,10 +92,26 @@ func skipUntil(text string, i int, set alphabet) int {
 	return i
 }
 
+// only reports whether every character of text is in set.
 func only(text string, set alphabet) bool { return skip(text, 0, set) == len(text) }
-func has(text string, set alphabet) bool  { return skipUntil(text, 0, set) < len(text) }
+
+// has reports whether any character of text is in set.
+func has(text string, set alphabet) bool { return skipUntil(text, 0, set) < len(text) }
 
 func oneOf(c byte, chars string) bool { return strings.IndexByte(chars, c) >= 0 }
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	for _, prefix := range prefixes {
+		// Most calls fail on the first byte.
+		if byteAt(text, 0) == prefix[0] && strings.HasPrefix(text, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// hasInnerEquals reports whether text has an equals sign that is not base64 padding.
+func hasInnerEquals(text string) bool { return strings.Contains(strings.TrimRight(text, "="), "=") }
 
 // ahead returns at most n bytes from i on, and behind at most n bytes before i.
 // Looking no further than a fixed distance is what keeps the rules linear.
@@ -103,41 +121,4 @@ func behind(text string, i, n int) string { return text[max(0, i-n):i] }
 func hasPrefixFold(text, prefix string) bool {
 	last := len(prefix) - 1 // most calls fail on this one comparison
 	return last < len(text) && text[last]|0x20 == prefix[last]|0x20 && strings.EqualFold(text[:len(prefix)], prefix)
-}
-
-// A wordList is a set of lower-case words, written as one string.
-type wordList func() []string
-
-func words(list string) wordList {
-	return sync.OnceValue(func() []string { return slices.Sorted(strings.FieldsSeq(list)) })
-}
-
-func (l wordList) holds(word string) bool {
-	if len(word) > 32 {
-		return false
-	}
-	_, found := slices.BinarySearch(l(), strings.ToLower(word))
-	return found
-}
-
-func (l wordList) holdsPrefixOf(text string) bool {
-	return slices.ContainsFunc(l(), func(word string) bool { return hasPrefixFold(text, word) })
-}
-
-func (l wordList) holdsSuffixOf(text string) bool {
-	return slices.ContainsFunc(l(), func(word string) bool {
-		return len(text) >= len(word) && text[len(text)-1]|0x20 == word[len(word)-1]|0x20 &&
-			strings.EqualFold(text[len(text)-len(word):], word)
-	})
-}
-
-func (l wordList) holdsWordOf(text string) bool {
-	for i := skipUntil(text, 0, letter); i < len(text); {
-		end := skip(text, i, alnum)
-		if l.holds(text[i:end]) {
-			return true
-		}
-		i = skipUntil(text, end, letter)
-	}
-	return false
 }

@@ -17,7 +17,7 @@ type command struct {
 type style int
 
 const (
-	glued    style = iota // -pSECRET only: with a space, the next word is something else
+	attached style = iota // -pSECRET only: with a space, the next word is something else
 	either                // -p SECRET or -pSECRET
 	login                 // -u user:SECRET, or user%SECRET
 	labelled              // -passin pass:SECRET
@@ -25,8 +25,8 @@ const (
 )
 
 var commands = []command{
-	{"mysql mariadb", "", "-p", glued},
-	{"7za 7zz", "", "-p", glued},
+	{"mysql mariadb", "", "-p", attached},
+	{"7za 7zz", "", "-p", attached},
 	{"sshpass", "", "-p", either},
 	{"docker podman buildah skopeo nerdctl helm oras crane", "login", "-p", either},
 	{"login", "", "-p", either},
@@ -46,45 +46,50 @@ var commands = []command{
 // commandReach bounds how far after a program's name its flags are looked for.
 const commandReach = 2 << 10
 
+// find hides the secret arguments of the program whose name starts at at.
 func (c command) find(s *scanner, at, after int) int {
 	line := s.line
 	i := skip(line, after, dotted) // mysqldump, mongosh
-	if is(byteAt(line, at-1), dotted) && !startsWord(line, at) || !is(byteAt(line, i), blank|quote) {
+	insideWord := is(byteAt(line, at-1), dotted) && !startsWord(line, at)
+	if insideWord || !is(byteAt(line, i), blank|quote) {
 		return i
 	}
 	flags := strings.Fields(c.flags)
-	armed, wantsLast := c.verb == "", false
+	sawVerb := c.verb == ""
+	lastIsSecret := false
 	var last span
 	for limit := i + commandReach; i < min(limit, len(line)); {
-		word, end := nextArgument(line, i)
+		var word span
+		word, i = nextArgument(line, i)
 		text := line[word.start:word.end]
-		if i = end; text == "|" || text == "&&" || text == "||" || text == ";" || text == ">" || text == ">>" {
+		if endsCommand(text) {
 			break
 		}
 		if text != "" {
 			last = word
 		}
-		if byteAt(line, word.end) == '"' && !is(line[word.start-1], quote) { // the JSON string around the command has ended
-			limit = i
+		if byteAt(line, word.end) == '"' && !is(line[word.start-1], quote) {
+			limit = i // the JSON string around the command has ended
 		}
-		armed = armed || text == c.verb
-		if c.style == login && len(text) > 2 && text[0] == '-' && text[len(text)-1] == 'u' && only(text[1:], letter) { // -fsSLu
+		if text == c.verb {
+			sawVerb = true
+		}
+		if c.style == login && isFlagGroupEndingInU(text) {
 			text = "-u"
 		}
-		n := slices.IndexFunc(flags, func(flag string) bool {
-			return text == flag || len(flag) == 2 && strings.HasPrefix(text, flag) || strings.HasPrefix(text, flag+"=")
-		})
-		if !armed || n < 0 {
+		n := slices.IndexFunc(flags, func(flag string) bool { return givesFlag(text, flag) })
+		if !sawVerb || n < 0 {
 			continue
 		}
-		if wantsLast = c.style == lastWord; wantsLast {
+		switch {
+		case c.style == lastWord:
+			lastIsSecret = true
 			continue
-		}
-		if text != flags[n] {
+		case text != flags[n]:
 			word, i = nextArgument(line, word.start+len(flags[n]))
-		} else if c.style == glued {
+		case c.style == attached:
 			continue
-		} else {
+		default:
 			word, i = nextArgument(line, i)
 		}
 		c.hideArgument(s, word)
@@ -92,10 +97,26 @@ func (c command) find(s *scanner, at, after int) int {
 			return i
 		}
 	}
-	if wantsLast {
+	if lastIsSecret {
 		c.hideArgument(s, last)
 	}
 	return i
+}
+
+func endsCommand(word string) bool {
+	return word == "|" || word == "&&" || word == "||" || word == ";" || word == ">" || word == ">>"
+}
+
+// isFlagGroupEndingInU accepts short flags in one word, such as curl's -fsSLu.
+func isFlagGroupEndingInU(word string) bool {
+	return len(word) > 2 && word[0] == '-' && word[len(word)-1] == 'u' && only(word[1:], letter)
+}
+
+// givesFlag reports whether word is flag, alone or with a value, as in -pVALUE and --user=VALUE.
+func givesFlag(word, flag string) bool {
+	rest, found := strings.CutPrefix(word, flag)
+	isShort := len(flag) == 2
+	return found && (isShort || rest == "" || rest[0] == '=')
 }
 
 func (c command) hideArgument(s *scanner, word span) {
@@ -111,13 +132,15 @@ func (c command) hideArgument(s *scanner, word span) {
 		}
 		text = text[n+1:]
 	case labelled:
-		var ok bool
-		if text, ok = strings.CutPrefix(text, "pass:"); !ok {
+		password, found := strings.CutPrefix(text, "pass:")
+		if !found {
 			return
 		}
+		text = password
 	}
-	isPorts := c.style == glued && strings.Contains(text, ":") && strings.Trim(text, "0123456789.:") == "" // docker's -p
-	if !isStandIn(text) && !isPorts && (field{demand: wantAnything}).acceptsArgument(text) {
+	// Docker's -p takes ports, and its command line may name a database's image.
+	isPorts := c.style == attached && strings.Contains(text, ":") && strings.Trim(text, "0123456789.:") == ""
+	if !isPlaceholder(text) && !isPorts && (field{threshold: wantAnything}).acceptsArgument(text) {
 		s.hide(word.end-len(text), word.end)
 	}
 }
@@ -134,7 +157,8 @@ func nextArgument(line string, i int) (word span, end int) {
 	}
 	end = skipUntil(line, i, blank)
 	word = span{i, end}
-	if n := strings.Index(line[i:end], `",`); n > 0 || strings.HasSuffix(line[i:end], `"}`) { // the command is in a JSON string
+	inJSONString := strings.Index(line[i:end], `",`) > 0 || strings.HasSuffix(line[i:end], `"}`)
+	if inJSONString {
 		word.end = i + strings.IndexByte(line[i:end], '"')
 		end = word.end + 1
 	}
@@ -169,7 +193,8 @@ func findSudoInput(s *scanner, at, after int) int {
 	line := s.line[:min(after+256, len(s.line))]
 	words := strings.Fields(line[after:])
 	readsInput := slices.ContainsFunc(words[:min(len(words), 5)], func(word string) bool {
-		return word == "--stdin" || word[0] == '-' && only(word[1:], letter) && strings.Contains(word, "S")
+		isShortFlags := word[0] == '-' && only(word[1:], letter)
+		return word == "--stdin" || (isShortFlags && strings.Contains(word, "S"))
 	})
 	if !readsInput || words[0][0] != '-' {
 		return after
@@ -181,74 +206,12 @@ func findSudoInput(s *scanner, at, after int) int {
 	return findPiped(s, at, after)
 }
 
-// findK3sToken hides K10HASH::server:SECRET.
-func findK3sToken(s *scanner, at, after int) int {
-	start, end := at-len("K10")-64, skip(s.line, after, anyToken)
-	if start >= 0 && strings.HasPrefix(s.line[start:], "K10") && only(s.line[start+len("K10"):at], hex) {
-		s.hide(start, end)
-	}
-	return end
-}
-
-// findNetrc hides the password of "machine HOST login NAME password SECRET", here or on the next lines.
-func findNetrc(s *scanner, at, _ int) int {
-	line := s.line
-	word, i := nextArgument(line, at)
-	if line[word.start:word.end] == "machine" {
-		_, i = nextArgument(line, i)
-	}
-	for range 4 {
-		if word, i = nextArgument(line, i); word.start == len(line) {
-			s.next.netrcLines = 3
-			break
-		}
-		key := line[word.start:word.end]
-		if key != "login" && key != "password" && key != "account" && key != "port" {
-			return word.start
-		}
-		if word, i = nextArgument(line, i); key == "password" && !isStandIn(line[word.start:word.end]) && !proseWords.holds(line[word.start:word.end]) {
-			s.hide(word.start, word.end)
-		}
-	}
-	return i
-}
-
-// findSQLPassword hides the password of IDENTIFIED [WITH plugin] BY 'SECRET'.
-func findSQLPassword(s *scanner, at, after int) int {
-	line := s.line
-	if hasPrefixFold(line[at:], "identified with") {
-		after = skip(line, after, identifier|quote)
-		if !hasPrefixFold(line[after:], " by ") {
-			return after
-		}
-		after += len(" by ")
-	}
-	word, end := nextArgument(line, after)
-	value := strings.TrimSuffix(line[word.start:word.end], ";")
-	shouted := line[at+1] == 'D'
-	if quoted := word.start > after; !isStandIn(value) && (shouted && (quoted || isUnusual(value)) || line[word.start-1] == '\'' && isUnusual(value)) {
-		s.hide(word.start, word.start+len(value))
-	}
-	return end
-}
-
 // findArgument hides the word after its anchor, if it could be a secret.
 func findArgument(s *scanner, _, after int) int {
 	word, end := nextArgument(s.line, after)
-	if text := s.line[word.start:word.end]; isUnusual(text) && !isStandIn(text) && text[0] != '-' && !strings.Contains(text, "=") {
+	text := s.line[word.start:word.end]
+	if isPasswordLike(text) && !isPlaceholder(text) && text[0] != '-' && !strings.Contains(text, "=") {
 		s.hide(word.start, word.end)
 	}
 	return end
-}
-
-// findLoginPair hides the second string of auth=("user", "SECRET").
-func findLoginPair(s *scanner, _, after int) int {
-	if !is(byteAt(s.line, after), quote) {
-		return after
-	}
-	_, end := nextArgument(s.line, after)
-	if byteAt(s.line, end) != ',' || !is(byteAt(s.line, skip(s.line, end+1, blank)), quote) {
-		return end
-	}
-	return findArgument(s, end, end)
 }

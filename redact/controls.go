@@ -64,8 +64,9 @@ func stripControls(raw string, ends bool) (text, rest string) {
 			switch {
 			case r == 0x9b: // the one-character form of ESC [
 				i += csiLen(raw[i:])
-			case size == 1 && c <= 0x9f, isInvisible(r):
-			case isJoiner(r) && (len(out) == 0 || out[len(out)-1] < utf8.RuneSelf) && !strings.HasPrefix(raw[i-size:], keycap):
+			case size == 1 && c <= 0x9f: // a C1 control as a single byte
+			case isInvisible(r):
+			case isJoiner(r) && !endsOutsideASCII(out) && !strings.HasPrefix(raw[i-size:], keycap):
 			default:
 				out = utf8.AppendRune(out, r)
 			}
@@ -73,6 +74,8 @@ func stripControls(raw string, ends bool) (text, rest string) {
 	}
 	return string(out), raw[i:]
 }
+
+func endsOutsideASCII(text []byte) bool { return len(text) > 0 && text[len(text)-1] >= utf8.RuneSelf }
 
 // appendSeparator deals with a NUL or a lone carriage return at raw[i]. It is dropped like any control,
 // unless it plainly parts variables or arguments, as in /proc/PID/environ and /proc/PID/cmdline.
@@ -90,7 +93,9 @@ func appendSeparator(out []byte, raw string, i int) []byte {
 	if raw[i] == 0 && i >= 2 && raw[i-2] != 0 && byteAt(next, 1) != 0 { // not UTF-16
 		before := raw[max(0, i-64):i]
 		start := strings.LastIndexByte(before, 0) + 1
-		if byteAt(next, 0) == '-' || start > 0 && byteAt(before, start) == '-' {
+		afterFlag := start > 0 && byteAt(before, start) == '-'
+		beforeFlag := byteAt(next, 0) == '-'
+		if afterFlag || beforeFlag {
 			return append(out, ' ')
 		}
 	}
@@ -126,9 +131,11 @@ func csiLen(text string) int {
 	for i < min(len(text), 256) && '0' <= text[i] && text[i] <= '?' {
 		i++
 	}
-	if c := byteAt(text, i); c == 'm' || c == 'K' {
+	c := byteAt(text, i)
+	if c == 'm' || c == 'K' {
 		return i + 1
-	} else if (c == ' ' || c == '!' || c == '$') && strings.IndexByte("pq", byteAt(text, i+1)) >= 0 {
+	}
+	if oneOf(c, " !$") && oneOf(byteAt(text, i+1), "pq") {
 		return i + 1 + finalLen(text[i+1:])
 	}
 	return i + finalLen(text[i:])
@@ -145,11 +152,21 @@ func finalLen(text string) int {
 
 // isInvisible lists the C1 controls, the bidirectional overrides and the characters with no width.
 func isInvisible(r rune) bool {
-	return r <= 0x9f || r == 0xad || r == 0x180e || r == 0x200b || r == 0xfeff ||
-		0x202a <= r && r <= 0x202e || 0x2060 <= r && r <= 0x206f || 0xe0000 <= r && r <= 0xe007f
+	switch r {
+	case 0xad, 0x180e, 0x200b, 0xfeff: // soft hyphen, vowel separator, zero-width space, byte order mark
+		return true
+	}
+	return r <= 0x9f ||
+		between(r, 0x202a, 0x202e) || // bidirectional embeddings and overrides
+		between(r, 0x2060, 0x206f) || // invisible operators and bidirectional isolates
+		between(r, 0xe0000, 0xe007f) // tags
 }
 
 // isJoiner lists the invisible characters that emoji and some scripts need, but ASCII never does.
 func isJoiner(r rune) bool {
-	return 0x200c <= r && r <= 0x200f || r == 0x61c || r == 0x34f || 0xfe00 <= r && r <= 0xfe0f || 0xe0100 <= r && r <= 0xe01ef
+	return between(r, 0x200c, 0x200f) || // zero-width joiners and direction marks
+		r == 0x61c || // Arabic letter mark
+		r == 0x34f || // combining grapheme joiner
+		between(r, 0xfe00, 0xfe0f) || // variation selectors
+		between(r, 0xe0100, 0xe01ef) // more of them
 }

@@ -35,7 +35,8 @@ func (u *unwrapper) unescape(line string, i int) int {
 	const escapes, meanings = `nrt"\/`, "\n\r\t\"\\/"
 	u.text, u.origin = u.text[:0], u.origin[:0]
 	for ; i < len(line) && line[i] != '"'; i++ {
-		u.text, u.origin = append(u.text, line[i]), append(u.origin, int32(i))
+		u.text = append(u.text, line[i])
+		u.origin = append(u.origin, int32(i))
 		if line[i] != '\\' {
 			continue
 		}
@@ -50,10 +51,11 @@ func (u *unwrapper) unescape(line string, i int) int {
 
 // report scans the decoded lines, and marks what they hold in the outer one.
 func (u *unwrapper) report(outer *scanner) {
-	u.next = carry{}
+	u.next = lineState{}
 	offset := 0
 	for line := range strings.Lines(string(u.text)) {
-		u.prev, u.next = u.next, carry{}
+		u.prev = u.next
+		u.next = lineState{}
 		for _, secret := range u.scan(trimLineBreak(line)) {
 			outer.hide(int(u.origin[offset+secret.start]), int(u.origin[offset+secret.end]))
 		}

@@ -13,7 +13,10 @@ var authSchemes = words(`basic bearer token digest negotiate ntlm oauth apikey a
 // that the header or its value is in, or else to the end of the line.
 func headerValue(line string, at, after int) (start, end int, ok bool) {
 	start, form, ok := separator(line, at, after)
-	if !ok || form == loose && !is(byteAt(line, start), quote) {
+	if !ok {
+		return 0, 0, false
+	}
+	if form == loose && !is(byteAt(line, start), quote) {
 		return 0, 0, false
 	}
 	bracketed := byteAt(line, start) == '[' && !strings.HasPrefix(line[start:], mask)
@@ -27,18 +30,27 @@ func headerValue(line string, at, after int) (start, end int, ok bool) {
 		return 0, 0, false
 	}
 	name := at - len(behind(line, at, 32)) + skipBack(behind(line, at, 32), min(at, 32), urlSafe)
-	opener := byteAt(line, name-1)
-	for end = start; end < len(line); end++ {
-		c, next := line[end], byteAt(line, end+1)
-		if c == '\\' && oneOf(next, `rn`) || c == '\\' && next == opener && byteAt(line, name-2) == '\\' ||
-			is(opener, quote) && c == opener && line[end-1] != '\\' || bracketed && c == ']' && !strings.HasSuffix(line[:end+1], mask) ||
-			c == '"' && line[end-1] != '=' && oneOf(next, "}]") {
-			break
-		}
-	}
-	return start, end, true
+	return start, unquotedHeaderEnd(line, name, start, bracketed), true
 }
 
+// unquotedHeaderEnd returns the end of a value that starts at start. The header's name starts at name.
+func unquotedHeaderEnd(line string, name, start int, bracketed bool) int {
+	opener := byteAt(line, name-1)
+	openerIsEscaped := byteAt(line, name-2) == '\\'
+	for i := start; i < len(line); i++ {
+		switch c, next := line[i], byteAt(line, i+1); {
+		case c == '\\' && oneOf(next, `rn`), // an escaped line break
+			c == '\\' && next == opener && openerIsEscaped,                // the escaped quote around the header
+			c == opener && is(opener, quote) && line[i-1] != '\\',         // the plain quote around the header
+			c == ']' && bracketed && !strings.HasSuffix(line[:i+1], mask), // the bracket around the value
+			c == '"' && line[i-1] != '=' && oneOf(next, "}]"):             // the end of a JSON string
+			return i
+		}
+	}
+	return len(line)
+}
+
+// findAuthorization hides the credential of an Authorization header. The scheme stays.
 func findAuthorization(s *scanner, at, after int) int {
 	line := s.line
 	start, end, ok := headerValue(line, at, after)
@@ -47,22 +59,52 @@ func findAuthorization(s *scanner, at, after int) int {
 	}
 	text := line[:end]
 	wordEnd := skipUntil(text, start, blank)
-	schemed := wordEnd < end && (authSchemes.holds(text[start:wordEnd]) || isWords(text[start:wordEnd]) && isRandomToken(text[wordEnd+1:]))
-	if schemed {
+	hasScheme := wordEnd < end && isScheme(text[start:wordEnd], text[wordEnd+1:])
+	if hasScheme {
 		start = skip(text, wordEnd, blank)
 	}
-	if name := skip(text, start, urlSafe); schemed && byteAt(text, name) == '=' && !oneOf(byteAt(text, name+1), "= \"',\x00") ||
-		schemed && strings.HasPrefix(text[name:], `="`) && is(byteAt(text, name+2), alnum) {
-		s.hide(start, end) // a list of parameters, as Digest has
+	if hasScheme && startsParameters(text[start:]) {
+		s.hide(start, end)
 		return end
 	}
 	stop := trimClosers(line, start, skipUntil(text, start, blank|quote|comma))
 	value := strings.TrimRight(line[start:stop], `\`)
-	if !isStandIn(value) && !isCode(value) && value[0] != '<' &&
-		(schemed && !proseWords.holds(value) && (!isWords(value) || stop == end && (has(value, lower) || looksRandom(value)) && !typeNames.holds(value)) || isUnusual(value) && len(value) >= 8) {
+	if isCredential(value, hasScheme, stop == end) {
 		s.hide(start, start+len(value))
 	}
 	return max(stop, end-256)
+}
+
+// isScheme reports whether word is a known scheme, or any word that a token follows.
+func isScheme(word, rest string) bool {
+	return authSchemes.holds(word) || (isWords(word) && isRandomToken(rest))
+}
+
+// startsParameters reports whether text starts with name=value, as a Digest credential does.
+func startsParameters(text string) bool {
+	rest := text[skip(text, 0, urlSafe):]
+	if strings.HasPrefix(rest, `="`) {
+		return is(byteAt(rest, 2), alnum)
+	}
+	return byteAt(rest, 0) == '=' && !oneOf(byteAt(rest, 1), "= \"',\x00")
+}
+
+// isCredential judges the word that follows an Authorization header's name, or its scheme.
+func isCredential(value string, afterScheme, endsHeader bool) bool {
+	if isPlaceholder(value) || isCode(value) || value[0] == '<' {
+		return false
+	}
+	if len(value) >= 8 && isPasswordLike(value) {
+		return true
+	}
+	if !afterScheme || proseWords.holds(value) {
+		return false
+	}
+	if !isWords(value) {
+		return true
+	}
+	// "Bearer TOKEN" and "Bearer string" come from a manual.
+	return endsHeader && !typeNames.holds(value) && (has(value, lower) || looksRandom(value))
 }
 
 // findScheme finds a credential by its scheme alone, where the header's name is not in sight.
@@ -72,7 +114,8 @@ func findScheme(s *scanner, at, after int) int {
 	if !startsWord(s.line, at) || len(value) < 12 {
 		return end
 	}
-	if hasPrefixFold(s.line[at:], "bearer") && isRandomToken(value) && !isPath(value) || isBasicLogin(value) {
+	isBearerToken := hasPrefixFold(s.line[at:], "bearer") && isRandomToken(value) && !isPath(value)
+	if isBearerToken || isBasicLogin(value) {
 		s.hide(after, end)
 	}
 	return end
@@ -104,13 +147,14 @@ func findCookies(s *scanner, at, after int) int {
 		if eq > i && byteAt(text, eq) == ';' { // a cookie with no value
 			i = eq
 			continue
-		} else if eq == i || byteAt(text, eq) != '=' {
+		}
+		if eq == i || byteAt(text, eq) != '=' {
 			break
 		}
 		for i = eq + 1; i < end && text[i] != ';' && !is(text[i], blank); {
 			i++
 		}
-		if value := text[eq+1 : i]; !isStandIn(value) {
+		if value := text[eq+1 : i]; !isPlaceholder(value) {
 			s.hide(eq+1, i)
 		}
 		if onlyFirst || byteAt(text, i) != ';' {

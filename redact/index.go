@@ -10,7 +10,7 @@ import (
 // maxRules is the room in a scan for each rule's position.
 const maxRules = 192
 
-// An anchor is a piece of text that wakes a rule.
+// An anchor is a piece of text that makes a rule run.
 type anchor struct {
 	text      string
 	exactCase bool
@@ -30,8 +30,8 @@ func (a *anchor) starts(text string) bool {
 type index struct {
 	slots   [1 << 16]uint16 // positions in buckets; 0 is the empty one
 	buckets [][]anchor
-	// fourths has a bit for each byte that may come next, which settles most near misses, such as INFO for nfo_.
-	fourths [1 << 16]uint16
+	// fourthBytes has a bit for each byte that may come next, which settles most near misses, such as INFO for nfo_.
+	fourthBytes [1 << 16]uint16
 }
 
 // anchorIndex is built on first use, so a command that redacts nothing pays nothing.
@@ -41,9 +41,9 @@ var anchorIndex = sync.OnceValue(func() *index {
 		for _, text := range r.anchors {
 			hash := slotOf(firstThree(text))
 			if len(text) > 3 {
-				x.fourths[hash] |= bitOf(text[3])
+				x.fourthBytes[hash] |= bitOf(text[3])
 			} else {
-				x.fourths[hash] = math.MaxUint16
+				x.fourthBytes[hash] = math.MaxUint16
 			}
 			slot := &x.slots[hash]
 			if *slot == 0 {
@@ -72,20 +72,22 @@ func bitOf(c byte) uint16 { return 1 << (c & 15) }
 // next returns the position of the first anchor from i on, or the end of text.
 func (x *index) next(text string, i int) int {
 	for ; ; i++ {
-		if i = x.skipQuiet(text, i); i+3 > len(text) {
+		i = x.skipToCandidate(text, i)
+		if i+3 > len(text) {
 			return len(text)
-		} else if x.startsAnchor(text[i:]) {
+		}
+		if x.startsAnchor(text[i:]) {
 			return i
 		}
 	}
 }
 
-// skipQuiet returns the first position that may start an anchor, or one near the end of text. It is where
+// skipToCandidate returns the first position that may start an anchor, or one near the end of text. It is where
 // the time goes, so it tries eight positions with one branch.
-func (x *index) skipQuiet(text string, i int) int {
-	for fourths := &x.fourths; i+11 <= len(text); i += 8 {
+func (x *index) skipToCandidate(text string, i int) int {
+	for fourthBytes := &x.fourthBytes; i+11 <= len(text); i += 8 {
 		block := []byte(text[i : i+11])
-		at := func(n int) uint16 { return fourths[slotOf(binary.LittleEndian.Uint32(block[n:])|foldCase)] }
+		at := func(n int) uint16 { return fourthBytes[slotOf(binary.LittleEndian.Uint32(block[n:])|foldCase)] }
 		if at(0)|at(1)|at(2)|at(3)|at(4)|at(5)|at(6)|at(7) == 0 {
 			continue
 		}

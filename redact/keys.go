@@ -6,15 +6,17 @@ import (
 	"strings"
 )
 
-// keyPatience is how many lines with no key material an open key outlasts: its headers,
-// or another program's lines in between. Those lines are shown, so a key with no end swallows nothing.
-const keyPatience = 8
+// maxKeyGap is how many lines with no key material an open key outlasts: its headers,
+// or another program's lines in between. Those lines are shown, so a key with no end hides nothing else.
+const maxKeyGap = 8
 
 // armourLabel reads the label of a BEGIN or END line, and reports whether it is a private key's.
 func armourLabel(line string, start int) (end int, private bool) {
 	label := ahead(line, start, 48)
 	label = label[:skip(label, 0, alnum|blank)]
-	private = strings.Contains(label, "PRIVATE KEY") || strings.Contains(label, "SECRET KEY") || strings.Contains(label, "Static key")
+	private = strings.Contains(label, "PRIVATE KEY") ||
+		strings.Contains(label, "SECRET KEY") ||
+		strings.Contains(label, "Static key")
 	return skip(line, start+len(label), dash), private
 }
 
@@ -39,7 +41,7 @@ func findKeyEnd(s *scanner, at, after int) int {
 func findPuTTY(s *scanner, at, after int) int {
 	if strings.HasSuffix(s.line[at:after], "MAC: ") {
 		s.hide(after, skip(s.line, after, hex))
-		s.next.keyPatience = 0
+		s.next.keyLines = 0
 	} else {
 		s.openKey(after)
 	}
@@ -54,7 +56,10 @@ func findBareKey(s *scanner, at, after int) int {
 		return after
 	}
 	data, _ := base64.StdEncoding.DecodeString(head)
-	if isPrivateDER(data) || bytes.HasPrefix(data, []byte("openssh-key-v1")) || bytes.Contains(data, []byte(" PRIVATE KEY")) {
+	switch {
+	case isPrivateDER(data),
+		bytes.HasPrefix(data, []byte("openssh-key-v1")),
+		bytes.Contains(data, []byte(" PRIVATE KEY")):
 		s.openKey(at)
 	}
 	return after
@@ -90,15 +95,16 @@ func (s *scanner) openKey(start int) {
 	}
 	end, closed := nextArmour(s.line, start)
 	found := s.hideKeyMaterial(start, end, false)
-	s.next.keyPatience = 0
+	s.next.keyLines = 0
 	if !closed {
-		s.next.keyPatience, s.next.afterKeyBody = keyPatience, found || start == len(s.line)
+		s.next.keyLines = maxKeyGap
+		s.next.afterKeyBody = found || start == len(s.line)
 	}
 }
 
 // continueKey deals with a line that follows an open key.
 func (s *scanner) continueKey() {
-	if s.prev.keyPatience == 0 {
+	if s.prev.keyLines == 0 {
 		return
 	}
 	end, closed := nextArmour(s.line, 0)
@@ -106,9 +112,10 @@ func (s *scanner) continueKey() {
 	switch {
 	case closed:
 	case found:
-		s.next.keyPatience, s.next.afterKeyBody = keyPatience, true
+		s.next.keyLines = maxKeyGap
+		s.next.afterKeyBody = true
 	default:
-		s.next.keyPatience = max(s.next.keyPatience, s.prev.keyPatience-1)
+		s.next.keyLines = max(s.next.keyLines, s.prev.keyLines-1)
 	}
 }
 
@@ -118,8 +125,9 @@ func nextArmour(line string, i int) (at int, found bool) {
 		if n < 0 {
 			return len(line), false
 		}
-		at, i = i+n, skip(line, i+n, dash)
-		if rest := strings.TrimPrefix(line[i:], " "); strings.HasPrefix(rest, "END ") || strings.HasPrefix(rest, "BEGIN ") {
+		at = i + n
+		i = skip(line, at, dash)
+		if hasAnyPrefix(line[i:], "END ", "BEGIN ", " END ", " BEGIN ") {
 			return at, true
 		}
 	}
@@ -142,25 +150,36 @@ func (s *scanner) hideKeyMaterial(start, end int, afterBody bool) (found bool) {
 			i = skip(text, i+1, base64Text)
 		}
 		run := text[from:i]
-		if run == "+" && (from == 0 || !is(byteAt(text, i+1), base64Text) && byteAt(text, from-2) == '"') { // a diff's, or one that joins strings
+		if run == "+" && isPlusOperator(text, from) {
 			continue
 		}
 		follows := last >= 0 && isFoldedLineBreak(text[last:from])
-		closes := end-i <= 8 && strings.Trim(text[i:], `\nr "',;+`) == ""
+		isLast := end-i <= 8 && strings.Trim(text[i:], `\nr "',;+`) == ""
+		beforeArmour := isLast && end < len(s.line)
 		switch {
-		case follows && (isKeyBody(run) || isKeyTail(run) || closes && end < len(s.line)):
+		case follows && (isKeyBody(run) || isKeyTail(run) || beforeArmour):
 			s.hide(last, i)
-		case isKeyBody(run),
-			last >= 0 && closes && end < len(s.line) && isKeyTail(run),
-			afterBody && closes && from == skip(text, 0, blank|quote) && isKeyTail(run),
-			(afterBody || len(run) >= 12) && closes && isKeyTail(run) && !only(run, hex) && isPaddedOrRandom(run):
+		case isKeyBody(run):
+			s.hide(from, i)
+		case !isLast || !isKeyTail(run):
+			continue
+		case last >= 0 && beforeArmour, // between key material and the END line
+			afterBody && from == skip(text, 0, blank|quote), // alone on the line after key material
+			(afterBody || len(run) >= 12) && !only(run, hex) && isPaddedOrRandom(run):
 			s.hide(from, i)
 		default:
 			continue
 		}
-		last, found = i, true
+		last = i
+		found = true
 	}
 	return found
+}
+
+// isPlusOperator reports whether the lone plus sign at i marks a line of a diff, or joins two strings.
+func isPlusOperator(text string, i int) bool {
+	joinsStrings := byteAt(text, i-2) == '"' && !is(byteAt(text, i+2), base64Text)
+	return i == 0 || joinsStrings
 }
 
 // isFoldedLineBreak reports whether gap is what a line break becomes when a key is put on one line.
@@ -169,7 +188,7 @@ func isFoldedLineBreak(gap string) bool {
 }
 
 func isKeyBody(run string) bool {
-	return len(run) >= 16 && has(run, upper) && has(run, lower) && (len(run) >= 60 || oddness(run)*4 >= len(run))
+	return len(run) >= 16 && has(run, upper) && has(run, lower) && (len(run) >= 60 || randomness(run)*4 >= len(run))
 }
 
 // isKeyTail reports whether run could be a key's short last line, rather than a word.
@@ -178,9 +197,17 @@ func isKeyTail(run string) bool {
 		return false
 	}
 	body := strings.Trim(run, "=")
-	return !strings.Contains(body, "=") && (body != run || !isPlainWord(run) && !only(run, digit) || len(run) >= 8 && looksRandom(run))
+	if strings.Contains(body, "=") {
+		return false
+	}
+	isPadded := body != run
+	isWordOrNumber := isPlainWord(run) || only(run, digit)
+	return isPadded || !isWordOrNumber || (len(run) >= 8 && looksRandom(run))
 }
 
 func isPaddedOrRandom(run string) bool {
-	return strings.HasSuffix(run, "=") || len(run) >= 4 && has(run, upper) && has(run, lower) && !isWords(run)
+	if strings.HasSuffix(run, "=") {
+		return true
+	}
+	return len(run) >= 4 && has(run, upper) && has(run, lower) && !isWords(run)
 }

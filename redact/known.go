@@ -30,7 +30,8 @@ func splitKnown(values []string) []piece {
 		if !isPrintableASCII(value) {
 			value, _ = stripControls(value, true)
 		}
-		if value = strings.TrimSpace(value); len(value) < minKnown {
+		value = strings.TrimSpace(value)
+		if len(value) < minKnown {
 			continue
 		}
 		first := len(pieces)
@@ -53,13 +54,15 @@ func splitKnown(values []string) []piece {
 func appendLines(pieces []piece, value string) []piece {
 	for line := range strings.Lines(value) {
 		line = strings.TrimSpace(line)
-		if len(line) >= minKnown || has(line, alnum) && len(value) >= minKnown {
-			for len(line) > 2*maxPiece {
-				n := runeStart(line, maxPiece)
-				pieces, line = append(pieces, piece{text: line[:n]}), line[n:]
-			}
-			pieces = append(pieces, piece{text: line, short: len(line) < minKnown})
+		if len(line) < minKnown && (!has(line, alnum) || len(value) < minKnown) {
+			continue
 		}
+		for len(line) > 2*maxPiece {
+			n := runeStart(line, maxPiece)
+			pieces = append(pieces, piece{text: line[:n]})
+			line = line[n:]
+		}
+		pieces = append(pieces, piece{text: line, short: len(line) < minKnown})
 	}
 	return pieces
 }
@@ -104,7 +107,8 @@ func (s *scanner) findKnown() {
 		if p.short && (i == 0 || s.prev.knownNext != i) && strings.TrimSpace(s.line) != p.text {
 			continue
 		}
-		if s.hideAll(p.text) && i+1 < len(s.known) && s.known[i+1].short {
+		found := s.hideAll(p.text)
+		if found && i+1 < len(s.known) && s.known[i+1].short {
 			s.next.knownNext = i + 1
 		}
 	}
@@ -112,7 +116,7 @@ func (s *scanner) findKnown() {
 
 // hideAll hides every match of text in the line, overlapping ones too.
 func (s *scanner) hideAll(text string) (found bool) {
-	for from := 0; ; found = true {
+	for from := 0; ; {
 		n := strings.Index(s.line[from:], text)
 		if n < 0 {
 			return found
@@ -122,5 +126,6 @@ func (s *scanner) hideAll(text string) (found bool) {
 		last := start + strings.LastIndex(ahead(s.line, start, 2*len(text)-1), text)
 		s.hide(start, last+len(text))
 		from = last + 1
+		found = true
 	}
 }

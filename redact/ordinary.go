@@ -23,41 +23,65 @@ var (
 		using option options flag flags argument parameter instead here below above please enter new old current
 		required invalid incorrect wrong bad failed failure error expired changed unchanged updated reset
 		denied missing empty too mismatch unable authentication successfully only specifies sets also so then which`)
-	complaints    = words(`error err fail failed failure cannot can could unable invalid bad wrong missing unknown unexpected`)
-	references    = words(`env: file: keyring: vault: op:// arn: ref+ secretref: projects/ sha256: sha512: md5: enc[ ssh- ecdsa-`)
-	templates     = words(`${ $( {{ #{ %( %{ <% <? %s: \fi \fr \fb &lt; &#x3c;`)
-	standIns      = words(`your_ your- yourp yourt yours youra insert_ insert- replace_ replace-`)
-	directories   = words(`/etc/ /home/ /root/ /run/ /var/ /tmp/ /usr/ /opt/ /srv/ /mnt/ /dev/ /proc/ /users/ ~/ ./ ../ c:\ .\`)
+	errorWords = words(`error err fail failed failure cannot can could unable invalid bad wrong missing unknown
+		unexpected`)
+	references = words(`env: file: keyring: vault: op:// arn: ref+ secretref: projects/ sha256: sha512: md5: enc[
+		ssh- ecdsa-`)
+	templates    = words(`${ $( {{ #{ %( %{ <% <? %s: \fi \fr \fb &lt; &#x3c;`)
+	placeholders = words(`your_ your- yourp yourt yours youra insert_ insert- replace_ replace-`)
+	directories  = words(`/etc/ /home/ /root/ /run/ /var/ /tmp/ /usr/ /opt/ /srv/ /mnt/ /dev/ /proc/ /users/
+		~/ ./ ../ c:\ .\`)
 	durationUnits = words(`ms s m h d`)
 	extensions    = words(`.pem .key .crt .pub .json .txt .yaml .yml .p12 .pfx .jks .gpg .asc .env .conf`)
 )
 
-// isStandIn reports whether value only says where a secret is, or that one goes here.
-func isStandIn(value string) bool {
+// isPlaceholder reports whether value only says where a secret is, or that one goes here.
+func isPlaceholder(value string) bool {
 	if value == "" || value == mask || templates.holdsPrefixOf(value) {
 		return true
 	}
 	if len(value) > 256 {
 		return false
 	}
+	if !has(value, alnum) {
+		isShortPunctuation := len(value) < 6 && isPrintableASCII(value)
+		return isShortPunctuation || strings.Trim(value, "*.-#•●…") == ""
+	}
 	inner := value[min(1, len(value)-1) : len(value)-1]
 	switch first, last := value[0], value[len(value)-1]; {
-	case !has(value, alnum):
-		return isPrintableASCII(value) && len(value) < 6 || strings.Trim(value, "*.-#•●…") == ""
 	case first == '$' && isVariable(value[1:]), first == '%' && last == '%' && only(inner, identifier):
 		return true
 	case first == '%' && len(value) <= 4, first == '\\' && len(value) <= 2: // %s, \n
 		return true
 	case first == '{' && last == '}' && (isCode(inner) || strings.HasSuffix(inner, "!r")): // an f-string's field
 		return true
-	case first == '<' && last == '>', first == '{' && last == '}', first == '[' && last == ']', first == '(' && last == ')':
-		return only(inner, dotted|blank|plusSlash) && (len(inner) < 8 || !looksRandom(inner)) || strings.HasPrefix(inner, "|")
-	case strings.Trim(value, "xX*.-_") == "", strings.HasSuffix(value, "...") && len(value) < 16, strings.HasSuffix(value, "…"):
+	case isBracketPair(first, last):
+		return strings.HasPrefix(inner, "|") || isLabel(inner)
+	case isMasked(value), settings.holds(strings.TrimRight(value, ".,:;)")), references.holdsPrefixOf(value):
+		return true
+	case isPath(value), isVersion(value), isDuration(value):
+		return true
+	case placeholders.holdsPrefixOf(value) && isWords(value):
 		return true
 	}
-	return settings.holds(strings.TrimRight(value, ".,:;)")) || references.holdsPrefixOf(value) || isPath(value) || isVersion(value) || isDuration(value) ||
-		standIns.holdsPrefixOf(value) && isWords(value) ||
-		only(value, upper|digit|underscore) && strings.Contains(value, "_") && secretname.Matches(value)
+	// The name of a secret's variable, such as DB_PASSWORD.
+	return only(value, upper|digit|underscore) && strings.Contains(value, "_") && secretname.Matches(value)
+}
+
+func isBracketPair(first, last byte) bool {
+	n := strings.IndexByte("<{[(", first)
+	return n >= 0 && last == ">}])"[n]
+}
+
+// isLabel judges the text in brackets, as in <your token>.
+func isLabel(text string) bool {
+	return only(text, dotted|blank|plusSlash) && (len(text) < 8 || !looksRandom(text))
+}
+
+// isMasked accepts a value that was crossed out or cut short already.
+func isMasked(value string) bool {
+	isCutShort := strings.HasSuffix(value, "…") || (strings.HasSuffix(value, "...") && len(value) < 16)
+	return isCutShort || strings.Trim(value, "xX*.-_") == ""
 }
 
 // isVariable judges the text after a dollar sign.
@@ -73,50 +97,43 @@ func isVariable(text string) bool {
 }
 
 func isPath(value string) bool {
-	return directories.holdsPrefixOf(value) || extensions.holdsSuffixOf(value) && only(value, dotted|plusSlash) ||
-		value[0] == '/' && only(value, dotted|plusSlash) && !looksRandom(value) && (strings.Count(value, "/") > 1 || only(value[1:], lower))
+	if directories.holdsPrefixOf(value) {
+		return true
+	}
+	if !only(value, dotted|plusSlash) {
+		return false
+	}
+	if extensions.holdsSuffixOf(value) {
+		return true
+	}
+	if value[0] != '/' || looksRandom(value) {
+		return false
+	}
+	return strings.Count(value, "/") > 1 || only(value[1:], lower)
 }
 
 // isProse reports whether text is a sentence, such as the label of a password field.
 func isProse(text string) bool {
-	return len(text) <= 256 && has(text, blank) && !looksRandom(text) &&
-		(strings.Contains(strings.ToLower(text), "password") || strings.Contains(text, "token") || strings.Contains(text, " key")) &&
-		(proseWords.holdsWordOf(text) || is(text[0], upper)) && !has(text, digit)
-}
-
-// isCode reports whether text starts with an expression in a program rather than with a literal.
-func isCode(text string) bool {
-	text = strings.TrimLeft(ahead(text, 0, 256), "&*!@:([]")
-	end := skip(text, 0, identifier|dot)
-	name, rest := text[:end], text[end:]
-	if typeNames.holds(name) && has(name, digit) {
-		return true
-	}
-	if name == "" || is(name[0], digit) || len(name) >= 8 && oddness(name)*5 > len(name)*2 {
+	if len(text) > 256 || !has(text, blank) || has(text, digit) || looksRandom(text) {
 		return false
 	}
-	switch byteAt(rest, 0) {
-	case '(', '[', '{', '<':
-		_, afterCall, _ := strings.Cut(rest, ")")
-		if is(byteAt(afterCall, 0), alnum) || strings.ContainsAny(rest[:skipUntil(rest, 0, blank|quote)], "@#^") {
-			return false
-		}
-		return len(rest) == 1 || strings.ContainsAny(rest, ")]}>") && (isWords(name) || strings.Contains(name, ".") || len(name) > 3 && is(rest[1], quote|lower))
-	case '-', ':', '?':
-		return isWords(name) && (strings.HasPrefix(rest, "->") || strings.HasPrefix(rest, "::") || strings.HasPrefix(rest, "?."))
-	case 0, ' ', ',', ';', ')', '}':
-		owner, _, selects := strings.Cut(strings.TrimRight(name, "."), ".")
-		return selects && (isWords(name) || len(owner) <= 2 && len(name) < 20 || isWords(owner) && !looksRandom(name) && !is(name[len(name)-1], digit))
-	}
-	return false
+	mentionsSecret := strings.Contains(strings.ToLower(text), "password") ||
+		strings.Contains(text, "token") ||
+		strings.Contains(text, " key")
+	return mentionsSecret && (proseWords.holdsWordOf(text) || is(text[0], upper))
 }
 
 // isVersion accepts 1.2.3, ^4.0.0, ==0.7 and v2.1.0-rc1, which follow the names of packages such as jsonwebtoken.
 func isVersion(text string) bool {
 	text = strings.TrimLeft(text, "^~=<>v")
 	number := text[:skip(text, 0, digit|dot)]
-	return len(text) <= 24 && is(byteAt(number, 0), digit) && len(number) >= 3 && has(number, dot) &&
-		(number == text || strings.Count(number, ".") == 2 && only(text, lower|digit|dot|dash|plusSlash|tilde))
+	if len(text) > 24 || len(number) < 3 || !is(number[0], digit) || !has(number, dot) {
+		return false
+	}
+	if number == text {
+		return true
+	}
+	return strings.Count(number, ".") == 2 && only(text, lower|digit|dot|dash|plusSlash|tilde)
 }
 
 // isHexNumber accepts a constant such as 0x7f, but nothing as long as a key.

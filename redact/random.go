@@ -2,7 +2,7 @@ package redact
 
 import "strings"
 
-// This file tells what people write from what a machine draws.
+// This file tells text that people write from text that is generated at random.
 
 // followers lists, for each letter from a to z, those that commonly come next in a word. These pairs make up
 // some 97% of those in manuals and source code, but under half of those in random letters.
@@ -13,9 +13,9 @@ var followers = [26]string{
 	"acdefhilmoprstuwy", "abcdefgilmnoprst", "aeio", "adehinors", "aceipty", "eimnopst", "aeio",
 }
 
-// oddness counts what words seldom do: switch between letters and digits, change case, or pair letters oddly.
+// randomness counts what words seldom do: switch between letters and digits, change case, or pair letters oddly.
 // It comes to about 0.8 a character for random letters and digits, and under 0.2 for identifiers.
-func oddness(text string) int {
+func randomness(text string) int {
 	n := 0
 	for i := 1; i < len(text); i++ {
 		switch c, before := text[i], text[i-1]; {
@@ -37,12 +37,21 @@ func looksRandom(text string) bool {
 	}
 	for i := skipUntil(text, 0, alnum); i < len(text); {
 		end := skip(text, i, alnum)
-		if run := text[i:end]; len(run) >= 20 && (oddness(run)*10 >= len(run)*3 || only(run, hex) && !only(run, digit) && !only(run, letter)) {
+		if isRandomRun(text[i:end]) {
 			return true
 		}
 		i = skipUntil(text, end, alnum)
 	}
-	return text != "" && oddness(text)*10 >= len(text)*3
+	return text != "" && randomness(text)*10 >= len(text)*3
+}
+
+// isRandomRun judges an unbroken run of letters and digits.
+func isRandomRun(run string) bool {
+	if len(run) < 20 {
+		return false
+	}
+	isMixedHex := only(run, hex) && !only(run, digit) && !only(run, letter)
+	return isMixedHex || randomness(run)*10 >= len(run)*3
 }
 
 // isRandomToken reports whether text is long and random enough to be a machine-made secret.
@@ -52,12 +61,18 @@ func isRandomToken(text string) bool {
 
 // isOpaque is like isRandomToken, but spares hashes and UUIDs.
 func isOpaque(text string) bool {
-	return len(text) >= 20 && has(text, upper) && has(text, lower) && !strings.ContainsAny(strings.TrimRight(text, "="), ".=") && isRandomToken(text)
+	if len(text) < 20 || !has(text, upper) || !has(text, lower) {
+		return false
+	}
+	return !strings.Contains(text, ".") && !hasInnerEquals(text) && isRandomToken(text)
 }
 
 // isPlainWord accepts word, Word and WORD.
 func isPlainWord(text string) bool {
-	return text != "" && (only(text, upper) || is(text[0], letter) && only(text[1:], lower))
+	if text == "" || !is(text[0], letter) {
+		return false
+	}
+	return only(text, upper) || only(text[1:], lower)
 }
 
 // isWords accepts a word, or words joined as in an identifier, a host name or a relative path.
@@ -65,12 +80,17 @@ func isWords(text string) bool {
 	if isPlainWord(text) {
 		return len(text) < 12 || !looksRandom(text)
 	}
-	return has(text, letter) && only(text, letter|underscore|dash|dot|plusSlash) && oddness(text)*4 <= len(text)
+	return has(text, letter) && only(text, letter|underscore|dash|dot|plusSlash) && randomness(text)*4 <= len(text)
 }
 
-// isUnusual accepts what people choose as passwords, and rejects words, numbers and versions.
-func isUnusual(text string) bool {
+// isPasswordLike accepts what people choose as passwords, and rejects words, numbers and versions.
+func isPasswordLike(text string) bool {
 	text = strings.TrimRight(text, ".,:;!?)")
-	return len(text) >= 6 && has(text, letter) && !isWords(text) &&
-		(has(text, digit) || only(text, letter) || strings.ContainsAny(text, "!@#$%^&*") || len(text) >= 12 && looksRandom(text))
+	if len(text) < 6 || !has(text, letter) || isWords(text) {
+		return false
+	}
+	if has(text, digit) || only(text, letter) || strings.ContainsAny(text, "!@#$%^&*") {
+		return true
+	}
+	return len(text) >= 12 && looksRandom(text)
 }

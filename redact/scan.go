@@ -9,27 +9,27 @@ import (
 // A span is where a secret lies in a line.
 type span struct{ start, end int }
 
-// A carry is what one line leaves open for the next.
-type carry struct {
-	keyPatience  int    // lines without key material that an open private key still outlasts
-	afterKeyBody bool   // the line held key material
-	keyEnded     bool   // the line closed a private key
-	prefix       string // what came before the secret's name, which a logger may repeat on each line
-	blockIndent  int    // lines indented this far belong to a secret YAML block
-	openQuote    string // what will close a secret's quotes
-	quoteLines   int    // lines that those quotes may still span
-	awaited      demand // the line ended where a value was due
-	pair         demand // the line named a secret whose "value" field is still to come
-	pairLines    int    // lines within which that field must come
-	netrcLines   int    // lines that may still belong to a netrc entry
-	knownNext    int    // the piece of a known value that is due next, or 0
+// A lineState is what one line leaves open for the next.
+type lineState struct {
+	keyLines     int       // lines without key material that an open private key still outlasts
+	afterKeyBody bool      // the line held key material
+	keyEnded     bool      // the line closed a private key
+	prefix       string    // what came before the secret's name, which a logger may repeat on each line
+	blockIndent  int       // lines indented this far belong to a secret YAML block
+	openQuote    string    // what will close a secret's quotes
+	quoteLines   int       // lines that those quotes may still span
+	awaited      threshold // the line ended where a value was due
+	pair         threshold // the line named a secret whose "value" field is still to come
+	pairLines    int       // lines within which that field must come
+	netrcLines   int       // lines that may still belong to a netrc entry
+	knownNext    int       // the piece of a known value that is due next, or 0
 }
 
 // A scanner finds the secrets in one line at a time.
 type scanner struct {
 	index      *index
 	known      []piece
-	prev, next carry
+	prev, next lineState
 	line       string
 	spans      []span
 	keyScanned int // how far the line has been searched for key material
@@ -39,8 +39,10 @@ type scanner struct {
 
 // scan returns the secrets in line, in order and apart. The result lasts until the next call.
 func (s *scanner) scan(line string) []span {
-	s.line, s.spans, s.keyScanned = line, s.spans[:0], 0
-	if s.prev != (carry{}) {
+	s.line = line
+	s.spans = s.spans[:0]
+	s.keyScanned = 0
+	if s.prev != (lineState{}) {
 		s.continueKey()
 		s.continueValue()
 	}
@@ -70,8 +72,11 @@ func (s *scanner) hide(start, end int) {
 	if start >= end {
 		return
 	}
-	if end-start <= len(mask) && strings.Contains(s.line[max(0, end-len(mask)):min(start+len(mask), len(s.line))], mask) {
-		return
+	if end-start <= len(mask) {
+		around := s.line[max(0, end-len(mask)):min(start+len(mask), len(s.line))]
+		if strings.Contains(around, mask) {
+			return
+		}
 	}
 	s.spans = append(s.spans, span{start, end})
 }

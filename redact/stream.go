@@ -10,7 +10,7 @@ const (
 	window = 64 << 10
 	// margin is how far the rules can see to either side of a cut in a longer line.
 	margin = 8 << 10
-	// maxPasses bounds how often a line is scanned again because hiding one secret laid bare another.
+	// maxPasses bounds how often a line is scanned again because hiding one secret exposed another.
 	maxPasses = 6
 )
 
@@ -21,7 +21,7 @@ type stream struct {
 	raw      []byte // the unfinished line, as it came
 	long     []byte // what is kept of a line that outgrew the window, without controls
 	longSent int    // how much of long has gone out, and is kept only as context
-	suspects suspects
+	held     heldLines
 	out      []byte
 }
 
@@ -38,16 +38,21 @@ func (s *stream) write(text string) {
 			if afterAnchor > len(text) {
 				afterAnchor = len(text) - s.index.next(text, 0)
 			}
-			text = text[s.copyQuietLines(text[:len(text)-afterAnchor]):]
+			copied := s.copyPlainLines(text[:len(text)-afterAnchor])
+			text = text[copied:]
 		}
 		piece := text[:min(len(text), window-len(s.raw))]
-		if i := strings.IndexByte(piece, '\n'); i >= 0 {
-			piece = piece[:i+1]
-			s.raw = append(s.raw, piece...)
+		lineBreak := strings.IndexByte(piece, '\n')
+		if lineBreak >= 0 {
+			piece = piece[:lineBreak+1]
+		}
+		s.raw = append(s.raw, piece...)
+		if lineBreak >= 0 {
 			s.addLines(string(s.raw), true)
 			s.raw = s.raw[:0]
-		} else if s.raw = append(s.raw, piece...); len(s.raw) == window {
-			s.raw = append(s.raw[:0], s.addLines(string(s.raw), false)...)
+		} else if len(s.raw) == window {
+			rest := s.addLines(string(s.raw), false)
+			s.raw = append(s.raw[:0], rest...)
 		}
 		text = text[len(piece):]
 	}
@@ -55,12 +60,12 @@ func (s *stream) write(text string) {
 
 // isIdle reports whether a new line starts here, in which only an anchor can lead to a secret.
 func (s *stream) isIdle() bool {
-	return len(s.raw)+len(s.long)+len(s.suspects.lines)+len(s.known) == 0 && s.prev == carry{}
+	return len(s.raw)+len(s.long)+len(s.held.lines)+len(s.known) == 0 && s.prev == lineState{}
 }
 
-// copyQuietLines is a short cut for most of a log. text has no anchor; its lines go out as they are,
-// up to the first that needs more thought. It returns how many bytes that was.
-func (s *stream) copyQuietLines(text string) (n int) {
+// copyPlainLines is a short cut for most of a log. text has no anchor; its lines go out as they are,
+// up to the first that needs a scan. It returns how many bytes that was.
+func (s *stream) copyPlainLines(text string) (n int) {
 	for {
 		end := strings.IndexByte(text[n:], '\n')
 		if end < 0 || end >= window-1 {
@@ -84,7 +89,7 @@ func (s *stream) finish() {
 	if len(s.long) > 0 {
 		s.endLine("")
 	}
-	s.out = s.suspects.release(s.out)
+	s.out = s.held.release(s.out)
 }
 
 // addLines strips the controls from raw and redacts the result. Unless raw is the end of a line,
@@ -98,8 +103,11 @@ func (s *stream) addLines(raw string, ends bool) (rest string) {
 	for line := range strings.Lines(text) {
 		if ends || line[len(line)-1] == '\n' {
 			s.endLine(line)
-		} else if s.long = append(s.long, line...); len(s.long) >= window {
-			s.slide()
+			continue
+		}
+		s.long = append(s.long, line...)
+		if len(s.long) >= window {
+			s.flushLongLine()
 		}
 	}
 	return rest
@@ -112,21 +120,23 @@ func (s *stream) endLine(line string) {
 		s.long = s.long[:0]
 	}
 	text := trimLineBreak(line)
-	s.next = carry{}
+	s.next = lineState{}
 	if s.longSent > 0 {
 		s.out = appendMasked(s.out, line, s.scan(text), s.longSent, len(line))
 		s.longSent = 0
 	} else {
-		if settled := s.settle(text); settled != text {
-			line, text = settled+line[len(text):], settled
+		redacted := s.redactUntilStable(text)
+		if redacted != text {
+			line = redacted + line[len(text):]
+			text = redacted
 		}
-		s.out = s.suspects.pass(s.out, line, text, s.next.keyEnded)
+		s.out = s.held.pass(s.out, line, text, s.next.keyEnded)
 	}
 	s.prev = s.next
 }
 
-// settle redacts text until nothing changes, so that redacting the output again changes nothing.
-func (s *stream) settle(text string) string {
+// redactUntilStable redacts text until nothing changes, so that redacting the output again changes nothing.
+func (s *stream) redactUntilStable(text string) string {
 	for range maxPasses {
 		spans := s.scan(text)
 		if len(spans) == 0 {
@@ -137,12 +147,12 @@ func (s *stream) settle(text string) string {
 	return mask
 }
 
-// slide sends out the front of a line that has outgrown the window, and keeps the rest with some context.
-func (s *stream) slide() {
+// flushLongLine sends out the front of a line that has outgrown the window, and keeps the rest with some context.
+func (s *stream) flushLongLine() {
 	text := string(s.long)
-	s.next = carry{}
+	s.next = lineState{}
 	spans := s.scan(text)
-	s.prev.keyPatience = s.next.keyPatience
+	s.prev.keyLines = s.next.keyLines
 
 	cut := runeStart(text, len(text)-margin)
 	kept := text[cut:]
@@ -157,9 +167,11 @@ func (s *stream) slide() {
 			break
 		}
 	}
-	s.out = appendMasked(s.suspects.release(s.out), text, spans, s.longSent, cut)
+	s.out = s.held.release(s.out)
+	s.out = appendMasked(s.out, text, spans, s.longSent, cut)
 	context := text[max(0, cut-margin):cut]
-	s.long = append(append(s.long[:0], context...), kept...)
+	s.long = append(s.long[:0], context...)
+	s.long = append(s.long, kept...)
 	s.longSent = len(context)
 }
 
@@ -183,7 +195,8 @@ func spliceAt(text string, i int) int {
 func appendMasked(out []byte, text string, spans []span, from, to int) []byte {
 	for _, secret := range spans {
 		if secret.end > from && max(secret.start, from) < to {
-			out = append(append(out, text[from:max(secret.start, from)]...), mask...)
+			out = append(out, text[from:max(secret.start, from)]...)
+			out = append(out, mask...)
 			from = min(secret.end, to)
 		}
 	}

@@ -53,7 +53,7 @@ func checkProperties(t testing.TB, rng *rand.Rand, text string, known ...string)
 }
 
 func isControl(r rune) bool {
-	return r < ' ' && r != '\n' && r != '\t' || r >= 0x7f && isInvisible(r)
+	return (r < ' ' && r != '\n' && r != '\t') || (r >= 0x7f && isInvisible(r))
 }
 
 var debris = []string{"\n", "\r\n", "\r", "\x00", "\x1b", "\x1b[", "\x1b[0m", "\x1b]0;", "\a", "\xff", "\xe2\x80", "\u202e", "\u200d",

@@ -3,8 +3,9 @@ package redact
 import "strings"
 
 // webhookPaths are the starts of URLs whose remainder is all that a caller needs.
-const webhookPaths = `hooks.slack.com/services/ hooks.slack.com/workflows/ hooks.slack.com/triggers/ hooks.slack.com/commands/
-	discord.com/api/webhooks/ discord.com/api/v10/webhooks/ discordapp.com/api/webhooks/ webhook.office.com/webhookb2/ outlook.office.com/webhook/
+const webhookPaths = `hooks.slack.com/services/ hooks.slack.com/workflows/ hooks.slack.com/triggers/
+	hooks.slack.com/commands/ discord.com/api/webhooks/ discord.com/api/v10/webhooks/ discordapp.com/api/webhooks/
+	webhook.office.com/webhookb2/ outlook.office.com/webhook/
 	hooks.zapier.com/hooks/catch/ maker.ifttt.com/use/ /with/key/ /open-apis/bot/v2/hook/ hc-ping.com/
 	events.pagerduty.com/integration/ netlify.com/build_hooks/ vercel.com/v1/integrations/deploy/
 	/hooks/ /webhook/ /webhooks/ /services/T`
@@ -24,7 +25,8 @@ func findWebhook(s *scanner, at, after int) int {
 		// With no known host, it must be a URL that ends in something random, and no object's id.
 		last := path[strings.LastIndexByte(path, '/')+1:]
 		url := behind(s.line, at, 128)
-		if !strings.Contains(url[strings.LastIndexByte(url, ' ')+1:], "://") || len(last) < 20 || isWords(last) || !looksRandom(last) && has(last, dash|underscore) || only(last, hex|dash) || strings.Contains(last, ".") {
+		inURL := strings.Contains(url[strings.LastIndexByte(url, ' ')+1:], "://")
+		if !inURL || !isWebhookSecret(last) {
 			return end
 		}
 	} else if len(path) < 16 || !looksRandom(path) {
@@ -34,12 +36,21 @@ func findWebhook(s *scanner, at, after int) int {
 	return end
 }
 
+// isWebhookSecret tells a secret at the end of a path from a name, a UUID, a hash or a file.
+func isWebhookSecret(last string) bool {
+	if len(last) < 20 || isWords(last) || only(last, hex|dash) || strings.Contains(last, ".") {
+		return false
+	}
+	return looksRandom(last) || !has(last, dash|underscore)
+}
+
 // findNamedWebhook hides the path of a URL that is called a webhook, if it ends in something random.
 func findNamedWebhook(s *scanner, at, _ int) int {
 	line := s.line
 	nameEnd := skip(line, at, urlSafe)
 	start, _, joined := separator(line, at, nameEnd)
-	if start = skip(line, start, quote); !joined || !strings.HasPrefix(line[start:], "https://") {
+	start = skip(line, start, quote)
+	if !joined || !strings.HasPrefix(line[start:], "https://") {
 		return nameEnd
 	}
 	host := skip(line, start+len("https://"), dotted)
@@ -54,44 +65,66 @@ func findNamedWebhook(s *scanner, at, _ int) int {
 // People paste passwords unescaped, so one may hold @, / or # too.
 func findUserinfo(s *scanner, _, after int) int {
 	line := s.line
-	colon, sign, path := -1, -1, -1
-	i := after
-	for ; i < len(line) && !oneOf(line[i], " \t\"`") && !strings.HasPrefix(line[i:], "://") && !strings.HasPrefix(line[i:], `:\/`); i++ {
-		c := line[i]
-		if c == ':' && colon < 0 && path < 0 {
-			colon = i
-		} else if c == '@' {
-			sign = i
-		} else if oneOf(c, "/?#,'") && (sign > colon || colon < 0 || c != '#' && isPort(line[colon+1:i])) && (path < 0 || sign >= 0) {
-			break // past the host, or past a port
-		} else if c == '/' && path < 0 {
-			path = i
-		}
+	colon, atSign, end := splitAuthority(line, after)
+	if atSign < 0 {
+		return end
 	}
-	if sign < 0 || byteAt(line, after) == '[' && !strings.HasPrefix(line[after:], mask) || strings.HasPrefix(line[sign:], "@sha256:") {
-		return i
+	isIPv6 := byteAt(line, after) == '[' && !strings.HasPrefix(line[after:], mask)
+	isImageDigest := strings.HasPrefix(line[atSign:], "@sha256:")
+	if isIPv6 || isImageDigest {
+		return end
 	}
-	user := line[after:sign]
-	if 0 <= colon && colon < sign {
+	user := line[after:atSign]
+	if 0 <= colon && colon < atSign {
 		user = line[after:colon]
-		if password := line[colon+1 : sign]; !isStandIn(password) && !isPasswordLabel(password) {
-			s.hide(colon+1, sign)
+		password := line[colon+1 : atSign]
+		if !isPlaceholder(password) && !isPasswordLabel(password) {
+			s.hide(colon+1, atSign)
 		}
-		if password := line[colon+1 : sign]; password != "" && password != "x-oauth-basic" {
-			return i
+		if password != "" && password != "x-oauth-basic" {
+			return end
 		}
 	}
 	if len(user) >= 20 && isRandomToken(user) {
 		s.hide(after, after+len(user))
 	}
-	return i
+	return end
+}
+
+// splitAuthority reads user:password@host from start. It returns the positions of the first colon and
+// of the last @, each -1 if there is none, and where it stopped.
+func splitAuthority(line string, start int) (colon, atSign, end int) {
+	colon, atSign = -1, -1
+	sawSlash := false
+	for end = start; end < len(line); end++ {
+		c := line[end]
+		switch {
+		case oneOf(c, " \t\"`"), hasAnyPrefix(line[end:], "://", `:\/`):
+			return colon, atSign, end
+		case c == ':' && colon < 0 && !sawSlash:
+			colon = end
+		case c == '@':
+			atSign = end
+		case oneOf(c, "/?#,'"):
+			afterHost := atSign > colon || colon < 0
+			afterPort := c != '#' && isPort(line[colon+1:end])
+			slashInPassword := sawSlash && atSign < 0
+			if (afterHost || afterPort) && !slashInPassword {
+				return colon, atSign, end
+			}
+			if c == '/' {
+				sawSlash = true
+			}
+		}
+	}
+	return colon, atSign, end
 }
 
 func isPort(text string) bool {
 	return text != "" && len(text) <= 5 && only(text, digit)
 }
 
-// isPasswordLabel spares the user:PASSWORD of a manual, and GitHub's stand-in beside a token.
+// isPasswordLabel spares the user:PASSWORD of a manual, and GitHub's placeholder beside a token.
 func isPasswordLabel(text string) bool {
 	return text == "PASSWORD" || text == "PASS" || text == "TOKEN" || text == "x-oauth-basic"
 }
@@ -109,53 +142,4 @@ func findQuerySecret(s *scanner, at, _ int) int {
 		s.hide(eq+1, end)
 	}
 	return end
-}
-
-// findMySQLAddress hides the password in user:password@tcp(host).
-func findMySQLAddress(s *scanner, at, after int) int {
-	text := behind(s.line, at, 256)
-	text = text[strings.LastIndexAny(text, " \t\"`")+1:]
-	if _, rest, ok := strings.Cut(text, "://"); ok {
-		text = rest
-	}
-	if _, password, ok := strings.Cut(text, ":"); ok && !isStandIn(password) {
-		s.hide(at-len(password), at)
-	}
-	return after
-}
-
-// findOracleLogin hides the password in user/password@service.
-func findOracleLogin(s *scanner, _, after int) int {
-	line := s.line
-	for n := 0; n < 4 && byteAt(line, after) == '-'; n++ {
-		after = skip(line, skip(line, after, urlSafe), blank)
-	}
-	slash := skip(line, after, identifier)
-	if slash == after || byteAt(line, slash) != '/' {
-		return slash
-	}
-	stop := skipUntil(line, slash, blank)
-	end := stop
-	if n := strings.LastIndexByte(line[slash:stop], '@'); n >= 0 {
-		end = slash + n
-	}
-	if !isStandIn(line[slash+1 : end]) {
-		s.hide(slash+1, end)
-	}
-	return stop
-}
-
-// findPgpass hides the last field of host:port:database:user:password.
-func findPgpass(s *scanner, at, _ int) int {
-	line := s.line
-	end := skipUntil(line, at, blank)
-	entry := line[strings.LastIndexAny(line[:at], " \t")+1:]
-	if end < len(line) || len(entry) > 512 || strings.Index(entry, ":") != len(entry)-len(line[at:]) {
-		return end
-	}
-	// In /etc/shadow and /etc/passwd the same place holds a number, or nothing.
-	if f := strings.SplitN(entry, ":", 5); len(f) == 5 && !only(f[2], digit) && !only(f[3], digit) && len(f[4]) >= 4 && !only(f[2]+f[3], hex) && !isStandIn(f[4]) {
-		s.hide(len(line)-len(f[4]), len(line))
-	}
-	return len(line)
 }

@@ -40,7 +40,8 @@ func NewWriter(dst io.Writer, known ...string) *Writer {
 // the rest, so that the source is never blocked.
 func NewLimitedWriter(dst io.Writer, limit int, known ...string) *Writer {
 	w := NewWriter(dst, known...)
-	w.limited, w.room = true, max(limit, 0)
+	w.limited = true
+	w.room = max(limit, 0)
 	return w
 }
 
@@ -54,9 +55,10 @@ func (w *Writer) Write(p []byte) (int, error) {
 			w.stream = newStream(w.known)
 		}
 		n := min(batch, len(p)-done)
-		// A copy of every byte would keep the collector about as busy as we are.
+		// The stream keeps no part of this view. A copy would about double the work, in garbage collection.
 		w.stream.write(unsafe.String(&p[done], n))
-		if done += n; done == len(p) || len(w.stream.out) >= 4*batch {
+		done += n
+		if done == len(p) || len(w.stream.out) >= 4*batch {
 			w.flush()
 		}
 	}
@@ -72,7 +74,8 @@ func (w *Writer) Close() error {
 		w.stream.finish()
 		w.flush()
 	}
-	w.stream, w.closed = nil, true
+	w.stream = nil
+	w.closed = true
 	return w.err
 }
 
@@ -91,12 +94,14 @@ func (w *Writer) flush() {
 				w.room--
 			}
 			out = append(out[:w.room], cutMarker...)
-			w.stream, w.truncated = nil, true
+			w.stream = nil
+			w.truncated = true
 		}
 		w.room -= len(out)
 	}
-	var n int
-	if n, w.err = w.dst.Write(out); w.err == nil && n < len(out) {
-		w.err = io.ErrShortWrite
+	n, err := w.dst.Write(out)
+	if err == nil && n < len(out) {
+		err = io.ErrShortWrite
 	}
+	w.err = err
 }

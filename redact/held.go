@@ -2,18 +2,18 @@ package redact
 
 import "strings"
 
-// maxSuspects bounds the bytes that wait to learn whether they end a private key.
-const maxSuspects = 32 << 10
+// maxHeld bounds the bytes that wait to learn whether they end a private key.
+const maxHeld = 32 << 10
 
-// suspects holds lines that look like the body of a key although no BEGIN line came before, as when
+// heldLines holds lines that look like the body of a key although no BEGIN line came before, as when
 // tail has cut it off. Only the line after them tells a private key from any other base64.
-type suspects struct {
+type heldLines struct {
 	lines []byte
 	short int // how many of them are less than full width
 }
 
 // pass appends line to out, or holds it. text is the line without its line break.
-func (h *suspects) pass(out []byte, line, text string, endsKey bool) []byte {
+func (h *heldLines) pass(out []byte, line, text string, endsKey bool) []byte {
 	if endsKey {
 		for held := range strings.Lines(string(h.lines)) {
 			end := len(trimLineBreak(held))
@@ -22,7 +22,7 @@ func (h *suspects) pass(out []byte, line, text string, endsKey bool) []byte {
 		h.lines = h.lines[:0]
 	}
 	switch {
-	case endsKey, len(h.lines) > maxSuspects:
+	case endsKey, len(h.lines) > maxHeld:
 	case mayBeKeyLine(text):
 		h.lines = append(h.lines, line...)
 		return out
@@ -41,14 +41,18 @@ func mayBeKeyLine(line string) bool {
 	}
 	run := lastRun(line)
 	n := len(run)
-	return (n == 64 || n == 70 || n == 76 || n == 65 && run[0] == '+' || n < 76 && only(line[:len(line)-n], blank)) && isKeyBody(run)
+	fullWidth := n == 64 || n == 70 || n == 76
+	addedInDiff := n == 65 && run[0] == '+'
+	alone := n < 76 && only(line[:len(line)-n], blank)
+	return (fullWidth || addedInDiff || alone) && isKeyBody(run)
 }
 
 func lastRun(line string) string { return line[skipBack(line, len(line), base64Text):] }
 
 // release appends the held lines to out as they came.
-func (h *suspects) release(out []byte) []byte {
+func (h *heldLines) release(out []byte) []byte {
 	out = append(out, h.lines...)
-	h.lines, h.short = h.lines[:0], 0
+	h.lines = h.lines[:0]
+	h.short = 0
 	return out
 }
