@@ -33,7 +33,8 @@ type DoctorOptions struct {
 // Doctor examines each target, and changes nothing on it. It also runs the declared checks
 // of the target and of its profiles, whose results have [report.Check.Declared] set.
 func (c *Client) Doctor(ctx context.Context, selection Selection, options DoctorOptions) (report.Report, error) {
-	return withError(c.engine.Perform(ctx, selection.internal(), check.Doctor(check.DoctorOptions{Strict: options.Strict, Wait: options.Wait})))
+	action := check.Doctor(check.DoctorOptions{Strict: options.Strict, Wait: options.Wait})
+	return withError(c.engine.Perform(ctx, selection.internal(), action))
 }
 
 // Status returns the findings of each target's latest doctor, without connecting. Their age is in
@@ -52,7 +53,8 @@ type SmokeOptions struct {
 // Without a recent passing doctor it is refused, with [report.DoctorStale]. If
 // ctx ends, it still cleans up before it returns.
 func (c *Client) Smoke(ctx context.Context, selection Selection, options SmokeOptions) (report.Report, error) {
-	return withError(c.engine.Perform(ctx, selection.internal(), check.Smoke(check.SmokeOptions{Doctor: options.Doctor, DryRun: options.DryRun})))
+	action := check.Smoke(check.SmokeOptions{Doctor: options.Doctor, DryRun: options.DryRun})
+	return withError(c.engine.Perform(ctx, selection.internal(), action))
 }
 
 // Probe runs one entry of the catalogue in package probes, under the rules of

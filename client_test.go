@@ -45,7 +45,7 @@ func expect(t *testing.T, code report.Code) func(report.Report, error) report.Re
 	return func(r report.Report, err error) report.Report {
 		t.Helper()
 		cause, _ := errors.AsType[*report.Error](err)
-		if r.OK != (err == nil) || r.OK != (code == "") || cause != nil && cause.Code != code {
+		if r.OK != (err == nil) || r.OK != (code == "") || (cause != nil && cause.Code != code) {
 			t.Fatalf("want %q, got %#v with %+v", code, err, r)
 		}
 		return r

@@ -42,10 +42,16 @@ func (c *Client) Add(ctx context.Context, name string, options AddOptions) (repo
 		port = strconv.Itoa(options.Port)
 	}
 	settings := slices.DeleteFunc([]targets.Setting{
-		{Key: "backend", Value: options.Backend}, {Key: "host", Value: options.Host}, {Key: "port", Value: port}, {Key: "user", Value: options.User},
-		{Key: "identity_file", Value: options.IdentityFile}, {Key: "jump", Value: options.Jump}, {Key: "tags", Value: strings.Join(options.Tags, ",")},
+		{Key: "backend", Value: options.Backend},
+		{Key: "host", Value: options.Host},
+		{Key: "port", Value: port},
+		{Key: "user", Value: options.User},
+		{Key: "identity_file", Value: options.IdentityFile},
+		{Key: "jump", Value: options.Jump},
+		{Key: "tags", Value: strings.Join(options.Tags, ",")},
 	}, func(setting targets.Setting) bool { return setting.Value == "" })
-	return withError(c.inventory.Add(ctx, name, append(settings, options.Settings...), inventory.TrustOptions{Fingerprint: options.Fingerprint}))
+	return withError(c.inventory.Add(ctx, name, append(settings, options.Settings...),
+		inventory.TrustOptions{Fingerprint: options.Fingerprint}))
 }
 
 // TrustOptions say which host key to pin.
@@ -58,7 +64,10 @@ type TrustOptions struct {
 
 // Trust connects, without logging in, and pins the key if the host holds it.
 func (c *Client) Trust(ctx context.Context, name string, options TrustOptions) (report.Report, error) {
-	return withError(c.inventory.Trust(ctx, name, inventory.TrustOptions{Fingerprint: options.Fingerprint, Replace: options.Replace}))
+	return withError(c.inventory.Trust(ctx, name, inventory.TrustOptions{
+		Fingerprint: options.Fingerprint,
+		Replace:     options.Replace,
+	}))
 }
 
 // Remove forgets a target, and its pin unless another target uses that.

@@ -40,7 +40,8 @@ func permitted(target targets.Target, resolved []netip.Addr) (addresses []netip.
 
 func forbidden(target targets.Target, address string, kind netguard.Kind) error {
 	return fault.New(report.AddressForbidden, fault.Ours("show %s", target.Name),
-		"%s leads to %s, a %s address, which is never dialled; set host to the machine's own address", target.Name, address, kind)
+		"%s leads to %s, a %s address, which is never dialled; set host to the machine's own address",
+		target.Name, address, kind)
 }
 
 func resolve(ctx context.Context, target targets.Target) ([]netip.Addr, error) {
@@ -59,7 +60,8 @@ func resolve(ctx context.Context, target targets.Target) ([]netip.Addr, error) {
 		if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
 			cause = "there is no such name. An alias of ~/.ssh/config needs `spark-remote import ssh-config`"
 		}
-		return nil, fault.New(report.DNSFailed, fault.OnClient("nslookup %s", target.Host), "can't resolve %s: %s", target.Host, cause)
+		return nil, fault.New(report.DNSFailed, fault.OnClient("nslookup %s", target.Host),
+			"can't resolve %s: %s", target.Host, cause)
 	}
 	return permitted(target, resolved)
 }

@@ -30,11 +30,13 @@ func (a *attempt) identityCheck() report.Check {
 	key := sshkey.Plain(a.hostKey)
 	described := knownhosts.Describe(key)
 	if a.pin.Unverified {
-		return fault.Warned("identity", fault.Ours("trust %s", a.target.Name), "pinned %s, but nobody has verified it", described)
+		return fault.Warned("identity", fault.Ours("trust %s", a.target.Name),
+			"pinned %s, but nobody has verified it", described)
 	}
 	if crypto, ok := key.(ssh.CryptoPublicKey); ok {
 		if short, ok := crypto.CryptoPublicKey().(*rsa.PublicKey); ok && short.N.BitLen() < 2048 {
-			return fault.Warned("identity", fault.OnTarget("sudo ssh-keygen -A && ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub"),
+			return fault.Warned("identity",
+				fault.OnTarget("sudo ssh-keygen -A && ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub"),
 				"pinned %s, a short key of %d bits; pin an Ed25519 one in its place", described, short.N.BitLen())
 		}
 	}
@@ -62,7 +64,8 @@ func algorithmsCheck(negotiated ssh.NegotiatedAlgorithms) report.Check {
 		}
 	}
 	if len(weak) > 0 {
-		return fault.Warned("algorithms", fault.OnTarget("sudo grep -rniE '^ *(KexAlgorithms|HostKeyAlgorithms|Ciphers|MACs)' /etc/ssh/sshd_config*"),
+		return fault.Warned("algorithms",
+			fault.OnTarget("sudo grep -rniE '^ *(KexAlgorithms|HostKeyAlgorithms|Ciphers|MACs)' /etc/ssh/sshd_config*"),
 			"the server offers nothing better than SHA-1: %s", strings.Join(weak, ", "))
 	}
 	return fault.Passed("algorithms", "%s", strings.Join(used, ", "))

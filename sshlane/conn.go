@@ -37,14 +37,17 @@ func newConn(a *attempt, client *ssh.Client, jumps []targets.Target) *conn {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	c := &conn{target: a.target, client: client, wire: a.wire, identity: report.Identity{
-		Host: a.target.Host, Port: a.target.Port, User: a.target.User, HostKey: ssh.FingerprintSHA256(sshkey.Plain(a.hostKey)),
+		Host: a.target.Host, Port: a.target.Port, User: a.target.User,
+		HostKey: ssh.FingerprintSHA256(sshkey.Plain(a.hostKey)),
 	}}
 	for _, hop := range jumps {
 		c.identity.Via = append(c.identity.Via, hop.Name)
 	}
 	c.offers = a.offers()
 	negotiated := client.Conn.(ssh.AlgorithmsConnMetadata).Algorithms()
-	c.checks = []report.Check{a.routeCheck(c.identity.Via), a.identityCheck(), algorithmsCheck(negotiated), a.loginCheck()}
+	c.checks = []report.Check{
+		a.routeCheck(c.identity.Via), a.identityCheck(), algorithmsCheck(negotiated), a.loginCheck(),
+	}
 	return c
 }
 
@@ -85,7 +88,8 @@ func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Strea
 		return lane.Exit{Code: exit.ExitStatus()}, nil
 	}
 	if _, missing := errors.AsType[*ssh.ExitMissingError](err); missing {
-		return lane.Exit{}, fault.New(report.ConnectionClosed, again, "the connection was lost during the %s probe", probe.ID())
+		return lane.Exit{}, fault.New(report.ConnectionClosed, again,
+			"the connection was lost during the %s probe", probe.ID())
 	}
 	return lane.Exit{}, nil
 }
@@ -137,5 +141,6 @@ func (c *conn) explainSession(err error) error {
 			"%s may log in, but not run commands: MaxSessions is 0, the server only forwards or serves files, "+
 				"or the account is at its process limit", user)
 	}
-	return fault.New(report.ConnectionClosed, sshdLog, "the server closed the connection right after the login of %s", user)
+	return fault.New(report.ConnectionClosed, sshdLog,
+		"the server closed the connection right after the login of %s", user)
 }

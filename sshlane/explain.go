@@ -52,10 +52,12 @@ func (a *attempt) explainOpening(opening string, timedOut bool) *report.Error {
 	switch {
 	case opening == "" && timedOut:
 		return fault.New(report.NoBanner, restartSSHD,
-			"%s is open, but sent no SSH banner in time: sshd is stuck or still starting, or a proxy has nothing behind it", where)
+			"%s is open, but sent no SSH banner in time: "+
+				"sshd is stuck or still starting, or a proxy has nothing behind it", where)
 	case opening == "":
 		return fault.New(report.ConnectionClosed, sshdLog,
-			"%s closed the connection without a word: sshd is overloaded or has banned this address, or a proxy has nothing behind it", where)
+			"%s closed the connection without a word: "+
+				"sshd is overloaded or has banned this address, or a proxy has nothing behind it", where)
 	case strings.Contains(opening, "MaxStartups"), strings.Contains(opening, "Not allowed at this time"):
 		err = fault.New(report.ConnectionClosed, fault.OnTarget("sudo sshd -T | grep -iE 'maxstartups|persource'"),
 			"%s turned us away: it has too many unfinished logins (MaxStartups), or a penalty on this address", where)
@@ -70,7 +72,8 @@ func (a *attempt) explainOpening(opening string, timedOut bool) *report.Error {
 func (a *attempt) explainKeyExchange(version string, cause error, timedOut bool) *report.Error {
 	where := endpoint(a.target)
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](cause); ok {
-		err := fault.New(report.NoCommonAlgorithm, fault.OnTarget("sudo sshd -T | grep -iE '^(kexalgorithms|hostkeyalgorithms|ciphers|macs) '"),
+		err := fault.New(report.NoCommonAlgorithm,
+			fault.OnTarget("sudo sshd -T | grep -iE '^(kexalgorithms|hostkeyalgorithms|ciphers|macs) '"),
 			"%s and this client share no algorithm for %s; enable one of ours there", where, mismatch.What)
 		err.Details = []string{
 			"it offers: " + strings.Join(mismatch.RequestedAlgorithms, ", "),

@@ -27,10 +27,12 @@ func (a *attempt) explainLogin(cause error, timedOut bool) *report.Error {
 	case timedOut:
 		return a.explainStall()
 	case strings.Contains(reason, "account has expired"), strings.Contains(reason, "account expired"):
-		return fault.New(report.AccountUnavailable, fault.OnTarget("sudo chage -E -1 %s", user), "the account %s has expired", user)
+		return fault.New(report.AccountUnavailable, fault.OnTarget("sudo chage -E -1 %s", user),
+			"the account %s has expired", user)
 	case a.factorsPassed > 0 && a.signedBy != nil:
 		return a.withQuestion(fault.New(report.AuthRejected, a.showSettings("authenticationmethods"),
-			"the key was accepted, but the server also wants %s; give this account a Match block with AuthenticationMethods publickey",
+			"the key was accepted, but the server also wants %s; "+
+				"give this account a Match block with AuthenticationMethods publickey",
 			strings.Join(a.methods, " or ")))
 	case !a.triedKeys && (rejected || a.triedInteractive):
 		return a.withQuestion(fault.New(report.AuthRejected, a.showSettings("pubkeyauth|authenticationmethods"),
@@ -38,7 +40,8 @@ func (a *attempt) explainLogin(cause error, timedOut bool) *report.Error {
 			user, cmp.Or(strings.Join(a.methods, ", "), "nothing at all")))
 	case tooMany && a.keysShown < len(a.choice.Keys):
 		return a.withKeysTried(fault.New(report.AuthRejected, fault.OnClient("ssh-add -L"),
-			"the server stopped looking after %d of %d keys. Save the right one as a .pub file, and set identity_file to that",
+			"the server stopped looking after %d of %d keys. "+
+				"Save the right one as a .pub file, and set identity_file to that",
 			a.keysShown, len(a.choice.Keys)))
 	case rejected || tooMany:
 		return a.withKeysTried(a.explainRejection())
@@ -51,9 +54,11 @@ func (a *attempt) explainLogin(cause error, timedOut bool) *report.Error {
 		return err
 	case a.signedBy != nil:
 		return fault.New(report.AccountUnavailable, sshdLog,
-			"the server accepted the key and then hung up: a rule such as pam_access keeps %s out, or the connection was lost", user)
+			"the server accepted the key and then hung up: "+
+				"a rule such as pam_access keeps %s out, or the connection was lost", user)
 	}
-	return fault.New(report.ConnectionClosed, sshdLog, "the server broke off the login of %s: %s", user, withoutPrefix(cause))
+	return fault.New(report.ConnectionClosed, sshdLog,
+		"the server broke off the login of %s: %s", user, withoutPrefix(cause))
 }
 
 func (a *attempt) showSettings(pattern string) report.Next {
@@ -70,7 +75,8 @@ func (a *attempt) explainStall() *report.Error {
 		return err
 	}
 	return fault.New(report.HandshakeTimeout, sshdLog,
-		"the host key is right, but the login of %s stalled: the server may be waiting for a directory service or DNS", a.target.User)
+		"the host key is right, but the login of %s stalled: the server may be waiting for a directory service or DNS",
+		a.target.User)
 }
 
 func (a *attempt) explainRejection() *report.Error {
@@ -80,7 +86,8 @@ func (a *attempt) explainRejection() *report.Error {
 	}
 	if a.signedBy != nil {
 		return fault.New(report.AuthRejected, sshdLog,
-			"the server knows the key, but rejected the login of %s: a rule such as PermitRootLogin forbids it, or the account is locked",
+			"the server knows the key, but rejected the login of %s: "+
+				"a rule such as PermitRootLogin forbids it, or the account is locked",
 			user)
 	}
 	var err *report.Error
@@ -91,9 +98,12 @@ func (a *attempt) explainRejection() *report.Error {
 			strings.Join(certificate.ValidPrincipals, ", "), user, knownhosts.Describe(certificate.SignatureKey))
 	} else {
 		// The inner echo ends a last line that has no newline.
-		const install = `echo %s | sudo -H -u %s sh -c 'umask 077; mkdir -p ~/.ssh; { echo; cat; } >> ~/.ssh/authorized_keys'`
-		err = fault.New(report.AuthRejected, fault.OnTarget(install, strings.TrimSpace(string(ssh.MarshalAuthorizedKey(first))), user),
-			"the server rejected the login of %s. It does not say why: the key is not in that account's authorized_keys, "+
+		const install = `echo %s | sudo -H -u %s sh -c 'umask 077; ` +
+			`mkdir -p ~/.ssh; { echo; cat; } >> ~/.ssh/authorized_keys'`
+		err = fault.New(report.AuthRejected,
+			fault.OnTarget(install, strings.TrimSpace(string(ssh.MarshalAuthorizedKey(first))), user),
+			"the server rejected the login of %s. It does not say why: "+
+				"the key is not in that account's authorized_keys, "+
 				"the user name is wrong, or the account is locked", user)
 	}
 	err.Details = []string{
@@ -119,7 +129,8 @@ func (a *attempt) withKeysTried(err *report.Error) *report.Error {
 		lines = append(lines, "not tried: "+skipped.Message+"; to use it: "+skipped.Next.Command)
 	}
 	if a.target.IdentityAgent == "" {
-		lines = append(lines, "if ssh gets in with a key of an agent, set identity_agent to that agent's socket, or to SSH_AUTH_SOCK")
+		lines = append(lines,
+			"if ssh gets in with a key of an agent, set identity_agent to that agent's socket, or to SSH_AUTH_SOCK")
 	}
 	err.Details = append(lines, err.Details...)
 	return err

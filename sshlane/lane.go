@@ -20,7 +20,12 @@ import (
 // New returns the lane, to be listed in sparkremote.Options.
 func New() lane.Handle {
 	return lane.Seal(targets.SSH, func(env lane.Env) lane.Lane {
-		return &sshLane{env: env, ring: sshkey.NewRing(env), servers: map[string]*server{}, bastions: map[string]*bastion{}}
+		return &sshLane{
+			env:      env,
+			ring:     sshkey.NewRing(env),
+			servers:  map[string]*server{},
+			bastions: map[string]*bastion{},
+		}
 	})
 }
 

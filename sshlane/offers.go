@@ -32,7 +32,8 @@ func offeredAlgorithms(packets []byte) []string {
 		if ssh.Unmarshal(packets[5:4+length-padding], &offer) == nil {
 			// "none" is left out here, so that it can only mean a cipher, a MAC or a login without proof.
 			compressions := slices.DeleteFunc(offer.CompressionsIn, func(name string) bool { return name == "none" })
-			return slices.Concat(offer.KeyExchanges, offer.HostKeys, offer.CiphersIn, offer.CiphersOut, offer.MACsIn, offer.MACsOut, compressions)
+			return slices.Concat(offer.KeyExchanges, offer.HostKeys, offer.CiphersIn,
+				offer.CiphersOut, offer.MACsIn, offer.MACsOut, compressions)
 		}
 		packets = packets[4+length:]
 	}

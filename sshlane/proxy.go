@@ -106,7 +106,8 @@ func (p *proxy) explain(target targets.Target, heardServer bool, cause error) er
 	state := p.command.ProcessState
 	if !heardServer && err.Code != report.Interrupted && (state.Exited() || err.Code == report.ConnectionClosed) {
 		words := proxyArgv(target)
-		err = fault.New(report.ProxyFailed, fault.OnClient(strings.TrimSpace(strings.Repeat("%s ", len(words))), words...),
+		err = fault.New(report.ProxyFailed,
+			fault.OnClient(strings.TrimSpace(strings.Repeat("%s ", len(words))), words...),
 			"proxy_command ended before %s had answered (%v)", endpoint(target), state)
 	}
 	err.Details = append(slices.Clip(err.Details), quoteLines("proxy_command said: ", p.stderr.String(), 8)...)

@@ -18,7 +18,7 @@ func TestMetadataAndLinkLocalAddressesAreForbidden(t *testing.T) {
 		"127.0.0.1": true, "10.0.0.5": true, "100.64.0.7": true, "web.example.com": true,
 	} {
 		err := checkHost(targets.Target{Name: "web", Host: host})
-		if allowed != (err == nil) || !allowed && (!fault.Is(err, report.AddressForbidden) || fault.From(err).Next.Command != "spark-remote show web") {
+		if allowed != (err == nil) || (!allowed && (!fault.Is(err, report.AddressForbidden) || fault.From(err).Next.Command != "spark-remote show web")) {
 			t.Errorf("%s: %v", host, err)
 		}
 	}

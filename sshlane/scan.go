@@ -21,7 +21,9 @@ const keyTypes = 5
 // HostKeys makes one handshake for each key, because a server shows only one at a time. Each
 // handshake asks only for the types that have not been seen, and ends before the login.
 // Revoked keys come last, so that nobody is asked to vouch for one while the host has another.
-func (l *sshLane) HostKeys(ctx context.Context, spec lane.Spec, enough func(ssh.PublicKey) bool) ([]ssh.PublicKey, error) {
+func (l *sshLane) HostKeys(
+	ctx context.Context, spec lane.Spec, enough func(ssh.PublicKey) bool,
+) ([]ssh.PublicKey, error) {
 	target := spec.Target
 	ctx = trace.For(ctx, target.Name)
 	if err := checkHost(target); err != nil {
@@ -82,6 +84,7 @@ func (a *attempt) isDropbearWithoutRSA(algorithms []string, err error) bool {
 // withoutKeyType drops the algorithms of a type of key, and those of its certificates.
 func withoutKeyType(algorithms []string, keyType string) []string {
 	return slices.DeleteFunc(slices.Clone(algorithms), func(algorithm string) bool {
-		return strings.HasPrefix(algorithm, keyType) || (keyType == ssh.KeyAlgoRSA && strings.HasPrefix(algorithm, "rsa-"))
+		return strings.HasPrefix(algorithm, keyType) ||
+			(keyType == ssh.KeyAlgoRSA && strings.HasPrefix(algorithm, "rsa-"))
 	})
 }

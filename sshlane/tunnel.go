@@ -24,9 +24,11 @@ func (c *conn) tunnel(ctx context.Context, next targets.Target) (net.Conn, error
 	refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
 	switch {
 	case refused && refusal.Reason != ssh.ConnectionFailed:
-		return nil, atHop(c.target, fault.New(report.JumpForbidden, fault.OnTarget("sudo sshd -T | grep -iE 'forwarding|permitopen'"),
-			"the jump host does not let %s open a connection to %s: it needs AllowTcpForwarding local and a PermitOpen that fits. "+
-				"If the key is locked, print its line again with authorize --jump", c.target.User, endpoint(next)))
+		return nil, atHop(c.target,
+			fault.New(report.JumpForbidden, fault.OnTarget("sudo sshd -T | grep -iE 'forwarding|permitopen'"),
+				"the jump host does not let %s open a connection to %s: "+
+					"it needs AllowTcpForwarding local and a PermitOpen that fits. "+
+					"If the key is locked, print its line again with authorize --jump", c.target.User, endpoint(next)))
 	case refused && strings.Contains(strings.ToLower(refusal.Message), "name"):
 		return nil, atHop(c.target, fault.New(report.DNSFailed, fault.OnTarget("getent hosts %s", next.Host),
 			"the jump host can't resolve %s: %s", next.Host, refusal.Message))
@@ -36,7 +38,8 @@ func (c *conn) tunnel(ctx context.Context, next targets.Target) (net.Conn, error
 			"%s could not connect to %s, and does not say why: sshd is stopped there, or the address is wrong",
 			c.target.Name, endpoint(next))
 	case !refused && ctx.Err() == nil:
-		return nil, atHop(c.target, fault.New(report.ConnectionClosed, sshdLog, "the connection to the jump host was lost"))
+		return nil, atHop(c.target, fault.New(report.ConnectionClosed, sshdLog,
+			"the connection to the jump host was lost"))
 	}
 	return nil, unreachable(next, from, err)
 }

@@ -18,7 +18,9 @@ const version = 1
 func Parse(path string, data []byte) (Target, error) {
 	name := strings.TrimSuffix(filepath.Base(path), ".toml")
 	if err := CheckName(name); err != nil {
-		return Target{}, fault.New(report.ConfigInvalid, fault.OnClient("mv -i %s %s", fault.Tilde(path), fault.Tilde(filepath.Join(filepath.Dir(path), "renamed.toml"))), "%s: %v; rename the file", fault.Tilde(path), err)
+		renamed := filepath.Join(filepath.Dir(path), "renamed.toml")
+		rename := fault.OnClient("mv -i %s %s", fault.Tilde(path), fault.Tilde(renamed))
+		return Target{}, fault.New(report.ConfigInvalid, rename, "%s: %v; rename the file", fault.Tilde(path), err)
 	}
 	return parse(name, path, data)
 }

@@ -20,19 +20,22 @@ func (t *Target) validateSSH(c *tomlfile.Checker) {
 	c.Require(t.User != "", "user", "is missing")
 	// Directory services hand out names such as first.last@example.com and DOMAIN\name.
 	// Gateways route by names such as deploy:web1 and deploy#web1.
-	c.Require(names.IsWord(t.User, 128, `._-@+\:#`), "user", `is %q, but may hold only letters, digits and . _ - @ + \ : #`, t.User)
+	c.Require(names.IsWord(t.User, 128, `._-@+\:#`), "user",
+		`is %q, but may hold only letters, digits and . _ - @ + \ : #`, t.User)
 	// sshd logs root:x in as root.
 	account, _, _ := strings.Cut(t.User, ":")
 	c.Require(account != "root" || t.Manifest.Privilege == capability.PrivilegeRoot,
 		"user", "is root, which needs manifest.privilege=root; an unprivileged account is safer")
 	c.IfSet(names.Valid(t.Jump), "jump", "is %q, but must be another target's name", t.Jump)
 	c.Require(t.Jump != t.Name, "jump", "names the target itself, which makes a cycle")
-	c.IfSet(names.IsWord(t.HostKeyAlias, 255, "._-"), "host_key_alias", "is %q, but may hold only letters, digits and . _ -", t.HostKeyAlias)
+	c.IfSet(names.IsWord(t.HostKeyAlias, 255, "._-"), "host_key_alias",
+		"is %q, but may hold only letters, digits and . _ -", t.HostKeyAlias)
 	t.HostKeyAlias = strings.ToLower(t.HostKeyAlias)
 	t.validateProxyCommand(c)
 	t.validateKeys(c)
 	c.IfSet(isRemotePath(t.Workspace), "workspace",
-		"is %q, but must be absolute or start with ~/, and hold only letters, digits, spaces and . _ - + = , : @ /", t.Workspace)
+		"is %q, but must be absolute or start with ~/, and hold only letters, digits, spaces and . _ - + = , : @ /",
+		t.Workspace)
 }
 
 func (t *Target) validateKeys(c *tomlfile.Checker) {

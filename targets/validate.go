@@ -26,7 +26,8 @@ func oneOf[T ~string](c *tomlfile.Checker, key string, value T, allowed ...T) {
 	if slices.Contains(allowed, value) {
 		return
 	}
-	c.Require(false, key, "is %q, but must be one of: %s", value, strings.ReplaceAll(strings.Trim(fmt.Sprint(allowed), "[]"), " ", ", "))
+	c.Require(false, key,
+		"is %q, but must be one of: %s", value, strings.ReplaceAll(strings.Trim(fmt.Sprint(allowed), "[]"), " ", ", "))
 }
 
 func (t *Target) validate(file *tomlfile.File) error {
@@ -58,9 +59,14 @@ func validateManifest(c *tomlfile.Checker, m capability.Manifest) {
 	oneOf(c, "manifest.filesystem", m.Filesystem, capability.FilesystemNone, capability.FilesystemTemp,
 		capability.FilesystemWorkspace, capability.FilesystemProject, capability.FilesystemHost)
 	oneOf(c, "manifest.network", m.Network, capability.NetworkOff, capability.NetworkAllowlist, capability.NetworkOn)
-	oneOf(c, "manifest.secrets", m.Secrets, capability.SecretsNone, capability.SecretsNamedEnv, capability.SecretsProvider, capability.SecretsHostEnv)
-	oneOf(c, "manifest.persistence", m.Persistence, capability.PersistenceEphemeral, capability.PersistenceSession, capability.PersistenceNamedTarget)
-	oneOf(c, "manifest.privilege", m.Privilege, capability.PrivilegeNonRoot, capability.PrivilegeRootlessContainer, capability.PrivilegeSudoGated, capability.PrivilegeRoot)
-	oneOf(c, "manifest.inbound", m.Inbound, capability.InboundNone, capability.InboundAuthenticated, capability.InboundPublic)
-	oneOf(c, "manifest.cost", m.Cost, capability.CostFreeLocal, capability.CostBoundedCloud, capability.CostMeteredCloud)
+	oneOf(c, "manifest.secrets", m.Secrets, capability.SecretsNone,
+		capability.SecretsNamedEnv, capability.SecretsProvider, capability.SecretsHostEnv)
+	oneOf(c, "manifest.persistence", m.Persistence, capability.PersistenceEphemeral,
+		capability.PersistenceSession, capability.PersistenceNamedTarget)
+	oneOf(c, "manifest.privilege", m.Privilege, capability.PrivilegeNonRoot,
+		capability.PrivilegeRootlessContainer, capability.PrivilegeSudoGated, capability.PrivilegeRoot)
+	oneOf(c, "manifest.inbound", m.Inbound, capability.InboundNone,
+		capability.InboundAuthenticated, capability.InboundPublic)
+	oneOf(c, "manifest.cost", m.Cost, capability.CostFreeLocal,
+		capability.CostBoundedCloud, capability.CostMeteredCloud)
 }

@@ -71,7 +71,9 @@ func (r *sshReader) lookUp(from *host, to sshconfig.Destination) sshconfig.Desti
 }
 
 // listedHop returns the host of the inventory that a first hop names, or nil.
-func (r *sshReader) listedHop(from *host, to sshconfig.Destination, byAddress map[string][]*host, isDirect func(*host) bool) *host {
+func (r *sshReader) listedHop(
+	from *host, to sshconfig.Destination, byAddress map[string][]*host, isDirect func(*host) bool,
+) *host {
 	for _, named := range []sshconfig.Destination{to, r.lookUp(from, to)} {
 		for _, candidate := range byAddress[named.Host] {
 			if isDirect(candidate) && candidate.answersTo(named) {
@@ -143,8 +145,10 @@ func (v hostVariables) get(names ...string) string {
 // single is for a value of one word. A :vars section reads "a=1 b=2" as one value, whose tail may be a password.
 func (v hostVariables) single(names ...string) string {
 	text := v.get(names...)
-	if _, tail, spaced := strings.Cut(strings.ReplaceAll(text, "\t", " "), " "); spaced && strings.ContainsAny(tail, "=#") {
-		v.host.skipf("%s runs on into a comment or another variable; in a :vars section, each has its own line", names[len(names)-1])
+	_, tail, spaced := strings.Cut(strings.ReplaceAll(text, "\t", " "), " ")
+	if spaced && strings.ContainsAny(tail, "=#") {
+		v.host.skipf("%s runs on into a comment or another variable; in a :vars section, each has its own line",
+			names[len(names)-1])
 		return ""
 	}
 	return text

@@ -13,18 +13,21 @@ import (
 
 // CopyPins pins the selected targets that have no pin, from another known_hosts file. A target
 // that is still untrusted afterwards fails. The notes say what was passed over in the file.
-func CopyPins(ctx context.Context, inv *inventory.Inventory, selection inventory.Selection, knownHosts string) (r report.Report, notes []string) {
+func CopyPins(
+	ctx context.Context, inv *inventory.Inventory, selection inventory.Selection, knownHosts string,
+) (r report.Report, notes []string) {
 	s := inv.Snapshot()
 	defer s.Close()
 	names, err := s.Select("trust", selection)
 	var plan *Plan
 	if err == nil {
-		err = inv.CheckAndReconfigure("trust", "known_hosts="+fault.Tilde(knownHosts), names, func(s *inventory.Snapshot) (rewrites []inventory.Rewrite, err error) {
-			if plan, err = planCopy(ctx, s, names, knownHosts); err != nil {
-				return nil, err
-			}
-			return s.RewritesFor(nil, plan.KnownHosts)
-		})
+		err = inv.CheckAndReconfigure("trust", "known_hosts="+fault.Tilde(knownHosts),
+			names, func(s *inventory.Snapshot) (rewrites []inventory.Rewrite, err error) {
+				if plan, err = planCopy(ctx, s, names, knownHosts); err != nil {
+					return nil, err
+				}
+				return s.RewritesFor(nil, plan.KnownHosts)
+			})
 	}
 	if err != nil {
 		return outcome.Failure("trust", report.ReadOnly, err), nil

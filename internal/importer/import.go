@@ -55,7 +55,8 @@ func Import(ctx context.Context, inv *inventory.Inventory, request Request) (rep
 	}
 
 	summary := &Summary{
-		Source: outcome.CleanLine(fault.Tilde(source.Path)), Notes: append([]string{}, outcome.CleanLines(plan.Notes)...),
+		Source:  outcome.CleanLine(fault.Tilde(source.Path)),
+		Notes:   append([]string{}, outcome.CleanLines(plan.Notes)...),
 		Actions: map[string]Action{},
 	}
 	results := make([]report.Result, len(plan.Items))
@@ -80,12 +81,20 @@ func planImport(ctx context.Context, inv *inventory.Inventory, s *inventory.Snap
 	if err != nil {
 		return nil, err
 	}
-	return source.Plan(ctx, Home{Dir: inv.Home.Dir, Names: names, Load: s.Target, File: inv.ReadTargetFile, Keys: known})
+	return source.Plan(ctx, Home{
+		Dir:   inv.Home.Dir,
+		Names: names,
+		Load:  s.Target,
+		File:  inv.ReadTargetFile,
+		Keys:  known,
+	})
 }
 
 // applyImport plans again under the lock. If another command has changed the
 // home since, it starts over, so that the audit log names the right targets.
-func applyImport(ctx context.Context, inv *inventory.Inventory, request Request, source *Source, plan *Plan) (*Plan, error) {
+func applyImport(
+	ctx context.Context, inv *inventory.Inventory, request Request, source *Source, plan *Plan,
+) (*Plan, error) {
 	params := request.Format + " " + fault.Tilde(source.Path)
 	if request.KnownHosts != "" {
 		params += " known_hosts=" + fault.Tilde(request.KnownHosts)
@@ -94,13 +103,14 @@ func applyImport(ctx context.Context, inv *inventory.Inventory, request Request,
 		params += fmt.Sprintf(" sync=true prune=%t", request.Prune)
 	}
 	for names := changedBy(plan); len(names) > 0; names = changedBy(plan) {
-		err := inv.Reconfigure("import", params, names, func(s *inventory.Snapshot) (rewrites []inventory.Rewrite, err error) {
-			plan, err = planImport(ctx, inv, s, source)
-			if err != nil || !slices.Equal(names, changedBy(plan)) {
-				return nil, err
-			}
-			return s.RewritesFor(changesOf(plan), plan.KnownHosts)
-		})
+		err := inv.Reconfigure("import", params, names,
+			func(s *inventory.Snapshot) (rewrites []inventory.Rewrite, err error) {
+				plan, err = planImport(ctx, inv, s, source)
+				if err != nil || !slices.Equal(names, changedBy(plan)) {
+					return nil, err
+				}
+				return s.RewritesFor(changesOf(plan), plan.KnownHosts)
+			})
 		if err != nil || slices.Equal(names, changedBy(plan)) {
 			return plan, err
 		}
@@ -174,7 +184,9 @@ func imported(item *Item, dryRun bool) report.Result {
 		return report.Result{Target: item.Name, Backend: targets.SSH, Checks: []report.Check{skipped}}
 	case Remove:
 		result := inventory.Describe(item.Target, nil)
-		result.Checks = []report.Check{fault.Passed("import", "%sremoved, since %s no longer has it", would, item.Origin)}
+		result.Checks = []report.Check{
+			fault.Passed("import", "%sremoved, since %s no longer has it", would, item.Origin),
+		}
 		return result
 	case Update:
 		outcome.Summary = would + "updated from " + item.Origin

@@ -52,7 +52,8 @@ func (s *Source) readKeys(path string) (*knownhosts.File, error) {
 		}
 		unusable++
 		if unusable <= maxLineNotes {
-			s.notef("%s was passed over: it is damaged, or has a type of key or a name that is not supported", textfile.Place{Path: path, Line: i + 1})
+			s.notef("%s was passed over: it is damaged, or has a type of key or a name that is not supported",
+				textfile.Place{Path: path, Line: i + 1})
 		}
 	}
 	if unusable > maxLineNotes {

@@ -11,7 +11,9 @@ import (
 // digest of the whole. It returns "" for a name with no ASCII letter or digit.
 func validName(name string) string {
 	const alphanumeric, limit = "abcdefghijklmnopqrstuvwxyz0123456789", 63
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !strings.ContainsRune(alphanumeric+"._-", r) })
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool {
+		return !strings.ContainsRune(alphanumeric+"._-", r)
+	})
 	mapped := strings.TrimLeft(strings.Join(words, "-"), "._-")
 	if len(mapped) > limit {
 		digest := sha256.Sum256([]byte(name))

@@ -61,13 +61,20 @@ func PlanPins(ctx context.Context, knownHosts string, keys *knownhosts.File, sel
 	}
 	p := planner{source: source, home: Home{Keys: keys}, Plan: Plan{Notes: source.notes}}
 	for _, target := range selected {
-		p.Items = append(p.Items, &Item{Name: target.Name, Action: Keep, Target: target, host: &host{keyAlias: target.HostKeyAlias}})
+		p.Items = append(p.Items, &Item{
+			Name:   target.Name,
+			Action: Keep,
+			Target: target,
+			host:   &host{keyAlias: target.HostKeyAlias},
+		})
 	}
 	return &p.Plan, p.planPins(ctx)
 }
 
 func (p *planner) planPins(ctx context.Context) error {
-	items := slices.DeleteFunc(slices.Clone(p.Items), func(item *Item) bool { return item.Action == Skip || item.Action == Remove })
+	items := slices.DeleteFunc(slices.Clone(p.Items), func(item *Item) bool {
+		return item.Action == Skip || item.Action == Remove
+	})
 	isRevoked := p.copyRevocations()
 	for _, file := range []*knownhosts.File{p.source.sparkKeys, p.source.keys} {
 		if err := p.gatherOffers(ctx, file, items, isRevoked); err != nil {
@@ -103,7 +110,9 @@ func (p *planner) planPins(ctx context.Context) error {
 }
 
 // gatherOffers adds what a file says of each item to its offer.
-func (p *planner) gatherOffers(ctx context.Context, file *knownhosts.File, items []*Item, isRevoked func(knownhosts.Pin) bool) error {
+func (p *planner) gatherOffers(
+	ctx context.Context, file *knownhosts.File, items []*Item, isRevoked func(knownhosts.Pin) bool,
+) error {
 	if file == nil {
 		return nil
 	}
@@ -132,7 +141,11 @@ func (p *planner) gatherOffers(ctx context.Context, file *knownhosts.File, items
 func (s *Source) lookUpAsSSH(ctx context.Context, file *knownhosts.File, items []*Item) ([][]knownhosts.Pin, error) {
 	var asked []targets.Target
 	for _, item := range items {
-		asked = append(asked, targets.Target{Host: item.Target.Host, Port: item.Target.Port, HostKeyAlias: item.host.keyAlias})
+		asked = append(asked, targets.Target{
+			Host:         item.Target.Host,
+			Port:         item.Target.Port,
+			HostKeyAlias: item.host.keyAlias,
+		})
 	}
 	bareAt := map[int]int{}
 	for i, target := range asked[:len(items)] {
@@ -156,7 +169,9 @@ func (s *Source) lookUpAsSSH(ctx context.Context, file *knownhosts.File, items [
 }
 
 func holds(pins []knownhosts.Pin, pin knownhosts.Pin) bool {
-	return slices.ContainsFunc(pins, func(other knownhosts.Pin) bool { return other.Authority == pin.Authority && other.Is(pin.Key) })
+	return slices.ContainsFunc(pins, func(other knownhosts.Pin) bool {
+		return other.Authority == pin.Authority && other.Is(pin.Key)
+	})
 }
 
 func (item *Item) explainTrust(source *Source, hadPins bool) {
@@ -172,7 +187,8 @@ func (item *Item) explainTrust(source *Source, hadPins bool) {
 		t.Next = fault.Ours("doctor %s", item.Name)
 	case len(t.Pins) > 0:
 	case offered.ambiguous:
-		t.Problem = "not trusted: the file has several machines' keys for its address, and does not say which is this one's"
+		t.Problem = "not trusted: the file has several machines' keys for its address, " +
+			"and does not say which is this one's"
 	case offered.revoked:
 		t.Problem = "not trusted: its host key is revoked"
 	case item.host.fingerprint != "" && offered.mismatched:
@@ -220,7 +236,9 @@ type survey struct {
 }
 
 // survey remembers its answers, since an import plans twice and hashed names are slow to search.
-func (s *Source) survey(ctx context.Context, file *knownhosts.File, asked []targets.Target) (trusted, revoked [][]knownhosts.Pin, err error) {
+func (s *Source) survey(
+	ctx context.Context, file *knownhosts.File, asked []targets.Target,
+) (trusted, revoked [][]knownhosts.Pin, err error) {
 	sameAddress := func(a, b targets.Target) bool { return pinAddressOf(a) == pinAddressOf(b) }
 	for _, earlier := range s.surveys {
 		if earlier.file == file && slices.EqualFunc(earlier.asked, asked, sameAddress) {

@@ -271,7 +271,8 @@ func addAsRoot(target targets.Target, settings []targets.Setting) report.Next {
 		flag("--tag", tag)
 	}
 	for _, setting := range settings {
-		if !slices.Contains([]string{"host", "port", "user", "identity_file", "jump"}, setting.Key) && setting.Value != "" {
+		isBasic := slices.Contains([]string{"host", "port", "user", "identity_file", "jump"}, setting.Key)
+		if !isBasic && setting.Value != "" {
 			flag("--set", setting.Key+"="+setting.Value)
 		}
 	}
@@ -286,7 +287,8 @@ func (p *planner) tagsOf(h *host) []string {
 			tag = validName(group)
 			p.tags[group] = tag
 			if tag == "" {
-				p.Notes = append(p.Notes, fmt.Sprintf("the group %q has no ASCII letter or digit, so it makes no tag", group))
+				p.Notes = append(p.Notes,
+					fmt.Sprintf("the group %q has no ASCII letter or digit, so it makes no tag", group))
 			} else if tag != group {
 				p.Notes = append(p.Notes, fmt.Sprintf("the group %q becomes the tag %s", group, tag))
 			}

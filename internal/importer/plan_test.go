@@ -152,7 +152,7 @@ Host *
 func TestEndlessJumpsAreCutOff(t *testing.T) {
 	for _, jump := range []string{"gate", "x%h", "%h,%h", "a%h,b%h", "u%r@web"} {
 		d := newDesk(t)
-		if _, err := d.try(SSHConfig, "Host web\nHost *\nUser ops\nProxyJump "+jump, ""); len(d.files) > 0 || err != nil && !fault.Is(err, report.ConfigInvalid) {
+		if _, err := d.try(SSHConfig, "Host web\nHost *\nUser ops\nProxyJump "+jump, ""); len(d.files) > 0 || (err != nil && !fault.Is(err, report.ConfigInvalid)) {
 			t.Errorf("%s: %d targets, %v", jump, len(d.files), err)
 		}
 	}
@@ -364,7 +364,7 @@ func fuzz(f *testing.F, format string, seeds ...string) {
 			return
 		}
 		for name, file := range d.files {
-			if target, err := targets.Parse(name+".toml", file); err != nil || target.User == "root" || target.Jump != "" && d.files[target.Jump] == nil {
+			if target, err := targets.Parse(name+".toml", file); err != nil || target.User == "root" || (target.Jump != "" && d.files[target.Jump] == nil) {
 				t.Fatalf("%s: %v\n%s", name, err, file)
 			}
 		}

@@ -49,7 +49,8 @@ func parseKeyList(path string, data []byte) ([]ssh.PublicKey, error) {
 		// Read as a line of known_hosts, it gets the same check for joined lines.
 		file, err := knownhosts.Parse(path, []byte("@revoked * "+line))
 		if err != nil {
-			return nil, place.Errorf("RevokedHostKeys names this file, but the line is not one public key of a type that we know")
+			return nil, place.Errorf(
+				"RevokedHostKeys names this file, but the line is not one public key of a type that we know")
 		}
 		keys = append(keys, file.Revocations()...)
 	}
@@ -61,7 +62,8 @@ func parseKeyList(path string, data []byte) ([]ssh.PublicKey, error) {
 func parseKRL(path string, body cryptobyte.String) ([]ssh.PublicKey, error) {
 	const headerSize, explicitKeys = 4 + 8 + 8 + 8, 2
 	refusal := fault.New(report.ConfigInvalid, fault.OnClient("ssh-keygen -Q -l -f %s", fault.Tilde(path)),
-		"%s, which RevokedHostKeys names, is damaged, or revokes by hash or by certificate. Only whole keys can be carried over; "+
+		"%s, which RevokedHostKeys names, is damaged, "+
+			"or revokes by hash or by certificate. Only whole keys can be carried over; "+
 			"import a copy of the configuration that names a list of public keys", fault.Tilde(path))
 	var reserved, comment cryptobyte.String
 	if !body.Skip(headerSize) || !readString(&body, &reserved) || !readString(&body, &comment) {

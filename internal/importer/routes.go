@@ -17,15 +17,20 @@ func (p *planner) separateRoutes(items []*Item) {
 	for _, item := range items {
 		target := item.Target
 		// A certificate names the host's address, so an alias would make it fail.
-		onlyCertified := len(item.offer.pins) > 0 && !slices.ContainsFunc(item.offer.pins, func(pin knownhosts.Pin) bool { return !pin.Authority })
-		if !item.isAtNewAddress() || target.HostKeyAlias != "" || len(routes[pinAddressOf(target)]) < 2 || onlyCertified {
+		onlyCertified := len(item.offer.pins) > 0 &&
+			!slices.ContainsFunc(item.offer.pins, func(pin knownhosts.Pin) bool { return !pin.Authority })
+		if !item.isAtNewAddress() || target.HostKeyAlias != "" || len(routes[pinAddressOf(target)]) < 2 ||
+			onlyCertified {
 			continue
 		}
 		alias := inventory.FreeAlias(item.Name, func(alias string) bool {
-			isPinned := slices.ContainsFunc(p.home.Keys.Pins(alias, 22), func(pin knownhosts.Pin) bool { return !pin.Wildcard })
+			isPinned := slices.ContainsFunc(p.home.Keys.Pins(alias, 22), func(pin knownhosts.Pin) bool {
+				return !pin.Wildcard
+			})
 			return isPinned || routes[address{alias, 22}] != nil
 		})
-		file, aliased, err := targets.Edit(item.Name+".toml", item.File, targets.Setting{Key: "host_key_alias", Value: alias})
+		file, aliased, err := targets.Edit(item.Name+".toml", item.File,
+			targets.Setting{Key: "host_key_alias", Value: alias})
 		if err != nil {
 			item.skip(fault.Edit(item.host.place.Path), "%v", err)
 			continue
@@ -33,7 +38,8 @@ func (p *planner) separateRoutes(items []*Item) {
 		item.File, item.Target = file, aliased
 		routes[address{alias, 22}] = map[string]bool{}
 		if item.host.keyAlias == "" {
-			item.warnf("another target has its address by another route, so its pins are filed under an alias of its own")
+			item.warnf(
+				"another target has its address by another route, so its pins are filed under an alias of its own")
 			item.offer.dropIfAmbiguous()
 		}
 	}

@@ -117,7 +117,8 @@ func Read(request Request) (*Source, error) {
 	case err != nil:
 		return nil, err
 	case len(source.hosts) == 0:
-		empty := fault.From(textfile.Place{Path: source.Path}.Errorf("it names no host, so there is nothing to import; a wildcard is not a name"))
+		empty := fault.From(textfile.Place{Path: source.Path}.Errorf(
+			"it names no host, so there is nothing to import; a wildcard is not a name"))
 		empty.Details = source.notes[:min(len(source.notes), 10)]
 		return nil, empty
 	case len(source.hosts) > maxTargets:

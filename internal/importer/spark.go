@@ -59,11 +59,13 @@ func (s *Source) parseSpark(text []byte) error {
 	syntax, malformed := errors.AsType[*json.SyntaxError](err)
 	switch {
 	case malformed:
-		return textfile.Place{Path: s.Path, Line: textfile.LineAt(text, max(int(syntax.Offset)-1, 0))}.Errorf("not valid JSON: %v", err)
+		line := textfile.LineAt(text, max(int(syntax.Offset)-1, 0))
+		return textfile.Place{Path: s.Path, Line: line}.Errorf("not valid JSON: %v", err)
 	case file.Version != "" && file.Version != "1" && file.Version != "1.0":
 		return whole.Errorf("its schema_version is %s, but only 1 can be imported", file.Version)
 	case err != nil || file.Version == "" || file.Targets == nil:
-		return whole.Errorf(`this is not Spark's %s, which is {"schema_version": 1, "targets": {NAME: {…}}}`, sparkTargets)
+		return whole.Errorf(`this is not Spark's %s, which is {"schema_version": 1, "targets": {NAME: {…}}}`,
+			sparkTargets)
 	}
 	// A map has lost the order, the lines, and any name that is given twice.
 	for _, part := range membersOf(member{value: text, line: 1}) {
@@ -123,7 +125,9 @@ func (s *Source) sparkHost(entry member, place textfile.Place) *host {
 		}
 		given[key] = true
 	}
-	h.address, h.user, h.workspace = strings.TrimSpace(target.Host), strings.TrimSpace(target.User), strings.TrimSpace(target.Workspace)
+	h.address = strings.TrimSpace(target.Host)
+	h.user = strings.TrimSpace(target.User)
+	h.workspace = strings.TrimSpace(target.Workspace)
 	h.port = cmp.Or(strings.TrimSuffix(target.Port.String(), ".0"), "22")
 	if key := strings.TrimSpace(target.IdentityFile); key != "" {
 		s.useKeys(h, key)

@@ -41,7 +41,9 @@ func (r route) key() string { return fmt.Sprintf("%#v %p", r.to, r.via) }
 func (s *Source) newSSHReader(local sshconfig.Local, path string) (*sshReader, error) {
 	paths := []string{path}
 	if path == "" {
-		paths = slices.DeleteFunc([]string{inHome(local, ".ssh/config"), sshconfig.SystemFile}, func(path string) bool { return !exists(path) })
+		paths = slices.DeleteFunc([]string{inHome(local, ".ssh/config"), sshconfig.SystemFile}, func(path string) bool {
+			return !exists(path)
+		})
 	}
 	config, err := sshconfig.Load(local, paths...)
 	return &sshReader{
@@ -209,7 +211,8 @@ func (r *sshReader) fillKeys(h *host, found sshconfig.Host) {
 	}
 	h.certificateFile = elsewhere[max(slices.IndexFunc(elsewhere, exists), 0)]
 	if len(elsewhere) > 1 {
-		h.warnf("a target has one CertificateFile, and %s was taken; put each other one beside its key, as KEY-cert.pub", h.certificateFile)
+		h.warnf("a target has one CertificateFile, and %s was taken; "+
+			"put each other one beside its key, as KEY-cert.pub", h.certificateFile)
 	}
 }
 
@@ -219,9 +222,11 @@ func (r *sshReader) useProxy(h *host, proxy sshconfig.Proxy) {
 	case proxy.Problem != "":
 		h.skipf("it depends on a ProxyCommand (%s) that %s", proxy.Place, proxy.Problem)
 	case !r.ProxyCommands:
-		h.skipf("it depends on a ProxyCommand (%s), which runs a program on this machine; to copy it, add --proxy-commands", proxy.Place)
+		h.skipf("it depends on a ProxyCommand (%s), "+
+			"which runs a program on this machine; to copy it, add --proxy-commands", proxy.Place)
 	case redact.String(command) != command:
-		h.skipf("it depends on a ProxyCommand (%s) that seems to hold a secret; put it in a script, and name that", proxy.Place)
+		h.skipf("it depends on a ProxyCommand (%s) that seems to hold a secret; put it in a script, and name that",
+			proxy.Place)
 	default:
 		h.proxyCommand = slices.Clone(proxy.Argv)
 		if strings.ContainsRune(h.proxyCommand[0], '/') {

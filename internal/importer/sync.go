@@ -33,7 +33,8 @@ func (s *Source) origin(homeDir string) string {
 func (p *planner) meetExisting(item *Item, wanted targets.Target) {
 	existing, err := p.home.Load(item.Name)
 	if err != nil {
-		item.skip(fault.Ours("show %s", item.Name), "a target of that name exists, and was left as it is, but it can't be read: %v", err)
+		item.skip(fault.Ours("show %s", item.Name),
+			"a target of that name exists, and was left as it is, but it can't be read: %v", err)
 		return
 	}
 	item.before = existing
@@ -46,12 +47,15 @@ func (p *planner) meetExisting(item *Item, wanted targets.Target) {
 		p.keep(item, wanted)
 	case isOurs:
 		item.skip(fault.Ours("show %s", item.Name),
-			"a target of that name exists, and was left as it is: that one is %s, this one %s. To follow the source, add --sync", have, want)
+			"a target of that name exists, and was left as it is: "+
+				"that one is %s, this one %s. To follow the source, add --sync", have, want)
 	case p.source.Sync:
 		item.skip(fault.Ours("set %s %s", item.Name, "imported.from="+p.origin),
-			"a target of that name exists, and was left as it is, because this source did not make it: that one is %s, this one %s", have, want)
+			"a target of that name exists, and was left as it is, "+
+				"because this source did not make it: that one is %s, this one %s", have, want)
 	default:
-		item.skip(fault.Ours("show %s", item.Name), "a target of that name exists, and was left as it is: that one is %s, this one %s", have, want)
+		item.skip(fault.Ours("show %s", item.Name),
+			"a target of that name exists, and was left as it is: that one is %s, this one %s", have, want)
 	}
 }
 
@@ -65,9 +69,10 @@ func (p *planner) keep(item *Item, wanted targets.Target) {
 		"identity_file":    wanted.IdentityFile != "" && wanted.IdentityFile != existing.IdentityFile,
 		"identity_files":   len(without(wanted.IdentityFiles, existing.IdentityFiles)) > 0,
 		"certificate_file": wanted.CertificateFile != "" && wanted.CertificateFile != existing.CertificateFile,
-		"identity_agent":   strings.Contains(wanted.IdentityAgent, "/") && wanted.IdentityAgent != existing.IdentityAgent,
-		"host_key_alias":   wanted.HostKeyAlias != "" && wanted.HostKeyAlias != existing.HostKeyAlias,
-		"workspace":        wanted.Workspace != "" && wanted.Workspace != existing.Workspace,
+		"identity_agent": strings.Contains(wanted.IdentityAgent, "/") &&
+			wanted.IdentityAgent != existing.IdentityAgent,
+		"host_key_alias": wanted.HostKeyAlias != "" && wanted.HostKeyAlias != existing.HostKeyAlias,
+		"workspace":      wanted.Workspace != "" && wanted.Workspace != existing.Workspace,
 	} {
 		if differs {
 			differing = append(differing, key)
@@ -99,8 +104,11 @@ func (p *planner) update(item *Item, wanted targets.Target) {
 	isPinned := len(p.home.Keys.Pins(knownhosts.PinAddress(existing))) > 0
 	aliasDiffers := wanted.HostKeyAlias != "" && wanted.HostKeyAlias != existing.HostKeyAlias
 	if aliasDiffers && isPinned {
-		settings = slices.DeleteFunc(settings, func(setting targets.Setting) bool { return setting.Key == "host_key_alias" })
-		item.warnf("the source gives it the host_key_alias %s, which was not copied because it is pinned; set it yourself", wanted.HostKeyAlias)
+		settings = slices.DeleteFunc(settings, func(setting targets.Setting) bool {
+			return setting.Key == "host_key_alias"
+		})
+		item.warnf("the source gives it the host_key_alias %s, "+
+			"which was not copied because it is pinned; set it yourself", wanted.HostKeyAlias)
 	}
 	ownTags := without(existing.Tags, existing.Imported.Tags)
 	if gone := listOrEmpty(without(existing.Imported.Tags, wanted.Tags)); gone != "" {
@@ -109,7 +117,10 @@ func (p *planner) update(item *Item, wanted targets.Target) {
 	if len(wanted.Tags) > 0 {
 		settings = append(settings, targets.Setting{Key: "tags+", Value: listOrEmpty(wanted.Tags)})
 	}
-	settings = append(settings, targets.Setting{Key: "imported.tags", Value: listOrEmpty(without(wanted.Tags, ownTags))})
+	settings = append(settings, targets.Setting{
+		Key:   "imported.tags",
+		Value: listOrEmpty(without(wanted.Tags, ownTags)),
+	})
 	item.Action = Update
 	p.edit(item, settings)
 	if item.Action == Update && reflect.DeepEqual(item.Target, existing) {
@@ -127,7 +138,8 @@ func (p *planner) edit(item *Item, settings []targets.Setting) {
 		item.File, item.Target, err = targets.Edit(item.Name+".toml", file, settings...)
 	}
 	if err != nil {
-		item.skip(fault.Ours("show %s", item.Name), "its target was left as it is: %s", strings.TrimPrefix(err.Error(), item.Name+": "))
+		item.skip(fault.Ours("show %s", item.Name),
+			"its target was left as it is: %s", strings.TrimPrefix(err.Error(), item.Name+": "))
 	}
 }
 
@@ -150,13 +162,19 @@ func (p *planner) planLeftBehind() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(staying)) {
 		for hop, found := gone[staying[name].Jump]; found; hop, found = gone[hop.Jump] {
-			p.Notes = append(p.Notes, fmt.Sprintf("the source no longer has %s, but it stays as a jump host of %s", hop.Name, name))
+			p.Notes = append(p.Notes,
+				fmt.Sprintf("the source no longer has %s, but it stays as a jump host of %s", hop.Name, name))
 			delete(gone, hop.Name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(gone)) {
 		if p.source.Prune {
-			p.Items = append(p.Items, &Item{Name: name, Action: Remove, Origin: fault.Tilde(p.source.Path), Target: gone[name]})
+			p.Items = append(p.Items, &Item{
+				Name:   name,
+				Action: Remove,
+				Origin: fault.Tilde(p.source.Path),
+				Target: gone[name],
+			})
 		} else {
 			p.Notes = append(p.Notes, fmt.Sprintf("the source no longer has %s; to remove it, add --prune", name))
 		}

@@ -26,15 +26,26 @@ func manuals(from source) (files []file, failure error) {
 	root := cli.Commands()
 	root.InitDefaultCompletionCmd()
 	root.DisableAutoGenTag = true
-	add("share/bash-completion/completions/spark-remote", func(w io.Writer) error { return root.GenBashCompletionV2(w, true) })
-	add("share/fish/vendor_completions.d/spark-remote.fish", func(w io.Writer) error { return root.GenFishCompletion(w, true) })
+	add("share/bash-completion/completions/spark-remote", func(w io.Writer) error {
+		return root.GenBashCompletionV2(w, true)
+	})
+	add("share/fish/vendor_completions.d/spark-remote.fish", func(w io.Writer) error {
+		return root.GenFishCompletion(w, true)
+	})
 	add(zshCompletion, root.GenZshCompletion)
 
 	var document func(*cobra.Command)
 	document = func(command *cobra.Command) {
 		asMarkdown(command)
-		header := doc.GenManHeader{Section: "1", Date: &from.date, Source: "spark-remote " + from.version, Manual: "spark-remote manual"}
-		add("share/man/man1/"+strings.ReplaceAll(command.CommandPath(), " ", "-")+".1", func(w io.Writer) error { return doc.GenMan(command, &header, w) })
+		header := doc.GenManHeader{
+			Section: "1",
+			Date:    &from.date,
+			Source:  "spark-remote " + from.version,
+			Manual:  "spark-remote manual",
+		}
+		add("share/man/man1/"+strings.ReplaceAll(command.CommandPath(), " ", "-")+".1", func(w io.Writer) error {
+			return doc.GenMan(command, &header, w)
+		})
 		for _, child := range command.Commands() {
 			if child.IsAvailableCommand() {
 				document(child)

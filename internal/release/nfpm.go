@@ -56,7 +56,8 @@ func linuxPackages(from source, arch string, files []file) ([]file, error) {
 
 func runNfpm(from source, format, arch string, files []file, scratch string) (file, error) {
 	config := nfpmConfig{
-		Name: "spark-remote", Arch: arch, Version: versionFor(format, from.version), VersionSchema: "none", MTime: from.date,
+		Name: "spark-remote", Arch: arch, Version: versionFor(format, from.version),
+		VersionSchema: "none", MTime: from.date,
 		Maintainer: "The spark-remote authors", Description: description, Section: "admin", Priority: "optional",
 		Recommends: []string{"ca-certificates"}, Suggests: []string{"bubblewrap"},
 	}
@@ -78,7 +79,11 @@ func runNfpm(from source, format, arch string, files []file, scratch string) (fi
 		return made, err
 	}
 	env := append(buildEnv(runtime.GOOS, runtime.GOARCH), fmt.Sprint("SOURCE_DATE_EPOCH=", from.date.Unix()))
-	if _, err := from.output(env, "go", "tool", "-modfile=.ci/nfpm.mod", "nfpm", "package", "--config", configPath, "--packager", format, "--target", target); err != nil {
+	args := []string{
+		"tool", "-modfile=.ci/nfpm.mod", "nfpm", "package",
+		"--config", configPath, "--packager", format, "--target", target,
+	}
+	if _, err := from.output(env, "go", args...); err != nil {
 		return made, err
 	}
 	made.data, err = os.ReadFile(target)

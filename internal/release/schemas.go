@@ -48,7 +48,11 @@ func fileSchemas() []file {
 }
 
 func closedObject() *jsonschema.Schema {
-	return &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}}}
+	return &jsonschema.Schema{
+		Type:                 "object",
+		Properties:           map[string]*jsonschema.Schema{},
+		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
+	}
 }
 
 func schemaOf(t reflect.Type) *jsonschema.Schema {
@@ -100,7 +104,8 @@ func withDeclarations(document *jsonschema.Schema) *jsonschema.Schema {
 	return document
 }
 
-// tableOf leaves the values open, since a check takes a number with or without quotes, and one value in place of a list.
+// tableOf leaves the values open, since a check takes a number with or without quotes,
+// and one value in place of a list.
 func tableOf(form declared.Form, required []string) *jsonschema.Schema {
 	table := closedObject()
 	table.Required = required

@@ -72,8 +72,12 @@ func (s source) build(goos, arch string) (file, error) {
 	}
 	defer os.RemoveAll(scratch)
 	const cli = "github.com/spark-remote/spark-remote/internal/cli"
-	link, built := fmt.Sprintf("-s -w -buildid= -X %s.releaseVersion=%s -X %[1]s.releaseCommit=%[3]s", cli, s.version, s.commit), filepath.Join(scratch, "program")
-	if _, err = s.output(buildEnv(goos, arch), "go", "build", "-trimpath", "-ldflags", link, "-o", built, "./cmd/spark-remote"); err == nil {
+	link := fmt.Sprintf("-s -w -buildid= -X %s.releaseVersion=%s -X %[1]s.releaseCommit=%[3]s",
+		cli, s.version, s.commit)
+	built := filepath.Join(scratch, "program")
+	_, err = s.output(buildEnv(goos, arch), "go", "build",
+		"-trimpath", "-ldflags", link, "-o", built, "./cmd/spark-remote")
+	if err == nil {
 		program.data, err = os.ReadFile(built)
 	}
 	return program, err
@@ -83,7 +87,8 @@ func (s source) build(goos, arch string) (file, error) {
 // to be passed on with a binary.
 func (s source) licences(goos, arch string) (file, error) {
 	all := file{path: "share/doc/spark-remote/copyright"}
-	listed, err := s.output(buildEnv(goos, arch), "go", "list", "-deps", "-f", "{{with .Module}}{{if .Main}}0{{else}}1{{end}}{{.Path}} {{.Dir}}{{end}}", "./cmd/spark-remote")
+	listed, err := s.output(buildEnv(goos, arch), "go", "list", "-deps", "-f",
+		"{{with .Module}}{{if .Main}}0{{else}}1{{end}}{{.Path}} {{.Dir}}{{end}}", "./cmd/spark-remote")
 	if err != nil {
 		return all, err
 	}
@@ -100,7 +105,8 @@ func (s source) licences(goos, arch string) (file, error) {
 				if err != nil {
 					return all, err
 				}
-				all.data = fmt.Appendf(all.data, "==== %s: %s ====\n\n%s\n\n", name, entry.Name(), bytes.TrimSpace(text))
+				all.data = fmt.Appendf(all.data,
+					"==== %s: %s ====\n\n%s\n\n", name, entry.Name(), bytes.TrimSpace(text))
 			}
 		}
 	}

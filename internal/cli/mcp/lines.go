@@ -43,7 +43,15 @@ type lines struct {
 }
 
 func newLines(in io.Reader, out io.Writer) *lines {
-	return &lines{in: in, out: out, incoming: make(chan jsonrpc.Message), writing: make(chan struct{}, 1), closed: make(chan struct{}), pending: map[jsonrpc.ID]bool{}, batches: map[jsonrpc.ID]*batch{}}
+	return &lines{
+		in:       in,
+		out:      out,
+		incoming: make(chan jsonrpc.Message),
+		writing:  make(chan struct{}, 1),
+		closed:   make(chan struct{}),
+		pending:  map[jsonrpc.ID]bool{},
+		batches:  map[jsonrpc.ID]*batch{},
+	}
 }
 
 func (l *lines) Connect(context.Context) (sdk.Connection, error) {
@@ -158,20 +166,24 @@ func (l *lines) admit(line []byte, size int) (jsonrpc.Message, *jsonrpc.Response
 	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
 	switch {
 	case size > maxRequest:
-		return nil, refusal(idAtEitherEnd(line), jsonrpc.CodeInvalidRequest, "this request has %d bytes, and the limit is 1 MiB", size)
+		return nil, refusal(idAtEitherEnd(line), jsonrpc.CodeInvalidRequest,
+			"this request has %d bytes, and the limit is 1 MiB", size)
 	case len(line) == 0:
 		return nil, nil
 	case !json.Valid(line):
-		return nil, refusal(jsonrpc.ID{}, jsonrpc.CodeParseError, "this line is not JSON; send one JSON-RPC message a line, in UTF-8")
+		return nil, refusal(jsonrpc.ID{}, jsonrpc.CodeParseError,
+			"this line is not JSON; send one JSON-RPC message a line, in UTF-8")
 	case line[0] != '{':
-		return nil, refusal(jsonrpc.ID{}, jsonrpc.CodeInvalidRequest, "send one JSON-RPC object a line; batches belong to protocol version %s only", batchVersion)
+		return nil, refusal(jsonrpc.ID{}, jsonrpc.CodeInvalidRequest,
+			"send one JSON-RPC object a line; batches belong to protocol version %s only", batchVersion)
 	}
 	message, err := jsonrpc.DecodeMessage(line)
 	request, isRequest := message.(*jsonrpc.Request)
 	if reply, ok := message.(*jsonrpc.Response); ok && (reply.Result != nil || reply.Error != nil) {
 		return nil, nil // we ask nothing, and an answer to an answer could go on for ever
 	} else if err != nil || !isRequest {
-		return nil, refusal(idAtEitherEnd(line), jsonrpc.CodeInvalidRequest, `a request needs "jsonrpc": "2.0", a string "method", and a string or number "id"`)
+		return nil, refusal(idAtEitherEnd(line), jsonrpc.CodeInvalidRequest,
+			`a request needs "jsonrpc": "2.0", a string "method", and a string or number "id"`)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -183,9 +195,11 @@ func (l *lines) admit(line []byte, size int) (jsonrpc.Message, *jsonrpc.Response
 	}
 	if _, running := l.pending[request.ID]; running {
 		// With that id, the error would pass for the first request's reply.
-		return nil, refusal(jsonrpc.ID{}, jsonrpc.CodeInvalidRequest, "the id %.100v belongs to a request that is still running", fmt.Sprint(request.ID.Raw()))
+		return nil, refusal(jsonrpc.ID{}, jsonrpc.CodeInvalidRequest,
+			"the id %.100v belongs to a request that is still running", fmt.Sprint(request.ID.Raw()))
 	} else if len(l.pending) >= maxPending {
-		return nil, refusal(request.ID, jsonrpc.CodeInvalidRequest, "%d requests are still running, which is the limit", maxPending)
+		return nil, refusal(request.ID, jsonrpc.CodeInvalidRequest,
+			"%d requests are still running, which is the limit", maxPending)
 	}
 	if request.Method == "initialize" {
 		l.takesBatches = asksForBatches(request)

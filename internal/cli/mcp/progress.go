@@ -24,7 +24,11 @@ type progress struct {
 }
 
 func newProgress(ctx context.Context, request *sdk.CallToolRequest) *progress {
-	p := &progress{queue: make(chan *sdk.ProgressNotificationParams, 4*maxTargets), sent: make(chan struct{}), token: request.Params.GetProgressToken()}
+	p := &progress{
+		queue: make(chan *sdk.ProgressNotificationParams, 4*maxTargets),
+		sent:  make(chan struct{}),
+		token: request.Params.GetProgressToken(),
+	}
 	go func() {
 		defer close(p.sent)
 		for news := range p.queue {
@@ -68,7 +72,12 @@ func (p *progress) tell(message string, advance func()) {
 	advance()
 	amount := float64(p.done) + float64(p.steps)/float64(p.steps+1)
 	select {
-	case p.queue <- &sdk.ProgressNotificationParams{ProgressToken: p.token, Message: message, Progress: amount, Total: float64(p.total)}:
+	case p.queue <- &sdk.ProgressNotificationParams{
+		ProgressToken: p.token,
+		Message:       message,
+		Progress:      amount,
+		Total:         float64(p.total),
+	}:
 	default:
 	}
 }

@@ -52,7 +52,11 @@ type server struct {
 // Serve answers requests until in ends, out fails or ctx is done. It returns
 // only after every call has been cancelled and has cleaned up.
 func Serve(ctx context.Context, options Options, in io.Reader, out io.Writer) error {
-	s := &server{Options: options, rate: rate.NewLimiter(rate.Every(callInterval), callBurst), slots: make(chan struct{}, callsAtOnce)}
+	s := &server{
+		Options: options,
+		rate:    rate.NewLimiter(rate.Every(callInterval), callBurst),
+		slots:   make(chan struct{}, callsAtOnce),
+	}
 	protocol := sdk.NewServer(&sdk.Implementation{Name: "spark-remote", Version: options.Version}, &sdk.ServerOptions{
 		Instructions: instructions, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 	})
@@ -89,11 +93,14 @@ func Serve(ctx context.Context, options Options, in io.Reader, out io.Writer) er
 	return protocol.Run(context.WithoutCancel(ctx), lines)
 }
 
-func (s *server) call(ctx context.Context, t tool, input *jsonschema.Resolved, request *sdk.CallToolRequest) report.Report {
+func (s *server) call(
+	ctx context.Context, t tool, input *jsonschema.Resolved, request *sdk.CallToolRequest,
+) report.Report {
 	options := s.Engine
 	options.Caller, options.AskSecret = callerOf(request), nil
 	if !s.rate.Allow() {
-		refusal := fault.New(report.PolicyDenied, fault.OnClient("sleep 10"), "too many calls: the rate limit is %d at once, then one every %v", callBurst, callInterval)
+		refusal := fault.New(report.PolicyDenied, fault.OnClient("sleep 10"),
+			"too many calls: the rate limit is %d at once, then one every %v", callBurst, callInterval)
 		refusal.Retriable, refusal.NeedsHuman = true, false
 		r := outcome.Failure(t.Name, t.mode, refusal)
 		// One record for a run of refusals, or a flood would fill the disk.
@@ -116,17 +123,21 @@ func (s *server) call(ctx context.Context, t tool, input *jsonschema.Resolved, r
 	return r
 }
 
-func (s *server) perform(ctx context.Context, e *engine.Engine, t tool, input *jsonschema.Resolved, raw json.RawMessage) report.Report {
+func (s *server) perform(
+	ctx context.Context, e *engine.Engine, t tool, input *jsonschema.Resolved, raw json.RawMessage,
+) report.Report {
 	given, err := decode(input, raw)
 	if err != nil {
-		return outcome.Failure(t.Name, t.mode, fault.New(report.Usage, fault.Ours("list"), "%s takes %s and nothing else; %s", t.Name, t.usage, cut(err.Error(), maxText)))
+		return outcome.Failure(t.Name, t.mode, fault.New(report.Usage, fault.Ours("list"),
+			"%s takes %s and nothing else; %s", t.Name, t.usage, cut(err.Error(), maxText)))
 	}
 	select {
 	case s.slots <- struct{}{}:
 		defer func() { <-s.slots }()
 		return t.run(ctx, e, given)
 	case <-ctx.Done():
-		return outcome.Failure(t.Name, t.mode, fault.New(report.Interrupted, fault.Ours("list"), "cancelled before it began"))
+		return outcome.Failure(t.Name, t.mode, fault.New(report.Interrupted, fault.Ours("list"),
+			"cancelled before it began"))
 	}
 }
 
@@ -155,7 +166,9 @@ func decode(input *jsonschema.Resolved, raw json.RawMessage) (given arguments, e
 func callerOf(request *sdk.CallToolRequest) string {
 	name := ""
 	if client := request.ClientInfo(); client != nil {
-		name = strings.Join(strings.FieldsFunc(client.Name, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+		name = strings.Join(strings.FieldsFunc(client.Name, func(r rune) bool {
+			return r == ' ' || !unicode.IsPrint(r)
+		}), " ")
 	}
 	if name == "" {
 		return "mcp"

@@ -37,7 +37,8 @@ func unpinned(target targets.Target) error {
 // offers. Otherwise its error is a *report.Error with a host_key_ code.
 func (f *File) Verify(target targets.Target, offered ssh.PublicKey) (Pin, error) {
 	if offered == nil {
-		return Pin{}, fault.New(report.HostKeyUntrusted, fault.Ours("doctor %s", target.Name), "no host key was offered")
+		return Pin{}, fault.New(report.HostKeyUntrusted, fault.Ours("doctor %s", target.Name),
+			"no host key was offered")
 	}
 	if err := f.checkRevocations(target, offered); err != nil {
 		return Pin{}, err
@@ -69,7 +70,8 @@ func (f *File) Verify(target targets.Target, offered ssh.PublicKey) (Pin, error)
 		return Pin{}, changed(target, own, key)
 	case rejection != nil:
 		return Pin{}, fault.New(report.HostKeyUntrusted, fault.Ours("trust %s", target.Name),
-			"a certificate authority covers this host, but %s; no login was tried", strings.TrimPrefix(rejection.Error(), "ssh: "))
+			"a certificate authority covers this host, but %s; no login was tried",
+			strings.TrimPrefix(rejection.Error(), "ssh: "))
 	}
 	return Pin{}, unpinned(target)
 }
@@ -83,7 +85,8 @@ func (f *File) checkRevocations(target targets.Target, offered ssh.PublicKey) er
 	for _, key := range involved {
 		if line := f.revokedAt(key); line > 0 {
 			return fault.New(report.HostKeyRevoked, fault.Ours("trust %s --replace", target.Name),
-				"the host relies on %s, which line %d of known_hosts revokes; no login was tried. It needs a new host key",
+				"the host relies on %s, which line %d of known_hosts revokes; "+
+					"no login was tried. It needs a new host key",
 				Describe(key), line)
 		}
 	}
@@ -110,7 +113,8 @@ func checkCertificate(host string, certificate *ssh.Certificate) error {
 
 func changed(target targets.Target, pins []Pin, offered ssh.PublicKey) error {
 	err := fault.New(report.HostKeyChanged, fault.Ours("trust %s --replace", target.Name),
-		"the host key has changed, so no login was tried: pinned %s, offered %s", Describe(pins[0].Key), Describe(offered))
+		"the host key has changed, so no login was tried: pinned %s, offered %s",
+		Describe(pins[0].Key), Describe(offered))
 	for _, pin := range pins[:min(len(pins), 8)] {
 		line := "pinned   " + Describe(pin.Key)
 		if !pin.Date.IsZero() {

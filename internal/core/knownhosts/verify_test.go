@@ -82,7 +82,7 @@ func TestVerify(t *testing.T) {
 		"nothing on file, before a dial": {line("db.example.com", host), nil, report.HostKeyUntrusted},
 	} {
 		pin, err := parse(t, c.file).Verify(targets.Target{Name: "web", Host: web, Port: 22}, c.offered)
-		if c.want == trusted && (err != nil || pin.Key == nil) || c.want != trusted && !fault.Is(err, c.want) {
+		if (c.want == trusted && (err != nil || pin.Key == nil)) || (c.want != trusted && !fault.Is(err, c.want)) {
 			t.Errorf("%s: %v, want %q", name, err, c.want)
 		}
 		if refusal := fault.From(err); refusal != nil && (!refusal.NeedsHuman || strings.Contains(refusal.Next.Command, "SHA256")) {
@@ -99,7 +99,7 @@ func TestAlgorithmsStartWithWhatIsOnFile(t *testing.T) {
 		authority + line("@revoked *", key("ca")): {ssh.CertAlgoED25519v01},
 		authority + line("web", key("a")):         {ssh.KeyAlgoED25519, ssh.CertAlgoED25519v01},
 	} {
-		if got := parse(t, text).Algorithms("web", 22); !slices.Equal(got[:len(want)], want) || text != rsaPin && got[len(got)-1] != ssh.KeyAlgoRSA {
+		if got := parse(t, text).Algorithms("web", 22); !slices.Equal(got[:len(want)], want) || (text != rsaPin && got[len(got)-1] != ssh.KeyAlgoRSA) {
 			t.Errorf("%q gives %v", text, got)
 		}
 	}

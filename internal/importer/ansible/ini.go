@@ -34,7 +34,10 @@ func (inv *Inventory) readINI(path, text string) error {
 			if !ok {
 				return place.Errorf("a :vars section holds one name=value a line")
 			}
-			err = current.inline.set(strings.TrimSpace(name), value{text: literal(strings.TrimSpace(text)), place: place})
+			err = current.inline.set(strings.TrimSpace(name), value{
+				text:  literal(strings.TrimSpace(text)),
+				place: place,
+			})
 		}
 		if err != nil {
 			return err
@@ -59,8 +62,9 @@ func (inv *Inventory) section(title string, place textfile.Place) (*group, strin
 	if !typed {
 		kind = "hosts"
 	}
-	if !isGroupName(name) || kind != "hosts" && kind != "vars" && kind != "children" {
-		return nil, "", place.Errorf("a section is [group], [group:vars] or [group:children], with no spaces, and in lower case after the colon")
+	if !isGroupName(name) || (kind != "hosts" && kind != "vars" && kind != "children") {
+		return nil, "", place.Errorf(
+			"a section is [group], [group:vars] or [group:children], with no spaces, and in lower case after the colon")
 	}
 	g := inv.group(name, place)
 	g.declared = g.declared || kind != "vars"
@@ -76,7 +80,8 @@ func (inv *Inventory) hostLine(line string, to *group, place textfile.Place) err
 	for i, word := range words[1:] {
 		name, text, ok := strings.Cut(word, "=")
 		if !ok || name == "" {
-			return place.Errorf("word %d is not name=value; a value with a space needs quotes, and a comment after a host starts with #", i+2)
+			return place.Errorf("word %d is not name=value; a value with a space needs quotes, "+
+				"and a comment after a host starts with #", i+2)
 		}
 		if err := vars.set(name, value{text: literal(text), place: place}); err != nil {
 			return err
@@ -91,7 +96,7 @@ func literal(text string) string {
 	if bare := withoutComment(text); bare != "" && strings.Trim(bare, "0123456789") == "" {
 		return bare
 	}
-	if text == "" || text[0] != '"' && text[0] != '\'' {
+	if text == "" || (text[0] != '"' && text[0] != '\'') {
 		return text
 	}
 	var inner []byte

@@ -138,7 +138,8 @@ func (inv *Inventory) complete() error {
 	for _, name := range slices.Sorted(maps.Keys(inv.groups)) {
 		g := inv.groups[name]
 		if !g.declared {
-			return g.place.Errorf("the group %q is never defined; it needs a [%s] or [%[2]s:children] section", name, name)
+			return g.place.Errorf("the group %q is never defined; it needs a [%s] or [%[2]s:children] section",
+				name, name)
 		}
 		if err := g.measure(0); err != nil {
 			return err
@@ -165,7 +166,8 @@ func (inv *Inventory) complete() error {
 			found[ungrouped] = true
 		}
 		host.memberOf = slices.SortedFunc(maps.Keys(found), func(a, b *group) int {
-			return cmp.Or(cmp.Compare(a.depth, b.depth), cmp.Compare(a.priority, b.priority), strings.Compare(a.name, b.name))
+			return cmp.Or(cmp.Compare(a.depth, b.depth),
+				cmp.Compare(a.priority, b.priority), strings.Compare(a.name, b.name))
 		})
 	}
 	return nil

@@ -77,7 +77,9 @@ func (inv *Inventory) readVariableFolders(dir string, layer int) error {
 }
 
 // walk reads a file, or the wanted files below a folder in name order.
-func (inv *Inventory) walk(path string, depth int, wanted func(name string) bool, read func(path, text string) error) error {
+func (inv *Inventory) walk(
+	path string, depth int, wanted func(name string) bool, read func(path, text string) error,
+) error {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		text, err := textfile.Load(path, maxBytes)
 		if err != nil {
@@ -104,7 +106,9 @@ func (inv *Inventory) walk(path string, depth int, wanted func(name string) bool
 
 func isInventoryName(name string) bool {
 	return !slices.Contains([]string{"group_vars", "host_vars", "vars_plugins"}, name) &&
-		!slices.Contains([]string{".bak", ".cfg", ".md", ".orig", ".pyc", ".pyo", ".retry", ".rpm", ".rst", ".swp", ".txt"}, filepath.Ext(name))
+		!slices.Contains([]string{
+			".bak", ".cfg", ".md", ".orig", ".pyc", ".pyo", ".retry", ".rpm", ".rst", ".swp", ".txt",
+		}, filepath.Ext(name))
 }
 
 // variableEndings are in the order in which Ansible tries them.
@@ -117,7 +121,8 @@ func (inv *Inventory) readFile(path, text string) error {
 	case strings.HasPrefix(text, vaultHeader):
 		return convertFirst(path, "is encrypted with ansible-vault")
 	case strings.HasPrefix(text, "```"):
-		return textfile.Place{Path: path, Line: 1}.Errorf("this is a Markdown code fence; remove it, and the closing one")
+		return textfile.Place{Path: path, Line: 1}.Errorf(
+			"this is a Markdown code fence; remove it, and the closing one")
 	case isYAML(text):
 		return document{inv, path}.readInventory(text)
 	}
@@ -134,8 +139,8 @@ func isYAML(text string) bool {
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSpace(line); !isBlank(line) {
 			words := strings.Fields(line)
-			return strings.IndexByte("-{%", line[0]) >= 0 || len(words) > 1 && words[1] == ":" ||
-				strings.HasSuffix(words[0], ":") && !strings.HasSuffix(words[0], "::")
+			return strings.IndexByte("-{%", line[0]) >= 0 || (len(words) > 1 && words[1] == ":") ||
+				(strings.HasSuffix(words[0], ":") && !strings.HasSuffix(words[0], "::"))
 		}
 	}
 	return false
@@ -146,7 +151,8 @@ func dynamic(path string) error {
 }
 
 func convertFirst(path, why string) error {
-	return fault.New(report.ConfigInvalid, fault.OnClient("(umask 077; ansible-inventory -i %s --list --yaml > static-inventory.yml)", fault.Tilde(path)),
+	return fault.New(report.ConfigInvalid,
+		fault.OnClient("(umask 077; ansible-inventory -i %s --list --yaml > static-inventory.yml)", fault.Tilde(path)),
 		"%s %s; have Ansible write a static inventory, and import that", fault.Tilde(path), why)
 }
 
@@ -181,7 +187,8 @@ func (inv *Inventory) readBeside(dir string, owner func(name string) variables) 
 func (d document) readVariablesFile(text string, into variables) error {
 	if strings.HasPrefix(text, vaultHeader) {
 		d.hasVault = true
-		d.Notes = append(d.Notes, fault.Tilde(d.path)+" is encrypted with ansible-vault, so its variables were passed over")
+		d.Notes = append(d.Notes,
+			fault.Tilde(d.path)+" is encrypted with ansible-vault, so its variables were passed over")
 		return nil
 	}
 	root, err := d.decode(text)

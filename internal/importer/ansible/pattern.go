@@ -12,8 +12,10 @@ var errTooMany = fmt.Errorf("that makes more hosts than the limit of %d", maxHos
 
 // expandPattern reads a host as an inventory lists it: web[01:20].example.com:2222.
 func expandPattern(pattern string) (names []string, port string, err error) {
-	if len(pattern) > 1024 || pattern == "" || strings.ContainsFunc(pattern, func(r rune) bool { return r == '=' || r == ',' || !unicode.IsPrint(r) }) {
-		return nil, "", errors.New("a host's name must come first, with no = , or invisible character in it; a group's variables go under its vars")
+	isForbidden := func(r rune) bool { return r == '=' || r == ',' || !unicode.IsPrint(r) }
+	if len(pattern) > 1024 || pattern == "" || strings.ContainsFunc(pattern, isForbidden) {
+		return nil, "", errors.New("a host's name must come first, with no = , or invisible character in it; " +
+			"a group's variables go under its vars")
 	}
 	if colon := strings.LastIndexByte(pattern, ':'); colon >= 0 {
 		host, digits := pattern[:colon], pattern[colon+1:]
@@ -77,14 +79,15 @@ func hasBareColon(text string) bool {
 		if c == ':' && !inRange {
 			return true
 		}
-		inRange = c == '[' || inRange && c != ']'
+		inRange = c == '[' || (inRange && c != ']')
 	}
 	return false
 }
 
 func expandRange(text string) ([]string, error) {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	malformed := errors.New("a range is [first:last] or [first:last:step], of numbers or of single letters, counting upwards")
+	malformed := errors.New(
+		"a range is [first:last] or [first:last:step], of numbers or of single letters, counting upwards")
 	bounds := strings.Split(text, ":")
 	if len(bounds) == 2 {
 		bounds = append(bounds, "1")
@@ -102,7 +105,8 @@ func expandRange(text string) ([]string, error) {
 		}
 	}
 	var numbers [3]int64
-	alphabetic := len(bounds[0]) == 1 && len(bounds[1]) == 1 && strings.Contains(letters, bounds[0]) && strings.Contains(letters, bounds[1])
+	alphabetic := len(bounds[0]) == 1 && len(bounds[1]) == 1 && strings.Contains(letters, bounds[0]) &&
+		strings.Contains(letters, bounds[1])
 	for i, bound := range bounds {
 		number, err := strconv.ParseUint(bound, 10, 62)
 		switch {

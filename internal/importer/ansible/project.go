@@ -87,7 +87,8 @@ func (p *project) findConfig(path string) {
 			continue
 		}
 		if info, err := os.Stat(dir); err == nil && info.Mode()&0o002 != 0 && runtime.GOOS != "windows" {
-			p.notes = append(p.notes, fault.Tilde(candidate)+" was passed over, as Ansible does, because anyone can write to its folder")
+			p.notes = append(p.notes,
+				fault.Tilde(candidate)+" was passed over, as Ansible does, because anyone can write to its folder")
 			continue
 		}
 		p.root, p.config = dir, candidate
@@ -99,7 +100,8 @@ func (p *project) findConfig(path string) {
 			p.config = filepath.Join(p.config, "ansible.cfg")
 		}
 	}
-	for _, candidate := range []string{filepath.Join(cmp.Or(userHome, "/"), ".ansible.cfg"), "/etc/ansible/ansible.cfg"} {
+	userConfig := filepath.Join(cmp.Or(userHome, "/"), ".ansible.cfg")
+	for _, candidate := range []string{userConfig, "/etc/ansible/ansible.cfg"} {
 		if p.config == "" && exists(candidate) {
 			p.config = candidate
 		}

@@ -24,7 +24,9 @@ func (v variables) set(name string, to value) error {
 	// Ansible would pass over ANSIBLE_HOST, and connect to another machine than was meant.
 	lower := strings.ToLower(name)
 	if rest, ours := strings.CutPrefix(lower, "ansible_"); ours && lower != name &&
-		slices.Contains([]string{"host", "port", "user", "private_key_file", "connection", "common_args"}, strings.TrimPrefix(rest, "ssh_")) {
+		slices.Contains([]string{
+			"host", "port", "user", "private_key_file", "connection", "common_args",
+		}, strings.TrimPrefix(rest, "ssh_")) {
 		return to.place.Errorf("Ansible ignores %s; write it in lower case", name)
 	}
 	if secretname.Matches(name) {

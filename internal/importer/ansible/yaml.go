@@ -66,7 +66,7 @@ func (d document) place(node *yaml.Node) textfile.Place {
 }
 
 func isNull(node *yaml.Node) bool {
-	return node == nil || node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null"
+	return node == nil || (node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null")
 }
 
 func follow(node *yaml.Node) *yaml.Node {
@@ -96,7 +96,8 @@ func (d document) pairs(node *yaml.Node, what string, depth int) ([]pair, error)
 		}
 		if key.ShortTag() != "!!merge" {
 			if earlier, repeated := lines[key.Value]; repeated {
-				d.Notes = append(d.Notes, fmt.Sprintf("%s: %q is given again, so line %d is passed over", d.place(key), key.Value, earlier))
+				d.Notes = append(d.Notes,
+					fmt.Sprintf("%s: %q is given again, so line %d is passed over", d.place(key), key.Value, earlier))
 			}
 			lines[key.Value] = key.Line
 			written = append(written, pair{key.Value, d.place(key), content})
@@ -141,7 +142,7 @@ func (d document) readInventory(text string) error {
 		return err
 	}
 	for _, entry := range groups {
-		if entry.key == "plugin" && entry.value.Kind == yaml.ScalarNode || entry.key == "_meta" {
+		if (entry.key == "plugin" && entry.value.Kind == yaml.ScalarNode) || entry.key == "_meta" {
 			return dynamic(d.path)
 		}
 	}
@@ -164,7 +165,8 @@ func (d document) readGroup(entry pair, depth int) (*group, error) {
 		case "hosts", "children":
 			err = d.readMembers(g, part, depth)
 		default:
-			err = part.place.Errorf("a group holds only hosts, children and vars, not %q; check the spelling and the indentation", part.key)
+			err = part.place.Errorf(
+				"a group holds only hosts, children and vars, not %q; check the spelling and the indentation", part.key)
 		}
 	}
 	return g, err

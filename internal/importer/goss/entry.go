@@ -130,7 +130,8 @@ func (e *entry) start(subject, value string, names ...string) (draft declared.Dr
 
 func (e *entry) copyTimeout(draft declared.Draft) declared.Draft {
 	if milliseconds, _ := strconv.Atoi(e.text("timeout")); milliseconds > 5000 {
-		return draft.WithText("timeout", units.Duration(min(time.Duration(milliseconds)*time.Millisecond, time.Minute)).String())
+		return draft.WithText("timeout",
+			units.Duration(min(time.Duration(milliseconds)*time.Millisecond, time.Minute)).String())
 	}
 	return draft
 }

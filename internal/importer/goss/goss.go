@@ -83,7 +83,8 @@ func Convert(path string) (Profile, error) {
 	}
 	profile.LeftOut = c.leftOut
 	if profile.Checks == 0 {
-		err := fault.From(textfile.Place{Path: path}.Errorf("it has no test that can be carried over, so no profile was written"))
+		err := fault.From(textfile.Place{Path: path}.Errorf(
+			"it has no test that can be carried over, so no profile was written"))
 		err.Details = c.leftOut
 		return Profile{}, err
 	}
@@ -185,7 +186,8 @@ func decode(path, text string) (*yaml.Node, error) {
 	} else if err != nil {
 		return nil, whole.Errorf("not valid YAML or JSON: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].ShortTag() != "!!null") {
+	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) &&
+		(err != nil || second.Content[0].ShortTag() != "!!null") {
 		return nil, whole.Errorf("it holds a second YAML document, which goss would pass over; join the two")
 	}
 	if top := root.Content[0]; top.Kind == yaml.MappingNode || top.ShortTag() == "!!null" {

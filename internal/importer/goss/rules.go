@@ -66,7 +66,9 @@ func convertFile(e *entry, path string) declared.Draft {
 	}
 	draft = e.copyText(e.copyText(draft, "linked-to", "link_to"), "sha256", "sha256")
 	lines := e.linePatterns(append(e.list("contents"), e.list("contains")...))
-	return withList(withList(withList(draft, "contains", lines.contains), "lacks", lines.lacks), "matches", lines.matches)
+	draft = withList(draft, "contains", lines.contains)
+	draft = withList(draft, "lacks", lines.lacks)
+	return withList(draft, "matches", lines.matches)
 }
 
 type linePatterns struct{ contains, lacks, matches []string }
@@ -98,7 +100,8 @@ func toPOSIX(pattern string) string {
 	if regexp.MustCompile(`\[[^\]]*\\`).MatchString(pattern) {
 		return ""
 	}
-	classes := strings.NewReplacer(`\\`, `\\`, `\/`, `/`, `\d`, `[0-9]`, `\s`, `[[:space:]]`, `\S`, `[^[:space:]]`, `\w`, `[[:alnum:]_]`)
+	classes := strings.NewReplacer(`\\`, `\\`, `\/`, `/`, `\d`, `[0-9]`,
+		`\s`, `[[:space:]]`, `\S`, `[^[:space:]]`, `\w`, `[[:alnum:]_]`)
 	pattern = classes.Replace(pattern)
 	if _, err := (declared.Draft{}).WithText("file", "/").WithText("matches", pattern).Validate(); err != nil {
 		return ""
@@ -212,7 +215,8 @@ func convertDNS(e *entry, name string) declared.Draft {
 }
 
 func convertHTTP(e *entry, url string) declared.Draft {
-	e.refuseIfSet("request-headers", "request-body", "username", "password", "ca-file", "cert-file", "key-file", "proxy")
+	e.refuseIfSet("request-headers", "request-body", "username",
+		"password", "ca-file", "cert-file", "key-file", "proxy")
 	if method := e.text("method"); method != "" && !strings.EqualFold(method, "GET") {
 		e.refuse("our check only sends GET")
 	}
@@ -229,5 +233,6 @@ func convertHTTP(e *entry, url string) declared.Draft {
 	if len(lines.lacks)+len(lines.matches) > 0 {
 		e.note("our check only looks for fixed texts in a body, and not for patterns or their absence")
 	}
-	return e.copyTimeout(withList(declared.Draft{}.WithText("http", url).WithText("status", status), "contains", lines.contains))
+	request := declared.Draft{}.WithText("http", url).WithText("status", status)
+	return e.copyTimeout(withList(request, "contains", lines.contains))
 }

@@ -55,5 +55,7 @@ func isTemplated(node *yaml.Node, templated func(line int) bool, depth int) bool
 		return true
 	}
 	// Nothing deeper is ever converted.
-	return depth < 3 && slices.ContainsFunc(node.Content, func(inner *yaml.Node) bool { return isTemplated(inner, templated, depth+1) })
+	return depth < 3 && slices.ContainsFunc(node.Content, func(inner *yaml.Node) bool {
+		return isTemplated(inner, templated, depth+1)
+	})
 }

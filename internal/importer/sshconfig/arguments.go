@@ -14,7 +14,8 @@ type Arguments struct {
 }
 
 var keywordOfFlag = map[byte]string{
-	'J': "proxyjump", 'l': "user", 'p': "port", 'i': "identityfile", 'b': "bindaddress", 'B': "bindinterface", 'I': "pkcs11provider",
+	'J': "proxyjump", 'l': "user", 'p': "port", 'i': "identityfile",
+	'b': "bindaddress", 'B': "bindinterface", 'I': "pkcs11provider",
 }
 
 // ParseArguments reads what follows the word ssh. It passes over the flags that have no bearing on a login.

@@ -23,28 +23,34 @@ var uncopied = map[string]string{
 	"ciphers": "Ciphers", "macs": "MACs", "kexalgorithms": "KexAlgorithms", "hostkeyalgorithms": "HostKeyAlgorithms",
 	"gssapiauthentication": "GSSAPIAuthentication", "hostbasedauthentication": "HostbasedAuthentication",
 	"pkcs11provider": "PKCS11Provider", "securitykeyprovider": "SecurityKeyProvider",
-	"knownhostscommand": "KnownHostsCommand", "verifyhostkeydns": "VerifyHostKeyDNS", "requiredrsasize": "RequiredRSASize",
+	"knownhostscommand":  "KnownHostsCommand",
+	"verifyhostkeydns":   "VerifyHostKeyDNS",
+	"requiredrsasize":    "RequiredRSASize",
 	"userknownhostsfile": "UserKnownHostsFile", "globalknownhostsfile": "GlobalKnownHostsFile",
 }
 
 // otherKeywords are the rest, of OpenSSH and of Debian's, Red Hat's and Apple's builds.
-const otherKeywords = ` addkeystoagent addressfamily batchmode bindaddress bindinterface canonicalizefallbacklocal ` +
-	`canonicalizepermittedcnames casignaturealgorithms challengeresponseauthentication channeltimeout checkhostip cipher ciphers ` +
-	`clearallforwardings compression compressionlevel connectionattempts controlmaster controlpath controlpersist ` +
-	`dynamicforward enableescapecommandline enablesshkeysign escapechar exitonforwardfailure fingerprinthash ` +
-	`forkafterauthentication forwardagent forwardx11 forwardx11timeout forwardx11trusted gatewayports globalknownhostsfile ` +
-	`hashknownhosts hostbasedacceptedalgorithms hostbasedauthentication hostbasedkeytypes hostkeyalgorithms ipqos ` +
-	`kbdinteractiveauthentication kbdinteractivedevices keepalive kexalgorithms knownhostscommand localcommand localforward ` +
-	`loglevel logverbose macs nohostauthenticationforlocalhost numberofpasswordprompts obscurekeystroketiming ` +
-	`passwordauthentication permitlocalcommand permitremoteopen pkcs11provider preferredauthentications protocol ` +
-	`pubkeyacceptedalgorithms pubkeyacceptedkeytypes pubkeyauthentication rekeylimit ` +
-	`remotecommand remoteforward requesttty requiredrsasize rhostsrsaauthentication rsaauthentication ` +
-	`securitykeyprovider sendenv serveralivecountmax serveraliveinterval sessiontype setenv stdinnull streamlocalbindmask ` +
-	`streamlocalbindunlink stricthostkeychecking syslogfacility tcpkeepalive tunnel tunneldevice updatehostkeys usekeychain ` +
-	`useprivilegedport userknownhostsfile useroaming verifyhostkeydns versionaddendum visualhostkey warnweakcrypto xauthlocation `
+const otherKeywords = ` addkeystoagent addressfamily batchmode bindaddress bindinterface ` +
+	`canonicalizefallbacklocal canonicalizepermittedcnames casignaturealgorithms ` +
+	`challengeresponseauthentication channeltimeout checkhostip cipher ciphers clearallforwardings compression ` +
+	`compressionlevel connectionattempts controlmaster controlpath controlpersist dynamicforward ` +
+	`enableescapecommandline enablesshkeysign escapechar exitonforwardfailure fingerprinthash ` +
+	`forkafterauthentication forwardagent forwardx11 forwardx11timeout forwardx11trusted gatewayports ` +
+	`globalknownhostsfile hashknownhosts hostbasedacceptedalgorithms hostbasedauthentication hostbasedkeytypes ` +
+	`hostkeyalgorithms ipqos kbdinteractiveauthentication kbdinteractivedevices keepalive kexalgorithms ` +
+	`knownhostscommand localcommand localforward loglevel logverbose macs nohostauthenticationforlocalhost ` +
+	`numberofpasswordprompts obscurekeystroketiming passwordauthentication permitlocalcommand permitremoteopen ` +
+	`pkcs11provider preferredauthentications protocol pubkeyacceptedalgorithms pubkeyacceptedkeytypes ` +
+	`pubkeyauthentication rekeylimit remotecommand remoteforward requesttty requiredrsasize ` +
+	`rhostsrsaauthentication rsaauthentication securitykeyprovider sendenv serveralivecountmax ` +
+	`serveraliveinterval sessiontype setenv stdinnull streamlocalbindmask streamlocalbindunlink ` +
+	`stricthostkeychecking syslogfacility tcpkeepalive tunnel tunneldevice updatehostkeys usekeychain ` +
+	`useprivilegedport userknownhostsfile useroaming verifyhostkeydns versionaddendum visualhostkey ` +
+	`warnweakcrypto xauthlocation `
 
 func isKeyword(word string) bool {
-	return slices.Contains(readKeywords, word) || strings.HasPrefix(word, "gssapi") || strings.Contains(otherKeywords, " "+word+" ")
+	return slices.Contains(readKeywords, word) || strings.HasPrefix(word, "gssapi") ||
+		strings.Contains(otherKeywords, " "+word+" ")
 }
 
 // unknown refuses what may be a slip for a keyword that matters. Any other word

@@ -23,7 +23,8 @@ func parseCriteria(words []string) ([]criterion, error) {
 		words = words[1:]
 		switch c.name {
 		case "all", "canonical", "final":
-		case "host", "originalhost", "user", "localuser", "tagged", "exec", "localnetwork", "command", "sessiontype", "version":
+		case "host", "originalhost", "user", "localuser", "tagged",
+			"exec", "localnetwork", "command", "sessiontype", "version":
 			if c.argument == "" && len(words) > 0 && words[0] == "=" {
 				words = words[1:]
 			}

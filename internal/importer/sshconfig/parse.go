@@ -220,8 +220,9 @@ func isPattern(name string) bool { return name[0] == '!' || strings.ContainsAny(
 // set keeps settings in the order read: after an Include, a section goes on in a new one.
 func (p *parser) set(current int, s setting) {
 	last := len(p.sections) - 1
-	continues := last >= 0 && p.sections[last].within == current && p.sections[last].patterns == nil && p.sections[last].criteria == nil
-	if last < 0 || last != current && !continues {
+	continues := last >= 0 && p.sections[last].within == current && p.sections[last].patterns == nil &&
+		p.sections[last].criteria == nil
+	if last < 0 || (last != current && !continues) {
 		last = p.add(section{place: s.place, within: current})
 	}
 	p.sections[last].settings = append(p.sections[last].settings, s)
@@ -241,12 +242,14 @@ func (p *parser) include(patterns []string, place textfile.Place, current int) e
 		}
 		paths, _ := filepath.Glob(strings.ReplaceAll(pattern, "[!", "[^"))
 		if len(paths) == 0 && !p.inSystemFile() {
-			p.Notes = append(p.Notes, fmt.Sprintf("%s: Include finds no file at %s", place, textfile.Place{Path: pattern}))
+			p.Notes = append(p.Notes,
+				fmt.Sprintf("%s: Include finds no file at %s", place, textfile.Place{Path: pattern}))
 		}
 		for _, path := range paths {
 			// As in a shell, a wildcard does not match a leading dot: editors keep their swap files there.
 			hidden := strings.HasPrefix(filepath.Base(path), ".") && !strings.HasPrefix(filepath.Base(pattern), ".")
-			if info, err := os.Stat(path); hidden || errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+			info, err := os.Stat(path)
+			if hidden || errors.Is(err, fs.ErrNotExist) || (err == nil && !info.Mode().IsRegular()) {
 				continue
 			}
 			if err := p.file(path, place, current); err != nil {
@@ -263,9 +266,10 @@ func splitWords(text string) ([]string, error) {
 	for text = strings.TrimLeft(text, " \t"); text != "" && text[0] != '#'; text = strings.TrimLeft(text, " \t") {
 		var word []byte
 		var quote byte
-		for ; text != "" && (quote != 0 || text[0] != ' ' && text[0] != '\t'); text = text[1:] {
+		for ; text != "" && (quote != 0 || (text[0] != ' ' && text[0] != '\t')); text = text[1:] {
 			switch c := text[0]; {
-			case c == '\\' && len(text) > 1 && (strings.IndexByte(`'"\`, text[1]) >= 0 || quote == 0 && text[1] == ' '):
+			case c == '\\' && len(text) > 1 &&
+				(strings.IndexByte(`'"\`, text[1]) >= 0 || (quote == 0 && text[1] == ' ')):
 				text = text[1:]
 				word = append(word, text[0])
 			case quote == 0 && (c == '"' || c == '\''):
@@ -280,7 +284,8 @@ func splitWords(text string) ([]string, error) {
 		case quote != 0:
 			return nil, errors.New("has a quote that is never closed")
 		case strings.ContainsAny(string(word), "\u00a0\u200b\u201c\u201d\u2018\u2019"):
-			return nil, errors.New("holds a typographic space or quote, as text pasted from a web page does; type the line again")
+			return nil, errors.New(
+				"holds a typographic space or quote, as text pasted from a web page does; type the line again")
 		}
 		words = append(words, string(word))
 	}

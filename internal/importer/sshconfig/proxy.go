@@ -43,7 +43,10 @@ func (r *resolver) readProxyCommand(command setting, host *Host, tokens map[byte
 	case host.Proxy.Argv == nil:
 		host.Proxy.Problem = "holds a token that can't be filled in"
 	case isYes(r.values["proxyusefdpass"].value):
-		host.Proxy = &Proxy{Place: command.place, Problem: "hands over a socket (ProxyUseFdpass), which proxy_command can't take"}
+		host.Proxy = &Proxy{
+			Place:   command.place,
+			Problem: "hands over a socket (ProxyUseFdpass), which proxy_command can't take",
+		}
 	}
 }
 
@@ -67,7 +70,8 @@ func (l Local) commandWords(command string) ([]string, error) {
 	}
 	statement := file.Stmts[0]
 	call, isCall := statement.Cmd.(*syntax.CallExpr)
-	if !isCall || len(call.Assigns) > 0 || statement.Background || slices.ContainsFunc(statement.Redirs, redirectsData) {
+	if !isCall || len(call.Assigns) > 0 || statement.Background ||
+		slices.ContainsFunc(statement.Redirs, redirectsData) {
 		return nil, errNeedsShell
 	}
 	if expands(call) {

@@ -63,7 +63,8 @@ func (c *Config) Resolve(to Destination, from textfile.Place) Host {
 	mode := strings.ToLower(r.values["canonicalizehostname"].value)
 	canonicalize := isYes(mode) || mode == "always"
 	if canonicalize && r.wouldLookUp(mode == "always") {
-		r.giveUp("its name depends on DNS look-ups by CanonicalizeHostname (%s)", r.values["canonicalizehostname"].place)
+		r.giveUp("its name depends on DNS look-ups by CanonicalizeHostname (%s)",
+			r.values["canonicalizehostname"].place)
 	}
 	if c.finalPass || canonicalize {
 		r.pass()
@@ -158,7 +159,8 @@ func (r *resolver) user() string { return cmp.Or(r.values["user"].value, r.local
 func (r *resolver) wouldLookUp(evenThroughProxy bool) bool {
 	_, notAddress := netip.ParseAddr(r.name)
 	maxDots, _ := strconv.Atoi(cmp.Or(r.values["canonicalizemaxdots"].value, "1"))
-	return notAddress != nil && (evenThroughProxy || r.optional("proxy") == "") && r.optional("canonicaldomains") != "" &&
+	return notAddress != nil && (evenThroughProxy || r.optional("proxy") == "") &&
+		r.optional("canonicaldomains") != "" &&
 		!strings.HasSuffix(r.name, ".") && strings.Count(r.name, ".") <= maxDots
 }
 

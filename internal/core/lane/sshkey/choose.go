@@ -107,7 +107,8 @@ func (c *chooser) usualKeys() (Choice, error) {
 
 // noKey does not advise a new key, because the real one may be in an agent that we were not told about.
 func (c *chooser) noKey(agentErr error) error {
-	err := fault.New(report.KeyMissing, fault.OnClient("ssh -G %s | grep -i '^identity'", cmp.Or(c.target.Host, "localhost")),
+	err := fault.New(report.KeyMissing,
+		fault.OnClient("ssh -G %s | grep -i '^identity'", cmp.Or(c.target.Host, "localhost")),
 		"there is no key to log in with: identity_file is not set, ssh-agent holds none, and ~/.ssh has no usable "+
 			"id_ed25519, id_ecdsa or id_rsa. If ssh gets in, set identity_agent or identity_file to what it uses")
 	if agentErr != nil {
@@ -178,7 +179,8 @@ func (c *chooser) addAgentKeys(keys []agentKey) {
 		if certified && !c.checkCurrent(certificate, fault.OnClient("ssh-add -L | grep -- -cert- | ssh-keygen -Lf -")) {
 			continue
 		}
-		c.addWithCertificates(c.agent.signer(c.ctx, key.public), fmt.Sprintf("ssh-agent (%s)", key.comment), certificateFile{})
+		c.addWithCertificates(c.agent.signer(c.ctx, key.public),
+			fmt.Sprintf("ssh-agent (%s)", key.comment), certificateFile{})
 	}
 }
 

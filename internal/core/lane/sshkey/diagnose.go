@@ -34,17 +34,22 @@ func diagnose(shown string, data []byte, err error) error {
 	case has("BEGIN ENCRYPTED PRIVATE KEY"):
 		return fault.New(report.KeyEncrypted, fault.OnClient("ssh-keygen -p -f %s", shown),
 			"%s is encrypted PKCS#8, which can't be opened here; rewrite it in OpenSSH's format", shown)
-	case block != nil && bytes.Contains(block.Bytes, []byte("sk-")) && strings.Contains(err.Error(), "unhandled key type"):
+	case block != nil && bytes.Contains(block.Bytes, []byte("sk-")) &&
+		strings.Contains(err.Error(), "unhandled key type"):
 		return invalid("ssh-add %s", "is a security key's handle, which can only be used through ssh-agent")
-	case has("ssh-mldsa"), strings.Contains(err.Error(), "unhandled key type"), strings.Contains(err.Error(), "unknown key algorithm"):
-		return invalid("ssh-keygen -lf %s", "is of a type, such as ML-DSA, that is not supported, even through ssh-agent; "+
-			"use an Ed25519, ECDSA or RSA key")
+	case has("ssh-mldsa"),
+		strings.Contains(err.Error(), "unhandled key type"),
+		strings.Contains(err.Error(), "unknown key algorithm"):
+		return invalid("ssh-keygen -lf %s",
+			"is of a type, such as ML-DSA, that is not supported, even through ssh-agent; "+
+				"use an Ed25519, ECDSA or RSA key")
 	case block != nil:
 		return invalid(inspect, "is damaged: "+strings.TrimPrefix(err.Error(), "ssh: "))
 	case has(`-----\n`), has(`-----\r\n`):
 		return invalid(unpaste, `has the two characters \n where its line breaks should be`)
 	case !has("-----BEGIN"):
-		return invalid(inspect, "has no BEGIN line: it is not a private key, is still base64-encoded, or was pasted in part")
+		return invalid(inspect,
+			"has no BEGIN line: it is not a private key, is still base64-encoded, or was pasted in part")
 	case !has("-----END"):
 		return invalid(inspect, "has no END line, so it was cut short; copy it again")
 	case bytes.Count(bytes.TrimSpace(data), []byte("\n")) == 0:

@@ -72,9 +72,11 @@ func explainUnreadable(path string, err error) error {
 			"the public key %s does not exist; save the right one of the agent's keys there", shown)
 	case errors.Is(err, fs.ErrNotExist):
 		return fault.New(report.KeyMissing, fault.OnClient("ssh-keygen -t ed25519 -f %s", shown),
-			"the key file %s does not exist; make it, set identity_file to another, or set identity_agent if an agent holds the key", shown)
+			"the key file %s does not exist; make it, set identity_file to another, "+
+				"or set identity_agent if an agent holds the key", shown)
 	case errors.Is(err, fs.ErrPermission):
-		return fault.New(report.KeyPermissions, fault.OnClient(`sudo chown "$(id -un)" %[1]s && chmod 600 %[1]s`, shown),
+		return fault.New(report.KeyPermissions,
+			fault.OnClient(`sudo chown "$(id -un)" %[1]s && chmod 600 %[1]s`, shown),
 			"this account may not read the key file %s", shown)
 	}
 	return fault.New(report.KeyInvalid, fault.OnClient("file %s", shown), "%s is not a key file: %w", shown, err)
@@ -137,7 +139,8 @@ func publicOnly(path string, public ssh.PublicKey) (*keyFile, error) {
 		next = fault.OnClient("ssh-add %s", fault.Tilde(private))
 	}
 	file.unusable = fault.New(report.KeyMissing, next,
-		"%s is a public key, and no ssh-agent holds its private half; add that, set identity_agent to the agent that has it, "+
+		"%s is a public key, and no ssh-agent holds its private half; "+
+			"add that, set identity_agent to the agent that has it, "+
 			"or set identity_file to the private key", fault.Tilde(path))
 	return file, nil
 }

@@ -110,7 +110,8 @@ func (r *Ring) Public(ctx context.Context, target targets.Target) (key ssh.Publi
 	}
 	first := Plain(choice.Keys[0].PublicKey())
 	if slices.ContainsFunc(choice.Keys, func(key Key) bool { return !same(Plain(key.PublicKey()), first) }) {
-		return nil, "", fault.New(report.Usage, fault.OnClient("ssh-keygen -t ed25519 -f %s", "~/.ssh/spark-remote-"+target.Name),
+		return nil, "", fault.New(report.Usage,
+			fault.OnClient("ssh-keygen -t ed25519 -f %s", "~/.ssh/spark-remote-"+target.Name),
 			"%s has no identity_file, and could log in with any of several keys; "+
 				"give it one of its own and set identity_file to that, or name one with -i", target.Name)
 	}

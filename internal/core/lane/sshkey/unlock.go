@@ -52,7 +52,8 @@ func (r *Ring) unlock(ctx context.Context, file *keyFile, target string, agent *
 	case why == nil:
 		return signer, nil
 	case ctx.Err() != nil && !lane.TimedOut(ctx):
-		return nil, fault.New(report.Interrupted, fault.Ours("doctor %s", target), "interrupted while waiting for a passphrase")
+		return nil, fault.New(report.Interrupted, fault.Ours("doctor %s", target),
+			"interrupted while waiting for a passphrase")
 	case why != errNobodyToAsk && why != errWrongPassphrase:
 		return nil, why
 	}
@@ -61,9 +62,12 @@ func (r *Ring) unlock(ctx context.Context, file *keyFile, target string, agent *
 		"%s is encrypted, no ssh-agent holds it, and %w", shown, why)
 	if file.public == nil {
 		err = fault.New(report.KeyEncrypted, rewriteKey(file),
-			"%s is encrypted in the old PEM format and has no .pub file, so it can't be found in ssh-agent, and %w", shown, why)
+			"%s is encrypted in the old PEM format and has no .pub file, so it can't be found in ssh-agent, and %w",
+			shown, why)
 	}
-	err.Details = []string{keyring, "to keep its passphrase in the keyring: " + fault.Ours("secret set %s", shared).Command}
+	err.Details = []string{
+		keyring, "to keep its passphrase in the keyring: " + fault.Ours("secret set %s", shared).Command,
+	}
 	return nil, agent.forSocket(err)
 }
 
@@ -116,7 +120,7 @@ func (r *Ring) fromKeyring(ctx context.Context, name string) (value string, foun
 
 func secretName(subject string) string {
 	return secret.PassphraseName(strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '.' || r == '-' {
+		if ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') || ('0' <= r && r <= '9') || r == '.' || r == '-' {
 			return r
 		}
 		return '_'
