@@ -57,7 +57,8 @@ func (f *folder) admit(ctx context.Context, home state.Home) error {
 		why = "is a folder of secrets"
 	}
 	if why != "" {
-		return fault.New(report.PolicyDenied, fault.Ours("deploy --help"), "%s %s, so it can't be a release", f.dir, why)
+		return fault.New(report.PolicyDenied, fault.Ours("deploy --help"),
+			"%s %s, so it can't be a release", f.dir, why)
 	}
 	f.filter = rules.Below(resolved, realHome)
 	return f.list(ctx)

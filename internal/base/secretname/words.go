@@ -3,7 +3,8 @@ package secretname
 // isSecretKind lists the words that make a key, or several keys or tokens, secret.
 func isSecretKind(word string) bool {
 	switch word {
-	case "access", "account", "activation", "admin", "api", "app", "application", "auth", "bearer", "client", "consumer",
+	case "access", "account", "activation", "admin", "api", "app", "application", "auth", "bearer",
+		"client", "consumer",
 		"crypt", "decryption", "deploy", "enc", "encrypt", "encryption", "hmac", "jwt", "licence", "license",
 		"master", "preshared", "priv", "private", "recovery", "refresh", "secret", "service", "session",
 		"shared", "sign", "signing", "subscription", "unseal":

@@ -28,7 +28,8 @@ func Files(t testing.TB) (secret, public map[string]string) {
 	der := must(x509.MarshalPKCS8PrivateKey(private))
 	key := armor("PRIVATE KEY", der)
 	template := &x509.Certificate{SerialNumber: big.NewInt(1)}
-	certificate := armor("CERTIFICATE", must(x509.CreateCertificate(nil, template, template, private.Public(), private)))
+	signed := must(x509.CreateCertificate(nil, template, template, private.Public(), private))
+	certificate := armor("CERTIFICATE", signed)
 	openSSH, err := ssh.MarshalPrivateKey(private, "")
 	if err != nil {
 		t.Fatal(err)
