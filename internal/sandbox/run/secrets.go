@@ -60,7 +60,7 @@ func (r *guardedRun) readVariables() error {
 				o.SecretEnv = append(slices.Clone(o.SecretEnv), name)
 			})
 			return fault.New(report.Usage, asSecret,
-				"--env %s looks like a secret, and an argument is seen and logged; " +
+				"--env %s looks like a secret, and an argument is seen and logged; "+
 					"export it, and pass it with --secret-env",
 				name)
 		case slices.Contains(r.secretNames(), name):
