@@ -21,14 +21,18 @@ const ownerLabel, targetLabel, runLabel = "spark-remote.owner", "spark-remote.ta
 // There is no --rm, which would take the daemon's record of the end with it.
 func (c *conn) arguments(job *sandbox.Job) []string {
 	caps := job.Limits
-	args := strings.Fields(`run --interactive --sig-proxy=false --pull never --log-driver none --no-healthcheck --init=false
+	args := strings.Fields(`run --interactive --sig-proxy=false --pull never --log-driver none
+			--no-healthcheck --init=false
 		--network none --ipc private --cgroupns private --hostname sandbox --read-only
 		--cap-drop ALL --security-opt no-new-privileges --oom-score-adj 1000 --ulimit core=0`)
 	args = append(args, "--name", c.name(), "--runtime", c.target.Runtime, "--user", c.user(), "--workdir", job.Dir,
-		"--label", ownerLabel+"="+c.label.Owner, "--label", targetLabel+"="+c.label.Target, "--label", runLabel+"="+c.label.RunID,
+		"--label", ownerLabel+"="+c.label.Owner,
+		"--label", targetLabel+"="+c.label.Target,
+		"--label", runLabel+"="+c.label.RunID,
 		"--memory", fmt.Sprintf("%d", caps.Memory), "--memory-swap", fmt.Sprintf("%d", caps.Memory),
 		"--cpus", fmt.Sprintf("%.3f", min(caps.CPU, float64(c.info.NCPU))),
-		"--tmpfs", fmt.Sprintf("/tmp:exec,mode=1777,size=%d", caps.Scratch), "--shm-size", strconv.Itoa(sandbox.SharedMemory),
+		"--tmpfs", fmt.Sprintf("/tmp:exec,mode=1777,size=%d", caps.Scratch),
+		"--shm-size", strconv.Itoa(sandbox.SharedMemory),
 		"--ulimit", fmt.Sprintf("fsize=%d", job.MaxFileSize()))
 	if tasks := caps.HardProcesses(); c.target.Runtime == gVisor {
 		// The control group counts gVisor's own threads, and gVisor dies without a
@@ -60,7 +64,8 @@ func (c *conn) arguments(job *sandbox.Job) []string {
 
 // mountArguments has SELinux label our own folders, and never the user's. Only --volume can ask for that.
 func (c *conn) mountArguments(mount sandbox.Mount) []string {
-	if _, hasSELinux := c.info.security("selinux"); !hasSELinux || !mount.Ours || strings.Contains(mount.Source+mount.Target, ":") {
+	_, hasSELinux := c.info.security("selinux")
+	if !hasSELinux || !mount.Ours || strings.Contains(mount.Source+mount.Target, ":") {
 		return []string{"--mount", mountOption(mount)}
 	}
 	access := "ro"
@@ -73,7 +78,9 @@ func (c *conn) mountArguments(mount sandbox.Mount) []string {
 // mountOption is one CSV record, so that a comma in a path adds no option.
 func mountOption(mount sandbox.Mount) string {
 	var record strings.Builder
-	csv.NewWriter(&record).WriteAll([][]string{{"type=bind", "source=" + mount.Source, "target=" + mount.Target, fmt.Sprintf("readonly=%t", !mount.Writable)}})
+	readOnly := fmt.Sprintf("readonly=%t", !mount.Writable)
+	fields := []string{"type=bind", "source=" + mount.Source, "target=" + mount.Target, readOnly}
+	csv.NewWriter(&record).WriteAll([][]string{fields})
 	return strings.TrimSuffix(record.String(), "\n")
 }
 

@@ -40,7 +40,8 @@ type daemon struct {
 func findSocket(ctx context.Context, client string) (string, error) {
 	host := os.Getenv("DOCKER_HOST")
 	if name := cmp.Or(os.Getenv("DOCKER_CONTEXT"), currentContext(), "default"); host == "" && name != "default" {
-		ask := exec.CommandContext(ctx, client, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}", "--", name)
+		const hostFormat = "{{.Endpoints.docker.Host}}"
+		ask := exec.CommandContext(ctx, client, "context", "inspect", "--format", hostFormat, "--", name)
 		ask.WaitDelay = time.Second
 		answer, err := ask.Output()
 		if host = strings.TrimSpace(string(answer)); err != nil || host == "" {
@@ -55,7 +56,8 @@ func findSocket(ctx context.Context, client string) (string, error) {
 			scheme = "tcp"
 		}
 		return "", sandbox.Missing(fault.OnClient("unset DOCKER_HOST DOCKER_CONTEXT; docker context use default"),
-			"Docker is set to reach its daemon by %s, but the docker backend mounts folders of this machine, so it needs a unix:// socket", scheme)
+			"Docker is set to reach its daemon by %s, but the docker backend mounts folders of this machine, "+
+				"so it needs a unix:// socket", scheme)
 	}
 	return socket, nil
 }
@@ -87,9 +89,10 @@ func (d daemon) send(ctx context.Context, method, path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", d.socket)
-	}}
+	transport := &http.Transport{DisableKeepAlives: true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", d.socket)
+		}}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return nil, err

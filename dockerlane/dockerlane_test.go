@@ -165,7 +165,9 @@ func TestTheSocketIsFoundAsTheClientWould(t *testing.T) {
 		t.Setenv("DOCKER_HOST", c.host)
 		t.Setenv("DOCKER_CONTEXT", c.context)
 		os.WriteFile(config+"/config.json", []byte(c.file), 0o600)
-		if got, err := findSocket(t.Context(), client); got != c.want || (err == nil) != (got != "") || err != nil && strings.Contains(err.Error(), "password") {
+		got, err := findSocket(t.Context(), client)
+		leaks := err != nil && strings.Contains(err.Error(), "password")
+		if got != c.want || (err == nil) != (got != "") || leaks {
 			t.Errorf("%+v: got %q, %v", c, got, err)
 		}
 	}

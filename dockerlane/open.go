@@ -95,8 +95,10 @@ func (c *conn) connect(ctx context.Context) (err error) {
 		return c.unreachable(err)
 	}
 	// A missing image is for Checks and Run to report, so that cleanup works without it.
-	if c.image, err = ask[imageInfo](ctx, c.daemon, "/images/"+c.target.Image+"/json"); err != nil && !errors.Is(err, errNotFound) {
-		return sandbox.Missing(fault.OnClient("docker image inspect %s", c.target.Image), "Docker can't look up the image %s: %v", c.target.Image, err)
+	c.image, err = ask[imageInfo](ctx, c.daemon, "/images/"+c.target.Image+"/json")
+	if err != nil && !errors.Is(err, errNotFound) {
+		return sandbox.Missing(fault.OnClient("docker image inspect %s", c.target.Image),
+			"Docker can't look up the image %s: %v", c.target.Image, err)
 	}
 	return nil
 }
@@ -106,12 +108,15 @@ func (c *conn) unreachable(err error) *report.Error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return sandbox.Missing(fault.Ours("add %s --backend local", c.target.Name+"-local"),
-			"this account may not use Docker's socket, %s. Joining the docker group would make it as good as root; the local backend needs no such right", socket)
+			"this account may not use Docker's socket, %s. "+
+				"Joining the docker group would make it as good as root; the local backend needs no such right", socket)
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
 		return fault.New(report.BackendUnavailable, startCommand(c.daemon.socket),
-			"no Docker daemon listens at %s. It is optional: only the docker backend needs it, and runs nothing without it", socket)
+			"no Docker daemon listens at %s. "+
+				"It is optional: only the docker backend needs it, and runs nothing without it", socket)
 	}
-	return fault.New(report.BackendUnavailable, fault.OnClient("docker info"), "the Docker daemon at %s failed: %v", socket, err)
+	return fault.New(report.BackendUnavailable, fault.OnClient("docker info"),
+		"the Docker daemon at %s failed: %v", socket, err)
 }
 
 // startCommand goes by where each kind of daemon puts its socket.
@@ -145,21 +150,28 @@ func (c *conn) unfit() *report.Error {
 	case !filters:
 		return sandbox.Missing(info, "this Docker daemon has seccomp off, and nothing runs without it")
 	case !c.info.MemoryLimit || !c.info.CPUCfsQuota || !c.info.PidsLimit:
-		return sandbox.Missing(info, "this Docker daemon can't cap all of memory, CPU and processes; it needs those three cgroup controllers")
+		return sandbox.Missing(info,
+			"this Docker daemon can't cap all of memory, CPU and processes; it needs those three cgroup controllers")
 	case remaps:
-		return sandbox.Missing(info, "this Docker daemon has userns-remap on, under which a container can't write to a workspace")
+		return sandbox.Missing(info,
+			"this Docker daemon has userns-remap on, under which a container can't write to a workspace")
 	case c.info.rootless() && c.target.Manifest.Privilege != capability.PrivilegeRootlessContainer:
 		return sandbox.Missing(fault.Ours("set %s manifest.privilege=rootless-container", name),
-			"under rootless Docker, your account is uid 0 inside, but the manifest says privilege = %s", c.target.Manifest.Privilege)
+			"under rootless Docker, your account is uid 0 inside, but the manifest says privilege = %s",
+			c.target.Manifest.Privilege)
 	case !hasRuntime && c.target.Runtime == gVisor:
-		return sandbox.Missing(fault.OnClient("sudo apt-get install runsc && sudo runsc install -- --host-uds=open && sudo systemctl restart docker"),
-			"Docker has no runtime called runsc. gVisor is optional, but this target asks for it, and runs nothing without it")
+		return sandbox.Missing(fault.OnClient(
+			"sudo apt-get install runsc && sudo runsc install -- --host-uds=open && sudo systemctl restart docker"),
+			"Docker has no runtime called runsc. "+
+				"gVisor is optional, but this target asks for it, and runs nothing without it")
 	case !hasRuntime:
 		return sandbox.Missing(info, "Docker has no runtime called %s", c.target.Runtime)
 	case c.image.ID == "":
-		return sandbox.Missing(fault.OnClient("docker pull %s", c.target.Image), "the image %s is not on this machine, and spark-remote never pulls one", c.target.Image)
+		return sandbox.Missing(fault.OnClient("docker pull %s", c.target.Image),
+			"the image %s is not on this machine, and spark-remote never pulls one", c.target.Image)
 	case len(c.image.Config.Volumes) > 0:
-		return sandbox.Missing(fault.Ours("set %s %s", name, "image="+limits.DefaultImage), "the image %s declares a VOLUME (%s), which would be writable disk without a cap",
+		return sandbox.Missing(fault.Ours("set %s %s", name, "image="+limits.DefaultImage),
+			"the image %s declares a VOLUME (%s), which would be writable disk without a cap",
 			c.target.Image, strings.Join(slices.Sorted(maps.Keys(c.image.Config.Volumes)), ", "))
 	}
 	return nil
@@ -168,21 +180,26 @@ func (c *conn) unfit() *report.Error {
 // Identity changes with the daemon or the image's content, so that a doctor from
 // before such a change does not count.
 func (c *conn) Identity() report.Identity {
-	sum := sha256.Sum256([]byte(strings.Join([]string{c.info.stableID(), c.info.ServerVersion, c.image.ID, c.user()}, "\x00")))
+	parts := []string{c.info.stableID(), c.info.ServerVersion, c.image.ID, c.user()}
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return report.Identity{Instance: fmt.Sprintf("%x", sum[:8])}
 }
 
 func (c *conn) Checks() []report.Check {
 	if err := c.unfit(); err != nil {
-		return []report.Check{{ID: "backend", Status: report.Fail, Source: report.Client, Summary: err.Message, Next: &err.Next}}
+		return []report.Check{{
+			ID: "backend", Status: report.Fail, Source: report.Client, Summary: err.Message, Next: &err.Next,
+		}}
 	}
 	product := "Docker"
 	if c.info.isPodman() {
 		product = "Podman"
 	}
-	found := fmt.Sprintf("%s %s with %s, image %s (%.12s)", product, c.info.ServerVersion, c.target.Runtime, c.target.Image, strings.TrimPrefix(c.image.ID, "sha256:"))
+	found := fmt.Sprintf("%s %s with %s, image %s (%.12s)",
+		product, c.info.ServerVersion, c.target.Runtime, c.target.Image, strings.TrimPrefix(c.image.ID, "sha256:"))
 	if !c.info.SwapLimit {
-		return []report.Check{fault.Warned("backend", fault.OnClient("swapon --show"), "%s; it can't count swap toward the cap on memory", found)}
+		return []report.Check{fault.Warned("backend", fault.OnClient("swapon --show"),
+			"%s; it can't count swap toward the cap on memory", found)}
 	}
 	return []report.Check{fault.Passed("backend", "%s", found)}
 }

@@ -12,5 +12,6 @@ import (
 
 func (dockerLane) Open(context.Context, lane.Spec) (lane.Conn, error) {
 	return nil, sandbox.Missing(fault.OnClient("wsl --install"),
-		"the docker backend needs Linux or macOS; on Windows, run spark-remote inside WSL. It is optional: the modal backend is a sandbox too")
+		"the docker backend needs Linux or macOS; on Windows, run spark-remote inside WSL. "+
+			"It is optional: the modal backend is a sandbox too")
 }

@@ -39,7 +39,8 @@ func (c *conn) checkMounts(mounts []sandbox.Mount) error {
 	for _, mount := range mounts {
 		if c.info.isPodman() && strings.ContainsAny(mount.Source+mount.Target, ",\"\n") {
 			return sandbox.Missing(fault.Ours("add %s --backend local", c.target.Name+"-local"),
-				"Podman can't mount %q at %q, because of a comma, a quote or a line break in the path", fault.Tilde(mount.Source), mount.Target)
+				"Podman can't mount %q at %q, because of a comma, a quote or a line break in the path",
+				fault.Tilde(mount.Source), mount.Target)
 		}
 	}
 	return nil

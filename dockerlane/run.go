@@ -38,8 +38,10 @@ func (c *conn) Run(ctx context.Context, command lane.Command, streams lane.Strea
 		return lane.Exit{}, err
 	}
 	if command.Proxy != "" && c.target.Runtime == gVisor && !opensHostSockets(c.info.Runtimes[gVisor].RuntimeArgs) {
-		return lane.Exit{}, fault.New(report.PolicyDenied, fault.OnClient("sudo runsc install -- --host-uds=open && sudo systemctl restart docker"),
-			"gVisor can't reach the proxy's socket, so no host can be allowed: Docker starts runsc without --host-uds=open")
+		return lane.Exit{}, fault.New(report.PolicyDenied, fault.OnClient(
+			"sudo runsc install -- --host-uds=open && sudo systemctl restart docker"),
+			"gVisor can't reach the proxy's socket, so no host can be allowed: "+
+				"Docker starts runsc without --host-uds=open")
 	}
 	job, err := sandbox.Prepare(c.label, c.target, command)
 	if err != nil {
@@ -50,7 +52,8 @@ func (c *conn) Run(ctx context.Context, command lane.Command, streams lane.Strea
 	}
 	dismiss, err := c.startReaper()
 	if err != nil {
-		return job.Finish(lane.Exit{}, sandbox.Missing(fault.OnClient("ulimit -a"), "a process can't be started, so nothing ran: %v", err))
+		return job.Finish(lane.Exit{}, sandbox.Missing(fault.OnClient("ulimit -a"),
+			"a process can't be started, so nothing ran: %v", err))
 	}
 	defer dismiss()
 	outcome, err := c.supervise(ctx, job, streams)
@@ -75,7 +78,9 @@ func opensHostSockets(runtimeArgs []string) bool {
 // before it dismisses the shell. A container outlives its client, and a command
 // can kill the supervisor's watch, which shares its account.
 func (c *conn) startReaper() (dismiss func(), err error) {
-	reaper := exec.Command("/bin/sh", slices.Concat([]string{"-c", `read -r _ || exec "$@"`, "spark-remote-reaper"}, c.daemon.argv("rm", "--force", c.name()))...)
+	remove := c.daemon.argv("rm", "--force", c.name())
+	waitThenRun := []string{"-c", `read -r _ || exec "$@"`, "spark-remote-reaper"}
+	reaper := exec.Command("/bin/sh", slices.Concat(waitThenRun, remove)...)
 	reaper.Env, reaper.Dir, reaper.SysProcAttr = clientEnv(), "/", &syscall.SysProcAttr{Setsid: true}
 	lifeline, err := reaper.StdinPipe()
 	if err != nil {
@@ -109,11 +114,13 @@ func (c *conn) conclude(ctx context.Context, outcome sandbox.Outcome, failure er
 	ended, err := ask[container](ctx, c.daemon, "/containers/"+c.name()+"/json")
 	switch state := ended.State; {
 	case !outcome.Began && state.OOMKilled:
-		return lane.Exit{}, sandbox.Missing(fault.Ours("set %s memory=256MiB", c.target.Name), "the container can't even start within its cap on memory, so nothing ran")
+		return lane.Exit{}, sandbox.Missing(fault.Ours("set %s memory=256MiB", c.target.Name),
+			"the container can't even start within its cap on memory, so nothing ran")
 	case !outcome.Began:
 		return lane.Exit{}, c.explainStart(outcome, failure)
 	case err != nil || state.Running:
-		return lane.Exit{}, fault.New(report.BackendUnavailable, fault.OnClient("docker info"), "lost hold of the container while the command ran, so how it ended is not known")
+		return lane.Exit{}, fault.New(report.BackendUnavailable, fault.OnClient("docker info"),
+			"lost hold of the container while the command ran, so how it ended is not known")
 	case state.OOMKilled:
 		return lane.Exit{Code: state.ExitCode, Cause: lane.CauseMemory}, nil
 	default:
@@ -132,9 +139,12 @@ func (c *conn) explainStart(outcome sandbox.Outcome, failure error) *report.Erro
 		said = failure.Error()
 	}
 	if strings.Contains(said, "/bin/sh") {
-		return fault.New(report.ShellUnusable, fault.OnClient("docker run --rm --network none --entrypoint /bin/sh %s -c true", c.target.Image),
+		return fault.New(report.ShellUnusable, fault.OnClient(
+			"docker run --rm --network none --entrypoint /bin/sh %s -c true", c.target.Image),
 			"the image %s has no /bin/sh that runs on this machine, and the sandbox needs one", c.target.Image)
 	}
-	return sandbox.Missing(fault.OnClient("docker run --rm --network none --runtime %s --entrypoint /bin/sh %s -c true", c.target.Runtime, c.target.Image),
-		"Docker could not start a container, so nothing ran: %s", cmp.Or(said, fmt.Sprintf("it ended with status %d", outcome.Code)))
+	return sandbox.Missing(fault.OnClient("docker run --rm --network none --runtime %s --entrypoint /bin/sh %s -c true",
+		c.target.Runtime, c.target.Image),
+		"Docker could not start a container, so nothing ran: %s",
+		cmp.Or(said, fmt.Sprintf("it ended with status %d", outcome.Code)))
 }

@@ -18,7 +18,8 @@ import (
 )
 
 func (c *conn) Leftovers(ctx context.Context) ([]lane.Leftover, error) {
-	filters, _ := json.Marshal(map[string][]string{"label": {ownerLabel + "=" + c.label.Owner, targetLabel + "=" + c.label.Target}})
+	ours := []string{ownerLabel + "=" + c.label.Owner, targetLabel + "=" + c.label.Target}
+	filters, _ := json.Marshal(map[string][]string{"label": ours})
 	listed, err := ask[[]struct {
 		ID      string
 		Created int64
@@ -31,7 +32,10 @@ func (c *conn) Leftovers(ctx context.Context) ([]lane.Leftover, error) {
 	}
 	var left []lane.Leftover
 	for _, found := range listed {
-		left = append(left, lane.Leftover{ID: found.ID[:min(len(found.ID), 12)], RunID: found.Labels[runLabel], Created: time.Unix(found.Created, 0)})
+		shortID := found.ID[:min(len(found.ID), 12)]
+		left = append(left, lane.Leftover{
+			ID: shortID, RunID: found.Labels[runLabel], Created: time.Unix(found.Created, 0),
+		})
 	}
 	return left, nil
 }

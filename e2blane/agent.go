@@ -66,7 +66,8 @@ type frame struct {
 }
 
 func (a *agent) request(ctx context.Context, method, contentType string, body []byte) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.url+"/process.Process/"+method, bytes.NewReader(body))
+	address := a.url + "/process.Process/" + method
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -90,9 +91,12 @@ func (a *agent) exec(ctx context.Context, p cloud.Process, streams lane.Streams)
 	return exit, err
 }
 
-func (a *agent) stream(ctx context.Context, p cloud.Process, streams lane.Streams, stop func(error)) (lane.Exit, error) {
+func (a *agent) stream(
+	ctx context.Context, p cloud.Process, streams lane.Streams, stop func(error),
+) (lane.Exit, error) {
 	step := p.Step
-	message, _ := json.Marshal(startRequest{process{Cmd: p.Argv[0], Args: p.Argv[1:], Envs: p.Env}, streams.Stdin != nil})
+	asked := process{Cmd: p.Argv[0], Args: p.Argv[1:], Envs: p.Env}
+	message, _ := json.Marshal(startRequest{asked, streams.Stdin != nil})
 	body := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))), message...)
 	request, err := a.request(ctx, "Start", "application/connect+json", body)
 	if err != nil {
@@ -136,7 +140,9 @@ func (a *agent) stream(ctx context.Context, p cloud.Process, streams lane.Stream
 }
 
 func (a *agent) unknown(step, why string) *report.Error {
-	return a.client.Unavailable("the outcome is unknown: the sandbox's stream ended with no exit status, when trying to %s (%s)", step, a.client.Quote(why))
+	return a.client.Unavailable(
+		"the outcome is unknown: the sandbox's stream ended with no exit status, when trying to %s (%s)",
+		step, a.client.Quote(why))
 }
 
 func readFrame(stream io.Reader) (f frame, isLast bool, err error) {

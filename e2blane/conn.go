@@ -27,7 +27,9 @@ const (
 	usualDomain = "e2b.app"
 )
 
-var domainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,200}[a-z0-9])?$`) })
+var domainName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,200}[a-z0-9])?$`)
+})
 
 // A conn is the cloud.Service of its own Driver.
 type conn struct {
@@ -55,7 +57,8 @@ func (l *e2bLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
 		return nil, err
 	}
 	if strings.HasPrefix(c.key.Value, "sk_e2b_") {
-		return nil, fault.New(report.ConfigInvalid, c.key.Repair, "%s is an access token; an API key starts with e2b_", c.key.Place)
+		return nil, fault.New(report.ConfigInvalid, c.key.Repair,
+			"%s is an access token; an API key starts with e2b_", c.key.Place)
 	}
 	c.client = provider.NewClient("E2B", c.target.Name, c.key.Value)
 	// E2B's health call takes no key, so this is the cheapest one that proves it.
@@ -90,7 +93,8 @@ func (c *conn) Close(ctx context.Context) error {
 func (c *conn) readSettings() (err error) {
 	c.domain = cmp.Or(strings.ToLower(strings.TrimSpace(c.lane.getenv("E2B_DOMAIN"))), usualDomain)
 	if !domainName().MatchString(c.domain) {
-		return fault.New(report.ConfigInvalid, fault.OnClient("unset E2B_DOMAIN"), "E2B_DOMAIN must be a bare domain name, such as e2b.app")
+		return fault.New(report.ConfigInvalid, fault.OnClient("unset E2B_DOMAIN"),
+			"E2B_DOMAIN must be a bare domain name, such as e2b.app")
 	}
 	if c.apiURL, err = provider.URLFrom(c.lane.getenv, "E2B_API_URL"); err != nil {
 		return err
@@ -109,10 +113,12 @@ func (c *conn) Checks() []report.Check {
 	checks := []report.Check{fault.Passed("token", "%s accepted %s", c.apiURL, c.key.Place)}
 	name, manifest := c.target.Name, c.target.Manifest
 	if manifest.Privilege != capability.PrivilegeRoot {
-		checks = append(checks, provider.Contradiction(name, "privilege", "E2B's stock account has sudo with no password", string(manifest.Privilege), "root"))
+		checks = append(checks, provider.Contradiction(name, "privilege",
+			"E2B's stock account has sudo with no password", string(manifest.Privilege), "root"))
 	}
 	if manifest.Cost == capability.CostFreeLocal {
-		checks = append(checks, provider.Contradiction(name, "cost", "E2B bills each second of a sandbox", string(manifest.Cost), "bounded-cloud"))
+		checks = append(checks, provider.Contradiction(name, "cost",
+			"E2B bills each second of a sandbox", string(manifest.Cost), "bounded-cloud"))
 	}
 	return checks
 }
@@ -145,9 +151,11 @@ func (c *conn) explain(reply provider.Reply, step string) *report.Error {
 	switch {
 	case reply.IsHTML():
 	case reply.Status == http.StatusUnauthorized:
-		return fault.New(report.AuthRejected, c.key.Repair, "E2B rejected %s, which is wrong or revoked: %s", c.key.Place, c.client.Quote(said))
+		return fault.New(report.AuthRejected, c.key.Repair,
+			"E2B rejected %s, which is wrong or revoked: %s", c.key.Place, c.client.Quote(said))
 	case reply.Status == http.StatusForbidden:
-		return fault.New(report.AuthRejected, c.key.Repair, "E2B does not allow %s to %s: %s", c.key.Place, step, c.client.Quote(said))
+		return fault.New(report.AuthRejected, c.key.Repair,
+			"E2B does not allow %s to %s: %s", c.key.Place, step, c.client.Quote(said))
 	}
 	return c.client.Unexpected(reply, step, said)
 }

@@ -35,12 +35,13 @@ var (
 
 // A createRequest names every setting, since E2B's defaults are open.
 type createRequest struct {
-	TemplateID    string            `json:"templateID"`
-	Timeout       int               `json:"timeout"`
-	Metadata      map[string]string `json:"metadata"`
-	Secure        bool              `json:"secure,omitempty"` // The newer call is always secured, and has no such field.
-	AutoPause     bool              `json:"autoPause"`
-	AllowInternet bool              `json:"allow_internet_access"`
+	TemplateID string            `json:"templateID"`
+	Timeout    int               `json:"timeout"`
+	Metadata   map[string]string `json:"metadata"`
+	// The newer call is always secured, and has no such field.
+	Secure        bool `json:"secure,omitempty"`
+	AutoPause     bool `json:"autoPause"`
+	AllowInternet bool `json:"allow_internet_access"`
 	Network       struct {
 		AllowPublicTraffic bool `json:"allowPublicTraffic"`
 	} `json:"network"`
@@ -85,7 +86,8 @@ func (c *conn) accept(ctx context.Context, made sandbox, request cloud.Request) 
 		return c.client.Unavailable("the sandbox was gone as soon as E2B had created it")
 	}
 	if flaw := c.flawOf(made, seen, request.Labels, request.Lifetime); flaw != "" {
-		refusal := fault.New(report.BackendUnavailable, fault.Ours("show %s", c.target.Name), "the sandbox was killed before anything ran in it: %s", flaw)
+		refusal := fault.New(report.BackendUnavailable, fault.Ours("show %s", c.target.Name),
+			"the sandbox was killed before anything ran in it: %s", flaw)
 		refusal.Retriable, refusal.NeedsHuman = false, true
 		return refusal
 	}
@@ -127,9 +129,12 @@ func (c *conn) explainCreate(reply provider.Reply, step, template string) error 
 	switch {
 	case reply.IsHTML():
 	case reply.Status == http.StatusTooManyRequests && !namesWait:
-		return fault.New(report.BackendUnavailable, fault.Ours("cleanup %s", name), "E2B's limit on sandboxes at once is reached: %s", said)
-	case reply.Status == http.StatusNotFound, reply.Status == http.StatusForbidden && strings.Contains(said, "template"):
-		return fault.New(report.ConfigInvalid, fault.Ours("set %s %s", name, "template="+stockTemplate), "E2B has no template %s for this key: %s", template, said)
+		return fault.New(report.BackendUnavailable, fault.Ours("cleanup %s", name),
+			"E2B's limit on sandboxes at once is reached: %s", said)
+	case reply.Status == http.StatusNotFound,
+		reply.Status == http.StatusForbidden && strings.Contains(said, "template"):
+		return fault.New(report.ConfigInvalid, fault.Ours("set %s %s", name, "template="+stockTemplate),
+			"E2B has no template %s for this key: %s", template, said)
 	case reply.Status == http.StatusBadRequest:
 		refusal := fault.New(report.BackendUnavailable, fault.Ours("show %s", name), "E2B would not %s: %s", step, said)
 		refusal.Retriable, refusal.NeedsHuman = false, true

@@ -21,12 +21,17 @@ const (
 
 // setLimits runs inside, where the count of processes is the sandbox's alone.
 // dash has its own letter for that one.
-const setLimits = `ulimit -c 0 && ulimit -d "$1" && ulimit -f "$2" && { ulimit -u "$3" 2>/dev/null || ulimit -p "$3"; } || exit 125; shift 3`
+const setLimits = `ulimit -c 0 || exit 125
+ulimit -d "$1" || exit 125
+ulimit -f "$2" || exit 125
+ulimit -u "$3" 2>/dev/null || ulimit -p "$3" || exit 125
+shift 3`
 
 // arguments is the whole boundary. Descriptor 3 is for bubblewrap's report, and
 // 4 to 7 hold the filter and the three files above.
 func arguments(job *sandbox.Job, mounts []sandbox.Mount) []string {
-	args := strings.Fields(`--unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --unshare-cgroup-try --disable-userns
+	args := strings.Fields(`--unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts
+			--unshare-cgroup-try --disable-userns
 		--uid 65534 --gid 65534 --cap-drop ALL --hostname sandbox --die-with-parent --new-session --as-pid-1
 		--info-fd 3 --seccomp 4 --ro-bind /usr /usr --proc /proc --dev /dev
 		--perms 0644 --file 5 /etc/passwd --perms 0644 --file 6 /etc/group --perms 0644 --file 7 /etc/hosts --clearenv`)
@@ -44,7 +49,11 @@ func arguments(job *sandbox.Job, mounts []sandbox.Mount) []string {
 	// On NixOS, /bin/sh leads there.
 	args = append(args, "--ro-bind-try", "/nix/store", "/nix/store")
 	// Of /etc, only what finds programs, libraries and certificate authorities.
-	for _, path := range []string{"/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/ca-certificates/extracted", "/etc/pki/tls/certs", "/etc/pki/ca-trust/extracted"} {
+	systemFiles := []string{
+		"/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs",
+		"/etc/ca-certificates/extracted", "/etc/pki/tls/certs", "/etc/pki/ca-trust/extracted",
+	}
+	for _, path := range systemFiles {
 		args = append(args, "--ro-bind-try", path, path)
 	}
 	args = append(args, "--size", strconv.FormatInt(int64(job.Limits.Scratch), 10), "--tmpfs", "/tmp",
@@ -79,7 +88,9 @@ func searchPath(callers string) string {
 		if real, _ := filepath.EvalSymlinks(folder); strings.HasPrefix(real, "/nix/store/") {
 			folder = real
 		}
-		if folder = filepath.Clean(folder); (strings.HasPrefix(folder, "/usr/") || strings.HasPrefix(folder, "/nix/store/") || folder == "/bin") && !slices.Contains(kept, folder) {
+		folder = filepath.Clean(folder)
+		isSystem := strings.HasPrefix(folder, "/usr/") || strings.HasPrefix(folder, "/nix/store/") || folder == "/bin"
+		if isSystem && !slices.Contains(kept, folder) {
 			kept = append(kept, folder)
 		}
 	}

@@ -32,10 +32,13 @@ type conn struct {
 }
 
 func (l localLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
-	c := &conn{target: spec.Target, Processes: sandbox.Processes{Label: sandbox.Label{Target: spec.Target.Name, RunID: spec.RunID}}}
+	label := sandbox.Label{Target: spec.Target.Name, RunID: spec.RunID}
+	c := &conn{target: spec.Target, Processes: sandbox.Processes{Label: label}}
 	if cores := limits.For(c.target).CPU; cores != math.Trunc(cores) {
-		return nil, fault.New(report.PolicyDenied, fault.Ours("set %s %s", c.target.Name, fmt.Sprintf("cpu=%v", math.Ceil(cores))),
-			"cpu is %v, but the local backend can only enforce whole cores; the docker backend can enforce a part of one", cores)
+		whole := fmt.Sprintf("cpu=%v", math.Ceil(cores))
+		return nil, fault.New(report.PolicyDenied, fault.Ours("set %s %s", c.target.Name, whole),
+			"cpu is %v, but the local backend can only enforce whole cores; "+
+				"the docker backend can enforce a part of one", cores)
 	}
 	err := c.findBubblewrap(ctx)
 	if err != nil {
@@ -53,7 +56,9 @@ func (l localLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) 
 func (c *conn) findBubblewrap(ctx context.Context) (err error) {
 	install := fault.OnClient("sudo apt-get install bubblewrap")
 	if c.bwrap, err = exec.LookPath("bwrap"); err != nil {
-		return sandbox.Missing(install, "bubblewrap (bwrap) is not installed. It is optional: only the local backend needs it, and runs nothing without it")
+		return sandbox.Missing(install,
+			"bubblewrap (bwrap) is not installed. "+
+				"It is optional: only the local backend needs it, and runs nothing without it")
 	}
 	ask := exec.CommandContext(ctx, c.bwrap, "--version")
 	ask.Env, ask.WaitDelay = []string{}, time.Second
@@ -64,10 +69,13 @@ func (c *conn) findBubblewrap(ctx context.Context) (err error) {
 	c.version = strings.TrimPrefix(strings.TrimSpace(string(answer)), "bubblewrap ")
 	var major, minor int
 	if _, scanErr := fmt.Sscanf(c.version, "%d.%d", &major, &minor); err != nil || scanErr != nil {
-		return sandbox.Missing(fault.OnClient("%s --version", c.bwrap), "%s does not answer as bubblewrap does", c.bwrap)
+		return sandbox.Missing(fault.OnClient("%s --version", c.bwrap),
+			"%s does not answer as bubblewrap does", c.bwrap)
 	}
 	if slices.Compare([]int{major, minor}, []int{0, 8}) < 0 {
-		return sandbox.Missing(install, "bubblewrap %d.%d can't cap /tmp or forbid nested namespaces. The local backend, which is optional, needs 0.8 or later", major, minor)
+		return sandbox.Missing(install,
+			"bubblewrap %d.%d can't cap /tmp or forbid nested namespaces. "+
+				"The local backend, which is optional, needs 0.8 or later", major, minor)
 	}
 	return nil
 }
@@ -76,7 +84,8 @@ func (c *conn) findBubblewrap(ctx context.Context) (err error) {
 // from before such a change does not count.
 func (c *conn) Identity() report.Identity {
 	machine, _ := os.Hostname()
-	sum := sha256.Sum256([]byte(strings.Join([]string{machine, strconv.Itoa(os.Geteuid()), c.bwrap, c.version}, "\x00")))
+	parts := []string{machine, strconv.Itoa(os.Geteuid()), c.bwrap, c.version}
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return report.Identity{Instance: fmt.Sprintf("%x", sum[:8])}
 }
 

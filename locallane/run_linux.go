@@ -58,7 +58,8 @@ func (c *conn) supervise(ctx context.Context, job *sandbox.Job, streams lane.Str
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: sandbox.Nobody, Gid: sandbox.Nobody}
 		var err error
 		if mounts, err = stage(mounts); err != nil {
-			return sandbox.Outcome{}, fmt.Errorf("root can't pass its folders to an unprivileged user here (%w); run as a plain user", err)
+			return sandbox.Outcome{}, fmt.Errorf(
+				"root can't pass its folders to an unprivileged user here (%w); run as a plain user", err)
 		}
 	}
 
@@ -136,7 +137,8 @@ func (c *conn) explainStart(outcome sandbox.Outcome, cause error) *report.Error 
 		}
 	}
 	return sandbox.Missing(fault.OnClient("%s --unshare-all --ro-bind / / --proc /proc true", c.bwrap),
-		"bubblewrap could not start a sandbox, so nothing ran: %s", cmp.Or(said, fmt.Sprintf("it ended with status %d", outcome.Code)))
+		"bubblewrap could not start a sandbox, so nothing ran: %s",
+		cmp.Or(said, fmt.Sprintf("it ended with status %d", outcome.Code)))
 }
 
 func noUserNamespace(said string, byAppArmor bool) *report.Error {
@@ -144,7 +146,8 @@ func noUserNamespace(said string, byAppArmor bool) *report.Error {
 		return sandbox.Missing(fault.OnClient("sudo apt-get install apparmor-profiles && "+
 			"sudo install -m 644 /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && "+
 			"sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"),
-			"AppArmor lets bubblewrap make a user namespace only with a profile, so nothing ran (%s). The local backend is optional", said)
+			"AppArmor lets bubblewrap make a user namespace only with a profile, so nothing ran (%s). "+
+				"The local backend is optional", said)
 	}
 	return sandbox.Missing(fault.OnClient("sysctl -e kernel.unprivileged_userns_clone user.max_user_namespaces"),
 		"this machine does not let bubblewrap make a user namespace, so nothing ran (%s). "+

@@ -79,5 +79,6 @@ func bind(source *os.File, path string) error {
 	if err != nil {
 		return err
 	}
-	return os.NewSyscallError("mount", unix.Mount(fmt.Sprintf("/proc/thread-self/fd/%d", source.Fd()), path, "", unix.MS_BIND, ""))
+	opened := fmt.Sprintf("/proc/thread-self/fd/%d", source.Fd())
+	return os.NewSyscallError("mount", unix.Mount(opened, path, "", unix.MS_BIND, ""))
 }

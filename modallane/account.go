@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/store/secret"
 	"github.com/spark-remote/spark-remote/redact"
@@ -113,14 +112,16 @@ func (l *modalLane) fromKeyring(ctx context.Context) (account, error) {
 
 func (l *modalLane) noCredentials(keyringErr error) error {
 	path, _ := l.profilePath()
-	err := fault.New(report.CredentialsMissing, storeToken(), "no Modal token in the environment, the keyring or %s", fault.Tilde(path))
+	err := fault.New(report.CredentialsMissing, storeToken(),
+		"no Modal token in the environment, the keyring or %s", fault.Tilde(path))
 	if keyringErr != nil {
 		err.Details = append(err.Details, "the keyring could not be read: "+keyringErr.Error())
 	}
 	if l.variable("MODAL_OAUTH_REFRESH_TOKEN") != "" {
 		err.Details = append(err.Details, "MODAL_OAUTH_REFRESH_TOKEN is set, but spark-remote does not log in by OAuth")
 	}
-	err.Details = append(err.Details, "make a token at https://modal.com/settings/tokens; without a keyring, export "+idName+" and "+secretName)
+	err.Details = append(err.Details,
+		"make a token at https://modal.com/settings/tokens; without a keyring, export "+idName+" and "+secretName)
 	return err
 }
 
@@ -135,7 +136,8 @@ func (a account) checkToken() error {
 	const half = "half a Modal token: %s has %s but not %s, and both must come from one place"
 	switch {
 	case a.empty() && a.usesOAuth:
-		return fault.New(report.CredentialsMissing, storeToken(), "%s logs in by OAuth, and spark-remote needs a token with an id and a secret", a.place)
+		return fault.New(report.CredentialsMissing, storeToken(),
+			"%s logs in by OAuth, and spark-remote needs a token with an id and a secret", a.place)
 	case a.empty():
 		return fault.New(report.CredentialsMissing, a.repair, "%s has neither %s nor %s", a.place, idKey, secretKey)
 	case a.secret == "":
@@ -143,7 +145,9 @@ func (a account) checkToken() error {
 	case a.id == "":
 		return fault.New(report.CredentialsMissing, a.repair, half, a.place, secretKey, idKey)
 	case strings.ContainsFunc(a.id+a.secret, unusable):
-		return fault.New(report.ConfigInvalid, a.repair, "the Modal token in %s holds a space, a quote or a character that is not plain ASCII; copy it again", a.place)
+		return fault.New(report.ConfigInvalid, a.repair,
+			"the Modal token in %s holds a space, a quote or a character that is not plain ASCII; copy it again",
+			a.place)
 	case strings.HasPrefix(a.id, "as-") && strings.HasPrefix(a.secret, "ak-"):
 		return fault.New(report.ConfigInvalid, a.repair, "%s and %s are swapped in %s", idKey, secretKey, a.place)
 	}
@@ -157,8 +161,8 @@ func serverProblem(server string) string {
 		return "lists several servers, and Modal's Go SDK takes only one"
 	}
 	parsed, err := url.Parse(server)
-	if err != nil || parsed.Hostname() == "" || strings.HasSuffix(server, ":") ||
-		server != "https://"+parsed.Host && server != "http://"+parsed.Host {
+	isBare := err == nil && (server == "https://"+parsed.Host || server == "http://"+parsed.Host)
+	if !isBare || parsed.Hostname() == "" || strings.HasSuffix(server, ":") {
 		return "must be https://HOST:PORT and nothing more: no path, final slash, space or line break"
 	}
 	if port, err := strconv.ParseUint(cmp.Or(parsed.Port(), "443"), 10, 16); err != nil || port == 0 {
@@ -184,5 +188,9 @@ func (a account) digest() string {
 // quote makes one short line of Modal's words, without the token, which the
 // engine does not know and so could not hide.
 func (a account) quote(text string) string {
-	return excerpt.Line(redact.String(text, a.id, a.secret), 300)
+	line := []rune(strings.Join(strings.Fields(redact.String(text, a.id, a.secret)), " "))
+	if len(line) > 300 {
+		return string(line[:300]) + "…"
+	}
+	return string(line)
 }

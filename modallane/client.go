@@ -59,7 +59,10 @@ func setProfile[Config any](field **Config, only profile) error {
 	return toml.Unmarshal(text, *field)
 }
 
-func (c *client) interceptCall(ctx context.Context, method string, request, reply any, channel *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+func (c *client) interceptCall(
+	ctx context.Context, method string, request, reply any, channel *grpc.ClientConn,
+	invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
 	c.channel.Store(channel)
 	// Create waits for a free worker, under a longer deadline of its own.
 	if method != pb.ModalClient_SandboxCreateV2_FullMethodName {
@@ -74,7 +77,10 @@ func (c *client) interceptCall(ctx context.Context, method string, request, repl
 	return err
 }
 
-func interceptStream(ctx context.Context, desc *grpc.StreamDesc, channel *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
+func interceptStream(
+	ctx context.Context, desc *grpc.StreamDesc, channel *grpc.ClientConn, method string,
+	open grpc.Streamer, options ...grpc.CallOption,
+) (grpc.ClientStream, error) {
 	stream, err := open(ctx, desc, channel, method, options...)
 	if err != nil {
 		return nil, err

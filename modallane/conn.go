@@ -57,7 +57,8 @@ func (l *modalLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error)
 
 func (c *conn) open(ctx context.Context) (err error) {
 	if memory := c.target.Memory; memory != 0 && memory < leastMemory {
-		return fault.New(report.ConfigInvalid, fault.Ours("set %s memory=128MiB", c.target.Name), "memory is %v, but Modal grants no less than 128 MiB", memory)
+		return fault.New(report.ConfigInvalid, fault.Ours("set %s memory=128MiB", c.target.Name),
+			"memory is %v, but Modal grants no less than 128 MiB", memory)
 	}
 	if c.account, err = c.lane.findAccount(ctx, c.target); ctx.Err() != nil {
 		return c.explain(ctx, "look for the token", ctx.Err())
@@ -65,7 +66,8 @@ func (c *conn) open(ctx context.Context) (err error) {
 		return err
 	}
 	if c.client, err = newClient(c.account); err != nil {
-		return fault.New(report.ConfigInvalid, c.account.repair, "Modal's SDK refused its settings: %s", c.account.quote(err.Error()))
+		return fault.New(report.ConfigInvalid, c.account.repair,
+			"Modal's SDK refused its settings: %s", c.account.quote(err.Error()))
 	}
 	if err := c.findApp(ctx); c.account.environment == "" && asksForEnvironment(err) {
 		return fault.New(report.ConfigInvalid, fault.Ours("set %s environment=main", c.target.Name),
@@ -82,7 +84,8 @@ func asksForEnvironment(err error) bool {
 		return false
 	}
 	code, said := statusOf(err)
-	return code != codes.Unauthenticated && code != codes.Unavailable && strings.Contains(strings.ToLower(said), "environment")
+	namesOne := strings.Contains(strings.ToLower(said), "environment")
+	return code != codes.Unauthenticated && code != codes.Unavailable && namesOne
 }
 
 // findApp is the cheapest call that needs a good token. Not finding is no error.
@@ -105,7 +108,8 @@ func (c *conn) checkEnvironment(ctx context.Context) error {
 	_, err := c.client.Environments.FromName(ctx, name, nil)
 	if is[modal.NotFoundError](err) || is[modal.InvalidError](err) {
 		return fault.New(report.ConfigInvalid, fault.Ours("set %s environment=main", c.target.Name),
-			"the token is good, but its Modal workspace has no environment %q (named by %s)", name, c.environmentOrigin())
+			"the token is good, but its Modal workspace has no environment %q (named by %s)",
+			name, c.environmentOrigin())
 	} else if err != nil {
 		return c.explain(ctx, "look up the environment", err)
 	}
@@ -138,25 +142,32 @@ func (c *conn) Checks() []report.Check {
 	}
 	checks := append([]report.Check{
 		fault.Passed("token", "%s accepted the token from %s", service, c.account.place),
-		fault.Passed("account", "workspace %s, environment %s", cmp.Or(c.workspace, "(not reported)"), cmp.Or(c.account.environment, "(its default)")),
+		fault.Passed("account",
+			"workspace %s, environment %s",
+			cmp.Or(c.workspace, "(not reported)"), cmp.Or(c.account.environment, "(its default)")),
 	}, c.account.warnings...)
 	contradicted := func(axis, truth, declared, value string) {
 		checks = append(checks, provider.Contradiction(c.target.Name, axis, truth, declared, value))
 	}
 	manifest := c.target.Manifest
 	if manifest.Privilege != capability.PrivilegeRoot {
-		contradicted("privilege", "Modal runs everything as uid 0 of its sandbox", string(manifest.Privilege), string(capability.PrivilegeRoot))
+		contradicted("privilege",
+			"Modal runs everything as uid 0 of its sandbox",
+			string(manifest.Privilege), string(capability.PrivilegeRoot))
 	}
 	if manifest.Cost == capability.CostFreeLocal {
-		contradicted("cost", "Modal bills each second of a sandbox", string(manifest.Cost), string(capability.CostBoundedCloud))
+		contradicted("cost",
+			"Modal bills each second of a sandbox", string(manifest.Cost), string(capability.CostBoundedCloud))
 	}
 	return checks
 }
 
 func (c *conn) provider() cloud.Provider {
 	return cloud.Provider{
-		Name:         "Modal",
-		Credential:   cloud.Credential{Noun: "token", Variables: []string{idName, secretName}, Secret: c.account.secret},
+		Name: "Modal",
+		Credential: cloud.Credential{
+			Noun: "token", Variables: []string{idName, secretName}, Secret: c.account.secret,
+		},
 		UnpackScript: unpackScript,
 		TransferTime: c.lane.patience.transfer,
 		SettleTime:   c.lane.patience.settle,

@@ -150,7 +150,8 @@ func (c *conn) buildImage(ctx context.Context) (*modal.Image, error) {
 		return built, nil
 	case time.Since(started) >= c.lane.patience.build:
 		return nil, fault.New(report.BackendUnavailable, fault.Ours("smoke %s --doctor", c.target.Name),
-			"Modal did not finish building the image %s in %v; no sandbox was started", name, units.Duration(c.lane.patience.build))
+			"Modal did not finish building the image %s in %v; no sandbox was started",
+			name, units.Duration(c.lane.patience.build))
 	}
 	return nil, c.explain(ctx, "build the image "+name, err)
 }

@@ -49,15 +49,20 @@ func (c *conn) explain(ctx context.Context, step string, err error) *report.Erro
 		return fault.New(report.BackendUnavailable, fault.Ours(command+" --timeout 2m", c.target.Name),
 			"Modal is silent: no answer came in time when trying to %s", step)
 	case code == codes.Unauthenticated:
-		return fault.New(report.AuthRejected, c.account.repair, "Modal rejected the token from %s: %s", c.account.place, said)
+		return fault.New(report.AuthRejected, c.account.repair,
+			"Modal rejected the token from %s: %s", c.account.place, said)
 	case code == codes.PermissionDenied:
-		return fault.New(report.AuthRejected, c.account.repair, "Modal does not allow the token from %s to %s: %s", c.account.place, step, said)
+		return fault.New(report.AuthRejected, c.account.repair,
+			"Modal does not allow the token from %s to %s: %s", c.account.place, step, said)
 	case code == codes.Unavailable:
-		return fault.New(report.BackendUnavailable, again, "Modal is unreachable at %s, when trying to %s: %s", c.account.server, step, said)
+		return fault.New(report.BackendUnavailable, again,
+			"Modal is unreachable at %s, when trying to %s: %s", c.account.server, step, said)
 	case code == codes.ResourceExhausted:
-		return fault.New(report.BackendUnavailable, again, "Modal is throttling this workspace, or it is at a limit, and would not %s: %s", step, said)
+		return fault.New(report.BackendUnavailable, again,
+			"Modal is throttling this workspace, or it is at a limit, and would not %s: %s", step, said)
 	case code == codes.InvalidArgument, code == codes.FailedPrecondition, is[modal.RemoteError](err):
-		refused := fault.New(report.BackendUnavailable, fault.Ours("show %s", c.target.Name), "Modal would not %s: %s", step, said)
+		refused := fault.New(report.BackendUnavailable, fault.Ours("show %s", c.target.Name),
+			"Modal would not %s: %s", step, said)
 		refused.Retriable, refused.NeedsHuman = false, true
 		return refused
 	}
@@ -72,17 +77,22 @@ func (c *conn) explainWorker(ctx context.Context, step string, err error) *repor
 	code, said := statusOf(err)
 	switch {
 	case isEnd && ended.status == pb.GenericResult_GENERIC_STATUS_TIMEOUT:
-		return fault.New(report.ProbeTimeout, cloud.LongerLifetime(c.target.Name, 2*sizeOf(c.target).lifetime), "the sandbox reached its lifetime before it could %s", step)
+		return fault.New(report.ProbeTimeout, cloud.LongerLifetime(c.target.Name, 2*sizeOf(c.target).lifetime),
+			"the sandbox reached its lifetime before it could %s", step)
 	case isEnd:
-		return fault.New(report.BackendUnavailable, again, "the sandbox ended before it could %s: %s", step, c.account.quote(ended.Error()))
+		return fault.New(report.BackendUnavailable, again,
+			"the sandbox ended before it could %s: %s", step, c.account.quote(ended.Error()))
 	case ctx.Err() != nil && !lane.TimedOut(ctx):
 		return c.explain(ctx, step, err)
 	case ctx.Err() != nil, code == codes.DeadlineExceeded, code == codes.Unavailable:
-		failure := fault.New(report.BackendUnavailable, again, "the sandbox's worker did not answer when trying to %s: %s", step, c.account.quote(said))
-		failure.Details = []string{"workers have their own addresses (*.w.modal.host:443), which a firewall may block although doctor passes"}
+		failure := fault.New(report.BackendUnavailable, again,
+			"the sandbox's worker did not answer when trying to %s: %s", step, c.account.quote(said))
+		failure.Details = []string{"workers have their own addresses (*.w.modal.host:443), " +
+			"which a firewall may block although doctor passes"}
 		return failure
 	}
-	return fault.New(report.BackendUnavailable, again, "the sandbox's worker failed to %s: %s", step, c.account.quote(said))
+	return fault.New(report.BackendUnavailable, again,
+		"the sandbox's worker failed to %s: %s", step, c.account.quote(said))
 }
 
 // explainEndDuringCommand can only guess at memory: gVisor dies whole at our cap, with no status that says so.
@@ -90,10 +100,12 @@ func (c *conn) explainEndDuringCommand(ended sandboxEnded) error {
 	const said = "the sandbox ended during the command, so its outcome is unknown: %s"
 	switch ended.status {
 	case pb.GenericResult_GENERIC_STATUS_MEMORY_MANAGER_EVICTION, pb.GenericResult_GENERIC_STATUS_TERMINATED:
-		return fault.New(report.BackendUnavailable, fault.Ours("smoke %s --doctor", c.target.Name), said, c.account.quote(ended.Error()))
+		again := fault.Ours("smoke %s --doctor", c.target.Name)
+		return fault.New(report.BackendUnavailable, again, said, c.account.quote(ended.Error()))
 	}
 	memory := sizeOf(c.target).memoryMiB
-	return fault.New(report.BackendUnavailable, fault.Ours("set %s %s", c.target.Name, fmt.Sprintf("memory=%dMiB", max(2*memory, 1024))),
+	more := fmt.Sprintf("memory=%dMiB", max(2*memory, 1024))
+	return fault.New(report.BackendUnavailable, fault.Ours("set %s %s", c.target.Name, more),
 		said+". A likely cause is its cap of %d MiB on memory", c.account.quote(ended.Error()), memory)
 }
 

@@ -57,12 +57,14 @@ func (l *modalLane) fromFile(target targets.Target) (account, error) {
 	chosen := profiles[name]
 	found := account{
 		id: strings.TrimSpace(chosen.TokenID), secret: strings.TrimSpace(chosen.TokenSecret),
-		server: strings.TrimSuffix(strings.TrimSpace(chosen.ServerURL), "/"), environment: strings.TrimSpace(chosen.Environment),
-		builder: strings.TrimSpace(chosen.Builder), usesOAuth: chosen.OAuthToken != "",
+		server:      strings.TrimSuffix(strings.TrimSpace(chosen.ServerURL), "/"),
+		environment: strings.TrimSpace(chosen.Environment),
+		builder:     strings.TrimSpace(chosen.Builder), usesOAuth: chosen.OAuthToken != "",
 		source: "file", place: fmt.Sprintf("profile %q of %s", name, fault.Tilde(path)), repair: fault.Edit(path),
 	}
 	if info, err := os.Stat(path); err == nil && runtime.GOOS != "windows" && info.Mode()&0o044 != 0 {
-		found.warn("token-file", fault.OnClient("chmod 600 %s", fault.Tilde(path)), "%s holds a token, and its mode %04o lets others read it", fault.Tilde(path), info.Mode().Perm())
+		found.warn("token-file", fault.OnClient("chmod 600 %s", fault.Tilde(path)),
+			"%s holds a token, and its mode %04o lets others read it", fault.Tilde(path), info.Mode().Perm())
 	}
 	return found, nil
 }

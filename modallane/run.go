@@ -67,7 +67,8 @@ func domainsFor(hosts []string) ([]string, error) {
 	for _, text := range hosts {
 		host, err := allowlist.ParseHost(text)
 		if _, isAddress := host.Address(); err != nil || isAddress || strings.Contains(host.String(), ":") {
-			return nil, cloud.Refuse("Modal can't limit a sandbox to %q: it allows only domain names, over TLS on port 443", text)
+			return nil, cloud.Refuse(
+				"Modal can't limit a sandbox to %q: it allows only domain names, over TLS on port 443", text)
 		}
 		domains = append(domains, host.String())
 	}

@@ -24,13 +24,15 @@ const logLines = 20
 
 func (c *conn) Service(ctx context.Context) (lane.Service, error) {
 	if c.chosen == nil {
-		return lane.Service{}, fault.New(report.ConfigInvalid, fault.Ours("set %s service=NAME", c.target.Name), "the target names no service, and an app needs one")
+		return lane.Service{}, fault.New(report.ConfigInvalid, fault.Ours("set %s service=NAME", c.target.Name),
+			"the target names no service, and an app needs one")
 	}
 	type reply struct {
 		Deployments     page[deployment]
 		ServiceInstance *struct{ ActiveDeployments []deployment }
 	}
-	got, err := query[reply](ctx, c, "list deployments", deploymentsQuery, variables{Project: c.projectID, Environment: c.target.Environment, Service: c.chosen.ServiceID})
+	which := variables{Project: c.projectID, Environment: c.target.Environment, Service: c.chosen.ServiceID}
+	got, err := query[reply](ctx, c, "list deployments", deploymentsQuery, which)
 	if err != nil {
 		return lane.Service{}, err
 	}
@@ -47,9 +49,11 @@ func (c *conn) Service(ctx context.Context) (lane.Service, error) {
 	slices.SortStableFunc(all, func(a, b deployment) int { return b.CreatedAt.Compare(a.CreatedAt) })
 	for _, d := range all {
 		if !isID(d.ID) {
-			return lane.Service{}, c.client.Unavailable("Railway lists a deployment under %q, which is no id", c.client.Quote(d.ID))
+			return lane.Service{}, c.client.Unavailable("Railway lists a deployment under %q, which is no id",
+				c.client.Quote(d.ID))
 		}
-		isActive := slices.ContainsFunc(got.ServiceInstance.ActiveDeployments, func(active deployment) bool { return active.ID == d.ID })
+		isThisOne := func(active deployment) bool { return active.ID == d.ID }
+		isActive := slices.ContainsFunc(got.ServiceInstance.ActiveDeployments, isThisOne)
 		if s.Live == "" && isActive && slices.Contains([]string{"SUCCESS", "SLEEPING", "CRASHED"}, d.Status) {
 			s.Live = d.ID
 		}
@@ -60,9 +64,11 @@ func (c *conn) Service(ctx context.Context) (lane.Service, error) {
 
 func (c *conn) describeService() lane.Service {
 	s := lane.Service{
-		Provider: "Railway", Address: c.client.Quote(c.environmentName + "/" + c.chosen.ServiceName), Public: c.chosen.domains(),
-		Health:         "the service has no health check path, so Railway only starts it",
-		RollbackCaveat: "Railway's rollback restores the old variables too, and needs an image that your plan still keeps",
+		Provider: "Railway", Address: c.client.Quote(c.environmentName + "/" + c.chosen.ServiceName),
+		Public: c.chosen.domains(),
+		Health: "the service has no health check path, so Railway only starts it",
+		RollbackCaveat: "Railway's rollback restores the old variables too, " +
+			"and needs an image that your plan still keeps",
 	}
 	if path := c.chosen.HealthcheckPath; path != "" {
 		s.Health = "Railway waits for a 200 from " + c.client.Quote(path)
@@ -71,11 +77,15 @@ func (c *conn) describeService() lane.Service {
 }
 
 func (c *conn) convert(d deployment) lane.Deployment {
-	return lane.Deployment{ID: d.ID, State: d.state(), Status: c.client.Quote(d.describe()), CanRollBack: d.CanRollback, Metadata: string(d.Meta)}
+	return lane.Deployment{
+		ID: d.ID, State: d.state(), Status: c.client.Quote(d.describe()),
+		CanRollBack: d.CanRollback, Metadata: string(d.Meta),
+	}
 }
 
 func (c *conn) Deployment(ctx context.Context, id string) (lane.Deployment, error) {
-	got, err := query[struct{ Deployment deployment }](ctx, c, "read the deployment", deploymentQuery, variables{ID: id})
+	which := variables{ID: id}
+	got, err := query[struct{ Deployment deployment }](ctx, c, "read the deployment", deploymentQuery, which)
 	if err == nil && got.Deployment.ID != id {
 		err = c.client.Unavailable("Railway's reply is not about the deployment %s", id)
 	}
@@ -128,7 +138,8 @@ func (c *conn) Upload(ctx context.Context, archive io.Reader, note string) (stri
 	case reply.Status == http.StatusOK && isID(answer.DeploymentID):
 		return answer.DeploymentID, nil
 	case reply.Status == http.StatusRequestEntityTooLarge:
-		return "", fault.New(report.DeployNotStarted, fault.Ours("deploy --help"), "Railway refused the release as too large, at %d MB compressed", size/1e6)
+		return "", fault.New(report.DeployNotStarted, fault.Ours("deploy --help"),
+			"Railway refused the release as too large, at %d MB compressed", size/1e6)
 	case reply.Status/100 == 4:
 		return "", c.explain(reply, step, answer.Message)
 	}

@@ -86,12 +86,16 @@ func (c *conn) explain(reply provider.Reply, step, said string) *report.Error {
 	switch {
 	case reply.IsHTML(), reply.Status >= http.StatusInternalServerError:
 	case isRefused:
-		return fault.New(report.AuthRejected, c.token.Repair, "%s was accepted, but it is %w to %s. It lacks that right, or has just been revoked, "+
-			"or there is no environment with the id %s", c.token.Place, errNotAuthorized, step, c.target.Environment)
+		return fault.New(report.AuthRejected, c.token.Repair,
+			"%s was accepted, but it is %w to %s. It lacks that right, or has just been revoked, "+
+				"or there is no environment with the id %s",
+			c.token.Place, errNotAuthorized, step, c.target.Environment)
 	case strings.Contains(lower, "two factor"):
-		return fault.New(report.AuthRejected, c.token.Repair, "Railway wants a second factor to %s, which a token can't give", step)
+		return fault.New(report.AuthRejected, c.token.Repair,
+			"Railway wants a second factor to %s, which a token can't give", step)
 	case strings.Contains(lower, "not found"):
-		return fault.New(report.ConfigInvalid, fault.Ours("show %s", c.target.Name), "Railway could not %s: %s", step, c.client.Quote(said))
+		return fault.New(report.ConfigInvalid, fault.Ours("show %s", c.target.Name),
+			"Railway could not %s: %s", step, c.client.Quote(said))
 	}
 	return c.client.Unexpected(reply, step, said)
 }

@@ -16,17 +16,23 @@ const (
 	accountQuery      = `query Account { me { name } }`
 	workspaceQuery    = `query Workspace { apiToken { workspaces { id name } } }`
 
-	environmentQuery = `query Environment($environmentId: String!, $after: String) { environment(id: $environmentId) { name projectId
-		serviceInstances(first: 100, after: $after) { pageInfo { hasNextPage endCursor } edges { node { serviceId serviceName healthcheckPath
+	environmentQuery = `query Environment($environmentId: String!, $after: String) {
+			environment(id: $environmentId) { name projectId
+		serviceInstances(first: 100, after: $after) { pageInfo { hasNextPage endCursor }
+			edges { node { serviceId serviceName healthcheckPath
 			latestDeployment { id status } activeDeployments { id status instances { id status } }
-			domains { serviceDomains { domain } customDomains { domain status { verified certificateStatus } } } } } } } }`
-	variableNamesQuery = `query VariableNames($environmentId: String!, $after: String) { environment(id: $environmentId) {
-		variables(first: 500, after: $after) { pageInfo { hasNextPage endCursor } edges { node { name serviceId isSealed } } } } }`
+			domains { serviceDomains { domain }
+			customDomains { domain status { verified certificateStatus } } } } } } } }`
+	variableNamesQuery = `query VariableNames($environmentId: String!, $after: String) {
+			environment(id: $environmentId) {
+		variables(first: 500, after: $after) { pageInfo { hasNextPage endCursor }
+			edges { node { name serviceId isSealed } } } } }`
 
 	deploymentsQuery = `query Deployments($projectId: String!, $environmentId: String!, $serviceId: String!) {
 		deployments(input: {projectId: $projectId, environmentId: $environmentId, serviceId: $serviceId}, first: 25) {
 			edges { node { id status createdAt canRollback meta instances { id status } } } }
-		serviceInstance(environmentId: $environmentId, serviceId: $serviceId) { activeDeployments { id status createdAt canRollback meta instances { id status } } } }`
+		serviceInstance(environmentId: $environmentId, serviceId: $serviceId) {
+			activeDeployments { id status createdAt canRollback meta instances { id status } } } }`
 	deploymentQuery = `query Deployment($id: String!) { deployment(id: $id) { id status instances { id status } } }`
 	buildLogQuery   = `query BuildLog($id: String!) { buildLogs(deploymentId: $id, limit: 500) { message } }`
 	startLogQuery   = `query StartLog($id: String!) { deploymentLogs(deploymentId: $id, limit: 100) { message } }`
@@ -38,7 +44,9 @@ const (
 func proxiesQuery(services []service) string {
 	var fields strings.Builder
 	for i, s := range services {
-		fmt.Fprintf(&fields, "%s: tcpProxies(environmentId: $environmentId, serviceId: %q) { domain proxyPort } ", proxiesAlias(i), s.ServiceID)
+		fmt.Fprintf(&fields,
+			"%s: tcpProxies(environmentId: $environmentId, serviceId: %q) { domain proxyPort } ",
+			proxiesAlias(i), s.ServiceID)
 	}
 	return "query Proxies($environmentId: String!) { " + fields.String() + "}"
 }

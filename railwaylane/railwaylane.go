@@ -64,7 +64,8 @@ func (l *railwayLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, erro
 		return nil, err
 	}
 	c := &conn{target: spec.Target, endpoint: cmp.Or(endpoint, usualEndpoint)}
-	if c.token, err = provider.FindCredential(ctx, l.env, l.getenv, "Railway", projectTokenName, apiTokenName); err != nil {
+	c.token, err = provider.FindCredential(ctx, l.env, l.getenv, "Railway", projectTokenName, apiTokenName)
+	if err != nil {
 		return nil, err
 	}
 	c.client = provider.NewClient("Railway", c.target.Name, c.token.Value)
@@ -87,7 +88,8 @@ func (c *conn) identify(ctx context.Context) error {
 	err := identify(ctx)
 	if isNotAuthorized(err) {
 		return fault.New(report.AuthRejected, c.token.Repair,
-			"Railway does not know %s: it is wrong or revoked. A project's token belongs in %s, and any other in %s", c.token.Place, projectTokenName, apiTokenName)
+			"Railway does not know %s: it is wrong or revoked. A project's token belongs in %s, and any other in %s",
+			c.token.Place, projectTokenName, apiTokenName)
 	}
 	return err
 }
@@ -104,7 +106,8 @@ func (c *conn) identifyProjectToken(ctx context.Context) error {
 		return c.client.Unavailable("Railway's reply named no environment for the token")
 	case reached != c.target.Environment:
 		return fault.New(report.AuthRejected, c.token.Repair,
-			"%s is good, but it is for the environment with the id %s, and the target names %s", c.token.Place, c.client.Quote(reached), c.target.Environment)
+			"%s is good, but it is for the environment with the id %s, and the target names %s",
+			c.token.Place, c.client.Quote(reached), c.target.Environment)
 	}
 	c.reach = fault.Passed("token", "%s is a project token, which reaches only this environment", c.token.Place)
 	return nil
@@ -117,7 +120,8 @@ func (c *conn) identifyAPIToken(ctx context.Context) error {
 		reach = "a workspace's token, which reaches every project in it"
 		_, err = query[struct{}](ctx, c, "check the token", workspaceQuery, variables{})
 	}
-	c.reach = fault.Warned("token", fault.Ours("secret set %s", projectTokenName), "%s is %s; a project token would reach only this environment", c.token.Place, reach)
+	c.reach = fault.Warned("token", fault.Ours("secret set %s", projectTokenName),
+		"%s is %s; a project token would reach only this environment", c.token.Place, reach)
 	return err
 }
 
@@ -129,7 +133,8 @@ func (c *conn) readEnvironment(ctx context.Context) (err error) {
 		}
 	}
 	c.services, err = allPages(c, func(after string) (page[service], error) {
-		got, err := query[reply](ctx, c, "read the environment", environmentQuery, variables{Environment: c.target.Environment, After: after})
+		which := variables{Environment: c.target.Environment, After: after}
+		got, err := query[reply](ctx, c, "read the environment", environmentQuery, which)
 		c.environmentName, c.projectID = got.Environment.Name, got.Environment.ProjectID
 		return got.Environment.ServiceInstances, err
 	})
@@ -151,8 +156,10 @@ func (c *conn) chooseService() error {
 		}
 	}
 	if c.chosen == nil && c.target.Service != "" {
-		return fault.New(report.ConfigInvalid, fault.Ours("set %s %s", c.target.Name, "service="+c.client.Quote(cmp.Or(names...))),
-			"the environment has no service %q; it has %s", c.target.Service, cmp.Or(c.client.Quote(strings.Join(names, ", ")), "none"))
+		suggested := c.client.Quote(cmp.Or(names...))
+		return fault.New(report.ConfigInvalid, fault.Ours("set %s %s", c.target.Name, "service="+suggested),
+			"the environment has no service %q; it has %s",
+			c.target.Service, cmp.Or(c.client.Quote(strings.Join(names, ", ")), "none"))
 	}
 	return nil
 }
@@ -169,7 +176,8 @@ func (c *conn) Identity() report.Identity {
 func (c *conn) Checks() []report.Check { return []report.Check{c.reach} }
 
 func (c *conn) Probe(context.Context, probes.Probe, lane.Streams) (lane.Exit, error) {
-	return lane.Exit{}, fault.New(report.PolicyDenied, fault.Ours("doctor %s", c.target.Name), "%s", backend.Of(c.target.Backend).RunsNothing)
+	why := backend.Of(c.target.Backend).RunsNothing
+	return lane.Exit{}, fault.New(report.PolicyDenied, fault.Ours("doctor %s", c.target.Name), "%s", why)
 }
 
 func (c *conn) Close(context.Context) error {

@@ -17,7 +17,8 @@ import (
 // Survey judges the target's service, or every service if it names none. The others are only reported.
 func (c *conn) Survey(ctx context.Context) ([]report.Check, error) {
 	if len(c.services) == 0 {
-		return []report.Check{c.finding(report.Fail, "services", "the environment %s has no service", c.environmentName)}, nil
+		return []report.Check{c.finding(report.Fail, "services",
+			"the environment %s has no service", c.environmentName)}, nil
 	}
 	var checks []report.Check
 	var judged []service
@@ -44,7 +45,8 @@ func (c *conn) Survey(ctx context.Context) ([]report.Check, error) {
 
 // finding is about a service, which a deploy may mend. All of it is Railway's word.
 func (c *conn) finding(status report.Status, id, format string, args ...any) report.Check {
-	check := report.Check{ID: c.client.Quote(id), Status: status, Source: report.Client, Summary: c.client.Quote(fmt.Sprintf(format, args...))}
+	summary := c.client.Quote(fmt.Sprintf(format, args...))
+	check := report.Check{ID: c.client.Quote(id), Status: status, Source: report.Client, Summary: summary}
 	if status == report.Fail || status == report.Warn {
 		check.Declared = true
 		check.Next = new(fault.OnClient("railway open"))
@@ -92,7 +94,8 @@ func (c *conn) judgeInbound(ctx context.Context, services []service) (report.Che
 		Domain    string
 		ProxyPort int
 	}
-	proxies, err := query[map[string][]proxy](ctx, c, "list TCP proxies", proxiesQuery(services), variables{Environment: c.target.Environment})
+	which := variables{Environment: c.target.Environment}
+	proxies, err := query[map[string][]proxy](ctx, c, "list TCP proxies", proxiesQuery(services), which)
 	if err != nil {
 		return report.Check{}, err
 	}
@@ -113,7 +116,8 @@ func (c *conn) judgeInbound(ctx context.Context, services []service) (report.Che
 	case allowed == capability.InboundPublic:
 		return fault.Passed("inbound", "public, as the manifest allows: %s", listed), nil
 	default:
-		return provider.Contradiction(c.target.Name, "inbound", "anyone can reach "+listed, string(allowed), "public"), nil
+		truth := "anyone can reach " + listed
+		return provider.Contradiction(c.target.Name, "inbound", truth, string(allowed), "public"), nil
 	}
 }
 
@@ -123,7 +127,8 @@ func (c *conn) variableNames(ctx context.Context) (report.Check, error) {
 		Environment struct{ Variables page[variable] }
 	}
 	all, err := allPages(c, func(after string) (page[variable], error) {
-		got, err := query[reply](ctx, c, "list the variables' names", variableNamesQuery, variables{Environment: c.target.Environment, After: after})
+		got, err := query[reply](ctx, c,
+			"list the variables' names", variableNamesQuery, variables{Environment: c.target.Environment, After: after})
 		return got.Environment.Variables, err
 	})
 	if isNotAuthorized(err) {
@@ -139,5 +144,6 @@ func (c *conn) variableNames(ctx context.Context) (report.Check, error) {
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
-	return c.finding(report.Pass, "variables", "%d by name; no value was asked for (%s)", len(names), cmp.Or(strings.Join(names, ", "), "none")), nil
+	return c.finding(report.Pass, "variables",
+		"%d by name; no value was asked for (%s)", len(names), cmp.Or(strings.Join(names, ", "), "none")), nil
 }

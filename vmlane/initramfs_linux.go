@@ -49,7 +49,8 @@ func cachedInitramfs(cache string, parts guestParts) (string, error) {
 
 func buildInitramfs(parts guestParts) ([]byte, error) {
 	var a cpio
-	for folder := range strings.FieldsSeq("dev proc sys root data image modules guest guest/bin guest/etc safe-dev safe-dev/shm") {
+	for folder := range strings.FieldsSeq(
+		"dev proc sys root data image modules guest guest/bin guest/etc safe-dev safe-dev/shm") {
 		a.add(folder, syscall.S_IFDIR|0o755, 0, 0, nil)
 	}
 	a.add("dev/console", syscall.S_IFCHR|0o600, 5, 1, nil)

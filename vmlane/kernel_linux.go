@@ -79,7 +79,8 @@ func versionText(file *os.File) []byte {
 	}
 	for offset, window := int64(0), make([]byte, 1<<20); ; offset += int64(len(window)) - 512 {
 		n, err := file.ReadAt(window, offset)
-		if _, rest, found := bytes.Cut(window[:n], []byte("Linux version ")); found && len(rest) > 128 && releaseInFile().Match(rest) {
+		_, rest, found := bytes.Cut(window[:n], []byte("Linux version "))
+		if found && len(rest) > 128 && releaseInFile().Match(rest) {
 			return rest
 		}
 		if err != nil {

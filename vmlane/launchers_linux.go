@@ -107,7 +107,8 @@ func prepareQEMU(l *launch) error {
 		-chardev socket,id=channel,fd=%d -device virtio-serial-device -device virtserialport,chardev=channel,name=spark
 		-kernel %s -initrd %s`, accelerator, l.memoryMiB, l.cores, theirs, l.kernel, l.initramfs))
 	if l.rootfs != "" {
-		l.arguments = append(l.arguments, "-drive", "if=none,id=root,format=raw,readonly=on,file.locking=off,file="+l.rootfs, "-device", "virtio-blk-device,drive=root")
+		drive := "if=none,id=root,format=raw,readonly=on,file.locking=off,file=" + l.rootfs
+		l.arguments = append(l.arguments, "-drive", drive, "-device", "virtio-blk-device,drive=root")
 	}
 	l.arguments = append(l.arguments, "-append", l.kernelArgs+" reboot=t spark_channel=serial")
 	return nil
@@ -161,7 +162,8 @@ func (l *launch) firecrackerConfig() []byte {
 	return text
 }
 
-// prepareFirecracker needs a folder, since the guest's call arrives at a socket with a path. It goes once the guest has called.
+// prepareFirecracker needs a folder, since the guest's call arrives at a socket with a path.
+// It goes once the guest has called.
 func prepareFirecracker(l *launch) error {
 	dir := l.folder
 	if err := os.Mkdir(dir, 0o700); err != nil {

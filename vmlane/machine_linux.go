@@ -50,7 +50,9 @@ func (c *conn) start(lifetime time.Duration, halt func(error)) (*machine, error)
 	// In a group of its own, a Ctrl-C reaches us alone, and we end it in order.
 	m.command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	if os.Geteuid() == 0 {
-		m.command.SysProcAttr.Credential = &syscall.Credential{Uid: sandbox.Nobody, Gid: sandbox.Nobody, Groups: c.kvmGroups}
+		m.command.SysProcAttr.Credential = &syscall.Credential{
+			Uid: sandbox.Nobody, Gid: sandbox.Nobody, Groups: c.kvmGroups,
+		}
 	}
 	started := make(chan error)
 	// The parent that bubblewrap dies with is a thread.
@@ -71,12 +73,17 @@ func (c *conn) start(lifetime time.Duration, halt func(error)) (*machine, error)
 }
 
 func (c *conn) newLaunch(lifetime time.Duration) (*launch, error) {
-	l := &launch{folder: c.folderPrefix() + c.Label.RunID, emulates: c.emulates(), cores: int(c.limits.CPU), memoryMiB: int(c.limits.Memory >> 20)}
+	l := &launch{
+		folder: c.folderPrefix() + c.Label.RunID, emulates: c.emulates(),
+		cores: int(c.limits.CPU), memoryMiB: int(c.limits.Memory >> 20),
+	}
 	hasImage := "no"
 	if c.rootfs != "" {
 		hasImage = "yes"
 	}
-	l.kernelArgs = fmt.Sprintf("console=ttyS0 quiet panic=-1 cryptomgr.notests spark_seconds=%.0f spark_room=%d spark_image=%s", lifetime.Seconds(), c.room(), hasImage)
+	l.kernelArgs = fmt.Sprintf(
+		"console=ttyS0 quiet panic=-1 cryptomgr.notests spark_seconds=%.0f spark_room=%d spark_image=%s",
+		lifetime.Seconds(), c.room(), hasImage)
 	var errs [3]error
 	l.kernel, errs[0] = l.passPath(c.kernel.path)
 	l.initramfs, errs[1] = l.passPath(c.initramfs)
@@ -89,8 +96,10 @@ func (c *conn) newLaunch(lifetime time.Duration) (*launch, error) {
 
 // sandboxArguments give the monitor its libraries, its firmware and the KVM device, and nothing else.
 func (c *conn) sandboxArguments(l *launch) []string {
-	args := strings.Fields(`--unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --unshare-cgroup-try --disable-userns
-		--uid 65534 --gid 65534 --cap-drop ALL --die-with-parent --new-session --ro-bind /usr /usr --proc /proc --dev /dev --clearenv`)
+	args := strings.Fields(`--unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts
+			--unshare-cgroup-try --disable-userns
+		--uid 65534 --gid 65534 --cap-drop ALL --die-with-parent --new-session
+			--ro-bind /usr /usr --proc /proc --dev /dev --clearenv`)
 	for _, path := range []string{"/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/nix/store"} {
 		args = append(args, "--ro-bind-try", path, path)
 	}
@@ -110,7 +119,8 @@ func (m *machine) stop(target string) error {
 	case <-m.exited:
 		return nil
 	case <-time.After(stopTime):
-		return fault.New(report.CleanupUnconfirmed, fault.Ours("cleanup %s", target), "the guest's monitor was killed, but has not ended")
+		return fault.New(report.CleanupUnconfirmed, fault.Ours("cleanup %s", target),
+			"the guest's monitor was killed, but has not ended")
 	}
 }
 

@@ -56,7 +56,8 @@ func (l *vmLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
 	if err != nil {
 		return nil, fault.From(err)
 	}
-	c := &conn{lane: l, target: spec.Target, limits: limits.For(spec.Target), launcher: launchers[cmp.Or(spec.Target.Monitor, "qemu")]}
+	monitor := cmp.Or(spec.Target.Monitor, "qemu")
+	c := &conn{lane: l, target: spec.Target, limits: limits.For(spec.Target), launcher: launchers[monitor]}
 	c.Label = sandbox.Label{Owner: owner, Target: spec.Target.Name, RunID: spec.RunID}
 	for _, step := range []func() error{c.checkSize, c.findPrograms, c.checkKVM, c.findRootFS, c.prepareGuest} {
 		if c.unfit = step(); c.unfit != nil {
@@ -74,22 +75,26 @@ func (c *conn) checkSize() error {
 	case runtime.GOARCH != "amd64":
 		return sandbox.Missing(fault.Ours("set %s backend=local", name), "the vm backend needs Linux on amd64")
 	case cores != math.Trunc(cores) || cores > 32:
-		return fault.New(report.ConfigInvalid, fault.Ours("set %s cpu=1", name), "cpu is %v, but a guest has from 1 to 32 whole cores", cores)
+		return fault.New(report.ConfigInvalid, fault.Ours("set %s cpu=1", name),
+			"cpu is %v, but a guest has from 1 to 32 whole cores", cores)
 	case c.limits.Memory < leastMemory:
-		return fault.New(report.ConfigInvalid, fault.Ours("set %s memory=256MiB", name), "memory is %v, but a guest needs 128 MiB to boot", c.limits.Memory)
+		return fault.New(report.ConfigInvalid, fault.Ours("set %s memory=256MiB", name),
+			"memory is %v, but a guest needs 128 MiB to boot", c.limits.Memory)
 	}
 	return nil
 }
 
 func (c *conn) findPrograms() (err error) {
 	if c.bwrap, err = exec.LookPath("bwrap"); err != nil {
-		return sandbox.Missing(fault.OnClient("sudo apt-get install bubblewrap"), "bubblewrap (bwrap) is not installed, and a monitor runs only inside it")
+		return sandbox.Missing(fault.OnClient("sudo apt-get install bubblewrap"),
+			"bubblewrap (bwrap) is not installed, and a monitor runs only inside it")
 	}
 	if c.monitor, err = exec.LookPath(c.launcher.program); err == nil {
 		c.monitor, err = filepath.EvalSymlinks(c.monitor)
 	}
 	if err != nil {
-		return sandbox.Missing(c.launcher.install(c.target.Name), "%s is not installed, or not on PATH", c.launcher.program)
+		return sandbox.Missing(c.launcher.install(c.target.Name),
+			"%s is not installed, or not on PATH", c.launcher.program)
 	}
 	return nil
 }
@@ -103,11 +108,13 @@ func (c *conn) checkKVM() error {
 	info, err := os.Stat(device)
 	if errors.Is(err, fs.ErrNotExist) {
 		return sandbox.Missing(fault.Ours("add %s --backend local", c.target.Name+"-local"),
-			"this machine has no KVM device (%s): virtualisation is off, or this is a guest or a container without it. "+
+			"this machine has no KVM device (%s): "+
+				"virtualisation is off, or this is a guest or a container without it. "+
 				"There is no fallback; accelerator = emulate works, but is no security boundary", device)
 	}
 	if err != nil || unix.Access(device, unix.R_OK|unix.W_OK) != nil {
-		return sandbox.Missing(fault.OnClient(`sudo usermod -aG kvm "$USER"`), "this account has no right to use %s; join its group, and log in again", device)
+		return sandbox.Missing(fault.OnClient(`sudo usermod -aG kvm "$USER"`),
+			"this account has no right to use %s; join its group, and log in again", device)
 	}
 	c.kvmGroups = []uint32{info.Sys().(*syscall.Stat_t).Gid}
 	return nil
@@ -130,9 +137,11 @@ func (c *conn) findFile(key, given string) (string, error) {
 	}
 	switch {
 	case err != nil || !info.Mode().IsRegular():
-		return "", fault.New(report.ConfigInvalid, fault.Ours("set %s %s", c.target.Name, key+"="), "the %s %s is missing, or is not a plain file", key, given)
-	case unix.Access(path, unix.R_OK) != nil || os.Geteuid() == 0 && info.Mode()&0o004 == 0:
-		return "", sandbox.Missing(fault.OnClient("sudo chmod a+r %s", given), "the monitor runs as a plain user, who may not read the %s %s", key, given)
+		return "", fault.New(report.ConfigInvalid, fault.Ours("set %s %s", c.target.Name, key+"="),
+			"the %s %s is missing, or is not a plain file", key, given)
+	case unix.Access(path, unix.R_OK) != nil, os.Geteuid() == 0 && info.Mode()&0o004 == 0:
+		return "", sandbox.Missing(fault.OnClient("sudo chmod a+r %s", given),
+			"the monitor runs as a plain user, who may not read the %s %s", key, given)
 	}
 	return path, nil
 }
@@ -140,14 +149,16 @@ func (c *conn) findFile(key, given string) (string, error) {
 func (c *conn) prepareGuest() error {
 	given := cmp.Or(c.target.Kernel, newestKernel("/boot"))
 	if given == "" {
-		return sandbox.Missing(fault.OnClient("sudo apt-get install linux-image-cloud-amd64"), "there is no kernel under /boot, and the target names none")
+		return sandbox.Missing(fault.OnClient("sudo apt-get install linux-image-cloud-amd64"),
+			"there is no kernel under /boot, and the target names none")
 	}
 	path, err := c.findFile("kernel", given)
 	if err != nil {
 		return err
 	}
 	if c.kernel, err = readKernel(path); err != nil {
-		return fault.New(report.ConfigInvalid, fault.Ours("set %s kernel=", c.target.Name), "the kernel %s can't be used: %v", given, err)
+		return fault.New(report.ConfigInvalid, fault.Ours("set %s kernel=", c.target.Name),
+			"the kernel %s can't be used: %v", given, err)
 	}
 	busybox, err := findStaticBusyBox()
 	if err != nil {
@@ -155,7 +166,8 @@ func (c *conn) prepareGuest() error {
 	}
 	cache, err := c.lane.env.CacheDir("vm")
 	if err == nil {
-		c.initramfs, err = cachedInitramfs(cache, guestParts{agent: c.lane.agent, busybox: busybox, modules: c.kernel.modules(c.drivers())})
+		parts := guestParts{agent: c.lane.agent, busybox: busybox, modules: c.kernel.modules(c.drivers())}
+		c.initramfs, err = cachedInitramfs(cache, parts)
 	}
 	if err != nil {
 		return fault.From(err)
@@ -201,9 +213,13 @@ func (c *conn) Identity() report.Identity {
 
 func (c *conn) Checks() []report.Check {
 	if failure := fault.From(c.unfit); failure != nil {
-		return []report.Check{{ID: "backend", Status: report.Fail, Source: report.Client, Summary: failure.Message, Next: &failure.Next}}
+		return []report.Check{{
+			ID: "backend", Status: report.Fail, Source: report.Client, Summary: failure.Message, Next: &failure.Next,
+		}}
 	}
-	found := fault.Passed("backend", "%s boots Linux %s with %s, as uid %d", c.launcher.program, c.kernel.release, cmp.Or(c.target.RootFS, "BusyBox"), sandbox.HostUID())
+	found := fault.Passed("backend",
+		"%s boots Linux %s with %s, as uid %d",
+		c.launcher.program, c.kernel.release, cmp.Or(c.target.RootFS, "BusyBox"), sandbox.HostUID())
 	if c.emulates() {
 		return []report.Check{found, fault.Warned("accelerator", fault.Ours("set %s accelerator=kvm", c.target.Name),
 			"the guest is emulated, and emulation is not a security boundary; only bubblewrap around the monitor is")}

@@ -11,5 +11,6 @@ import (
 )
 
 func (*vmLane) Open(_ context.Context, spec lane.Spec) (lane.Conn, error) {
-	return nil, sandbox.Missing(fault.Ours("set %s backend=docker", spec.Target.Name), "the vm backend needs Linux on amd64")
+	return nil, sandbox.Missing(fault.Ours("set %s backend=docker", spec.Target.Name),
+		"the vm backend needs Linux on amd64")
 }

@@ -45,11 +45,13 @@ func (c *conn) room() int64 { return roomIn(c.limits.Memory) }
 func roomIn(memory units.Size) int64 { return (int64(memory) - 80<<20) * 3 / 4 }
 
 func (c *conn) check(command lane.Command) error {
-	if err := cmp.Or(c.unfit, sandbox.Check(c.target, command), transfer.CheckWorkspace(command.Workspace, "a guest")); err != nil {
+	err := cmp.Or(c.unfit, sandbox.Check(c.target, command), transfer.CheckWorkspace(command.Workspace, "a guest"))
+	if err != nil {
 		return err
 	}
 	if len(jobOf(command)) > maxFrame {
-		return fault.New(report.PolicyDenied, fault.Ours("run --help"), "the arguments and variables are over 1 MiB together; put the rest in a file of the workspace")
+		return fault.New(report.PolicyDenied, fault.Ours("run --help"),
+			"the arguments and variables are over 1 MiB together; put the rest in a file of the workspace")
 	}
 	needed := sizeInMemory(command.Workspace)
 	if needed <= c.room() {
@@ -59,8 +61,10 @@ func (c *conn) check(command lane.Command) error {
 	for roomIn(enough) < needed+needed/4 {
 		enough *= 2
 	}
-	return fault.New(report.PolicyDenied, fault.Ours("set %s %s", c.target.Name, fmt.Sprintf("memory=%dMiB", enough>>20)),
-		"the workspace takes %v, and a guest with memory = %v has room for %v of files", units.Size(needed), c.limits.Memory, units.Size(c.room()))
+	more := fmt.Sprintf("memory=%dMiB", enough>>20)
+	return fault.New(report.PolicyDenied, fault.Ours("set %s %s", c.target.Name, more),
+		"the workspace takes %v, and a guest with memory = %v has room for %v of files",
+		units.Size(needed), c.limits.Memory, units.Size(c.room()))
 }
 
 func sizeInMemory(folder string) (total int64) {
@@ -91,7 +95,8 @@ func (c *conn) Run(ctx context.Context, command lane.Command, streams lane.Strea
 	v := &visit{conn: c, command: command, halt: halt}
 	m, err := c.start(command.Timeout+2*transferTime, halt)
 	if err != nil {
-		return lane.Exit{}, sandbox.Missing(fault.Ours("doctor %s -v", c.target.Name), "the monitor could not be started: %v", err)
+		return lane.Exit{}, sandbox.Missing(fault.Ours("doctor %s -v", c.target.Name),
+			"the monitor could not be started: %v", err)
 	}
 	// Every read and write ends with the monitor, so the deadlines need only end that.
 	stopped := make(chan error, 1)
@@ -165,7 +170,8 @@ func (v *visit) converse(ctx context.Context, m *machine, streams lane.Streams) 
 	v.enter(running, v.command.Timeout, errTimeout)
 	v.lane.env.Progress(v.target.Name, "running")
 	go s.sendAll("in", streams.Stdin, "eof")
-	exit, err := s.relay(lane.Streams{Stdout: cmp.Or(streams.Stdout, io.Discard), Stderr: cmp.Or(streams.Stderr, io.Discard)})
+	output := lane.Streams{Stdout: cmp.Or(streams.Stdout, io.Discard), Stderr: cmp.Or(streams.Stderr, io.Discard)}
+	exit, err := s.relay(output)
 	if err != nil || exit.Cause != "" {
 		return exit, err
 	}
@@ -185,7 +191,8 @@ func (v *visit) prepare(ctx context.Context, s stream) error {
 	case v.command.Workspace == "":
 		err = s.send("go", nil)
 	default:
-		err = transfer.Send(v.command.Workspace, maxFrame, func(archive io.Reader) error { return s.sendAll("tar", archive, "go") })
+		send := func(archive io.Reader) error { return s.sendAll("tar", archive, "go") }
+		err = transfer.Send(v.command.Workspace, maxFrame, send)
 	}
 	if err == nil {
 		_, _, err = s.next("ready")
@@ -195,7 +202,8 @@ func (v *visit) prepare(ctx context.Context, s stream) error {
 
 func (v *visit) fetchFolders(ctx context.Context, s stream, status int) error {
 	defer lane.Pause(ctx)()
-	v.enter(returning, transferTime, fmt.Errorf("the guest did not send its folders within %v", units.Duration(transferTime)))
+	v.enter(returning, transferTime, fmt.Errorf("the guest did not send its folders within %v",
+		units.Duration(transferTime)))
 	for _, f := range foldersOf(v.command) {
 		var broken error
 		err := transfer.Fetch(ctx, f.what, f.local, func(fetching context.Context, archive io.Writer) error {
@@ -223,7 +231,8 @@ func (v *visit) explain(err error, m *machine) error {
 	switch {
 	case strings.Contains(cause, "module"), strings.Contains(cause, "no driver"):
 		next = fault.OnClient("sudo apt-get install --reinstall linux-image-cloud-amd64")
-		cause += fmt.Sprintf("; Linux %s needs its own modules, and those found are in %s", v.kernel.release, cmp.Or(v.kernel.moduleDir, "no folder"))
+		cause += fmt.Sprintf("; Linux %s needs its own modules, and those found are in %s",
+			v.kernel.release, cmp.Or(v.kernel.moduleDir, "no folder"))
 	case strings.Contains(strings.ToLower(cause), "memory"):
 		next = fault.Ours("set %s %s", name, fmt.Sprintf("memory=%dMiB", 2*v.limits.Memory>>20))
 	case strings.Contains(cause, "rootfs"):

@@ -90,7 +90,8 @@ func (s stream) copyFrame(to io.Writer, size int) error {
 	return nil
 }
 
-// awaitHello holds the guest to the agent that we put in it. That catches a mix-up, and is no defence against a hostile guest.
+// awaitHello holds the guest to the agent that we put in it.
+// That catches a mix-up, and is no defence against a hostile guest.
 func (s stream) awaitHello(agent string) error {
 	line, err := s.line()
 	if err == nil && !strings.HasPrefix(line, fmt.Sprintf("hello %x", sha256.Sum256([]byte(agent)))) {
@@ -161,7 +162,9 @@ func jobOf(command lane.Command) []byte {
 	if command.Workspace != "" {
 		add("folder", "/workspace")
 	}
-	add("variable", "PATH=/usr/local/go/bin:/usr/local/cargo/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/tmp", "TMPDIR=/tmp", "LANG=C.UTF-8")
+	const searchPath = "PATH=/usr/local/go/bin:/usr/local/cargo/bin:" +
+		"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	add("variable", searchPath, "HOME=/tmp", "TMPDIR=/tmp", "LANG=C.UTF-8")
 	if command.Out != "" {
 		add("variable", "OUT=/out")
 	}

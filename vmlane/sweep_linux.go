@@ -21,7 +21,8 @@ func (c *conn) Leftovers(ctx context.Context) ([]lane.Leftover, error) {
 	folders, _ := filepath.Glob(c.folderPrefix() + "*")
 	for _, folder := range folders {
 		if info, err := os.Lstat(folder); err == nil {
-			left = append(left, lane.Leftover{ID: folder, RunID: strings.TrimPrefix(folder, c.folderPrefix()), Created: info.ModTime()})
+			runID := strings.TrimPrefix(folder, c.folderPrefix())
+			left = append(left, lane.Leftover{ID: folder, RunID: runID, Created: info.ModTime()})
 		}
 	}
 	return left, err

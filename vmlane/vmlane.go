@@ -32,7 +32,9 @@ type vmLane struct {
 var agentScript string
 
 func newLane(env lane.Env) *vmLane {
-	return &vmLane{env: env, kvmDevice: "/dev/kvm", agent: agentScript, kvmBoot: 5 * time.Second, emulatedBoot: time.Minute}
+	return &vmLane{
+		env: env, kvmDevice: "/dev/kvm", agent: agentScript, kvmBoot: 5 * time.Second, emulatedBoot: time.Minute,
+	}
 }
 
 func (*vmLane) Enforces(targets.Target) lane.Traits { return sandbox.Traits() }

@@ -39,7 +39,10 @@ const (
 )
 
 // proxyVariables are set by the supervisor or not at all.
-var proxyVariables = []string{"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"}
+var proxyVariables = []string{
+	"HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY",
+	"http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy",
+}
 
 // A Mount puts a file or folder of this machine into the sandbox.
 type Mount struct {
@@ -72,7 +75,8 @@ func ProbeCommand(ctx context.Context, target targets.Target, probe probes.Probe
 // Prepare refuses a command that can't be enforced, and hands its folders to the
 // sandbox's account. Finish takes them back.
 func Prepare(label Label, target targets.Target, command lane.Command) (*Job, error) {
-	job := &Job{Label: label, Limits: limits.For(target), Dir: "/tmp", Env: []string{"HOME=/tmp", "TMPDIR=/tmp", "LANG=C.UTF-8"}, command: command}
+	usualEnv := []string{"HOME=/tmp", "TMPDIR=/tmp", "LANG=C.UTF-8"}
+	job := &Job{Label: label, Limits: limits.For(target), Dir: "/tmp", Env: usualEnv, command: command}
 	if err := Check(target, command); err != nil {
 		return nil, err
 	}
@@ -102,10 +106,12 @@ func Prepare(label Label, target targets.Target, command lane.Command) (*Job, er
 	if command.Proxy != "" {
 		plan, err := forwarder.Plan(filepath.Base(command.Proxy))
 		if err != nil {
-			return nil, fault.New(report.PolicyDenied, fault.OnClient("CGO_ENABLED=0 go install ./cmd/spark-remote"), "the proxy can't be reached from this sandbox: %v", err)
+			return nil, fault.New(report.PolicyDenied, fault.OnClient("CGO_ENABLED=0 go install ./cmd/spark-remote"),
+				"the proxy can't be reached from this sandbox: %v", err)
 		}
 		job.forwarder, writable = plan.Argv, append(writable, filepath.Dir(command.Proxy))
-		job.Mounts = append(job.Mounts, Mount{Source: filepath.Dir(command.Proxy), Target: forwarder.SocketDir, Ours: true})
+		socketDir := filepath.Dir(command.Proxy)
+		job.Mounts = append(job.Mounts, Mount{Source: socketDir, Target: forwarder.SocketDir, Ours: true})
 		for _, file := range plan.Files {
 			job.Mounts = append(job.Mounts, Mount{Source: file.Here, Target: file.Inside})
 		}
@@ -122,29 +128,36 @@ func Check(target targets.Target, c lane.Command) error {
 	case len(c.Argv) == 0 || c.Argv[0] == "":
 		return fault.New(report.Usage, help, "there is no program to run")
 	case c.Argv[0][0] == '-':
-		return fault.New(report.Usage, help, "%q is an option, not a program; for a file of that name, put ./ before it", c.Argv[0])
+		return fault.New(report.Usage, help,
+			"%q is an option, not a program; for a file of that name, put ./ before it", c.Argv[0])
 	case slices.ContainsFunc(c.Argv, func(word string) bool { return strings.Contains(word, "\x00") }):
 		return fault.New(report.Usage, help, "an argument holds a NUL byte, which no program can be given")
 	case c.Timeout <= 0:
 		return fault.New(report.PolicyDenied, help, "a command needs a timeout")
 	case c.Timeout > lifetime:
-		return fault.New(report.PolicyDenied, fault.Ours("set %s %s", target.Name, "lifetime="+units.Duration(min(c.Timeout+time.Second-1, 24*time.Hour).Truncate(time.Second)).String()),
-			"the timeout of %v is longer than the sandbox's lifetime of %v", units.Duration(c.Timeout), units.Duration(lifetime))
+		needed := units.Duration(min(c.Timeout+time.Second-1, 24*time.Hour).Truncate(time.Second))
+		return fault.New(report.PolicyDenied, fault.Ours("set %s %s", target.Name, "lifetime="+needed.String()),
+			"the timeout of %v is longer than the sandbox's lifetime of %v",
+			units.Duration(c.Timeout), units.Duration(lifetime))
 	case len(c.AllowHosts) > 0 && c.Proxy == "":
-		return fault.New(report.PolicyDenied, help, "this backend can allow a host only through the proxy, and there is none")
+		return fault.New(report.PolicyDenied, help,
+			"this backend can allow a host only through the proxy, and there is none")
 	}
 	for _, secret := range c.Secrets {
 		if !isFreeVariable(secret.Name) {
-			return fault.New(report.PolicyDenied, fault.Ours("secret list"), "the secret %q can't be passed: that is not a variable's name, or the sandbox needs it", secret.Name)
+			return fault.New(report.PolicyDenied, fault.Ours("secret list"),
+				"the secret %q can't be passed: that is not a variable's name, or the sandbox needs it", secret.Name)
 		}
 		// Linux takes 128 KiB for one variable.
 		if strings.Contains(secret.Value, "\x00") || len(secret.Name)+len(secret.Value) > 127<<10 {
-			return fault.New(report.PolicyDenied, fault.Ours("secret set %s", secret.Name), "the secret %s can't be a variable: it holds a NUL byte, or more than 127 KiB", secret.Name)
+			return fault.New(report.PolicyDenied, fault.Ours("secret set %s", secret.Name),
+				"the secret %s can't be a variable: it holds a NUL byte, or more than 127 KiB", secret.Name)
 		}
 	}
 	for _, variable := range c.Env {
 		if !isFreeVariable(variable.Name) && variable.Name != "PATH" {
-			return fault.New(report.Usage, help, "--env can't set %q, since the sandbox sets that itself", variable.Name)
+			return fault.New(report.Usage, help,
+				"--env can't set %q, since the sandbox sets that itself", variable.Name)
 		}
 	}
 	return nil
@@ -152,7 +165,9 @@ func Check(target targets.Target, c lane.Command) error {
 
 func isFreeVariable(name string) bool {
 	for i, r := range name {
-		if !('a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || r == '_' || i > 0 && '0' <= r && r <= '9') {
+		isLetter := ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') || r == '_'
+		isLaterDigit := i > 0 && '0' <= r && r <= '9'
+		if !isLetter && !isLaterDigit {
 			return false
 		}
 	}
@@ -203,7 +218,7 @@ func (j *Job) Finish(exit lane.Exit, failure error) (lane.Exit, error) {
 	if failure != nil {
 		return lane.Exit{}, failure
 	}
-	if exit.Cause == "" && (overfull || exit.Code != 0 && j.folders.diskIsFull()) {
+	if exit.Cause == "" && (overfull || (exit.Code != 0 && j.folders.diskIsFull())) {
 		exit.Cause = lane.CauseDisk
 	}
 	if exit.Cause != "" && exit.Code == 0 {

@@ -11,7 +11,8 @@ import (
 // Interruption is the error for a ctx that ended while a lane was not running a command.
 func Interruption(ctx context.Context, target, doing string) error {
 	if lane.TimedOut(ctx) {
-		return fault.New(report.BackendUnavailable, fault.Ours("doctor %s --timeout 2m", target), "time ran out while %s", doing)
+		return fault.New(report.BackendUnavailable, fault.Ours("doctor %s --timeout 2m", target),
+			"time ran out while %s", doing)
 	}
 	return fault.New(report.Interrupted, fault.Ours("doctor %s", target), "interrupted while %s", doing)
 }

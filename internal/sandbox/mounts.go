@@ -39,7 +39,8 @@ func readOnlyMounts(folders []mounts.Folder) []Mount {
 // canBeAlias keeps one writable mount out of another, where a link could redirect it.
 func canBeAlias(path string) bool {
 	taken := []string{workspaceDir, outDir, cacheDir, forwarder.SocketDir}
-	return filepath.IsAbs(path) && path != "/tmp" && !slices.ContainsFunc(taken, func(dir string) bool { return mounts.Overlap(path, dir) })
+	overlaps := func(dir string) bool { return mounts.Overlap(path, dir) }
+	return filepath.IsAbs(path) && path != "/tmp" && !slices.ContainsFunc(taken, overlaps)
 }
 
 // toolPath tells the supervisor which folders of the caller's PATH lie in a mount.

@@ -59,7 +59,8 @@ func (p Processes) member(pid int) (member, bool) {
 	if !ok || label.Owner != p.Label.Owner || label.Target != p.Label.Target {
 		return member{}, false
 	}
-	return member{pid, lane.Leftover{ID: fmt.Sprintf("process %d", pid), RunID: label.RunID, Created: info.ModTime()}}, true
+	leftover := lane.Leftover{ID: fmt.Sprintf("process %d", pid), RunID: label.RunID, Created: info.ModTime()}
+	return member{pid, leftover}, true
 }
 
 // Leftovers lists one process for each run.
@@ -105,7 +106,8 @@ func (p Processes) AwaitEnd(ctx context.Context, process *os.Process) error {
 			return nil
 		}
 		if !Sleep(ctx, 5*time.Millisecond) {
-			return fault.New(report.CleanupUnconfirmed, fault.Ours("cleanup %s", p.Label.Target), "process %d of the sandbox was killed, but has not ended", process.Pid)
+			return fault.New(report.CleanupUnconfirmed, fault.Ours("cleanup %s", p.Label.Target),
+				"process %d of the sandbox was killed, but has not ended", process.Pid)
 		}
 	}
 }

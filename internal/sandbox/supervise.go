@@ -111,7 +111,8 @@ func (j *Job) start(cmd *exec.Cmd, streams lane.Streams) (*session, error) {
 		case kind == "ready":
 			becomeReady()
 		// The command can forge a mark, so none may carry words of its choosing.
-		case kind == "cause" && slices.Contains([]string{lane.CauseMemory, lane.CauseProcesses, lane.CauseDisk, lane.CauseTime}, value):
+		case kind == "cause" &&
+			slices.Contains([]string{lane.CauseMemory, lane.CauseProcesses, lane.CauseDisk, lane.CauseTime}, value):
 			s.reached(value)
 		}
 	})

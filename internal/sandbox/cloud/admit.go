@@ -65,7 +65,8 @@ func (d *Driver) checkVariable(variable lane.Secret) error {
 	name, credential := d.provider.Name, d.provider.Credential
 	switch {
 	case slices.Contains(credential.Variables, variable.Name), strings.Contains(variable.Value, credential.Secret):
-		return Refuse("the secret %s is %s's own %s, which never enters a sandbox", variable.Name, name, credential.Noun)
+		return Refuse("the secret %s is %s's own %s, which never enters a sandbox",
+			variable.Name, name, credential.Noun)
 	case notText(variable.Value):
 		return Refuse("the secret %s is not UTF-8 text, and %s takes no other", variable.Name, name)
 	}

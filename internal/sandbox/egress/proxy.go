@@ -156,7 +156,8 @@ func (p *Proxy) connect(ctx context.Context, from *bufio.Reader) (*net.TCPConn, 
 		return nil, &Refusal{"a request", "was not readable as HTTP"}
 	}
 	if request.Method != http.MethodConnect {
-		return nil, &Refusal{quoteShort(request.URL.Host), "was asked for in plain HTTP; only CONNECT, as for https://, is served"}
+		const why = "was asked for in plain HTTP; only CONNECT, as for https://, is served"
+		return nil, &Refusal{quoteShort(request.URL.Host), why}
 	}
 	resolving, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
@@ -172,6 +173,7 @@ func (p *Proxy) connect(ctx context.Context, from *bufio.Reader) (*net.TCPConn, 
 
 func reply(client io.Writer, status int, cause error) {
 	body := "spark-remote: " + cause.Error() + "\n"
-	fmt.Fprintf(client, "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s",
+	fmt.Fprintf(client,
+		"HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s",
 		status, http.StatusText(status), len(body), body)
 }

@@ -49,7 +49,8 @@ func (r Rules) checkAddress(host allowlist.Host, address netip.Addr) error {
 	}):
 		return nil
 	}
-	return &Refusal{host.String(), fmt.Sprintf("is a %s address, and policy.toml does not list %s", kind, host.At(address))}
+	return &Refusal{host.String(), fmt.Sprintf("is a %s address, and policy.toml does not list %s",
+		kind, host.At(address))}
 }
 
 type resolver func(ctx context.Context, network, name string) ([]netip.Addr, error)

@@ -131,7 +131,10 @@ func (u *User) Start(args ...string) *Running {
 // Reply waits for the run's end.
 func (r *Running) Reply() Reply {
 	r.Wait()
-	return Reply{t: r.t, Args: r.Args[1:], Status: r.ProcessState.ExitCode(), Stdout: r.stdout.String(), Stderr: r.stderr.String()}
+	return Reply{
+		t: r.t, Args: r.Args[1:], Status: r.ProcessState.ExitCode(),
+		Stdout: r.stdout.String(), Stderr: r.stderr.String(),
+	}
 }
 
 // PeakMemory watches a run to its end, and returns the most bytes that it had
@@ -203,7 +206,8 @@ func (r Reply) Omits(texts ...string) Reply {
 func (r Reply) Report() report.Report {
 	r.t.Helper()
 	var document report.Report
-	if err := json.Unmarshal([]byte(r.Stdout), &document); err != nil || document.Schema != report.Schema || document.Results == nil {
+	err := json.Unmarshal([]byte(r.Stdout), &document)
+	if err != nil || document.Schema != report.Schema || document.Results == nil {
 		r.t.Fatalf("no report (%v) from %v", err, r)
 	}
 	if err := Validate(document.Command, r.Stdout); err != nil {

@@ -70,5 +70,6 @@ func (term *Terminal) Answer(prompt, keys string) *Terminal {
 func (term *Terminal) Reply() Reply {
 	term.command.Wait()
 	<-term.closed
-	return Reply{t: term.t, Args: term.command.Args[1:], Status: term.command.ProcessState.ExitCode(), Stdout: string(term.screen)}
+	status := term.command.ProcessState.ExitCode()
+	return Reply{t: term.t, Args: term.command.Args[1:], Status: status, Stdout: string(term.screen)}
 }

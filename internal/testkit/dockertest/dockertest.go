@@ -59,15 +59,18 @@ func Start(t testing.TB, settings ...string) *Daemon {
 	t.Helper()
 	dockerd, runsc := testenv.Need(t, "dockerd", "docker.io"), testenv.Need(t, "runsc", "runsc")
 	dir := newFolder(t)
-	config := fmt.Sprintf(`{"runtimes": {"runsc": {"path": %q, "runtimeArgs": ["--network=none", "--host-uds=open"]}}}`, runsc)
+	config := fmt.Sprintf(`{"runtimes": {"runsc": {"path": %q, "runtimeArgs": ["--network=none", "--host-uds=open"]}}}`,
+		runsc)
 	os.WriteFile(dir+"/daemon.json", []byte(config), 0o600)
 	// A name without a slash nests below the control groups of the test.
 	controlGroup := filepath.Base(dir)
 	return launch(t, dir, controlGroup, append([]string{dockerd,
 		"--bridge=none", "--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false",
-		"--config-file", dir + "/daemon.json", "--data-root", dir + "/data", "--exec-root", dir + "/exec", "--pidfile", dir + "/pid",
+		"--config-file", dir + "/daemon.json", "--data-root", dir + "/data",
+		"--exec-root", dir + "/exec", "--pidfile", dir + "/pid",
 		"--host", "unix://" + dir + "/docker.sock", "--group", strconv.Itoa(Group),
-		"--exec-opt", "native.cgroupdriver=cgroupfs", "--cgroup-parent", controlGroup, "--shutdown-timeout", "1"}, settings...))
+		"--exec-opt", "native.cgroupdriver=cgroupfs", "--cgroup-parent", controlGroup,
+		"--shutdown-timeout", "1"}, settings...))
 }
 
 // StartPodman is Start for Podman's Docker-compatible service.
@@ -82,7 +85,8 @@ func StartPodman(t testing.TB) *Daemon {
 	}
 	t.Cleanup(func() { turn.Close() })
 	return launch(t, dir, "libpod_parent", []string{"unshare", "--cgroup", "/bin/sh", "-c", nestMemory, "nest", podman,
-		"--root", dir + "/data", "--runroot", dir + "/exec", "--tmpdir", dir + "/tmp", "--network-config-dir", dir + "/networks",
+		"--root", dir + "/data", "--runroot", dir + "/exec", "--tmpdir", dir + "/tmp",
+		"--network-config-dir", dir + "/networks",
 		"--runtime", "runc", "--cgroup-manager", "cgroupfs", "--events-backend", "file",
 		"system", "service", "--time", "0", "unix://" + dir + "/docker.sock"})
 }
@@ -114,7 +118,9 @@ func launch(t testing.TB, dir, controlGroup string, argv []string) *Daemon {
 	daemon.Dir = dir // Podman's monitor leaves a file in its working folder
 	daemon.Env, daemon.Stdout, daemon.Stderr = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}, log, log
 	// Go makes every mount private when it unshares them.
-	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNET, Unshareflags: syscall.CLONE_NEWNS}
+	daemon.SysProcAttr = &syscall.SysProcAttr{
+		Setsid: true, Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNET, Unshareflags: syscall.CLONE_NEWNS,
+	}
 	lifeline, err := daemon.StdinPipe()
 	if err == nil {
 		err = daemon.Start()
@@ -194,13 +200,15 @@ func (d *Daemon) Import(name string, changes ...string) {
 	d.output(command)
 }
 
-// ImportPrograms makes an image of busybox and these files and folders of this machine, with the libraries that they need.
+// ImportPrograms makes an image of busybox and these files and folders of this machine,
+// with the libraries that they need.
 func (d *Daemon) ImportPrograms(name string, paths ...string) {
 	d.t.Helper()
 	const assemble = `set -e; mkdir -m 1777 tmp; mkdir bin; cp "$0" bin; bin/busybox --install bin
 		cp -RL --parents "$@" $(ldd "$@" 2>/dev/null | grep -o '/[^ ]* (' | tr -d '(' | sort -u) .
 		tar -c . | docker import - "$NAME"`
-	command := exec.Command("/bin/sh", append([]string{"-c", assemble, testenv.Need(d.t, "busybox", "busybox-static")}, paths...)...)
+	busybox := testenv.Need(d.t, "busybox", "busybox-static")
+	command := exec.Command("/bin/sh", append([]string{"-c", assemble, busybox}, paths...)...)
 	command.Dir = d.t.TempDir()
 	command.Env = append(d.Command().Env, "NAME="+name, "PATH="+os.Getenv("PATH"))
 	os.Chmod(command.Dir, 0o755)

@@ -95,13 +95,16 @@ func (b *Sandbox) isRunning() bool {
 
 // Start serves until the test ends.
 func Start(t testing.TB) *Server {
-	s := &Server{Key: "e2b_" + fmt.Sprintf("%.20x", rand.Text()), t: t, dir: t.TempDir(), faults: map[string]testenv.HTTPFault{}}
+	key := "e2b_" + fmt.Sprintf("%.20x", rand.Text())
+	s := &Server{Key: key, t: t, dir: t.TempDir(), faults: map[string]testenv.HTTPFault{}}
 	api := s.listen(s.checkKey, map[string]http.HandlerFunc{
 		"POST /v2/sandboxes": s.create, "POST /sandboxes": s.create, "GET /v2/sandboxes": s.list,
 		"GET /sandboxes/{id}": s.describe, "DELETE /sandboxes/{id}": s.kill,
 	})
 	envd := s.listen(s.checkToken, map[string]http.HandlerFunc{
-		"POST /process.Process/Start": s.start, "POST /process.Process/SendInput": s.input, "POST /process.Process/CloseStdin": s.input,
+		"POST /process.Process/Start":      s.start,
+		"POST /process.Process/SendInput":  s.input,
+		"POST /process.Process/CloseStdin": s.input,
 	})
 	s.URL, s.SandboxURL = api.URL, envd.URL
 	t.Cleanup(func() {
@@ -115,7 +118,9 @@ func Start(t testing.TB) *Server {
 	return s
 }
 
-func (s *Server) listen(admit func(http.ResponseWriter, *http.Request) bool, routes map[string]http.HandlerFunc) *httptest.Server {
+func (s *Server) listen(
+	admit func(http.ResponseWriter, *http.Request) bool, routes map[string]http.HandlerFunc,
+) *httptest.Server {
 	mux := http.NewServeMux()
 	for route, serve := range routes {
 		mux.HandleFunc(route, func(w http.ResponseWriter, r *http.Request) {
@@ -136,7 +141,9 @@ func (s *Server) listen(admit func(http.ResponseWriter, *http.Request) bool, rou
 
 // Environ points a client here, with a good key.
 func (s *Server) Environ() []string {
-	return []string{"E2B_API_URL=" + s.URL, "E2B_SANDBOX_URL=" + s.SandboxURL, "E2B_DOMAIN=e2b.invalid", "E2B_API_KEY=" + s.Key}
+	return []string{
+		"E2B_API_URL=" + s.URL, "E2B_SANDBOX_URL=" + s.SandboxURL, "E2B_DOMAIN=e2b.invalid", "E2B_API_KEY=" + s.Key,
+	}
 }
 
 // Inject makes a route, such as "POST /v2/sandboxes", fail. A nil fault mends it.
@@ -241,7 +248,8 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) {
 	}
 	now, lifetime := time.Now().UTC(), time.Duration(asked.Timeout)*time.Second
 	b := &Sandbox{idempotencyKey: key, Info: Info{
-		SandboxID: strings.ToLower(rand.Text()[:20]), TemplateID: asked.TemplateID, State: "running", EnvdVersion: "0.6.13",
+		SandboxID: strings.ToLower(rand.Text()[:20]), TemplateID: asked.TemplateID,
+		State: "running", EnvdVersion: "0.6.13",
 		Metadata: asked.Metadata, StartedAt: now, EndAt: now.Add(lifetime), CPUCount: 2, MemoryMB: 512,
 		AllowInternetAccess: cmp.Or(asked.AllowInternet, new(true)), Network: asked.Network,
 	}}
@@ -253,7 +261,8 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) {
 	}
 	var err error
 	b.jail, err = jail.Start(jail.Options{
-		Root: filepath.Join(s.dir, rand.Text()), HostTools: true, HasRoute: true, First: []string{"sleep", strconv.Itoa(asked.Timeout)},
+		Root: filepath.Join(s.dir, rand.Text()), HostTools: true, HasRoute: true,
+		First:   []string{"sleep", strconv.Itoa(asked.Timeout)},
 		Environ: []string{"PATH=/usr/bin:/bin", "HOME=/root", "USER=user", "LOGNAME=user", "E2B_SANDBOX=true"},
 	})
 	if err != nil {

@@ -50,7 +50,8 @@ func (s *Server) start(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	sandbox := s.find(r.Header.Get("E2b-Sandbox-Id"))
 	isFramed := len(body) > 5 && int(binary.BigEndian.Uint32(body[1:])) == len(body)-5
-	if sandbox == nil || r.Header.Get("Content-Type") != "application/connect+json" || !isFramed || json.Unmarshal(body[5:], &asked) != nil {
+	isConnect := r.Header.Get("Content-Type") == "application/connect+json"
+	if sandbox == nil || !isConnect || !isFramed || json.Unmarshal(body[5:], &asked) != nil {
 		w.WriteHeader(http.StatusUnsupportedMediaType)
 		return
 	}
@@ -74,7 +75,9 @@ func (s *Server) start(w http.ResponseWriter, r *http.Request) {
 	case code == 0:
 		out.frame(0, `{"event":{"end":{"exited":true,"status":"exit status 0"}}}`)
 	case code > 0:
-		out.frame(0, `{"event":{"end":{"exitCode":%d,"exited":true,"status":"exit status %[1]d","error":"exit status %[1]d"}}}`, code)
+		out.frame(0,
+			`{"event":{"end":{"exitCode":%d,"exited":true,"status":"exit status %[1]d","error":"exit status %[1]d"}}}`,
+			code)
 	default:
 		out.frame(0, `{"event":{"end":{"exitCode":-1,"status":"signal: killed"}}}`)
 	}

@@ -26,7 +26,8 @@ func Need(t testing.TB) {
 	testenv.Need(t, "nsenter", "util-linux")
 	testenv.Need(t, "busybox", "busybox-static")
 	bwrap := testenv.Need(t, "bwrap", "bubblewrap")
-	if said, err := exec.Command(bwrap, "--unshare-all", "--uid", "0", "--ro-bind", "/", "/", "--proc", "/proc", "true").CombinedOutput(); err != nil {
+	trial := exec.Command(bwrap, "--unshare-all", "--uid", "0", "--ro-bind", "/", "/", "--proc", "/proc", "true")
+	if said, err := trial.CombinedOutput(); err != nil {
 		testenv.Skip(t, "needs user namespaces: "+string(said))
 	}
 }
@@ -59,10 +60,12 @@ func Start(options Options) (*Jail, error) {
 	prelude := ""
 	if options.HasRoute {
 		// Both ends of this cable stay inside.
-		prelude = "busybox ip link add eth0 type veth; busybox ip link set eth0 up; busybox ip route add default dev eth0;"
+		prelude = "busybox ip link add eth0 type veth; busybox ip link set eth0 up; " +
+			"busybox ip route add default dev eth0;"
 	}
 	j := &Jail{Ended: make(chan struct{}), environ: options.Environ}
-	return j, j.start(slices.Concat(mounts, []string{"/bin/sh", "-ec", prelude + `echo ready; exec "$@"`, "sh"}, options.First))
+	announce := []string{"/bin/sh", "-ec", prelude + `echo ready; exec "$@"`, "sh"}
+	return j, j.start(slices.Concat(mounts, announce, options.First))
 }
 
 // Kill ends everything inside.
@@ -74,7 +77,8 @@ func (j *Jail) Wait() { <-j.Ended }
 // Command makes a process that joins the jail.
 func (j *Jail) Command(argv, environ []string) *exec.Cmd {
 	command := exec.Command("nsenter", append([]string{
-		"--target", strconv.Itoa(j.innerPID), "--user", "--mount", "--net", "--pid", "--ipc", "--uts", "--root", "--wd", "--preserve-credentials", "--",
+		"--target", strconv.Itoa(j.innerPID), "--user", "--mount", "--net", "--pid", "--ipc", "--uts",
+		"--root", "--wd", "--preserve-credentials", "--",
 	}, argv...)...)
 	command.Env = slices.Concat(j.environ, environ)
 	// A probe ends by killing its own process group, which must not be the test's.
@@ -87,7 +91,9 @@ func layOut(root string, hostTools bool) ([]string, error) {
 	if err := os.MkdirAll(filepath.Join(root, "bin"), 0o755); err != nil {
 		return nil, err
 	}
-	mounts := []string{"--bind", root, "/", "--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", "/root", "--chdir", "/"}
+	mounts := []string{
+		"--bind", root, "/", "--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", "/root", "--chdir", "/",
+	}
 	if hostTools {
 		for _, dir := range []string{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives"} {
 			mounts = append(mounts, "--ro-bind-try", dir, dir)
@@ -114,8 +120,10 @@ func (j *Jail) start(arguments []string) error {
 	}
 	defer output.Close()
 	command := exec.Command("bwrap", append([]string{
-		"--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--uid", "0", "--gid", "0",
-		"--cap-drop", "ALL", "--cap-add", "CAP_NET_ADMIN", "--die-with-parent", "--new-session", "--json-status-fd", "3",
+		"--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts",
+		"--uid", "0", "--gid", "0",
+		"--cap-drop", "ALL", "--cap-add", "CAP_NET_ADMIN", "--die-with-parent", "--new-session",
+		"--json-status-fd", "3",
 	}, arguments...)...)
 	reports, reportSink, err := os.Pipe()
 	if err != nil {

@@ -73,7 +73,8 @@ func answer(t *testing.T, network, address, line string) net.Addr {
 
 // dialHost prints something only if it reaches this machine's loopback.
 func dialHost(t *testing.T) string {
-	return fmt.Sprintf("echo hello | busybox nc 127.0.0.1 %d\n", answer(t, "tcp", "127.0.0.1:0", "host").(*net.TCPAddr).Port)
+	return fmt.Sprintf("echo hello | busybox nc 127.0.0.1 %d\n",
+		answer(t, "tcp", "127.0.0.1:0", "host").(*net.TCPAddr).Port)
 }
 
 func (s suite) nothingInReach(t *testing.T) {
@@ -150,7 +151,8 @@ func (s suite) signalsWork(t *testing.T) {
 func (s suite) lockedFiles(t *testing.T) {
 	outside := filepath.Join(t.TempDir(), "outside")
 	os.WriteFile(outside, nil, 0o200)
-	command := script(`mkdir -p a/b; echo x >a/b/c; ln -s "$0" link; echo x >setuid; chmod 6755 setuid; chmod 0 a/b/c a/b a .`)
+	command := script(
+		`mkdir -p a/b; echo x >a/b/c; ln -s "$0" link; echo x >setuid; chmod 6755 setuid; chmod 0 a/b/c a/b a .`)
 	command.Argv, command.Workspace = append(command.Argv, outside), privateFolder(t)
 	s.try(t, trial{Command: command}).ends(t, 0, "")
 	var modes []string

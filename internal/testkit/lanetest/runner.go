@@ -90,7 +90,8 @@ func (s suite) try(t *testing.T, r trial) trial {
 func (r trial) ends(t *testing.T, code int, stdout string) {
 	t.Helper()
 	if r.err != nil || r.Exit != (lane.Exit{Code: code}) || r.stdout != stdout {
-		t.Errorf("got %+v, error %v, stdout %.2000q, stderr %.2000q; want exit %d and %.2000q", r.Exit, r.err, r.stdout, r.stderr, code, stdout)
+		t.Errorf("got %+v, error %v, stdout %.2000q, stderr %.2000q; want exit %d and %.2000q",
+			r.Exit, r.err, r.stdout, r.stderr, code, stdout)
 	}
 }
 
@@ -98,7 +99,8 @@ func (r trial) ends(t *testing.T, code int, stdout string) {
 func (r trial) reaches(t *testing.T, cause string) {
 	t.Helper()
 	if r.err != nil || r.Cause != cause || r.Code == 0 {
-		t.Errorf("got %+v, error %v, stdout %.2000q, stderr %.2000q; want the cause %q", r.Exit, r.err, r.stdout, r.stderr, cause)
+		t.Errorf("got %+v, error %v, stdout %.2000q, stderr %.2000q; want the cause %q",
+			r.Exit, r.err, r.stdout, r.stderr, cause)
 	}
 }
 
@@ -142,7 +144,12 @@ func (s suite) foldersComeBack(t *testing.T) {
 	command.Workspace, command.Out = privateFolder(t), privateFolder(t)
 	os.WriteFile(filepath.Join(command.Workspace, "given"), []byte("old\n"), 0o600)
 	s.try(t, trial{Command: command}).ends(t, 0, "/workspace\nold\n")
-	for path, want := range map[string]string{command.Workspace + "/given": "", command.Workspace + "/made/file": "new\n", command.Out + "/result": "artifact\n"} {
+	wanted := map[string]string{
+		command.Workspace + "/given":     "",
+		command.Workspace + "/made/file": "new\n",
+		command.Out + "/result":          "artifact\n",
+	}
+	for path, want := range wanted {
 		if got, err := os.ReadFile(path); string(got) != want {
 			t.Errorf("%s holds %q (%v), want %q", path, got, err, want)
 		}
@@ -165,7 +172,8 @@ func (s suite) secretsArrive(t *testing.T) {
 }
 
 // detachedChild leaves its session and ignores what it can. It adds to a file for 30 seconds.
-const detachedChild = `(setsid sh -c 'trap "" HUP INT TERM; for i in $(seq 300); do echo >>pulse; sleep 0.1; done' >/dev/null 2>&1 &)
+const detachedChild = `(setsid sh -c 'trap "" HUP INT TERM
+for i in $(seq 300); do echo >>pulse; sleep 0.1; done' >/dev/null 2>&1 &)
 until [ -s pulse ]; do sleep 0.1; done; echo started; `
 
 // tryTree runs the script after starting such a child, which must not outlive the call.

@@ -39,7 +39,9 @@ func environment(name string) (string, error) {
 	return name, nil
 }
 
-func (a *api) EnvironmentGetOrCreate(_ context.Context, request *pb.EnvironmentGetOrCreateRequest) (*pb.EnvironmentGetOrCreateResponse, error) {
+func (a *api) EnvironmentGetOrCreate(
+	_ context.Context, request *pb.EnvironmentGetOrCreateRequest,
+) (*pb.EnvironmentGetOrCreateResponse, error) {
 	name, err := environment(request.GetDeploymentName())
 	settings := pb.EnvironmentSettings_builder{ImageBuilderVersion: "2025.06"}.Build()
 	return pb.EnvironmentGetOrCreateResponse_builder{
@@ -76,12 +78,16 @@ func (i *image) result() *pb.GenericResult {
 	case !i.built.Load():
 		return nil
 	case strings.HasPrefix(i.name, "missing"):
-		return pb.GenericResult_builder{Status: pb.GenericResult_GENERIC_STATUS_FAILURE, Exception: "manifest unknown"}.Build()
+		return pb.GenericResult_builder{
+			Status: pb.GenericResult_GENERIC_STATUS_FAILURE, Exception: "manifest unknown",
+		}.Build()
 	}
 	return pb.GenericResult_builder{Status: pb.GenericResult_GENERIC_STATUS_SUCCESS}.Build()
 }
 
-func (a *api) ImageGetOrCreate(_ context.Context, request *pb.ImageGetOrCreateRequest) (*pb.ImageGetOrCreateResponse, error) {
+func (a *api) ImageGetOrCreate(
+	_ context.Context, request *pb.ImageGetOrCreateRequest,
+) (*pb.ImageGetOrCreateResponse, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	steps := request.GetImage().GetDockerfileCommands()
@@ -100,7 +106,9 @@ func (a *api) ImageGetOrCreate(_ context.Context, request *pb.ImageGetOrCreateRe
 	return pb.ImageGetOrCreateResponse_builder{ImageId: id, Result: a.images[id].result()}.Build(), nil
 }
 
-func (a *api) ImageJoinStreaming(request *pb.ImageJoinStreamingRequest, stream grpc.ServerStreamingServer[pb.ImageJoinStreamingResponse]) error {
+func (a *api) ImageJoinStreaming(
+	request *pb.ImageJoinStreamingRequest, stream grpc.ServerStreamingServer[pb.ImageJoinStreamingResponse],
+) error {
 	a.mu.Lock()
 	wanted := a.images[request.GetImageId()]
 	a.mu.Unlock()
@@ -124,7 +132,8 @@ func checkDefinition(definition *pb.Sandbox) error {
 		problem = "memory request out of bounds"
 	case len(definition.GetName()) > 64:
 		problem = "name is too long"
-	case blocked && len(network.GetAllowedCidrs())+len(network.GetAllowedDomains())+len(definition.GetOpenPorts().GetPorts()) > 0:
+	case blocked &&
+		len(network.GetAllowedCidrs())+len(network.GetAllowedDomains())+len(definition.GetOpenPorts().GetPorts()) > 0:
 		problem = "a blocked network can have no allowlist or open port"
 	default:
 		return nil
@@ -132,14 +141,17 @@ func checkDefinition(definition *pb.Sandbox) error {
 	return status.Error(codes.InvalidArgument, problem)
 }
 
-func (a *api) SandboxCreateV2(ctx context.Context, request *pb.SandboxCreateV2Request) (*pb.SandboxCreateV2Response, error) {
+func (a *api) SandboxCreateV2(
+	ctx context.Context, request *pb.SandboxCreateV2Request,
+) (*pb.SandboxCreateV2Response, error) {
 	if err := checkDefinition(request.GetDefinition()); err != nil {
 		return nil, err
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	from := a.images[request.GetDefinition().GetImageId()]
-	if !a.apps[request.GetAppId()] || from == nil || from.result().GetStatus() != pb.GenericResult_GENERIC_STATUS_SUCCESS {
+	isBuilt := from != nil && from.result().GetStatus() == pb.GenericResult_GENERIC_STATUS_SUCCESS
+	if !a.apps[request.GetAppId()] || !isBuilt {
 		return nil, status.Error(codes.NotFound, "no such app, or no such built image")
 	}
 	key := header(ctx, "x-idempotency-key")
@@ -147,7 +159,8 @@ func (a *api) SandboxCreateV2(ctx context.Context, request *pb.SandboxCreateV2Re
 		if other.key == key {
 			return a.createReply(other), nil
 		}
-		if name := request.GetDefinition().GetName(); name != "" && other.Request.GetDefinition().GetName() == name && other.result() == nil {
+		name := request.GetDefinition().GetName()
+		if name != "" && other.Request.GetDefinition().GetName() == name && other.result() == nil {
 			return nil, status.Error(codes.AlreadyExists, "a sandbox with this name is running")
 		}
 	}
@@ -164,7 +177,9 @@ func (a *api) SandboxCreateV2(ctx context.Context, request *pb.SandboxCreateV2Re
 func (a *api) createReply(sandbox *Sandbox) *pb.SandboxCreateV2Response {
 	// The SDK demands https here, and dials in clear since the API is on loopback.
 	access := pb.CommandRouterAccess_builder{Jwt: a.session, Url: "https://" + a.address}.Build()
-	return pb.SandboxCreateV2Response_builder{SandboxId: sandbox.ID, TaskId: sandbox.ID, CommandRouterAccess: access}.Build()
+	return pb.SandboxCreateV2Response_builder{
+		SandboxId: sandbox.ID, TaskId: sandbox.ID, CommandRouterAccess: access,
+	}.Build()
 }
 
 func (s *Server) sandbox(id string) (*Sandbox, error) {
@@ -176,7 +191,9 @@ func (s *Server) sandbox(id string) (*Sandbox, error) {
 	return nil, status.Error(codes.NotFound, "no such sandbox")
 }
 
-func (a *api) SandboxTerminateV2(_ context.Context, request *pb.SandboxTerminateRequest) (*pb.SandboxTerminateResponse, error) {
+func (a *api) SandboxTerminateV2(
+	_ context.Context, request *pb.SandboxTerminateRequest,
+) (*pb.SandboxTerminateResponse, error) {
 	sandbox, err := a.sandbox(request.GetSandboxId())
 	if err == nil && !a.habit().IgnoresStop {
 		sandbox.End(pb.GenericResult_GENERIC_STATUS_TERMINATED)
@@ -206,14 +223,17 @@ func (a *api) SandboxListV2(_ context.Context, request *pb.SandboxListRequest) (
 	if habits := a.habit(); habits.ListsNothing {
 		return &pb.SandboxListResponse{}, nil
 	} else if habits.ListsForEver {
-		return pb.SandboxListResponse_builder{Sandboxes: slices.Repeat([]*pb.SandboxInfo{pb.SandboxInfo_builder{Tags: []*pb.SandboxTag{{}}}.Build()}, 1000)}.Build(), nil
+		stranger := pb.SandboxInfo_builder{Tags: []*pb.SandboxTag{{}}}.Build()
+		many := slices.Repeat([]*pb.SandboxInfo{stranger}, 1000)
+		return pb.SandboxListResponse_builder{Sandboxes: many}.Build(), nil
 	}
 	for _, sandbox := range slices.Backward(a.Running()) {
 		created, before := float64(sandbox.created.UnixMicro())/1e6, request.GetBeforeTimestamp()
 		tagged := a.habit().IgnoresTags || !slices.ContainsFunc(request.GetTags(), func(tag *pb.SandboxTag) bool {
 			return sandbox.Tag(tag.GetTagName()) != tag.GetTagValue()
 		})
-		if tagged && sandbox.Request.GetAppId() == request.GetAppId() && (before == 0 || created < before) && len(page) < 2 {
+		isInApp := sandbox.Request.GetAppId() == request.GetAppId()
+		if tagged && isInApp && (before == 0 || created < before) && len(page) < 2 {
 			info := pb.SandboxInfo_builder{Id: sandbox.ID, CreatedAt: created}.Build()
 			if !a.habit().ListsNoTags {
 				info.SetTags(sandbox.Request.GetTags())
@@ -224,7 +244,9 @@ func (a *api) SandboxListV2(_ context.Context, request *pb.SandboxListRequest) (
 	return pb.SandboxListResponse_builder{Sandboxes: page}.Build(), nil
 }
 
-func (a *api) SandboxTagsGetV2(_ context.Context, request *pb.SandboxTagsGetRequest) (*pb.SandboxTagsGetResponse, error) {
+func (a *api) SandboxTagsGetV2(
+	_ context.Context, request *pb.SandboxTagsGetRequest,
+) (*pb.SandboxTagsGetResponse, error) {
 	sandbox, err := a.sandbox(request.GetSandboxId())
 	if err != nil {
 		return nil, err

@@ -47,10 +47,13 @@ func (s *Server) Inject(method string, fault Fault) {
 func (s *Server) Calls(methods ...string) []Call {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(s.calls), func(call Call) bool { return len(methods) > 0 && !slices.Contains(methods, call.Method) })
+	isOther := func(call Call) bool { return len(methods) > 0 && !slices.Contains(methods, call.Method) }
+	return slices.DeleteFunc(slices.Clone(s.calls), isOther)
 }
 
-func (s *Server) interceptCall(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (reply any, err error) {
+func (s *Server) interceptCall(
+	ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler,
+) (reply any, err error) {
 	err = s.serve(ctx, info.FullMethod, request.(proto.Message), func() (err error) {
 		reply, err = handle(ctx, request)
 		return err
@@ -58,7 +61,9 @@ func (s *Server) interceptCall(ctx context.Context, request any, info *grpc.Unar
 	return reply, err
 }
 
-func (s *Server) interceptStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+func (s *Server) interceptStream(
+	service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler,
+) error {
 	return s.serve(stream.Context(), info.FullMethod, nil, func() error { return handle(service, stream) })
 }
 
@@ -80,7 +85,8 @@ func (s *Server) serve(ctx context.Context, fullMethod string, request proto.Mes
 		<-ctx.Done()
 		return status.FromContextError(ctx.Err()).Err()
 	case fault.Throttle:
-		throttled, _ := status.New(codes.ResourceExhausted, "rate limit exceeded").WithDetails(pb.RPCRetryPolicy_builder{RetryAfterSecs: 0.1}.Build())
+		policy := pb.RPCRetryPolicy_builder{RetryAfterSecs: 0.1}.Build()
+		throttled, _ := status.New(codes.ResourceExhausted, "rate limit exceeded").WithDetails(policy)
 		return throttled.Err()
 	case fault.Code != codes.OK:
 		return status.Error(fault.Code, "injected fault "+fault.Message)

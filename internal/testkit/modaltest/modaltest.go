@@ -69,13 +69,16 @@ func Start(t testing.TB) *Server {
 		t.Fatal(err)
 	}
 	s := &Server{
-		URL: "http://" + listener.Addr().String(), TokenID: "ak-" + rand.Text()[:22], TokenSecret: "as-" + rand.Text()[:22],
+		URL:     "http://" + listener.Addr().String(),
+		TokenID: "ak-" + rand.Text()[:22], TokenSecret: "as-" + rand.Text()[:22],
 		t: t, address: listener.Addr().String(), dir: t.TempDir(), session: newJWT(),
 		faults: map[string]*Fault{}, apps: map[string]bool{}, images: map[string]*image{},
 	}
 	server := grpc.NewServer(
 		grpc.UnaryInterceptor(s.interceptCall), grpc.StreamInterceptor(s.interceptStream), grpc.WaitForHandlers(true),
-		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 10 * time.Second, PermitWithoutStream: true}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{
+			MinTime: 10 * time.Second, PermitWithoutStream: true,
+		}),
 	)
 	pb.RegisterModalClientServer(server, &api{Server: s})
 	pb.RegisterTaskCommandRouterServer(server, &worker{Server: s})

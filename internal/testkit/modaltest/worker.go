@@ -72,7 +72,8 @@ func (w *worker) TaskExecStart(_ context.Context, request *pb.TaskExecStartReque
 	if err != nil || sandbox.result() != nil {
 		return nil, errWorkerGone
 	}
-	command := sandbox.command(request.GetCommandArgs(), variables(request.GetSecretSources()), request.GetTimeoutSecs())
+	secrets := variables(request.GetSecretSources())
+	command := sandbox.command(request.GetCommandArgs(), secrets, request.GetTimeoutSecs())
 	if w.habit().SkipsExecution {
 		command = sandbox.command([]string{"true"}, nil, 0)
 	}
@@ -89,7 +90,10 @@ func (w *worker) TaskExecStart(_ context.Context, request *pb.TaskExecStartReque
 }
 
 func startProcess(sandbox *Sandbox, command *exec.Cmd) (*process, error) {
-	p := &process{sandbox: sandbox, exited: make(chan struct{}), stdout: &spool{changed: make(chan struct{})}, stderr: &spool{changed: make(chan struct{})}}
+	p := &process{
+		sandbox: sandbox, exited: make(chan struct{}),
+		stdout: &spool{changed: make(chan struct{})}, stderr: &spool{changed: make(chan struct{})},
+	}
 	// With pipes of our own, a process's exit does not wait for its children's output.
 	for to, stream := range map[*spool]*io.Writer{p.stdout: &command.Stdout, p.stderr: &command.Stderr} {
 		source, sink, err := os.Pipe()
@@ -128,7 +132,9 @@ func (w *worker) process(taskID, execID string) (*process, error) {
 	return sandbox.execs[execID], nil
 }
 
-func (w *worker) TaskExecStdinWrite(ctx context.Context, request *pb.TaskExecStdinWriteRequest) (*pb.TaskExecStdinWriteResponse, error) {
+func (w *worker) TaskExecStdinWrite(
+	ctx context.Context, request *pb.TaskExecStdinWriteRequest,
+) (*pb.TaskExecStdinWriteResponse, error) {
 	p, err := w.process(request.GetTaskId(), request.GetExecId())
 	if err != nil {
 		return nil, err
@@ -152,7 +158,9 @@ func (w *worker) TaskExecStdinWrite(ctx context.Context, request *pb.TaskExecStd
 	return &pb.TaskExecStdinWriteResponse{}, nil
 }
 
-func (w *worker) TaskExecStdioRead(request *pb.TaskExecStdioReadRequest, stream grpc.ServerStreamingServer[pb.TaskExecStdioReadResponse]) error {
+func (w *worker) TaskExecStdioRead(
+	request *pb.TaskExecStdioReadRequest, stream grpc.ServerStreamingServer[pb.TaskExecStdioReadResponse],
+) error {
 	p, err := w.process(request.GetTaskId(), request.GetExecId())
 	if err != nil {
 		return err

@@ -58,7 +58,8 @@ func Start(t testing.TB) *Server {
 	s := &Server{ProjectToken: rand.Text(), WorkspaceToken: rand.Text(), faults: map[string]testenv.HTTPFault{}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /graphql/v2", s.graphQL)
-	mux.HandleFunc("POST /project/"+project+"/environment/"+Environment+"/up", func(w http.ResponseWriter, r *http.Request) {
+	uploadRoute := "POST /project/" + project + "/environment/" + Environment + "/up"
+	mux.HandleFunc(uploadRoute, func(w http.ResponseWriter, r *http.Request) {
 		s.handle(w, r, "Upload", s.upload)
 	})
 	server := httptest.NewServer(mux)
@@ -97,7 +98,8 @@ func (s *Server) DeployFromElsewhere() {
 func (s *Server) Requests(operations ...string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(slices.DeleteFunc(slices.Clone(s.requests), func(name string) bool { return len(operations) > 0 && !slices.Contains(operations, name) }))
+	isOther := func(name string) bool { return len(operations) > 0 && !slices.Contains(operations, name) }
+	return len(slices.DeleteFunc(slices.Clone(s.requests), isOther))
 }
 
 // Uploaded lists the names in the latest upload.
@@ -120,7 +122,8 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request, operation string
 		defer s.mu.Unlock()
 		serve(w, r)
 	}
-	isKnown := r.Header.Get("Project-Access-Token") == s.ProjectToken || r.Header.Get("Authorization") == "Bearer "+s.WorkspaceToken
+	isKnown := r.Header.Get("Project-Access-Token") == s.ProjectToken ||
+		r.Header.Get("Authorization") == "Bearer "+s.WorkspaceToken
 	switch {
 	case fault != nil:
 		fault(w, r, locked)
@@ -151,7 +154,8 @@ func encode[T any](value T) []byte {
 }
 
 func (s *Server) data(operation, id, after string) string {
-	active := slices.DeleteFunc(slices.Clone(s.deployments), func(d *deployment) bool { return d.Status != "SUCCESS" && d.Status != "CRASHED" })
+	isInactive := func(d *deployment) bool { return d.Status != "SUCCESS" && d.Status != "CRASHED" }
+	active := slices.DeleteFunc(slices.Clone(s.deployments), isInactive)
 	named := cmp.Or(slices.DeleteFunc(slices.Clone(s.deployments), func(d *deployment) bool { return d.ID != id })...)
 	switch operation {
 	case "ProjectToken":
@@ -172,7 +176,8 @@ func (s *Server) data(operation, id, after string) string {
 		for _, d := range s.deployments {
 			edges = append(edges, fmt.Sprintf(`{"node":%s}`, encode(d)))
 		}
-		return fmt.Sprintf(`"deployments":{"edges":[%s]},"serviceInstance":{"activeDeployments":%s}`, strings.Join(edges, ","), encode(active))
+		return fmt.Sprintf(`"deployments":{"edges":[%s]},"serviceInstance":{"activeDeployments":%s}`,
+			strings.Join(edges, ","), encode(active))
 	case "Deployment":
 		s.finish(named)
 		return fmt.Sprintf(`"deployment":%s`, encode(named))
@@ -193,17 +198,22 @@ func (s *Server) environment(after string, active []*deployment) string {
 	if after != "" {
 		domains := ""
 		if s.domain != "" {
-			domains = fmt.Sprintf(`{"domain":%q,"status":{"certificateStatus":"CERTIFICATE_STATUS_TYPE_ISSUE_FAILED"}}`, s.domain)
+			const failed = `{"domain":%q,"status":{"certificateStatus":"CERTIFICATE_STATUS_TYPE_ISSUE_FAILED"}}`
+			domains = fmt.Sprintf(failed, s.domain)
 		}
-		node = fmt.Sprintf(`"serviceId":%q,"serviceName":"web","healthcheckPath":"/healthz","latestDeployment":%s,"activeDeployments":%s,"domains":{"customDomains":[%s]}`,
+		node = fmt.Sprintf(`"serviceId":%q,"serviceName":"web","healthcheckPath":"/healthz",`+
+			`"latestDeployment":%s,"activeDeployments":%s,"domains":{"customDomains":[%s]}`,
 			service, encode(cmp.Or(s.deployments...)), encode(active), domains)
 	}
-	return fmt.Sprintf(`"environment":{"name":"production","projectId":%q,"serviceInstances":{"pageInfo":{"hasNextPage":%t,"endCursor":"1"},"edges":[{"node":{%s}}]}}`,
+	return fmt.Sprintf(`"environment":{"name":"production","projectId":%q,`+
+		`"serviceInstances":{"pageInfo":{"hasNextPage":%t,"endCursor":"1"},"edges":[{"node":{%s}}]}}`,
 		project, after == "", node)
 }
 
 func (s *Server) begin(endsAs string, meta json.RawMessage) *deployment {
-	d := &deployment{ID: strings.ToLower(rand.Text()), Status: "BUILDING", CreatedAt: time.Now(), Meta: meta, endsAs: endsAs}
+	d := &deployment{
+		ID: strings.ToLower(rand.Text()), Status: "BUILDING", CreatedAt: time.Now(), Meta: meta, endsAs: endsAs,
+	}
 	s.deployments = slices.Insert(s.deployments, 0, d)
 	return d
 }

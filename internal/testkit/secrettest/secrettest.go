@@ -97,7 +97,8 @@ func (b *Bus) Use() {
 func (k *Keyring) Lock() {
 	conn := k.connect()
 	defer conn.Close()
-	check(k.t, conn.Object(provider, "/org/freedesktop/secrets").Call("org.freedesktop.Secret.Service.Lock", 0, []dbus.ObjectPath{login}).Err)
+	service := conn.Object(provider, "/org/freedesktop/secrets")
+	check(k.t, service.Call("org.freedesktop.Secret.Service.Lock", 0, []dbus.ObjectPath{login}).Err)
 }
 
 // Stall stops the daemon, so that calls to it hang.

@@ -46,7 +46,10 @@ func New(t testing.TB) *Lab {
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := &Lab{t: t, Dir: dir, Tmp: filepath.Join(dir, "tmp"), Etc: filepath.Join(dir, "etc"), AuthorizedKeys: filepath.Join(dir, "authorized_keys"), uids: map[string]int{}}
+	l := &Lab{
+		t: t, Dir: dir, Tmp: filepath.Join(dir, "tmp"), Etc: filepath.Join(dir, "etc"),
+		AuthorizedKeys: filepath.Join(dir, "authorized_keys"), uids: map[string]int{},
+	}
 	t.Cleanup(func() {
 		for account := range l.uids {
 			for _, pid := range l.Processes(account) {
@@ -112,7 +115,8 @@ func (l *Lab) NewKey(kind, passphrase string, extra ...string) Key {
 	if kind == "rsa" {
 		extra = append([]string{"-b", "2048"}, extra...)
 	}
-	l.Run("ssh-keygen", append([]string{"-q", "-t", kind, "-N", passphrase, "-a", "1", "-C", "lab", "-f", path}, extra...)...)
+	usual := []string{"-q", "-t", kind, "-N", passphrase, "-a", "1", "-C", "lab", "-f", path}
+	l.Run("ssh-keygen", append(usual, extra...)...)
 	return Key(path)
 }
 
@@ -150,7 +154,8 @@ func (l *Lab) Add(account Account) string {
 		uid = 3_000_000 + 100*rand.IntN(1_000_000)
 		l.uids[name] = uid
 	}
-	l.Append(l.Etc+"/passwd", fmt.Sprintf("%s:x:%d:%d::%s:%s\n", name, uid, uid, home, cmp.Or(account.Shell, "/bin/bash")))
+	loginShell := cmp.Or(account.Shell, "/bin/bash")
+	l.Append(l.Etc+"/passwd", fmt.Sprintf("%s:x:%d:%d::%s:%s\n", name, uid, uid, home, loginShell))
 	l.Append(l.Etc+"/shadow", name+":"+cmp.Or(account.Shadow, "*:19000:0:99999:7:::")+"\n")
 	l.Append(l.Etc+"/group", fmt.Sprintf("%s:x:%d:\n", name, uid))
 	for i, group := range account.Groups {
@@ -176,7 +181,8 @@ func (l *Lab) Anyone() string {
 	if err != nil {
 		testenv.Skip(l.t, "needs an account with a name: "+err.Error())
 	}
-	if shell := os.Getenv("SHELL"); strings.HasSuffix(shell, "nologin") || strings.HasSuffix(shell, "false") || me.Username == "nobody" {
+	shell := os.Getenv("SHELL")
+	if strings.HasSuffix(shell, "nologin") || strings.HasSuffix(shell, "false") || me.Username == "nobody" {
 		testenv.Skip(l.t, "needs an account that has a login shell")
 	}
 	return me.Username
@@ -189,7 +195,8 @@ func (l *Lab) Processes(account string) []int {
 	for _, path := range statuses {
 		status, _ := os.ReadFile(path)
 		uid, ours := l.uids[account]
-		if ours && bytes.Contains(status, fmt.Appendf(nil, "\nUid:\t%d\t", uid)) && !bytes.Contains(status, []byte("State:\tZ")) {
+		isZombie := bytes.Contains(status, []byte("State:\tZ"))
+		if ours && bytes.Contains(status, fmt.Appendf(nil, "\nUid:\t%d\t", uid)) && !isZombie {
 			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
 			pids = append(pids, pid)
 		}

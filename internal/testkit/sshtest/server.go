@@ -40,7 +40,8 @@ func (l *Lab) OpenSSH(options Options) *Server {
 		for _, key := range options.Keys {
 			lines = append(lines, "HostKey "+string(key))
 		}
-		lines = append(append(lines, options.Config...), "PidFile none", "UsePAM no", "StrictModes no", "PasswordAuthentication no",
+		lines = append(lines, options.Config...)
+		lines = append(lines, "PidFile none", "UsePAM no", "StrictModes no", "PasswordAuthentication no",
 			"KbdInteractiveAuthentication no", "AuthorizedKeysFile "+l.AuthorizedKeys)
 		// Of most keywords sshd takes the first, but some versions take the last of this one.
 		if !strings.Contains(strings.Join(options.Config, "\n"), "MaxStartups") {
@@ -65,7 +66,8 @@ func (l *Lab) DropbearAfter(prepare string) *Server {
 	key, converted := l.NewKey("ed25519", ""), l.Path("dropbear_key")
 	l.Run(testenv.Need(l.t, "dropbearconvert", "dropbear-bin"), "openssh", "dropbear", string(key), converted)
 	return l.serve(Options{Keys: []Key{key}, Prepare: prepare}, "Not backgrounding", func(port int) []string {
-		return []string{dropbear, "-F", "-E", "-s", "-r", converted, "-p", fmt.Sprint("127.0.0.1:", port), "-P", l.Path("pid")}
+		address := fmt.Sprint("127.0.0.1:", port)
+		return []string{dropbear, "-F", "-E", "-s", "-r", converted, "-p", address, "-P", l.Path("pid")}
 	})
 }
 
@@ -77,13 +79,17 @@ func (l *Lab) serve(options Options, listening string, argv func(port int) []str
 		testenv.NeedRoot(l.t, "for a mount namespace")
 	}
 	if os.Geteuid() == 0 {
-		wrapper = []string{testenv.Need(l.t, "unshare", "util-linux"), "--mount", "--propagation", "private", "sh", "-ec", `
+		unshare := testenv.Need(l.t, "unshare", "util-linux")
+		wrapper = []string{unshare, "--mount", "--propagation", "private", "sh", "-ec", `
 			for file in passwd group shadow hosts; do mount --bind "$1/$file" "/etc/$file"; done
 			mount -t tmpfs -o mode=755 none /run; mkdir -m 755 /run/sshd; mount --bind "$2" /tmp
 			eval "$3"; shift 3; exec "$@"`, "sh", l.Etc, l.Tmp, options.Prepare}
 	}
 	for tries := 1; ; tries++ {
-		server := &Server{Port: cmp.Or(options.Port, FreePort(l.t)), Keys: options.Keys, log: l.Path("log"), exited: make(chan struct{})}
+		server := &Server{
+			Port: cmp.Or(options.Port, FreePort(l.t)), Keys: options.Keys,
+			log: l.Path("log"), exited: make(chan struct{}),
+		}
 		command := append(wrapper, argv(server.Port)...)
 		log, err := os.Create(server.log)
 		if err != nil {
@@ -101,7 +107,8 @@ func (l *Lab) serve(options Options, listening string, argv func(port int) []str
 			close(server.exited)
 		}()
 		l.t.Cleanup(server.Stop)
-		testenv.Eventually(l.t, "the server listens", func() bool { return server.hasExited() || server.Logged(listening) > 0 })
+		hasSettled := func() bool { return server.hasExited() || server.Logged(listening) > 0 }
+		testenv.Eventually(l.t, "the server listens", hasSettled)
 		if !server.hasExited() {
 			return server
 		} else if tries == 3 {

@@ -20,10 +20,13 @@ type Credential struct {
 }
 
 // FindCredential takes the first of the names that the environment has, or else the keyring.
-func FindCredential(ctx context.Context, env lane.Env, getenv func(string) string, provider string, names ...string) (Credential, error) {
+func FindCredential(
+	ctx context.Context, env lane.Env, getenv func(string) string, provider string, names ...string,
+) (Credential, error) {
 	for _, name := range names {
 		if value := strings.TrimSpace(getenv(name)); value != "" {
-			return checked(Credential{name, value, name + " in the environment", fault.OnClient("read -rs %[1]s && export %[1]s", name)})
+			return checked(Credential{name, value, name + " in the environment", fault.OnClient(
+				"read -rs %[1]s && export %[1]s", name)})
 		}
 	}
 	missing := fault.New(report.CredentialsMissing, fault.Ours("secret set %s", names[0]),
@@ -37,7 +40,8 @@ func FindCredential(ctx context.Context, env lane.Env, getenv func(string) strin
 			break
 		}
 		if found {
-			return checked(Credential{name, strings.TrimSpace(value), name + " in the keyring", fault.Ours("secret set %s", name)})
+			repair := fault.Ours("secret set %s", name)
+			return checked(Credential{name, strings.TrimSpace(value), name + " in the keyring", repair})
 		}
 	}
 	return Credential{}, missing
@@ -45,7 +49,8 @@ func FindCredential(ctx context.Context, env lane.Env, getenv func(string) strin
 
 func checked(found Credential) (Credential, error) {
 	if strings.ContainsFunc(found.Value, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }) {
-		return Credential{}, fault.New(report.ConfigInvalid, found.Repair, "%s holds a space, a quote or a character that is not plain ASCII; copy it again", found.Place)
+		return Credential{}, fault.New(report.ConfigInvalid, found.Repair,
+			"%s holds a space, a quote or a character that is not plain ASCII; copy it again", found.Place)
 	}
 	return found, nil
 }
@@ -74,7 +79,8 @@ func URLFrom(getenv func(string) string, variable string) (string, error) {
 
 // Contradiction is a failed check of a manifest that claims what the provider does not give.
 func Contradiction(target, axis, truth, declared, value string) report.Check {
-	check := fault.Warned(axis, fault.Ours("set %s %s", target, "manifest."+axis+"="+value), "%s; the manifest says %s", truth, declared)
+	check := fault.Warned(axis, fault.Ours("set %s %s", target, "manifest."+axis+"="+value),
+		"%s; the manifest says %s", truth, declared)
 	check.Status = report.Fail
 	return check
 }

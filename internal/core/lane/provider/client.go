@@ -84,13 +84,18 @@ func (c *Client) Read(response *http.Response, step string) (Reply, error) {
 	return Reply{response.StatusCode, response.Header, body}, nil
 }
 
-// SendPatiently is Send, and tries again after a short wait that a 429 asks for. The request must have GetBody, or no body.
+// SendPatiently is Send, and tries again after a short wait that a 429 asks for.
+// The request must have GetBody, or no body.
 func (c *Client) SendPatiently(request *http.Request, step string) (Reply, error) {
 	ctx := request.Context()
 	for tries := 0; ; tries++ {
 		reply, err := c.Send(request, step)
 		wait, isAsked := reply.RetryAfter()
-		if err != nil || !isAsked || tries == mostBackOffs || wait > min(longestBackOff, lane.Remaining(ctx)/2) || !Sleep(ctx, wait) {
+		if err != nil || !isAsked || tries == mostBackOffs {
+			return reply, err
+		}
+		isShort := wait <= min(longestBackOff, lane.Remaining(ctx)/2)
+		if !isShort || !Sleep(ctx, wait) {
 			return reply, err
 		}
 		if request.GetBody != nil {
@@ -135,19 +140,24 @@ func (c *Client) Unexpected(reply Reply, step, said string) *report.Error {
 	wait, isAsked := reply.RetryAfter()
 	switch {
 	case reply.Status/100 == 3:
-		return c.Unavailable("%s answered with a redirect (HTTP %d) when asked to %s, and a credential follows none", c.Provider, reply.Status, step)
+		return c.Unavailable("%s answered with a redirect (HTTP %d) when asked to %s, and a credential follows none",
+			c.Provider, reply.Status, step)
 	case isAsked:
-		return c.Unavailable("%s is limiting our requests, and would not %s; it asks for a wait of %v", c.Provider, step, wait)
+		return c.Unavailable("%s is limiting our requests, and would not %s; it asks for a wait of %v",
+			c.Provider, step, wait)
 	case reply.Status == http.StatusTooManyRequests:
-		return c.Unavailable("%s is limiting our requests, and would not %s; it names no time to wait", c.Provider, step)
+		return c.Unavailable("%s is limiting our requests, and would not %s; it names no time to wait",
+			c.Provider, step)
 	case reply.IsHTML():
-		return c.Unavailable("an HTML page (HTTP %d) came in place of %s's answer, when trying to %s; it is down, or a proxy is in the way", reply.Status, c.Provider, step)
+		return c.Unavailable("an HTML page (HTTP %d) came in place of %s's answer, when trying to %s; "+
+			"it is down, or a proxy is in the way", reply.Status, c.Provider, step)
 	case reply.Status/100 == 2 && len(reply.Body) == 0:
 		return c.Unavailable("%s's reply was empty, when asked to %s", c.Provider, step)
 	case reply.Status/100 == 2 && said == "":
 		return c.Unavailable("%s's reply was not understood, when asked to %s", c.Provider, step)
 	}
-	return c.Unavailable("%s failed to %s (HTTP %d): %s", c.Provider, step, reply.Status, cmp.Or(c.Quote(said), "it gave no reason"))
+	return c.Unavailable("%s failed to %s (HTTP %d): %s",
+		c.Provider, step, reply.Status, cmp.Or(c.Quote(said), "it gave no reason"))
 }
 
 // Quote makes one short line of the provider's words, without the credentials.
