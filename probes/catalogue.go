@@ -12,6 +12,7 @@ var (
 var catalogue = []*entry{
 	{
 		id: "doctor", summary: "reads the account, the system and its health; writes nothing", classes: reads,
+		unindented: true,
 		files: []string{
 			"doctor.sh", "system.sh", "sudo.sh", "privilege.sh", "secrets.sh", "shell.sh", "filesystem.sh", "tmp.sh",
 			"disk.sh", "memory.sh", "workspace.sh", "clock.sh", "listeners.sh", "gpu.sh", "commands.sh",
@@ -33,11 +34,12 @@ var catalogue = []*entry{
 	// This script never depends on what is declared. The questions are its input.
 	{
 		id: "declared", summary: "answers the questions of a target's declared checks; writes nothing", classes: reads,
-		opening: []string{"declared/grant.sh"},
+		unindented: true,
+		opening:    []string{"declared/grant.sh"},
 		files: []string{
-			"declared/records.sh", "declared/work.sh", "declared/files.sh", "declared/system.sh",
+			"declared/records.sh", "declared/names.sh", "declared/work.sh", "declared/files.sh", "declared/system.sh",
 			"declared/accounts.sh", "declared/packages.sh", "declared/services.sh", "declared/survey.sh",
-			"declared/network.sh", "declared/http.sh", "declared/tls.sh",
+			"declared/network.sh", "declared/dns.sh", "declared/http.sh", "declared/tls.sh",
 		},
 	},
 }

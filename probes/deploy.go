@@ -19,7 +19,8 @@ var deployScripts = []*entry{
 	},
 	{
 		id: "deploy", summary: "stages a release, switches to it, and goes back unless it becomes healthy",
-		classes: []capability.Class{capability.Deploy, capability.WriteWorkspace, capability.RemoteExecute},
-		files:   slices.Concat(appFiles, []string{"deploy/runner.sh", "deploy/switch.sh"}), unsupervised: true,
+		classes:      []capability.Class{capability.Deploy, capability.WriteWorkspace, capability.RemoteExecute},
+		files:        slices.Concat(appFiles, []string{"deploy/ports.sh", "deploy/runner.sh", "deploy/switch.sh"}),
+		unsupervised: true,
 	},
 }

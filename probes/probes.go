@@ -29,6 +29,8 @@ type entry struct {
 	opening, files []string
 	// unsupervised says that the files do without supervisor.sh, and define main.
 	unsupervised bool
+	// unindented drops leading tabs too, for a probe whose size costs round trips.
+	unindented bool
 
 	assemble     sync.Once
 	script, hash string
@@ -68,27 +70,56 @@ func (p Probe) Script() string { return p.assembled().script }
 // SHA256 is the hash of Script, in hexadecimal.
 func (p Probe) SHA256() string { return p.assembled().hash }
 
+// A Source is one file of a probe, with its comments.
+type Source struct {
+	// Name is the file's path below probes/scripts.
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
+
+// Sources returns the files that Script is made of, in order.
+func (p Probe) Sources() []Source {
+	names := p.entry.files
+	if !p.entry.unsupervised {
+		names = slices.Concat(p.entry.opening, []string{"supervisor.sh"}, names)
+	}
+	var files []Source
+	for _, name := range names {
+		text, err := sources.ReadFile("scripts/" + name)
+		if err != nil {
+			panic(err) // the files are embedded, so this is a slip in the catalogue
+		}
+		files = append(files, Source{Name: name, Text: string(text)})
+	}
+	return files
+}
+
+// LastLine follows the Sources in Script, and starts the probe.
+func (p Probe) LastLine() string {
+	if p.entry.unsupervised {
+		return "main \"$@\"\n"
+	}
+	return "supervise\n"
+}
+
+// assembled joins the files without their comment lines, so that a probe fits the first flight of a TCP
+// connection. It does not parse them. A test does, and fails if quoted text or a here-document is changed.
 func (p Probe) assembled() *entry {
 	e := p.entry
 	e.assemble.Do(func() {
 		var script strings.Builder
-		files, lastLine := slices.Concat(e.opening, []string{"supervisor.sh"}, e.files), "supervise\n"
-		if e.unsupervised {
-			files, lastLine = e.files, "main \"$@\"\n"
-		}
-		for _, name := range files {
-			source, err := sources.ReadFile("scripts/" + name)
-			if err != nil {
-				panic(err) // the files are embedded, so this is a slip in the catalogue
-			}
-			// Without comments a probe fits the first flight of a TCP connection.
-			for line := range strings.Lines(string(source)) {
-				if bare := strings.TrimSpace(line); bare != "" && bare[0] != '#' {
-					script.WriteString(line)
+		for _, source := range p.Sources() {
+			for line := range strings.Lines(source.Text) {
+				if bare := strings.TrimSpace(line); bare == "" || bare[0] == '#' {
+					continue
 				}
+				if e.unindented {
+					line = strings.TrimLeft(line, "\t")
+				}
+				script.WriteString(line)
 			}
 		}
-		e.script = script.String() + lastLine
+		e.script = script.String() + p.LastLine()
 		sum := sha256.Sum256([]byte(e.script))
 		e.hash = hex.EncodeToString(sum[:])
 	})

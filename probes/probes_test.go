@@ -11,7 +11,9 @@ func TestEveryProbeFitsTheFirstTCPWindow(t *testing.T) {
 		if probe.ID() == "declared" {
 			continue // It travels beside the doctor, so the two never fit one window.
 		}
-		if size := len(probe.Script()) + strings.Count(probe.Script(), "\n"); size > 12_500 {
+		size := len(probe.Script()) + strings.Count(probe.Script(), "\n")
+		t.Logf("%s: %d bytes", probe.ID(), size)
+		if size > 12_500 {
 			t.Errorf("%s is %d bytes on the wire", probe.ID(), size)
 		}
 	}

@@ -27,6 +27,7 @@ type catalogueEntry struct {
 	Summary string             `json:"summary"`
 	Classes []capability.Class `json:"classes"`
 	Script  string             `json:"script,omitempty"`
+	Sources []probes.Source    `json:"sources,omitempty"`
 }
 
 func entryOf(probe probes.Probe) catalogueEntry {
@@ -42,9 +43,11 @@ func (a *app) probeCommand() *cobra.Command {
 		}
 		a.finishWith(&document.Report, &document, func(out render.Printer) { out.Table(rows) })
 	}}
+	var withSource bool
 	show := &cobra.Command{
-		Use: "show ID", Short: "Print exactly what a probe runs", Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeProbes,
-		Long: "Show prints the script on stdout and its hash on stderr, so that piping it to sha256sum gives that hash.",
+		Use: "show ID", Short: "Print exactly what a probe runs", Args: cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeProbes,
+		Long:              "Show prints the script on stdout and its hash on stderr, so that piping it to sha256sum gives that hash.",
 		RunE: func(_ *cobra.Command, args []string) error {
 			probe, found := probes.Lookup(args[0])
 			if !found {
@@ -52,18 +55,35 @@ func (a *app) probeCommand() *cobra.Command {
 			}
 			document := catalogueDocument{outcome.Report("probe", report.ReadOnly), []catalogueEntry{entryOf(probe)}}
 			document.Probes[0].Script = probe.Script()
+			if withSource {
+				document.Probes[0].Sources = probe.Sources()
+			}
 			a.finishWith(&document.Report, &document, func(render.Printer) {
+				if withSource {
+					a.printSources(probe)
+					return
+				}
 				fmt.Fprint(a.Stdout, probe.Script())
 				fmt.Fprintf(a.Stderr, "# the %s probe %s\n# sha256 %s\n", probe.ID(), probe.Summary(), probe.SHA256())
 			})
 			return nil
 		},
 	}
+	show.Flags().BoolVar(&withSource, "source", false, "print the script with its comments, file by file")
 	run := a.onSelection(&cobra.Command{Use: "run ID [NAME...]", Short: "Run one probe, under the rules of its command", ValidArgsFunction: a.completeProbes}, 1,
 		func(ctx context.Context, e *engine.Engine, selection engine.Selection, id []string) report.Report {
 			return check.Probe(ctx, e, id[0], selection)
 		})
 	return parent("probe", "Read or run the fixed catalogue of probes", list, show, run)
+}
+
+func (a *app) printSources(probe probes.Probe) {
+	for _, source := range probe.Sources() {
+		fmt.Fprintf(a.Stdout, "# ==> probes/scripts/%s <==\n%s\n", source.Name, source.Text)
+	}
+	fmt.Fprintf(a.Stdout, "# ==> the last line <==\n%s", probe.LastLine())
+	fmt.Fprintf(a.Stderr, "# the %s probe %s\n", probe.ID(), probe.Summary())
+	fmt.Fprintf(a.Stderr, "# for the bytes that are hashed and run: spark-remote probe show %s\n", probe.ID())
 }
 
 func (a *app) completeProbes(command *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {

@@ -1,10 +1,20 @@
 # shellcheck shell=sh
+# Reads:  its arguments, stdin, /proc and /sys/fs/cgroup, all inside the sandbox.
+# Writes: marks on stderr, and no file.
+# Runs:   the program, the proxy's forwarder, df, sleep, and kill on the program.
+
 # Process 1 of a sandbox, so everything in there ends when this does.
 # Arguments: LABEL SECONDS PROCESSES FORWARDER PROGRAM [ARGUMENT...]
 # It says "ready" and waits for a line on stdin. The variables follow that line,
 # and the rest is the program's. Our names start with sr_, which no secret's may.
-[ $$ = 1 ] || { echo 'the sandbox has no process namespace of its own' >&2 && exit 125; }
-sr_label=$1 sr_seconds=$2 sr_processes=$3 sr_forwarder=$4
+if [ $$ != 1 ]; then
+	echo 'the sandbox has no process namespace of its own' >&2
+	exit 125
+fi
+sr_label=$1
+sr_seconds=$2
+sr_processes=$3
+sr_forwarder=$4
 shift 4
 exec 3>&2 2>/dev/null
 
@@ -31,7 +41,10 @@ at_a_cap() {
 	elif [ $# -gt "$sr_processes" ] || counted max pids.events pids/pids.events; then
 		mark 'cause processes'
 	else
-		case $(df -Pk /tmp /dev/shm) in *' 0 '*'100% '*) mark 'cause disk' ;; *) return 1 ;; esac
+		case $(df -Pk /tmp /dev/shm) in
+		*' 0 '*'100% '*) mark 'cause disk' ;;
+		*) return 1 ;;
+		esac
 	fi
 }
 
@@ -45,7 +58,9 @@ watch() {
 	while :; do
 		sleep 1
 		IFS=. read -r sr_now _ </proc/uptime
-		if [ $((sr_now - sr_began)) -gt "$sr_seconds" ]; then mark 'cause time' && break; fi
+		if [ $((sr_now - sr_began)) -gt "$sr_seconds" ]; then
+			mark 'cause time' && break
+		fi
 		if at_a_cap; then break; fi
 	done
 	exit
@@ -53,7 +68,9 @@ watch() {
 
 # Each variable is a line "NAME LINES" and then its lines. An empty line ends them.
 take_variables() {
-	while read -r sr_name sr_lines || exit 125; [ -n "$sr_name" ]; do
+	while :; do
+		read -r sr_name sr_lines || exit 125
+		[ -n "$sr_name" ] || break
 		IFS= read -r sr_value || exit 125
 		while [ $((sr_lines -= 1)) -gt 0 ]; do
 			IFS= read -r sr_line || exit 125

@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  the time.
+# Writes: nothing.
+# Runs:   date.
+
 apart="$apart clock"
 
 check_clock() { tell clock "$(date +%s.%N)"; }

@@ -1,5 +1,13 @@
-# shellcheck shell=sh disable=SC2034,SC2154
-if [ -n "$wanted" ]; then apart="$apart commands"; else inline="$inline commands"; fi
+# shellcheck shell=sh
+# Reads:  which of the wanted commands are on the login PATH.
+# Writes: nothing.
+# Runs:   nothing.
+
+if [ -n "$wanted" ]; then
+	apart="$apart commands"
+else
+	inline="$inline commands"
+fi
 
 # One letter a command, in order. "command -v" would also find builtins and our functions.
 check_commands() {
@@ -8,7 +16,10 @@ check_commands() {
 	for name in $wanted; do
 		found=n
 		for folder in $P; do
-			[ -f "$folder/${name##*/}" ] && [ -x "$folder/${name##*/}" ] && found=y && break
+			if [ -f "$folder/${name##*/}" ] && [ -x "$folder/${name##*/}" ]; then
+				found=y
+				break
+			fi
 		done
 		answers=$answers$found
 	done

@@ -1,10 +1,17 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  the free space of the workspace or the home.
+# Writes: nothing.
+# Runs:   df, through filesystem.sh.
+
 apart="$apart disk"
 
 check_disk() {
 	place=${workspace:-$HOME}
 	until [ -d "${place:=/}" ]; do
-		case $place in */*) place=${place%/*} ;; *) place= ;; esac
+		case $place in
+		*/*) place=${place%/*} ;;
+		*) place= ;;
+		esac
 	done
 	tell disk "$place"
 	tell_space disk "$place"

@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  its input and /proc/self/limits.
+# Writes: nothing.
+# Runs:   the checks that the other files define.
+
 # Each check's file defines check_ID and adds ID to one of two lists. A check in
 # $apart gets a process of its own, because a tool or a mount may hang it. Those
 # in $inline only read /proc and the like, and share the worker.
@@ -6,10 +10,17 @@ apart='' inline='' told='' list='' more=0
 
 # $input is SKIP|STAMP|COMMANDS|WORKSPACE. No part of it is ever run, expanded or
 # used in arithmetic.
-skip=${input%%|*} input=${input#*|}
-known_stamp=${input%%|*} input=${input#*|}
-wanted=${input%%|*} workspace=${input#*|}
-case $workspace in /*) ;; \~*) workspace=$HOME${workspace#?} ;; *) workspace= ;; esac
+skip=${input%%|*}
+input=${input#*|}
+known_stamp=${input%%|*}
+input=${input#*|}
+wanted=${input%%|*}
+workspace=${input#*|}
+case $workspace in
+/*) ;;
+\~*) workspace=$HOME${workspace#?} ;;
+*) workspace= ;;
+esac
 
 # tell KEY VALUE [LIMIT] is say, bounded and held back until flush: every write
 # costs the server a packet. Writes under 4 KiB from several checks don't mix.
@@ -28,7 +39,11 @@ flush() {
 # collect ITEM adds to a list, and collect ITEM 1 may use the room that is kept
 # for what matters most. tell_list KEY sends it, and says how much was left out.
 collect() {
-	if [ $((${#list} + ${#1})) -lt $((2800 + ${2:-0} * 1000)) ]; then list="$list$1|"; else more=$((more + 1)); fi
+	if [ $((${#list} + ${#1})) -lt $((2800 + ${2:-0} * 1000)) ]; then
+		list="$list$1|"
+	else
+		more=$((more + 1))
+	fi
 }
 
 tell_list() {
@@ -49,7 +64,10 @@ is_wanted() { case ,$skip, in *,"$1",*) return 1 ;; esac; }
 # This starts no process, so the limit is known even if nothing else can run.
 prepare() {
 	while read -r _ resource limit _; do
-		[ "$resource" = processes ] && say process-limit "$limit" && break
+		if [ "$resource" = processes ]; then
+			say process-limit "$limit"
+			break
+		fi
 	done </proc/self/limits
 }
 

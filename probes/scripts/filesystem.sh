@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  a folder's permissions and /proc/self/mounts.
+# Writes: nothing.
+# Runs:   cat, df.
+
 # tell_folder KEY PATH says what this account may do with a folder, and how its
 # file system is mounted.
 tell_folder() {
@@ -9,7 +13,10 @@ tell_folder() {
 	[ -d "$2" ] && access=${access}d
 	[ -r "$2" ] && access=${access}r
 	[ -w "$2" ] && access=${access}w
-	cd -P "$2" && access=${access}x && find_mount
+	if cd -P "$2"; then
+		access=${access}x
+		find_mount
+	fi
 	tell "$1-access" "$access"
 	tell "$1-mount" "$options"
 }
@@ -23,7 +30,9 @@ find_mount() {
 		# shellcheck disable=SC2086
 		set -- $line
 		case $2 in *\\*) point=$(printf %b "$2") ;; *) point=$2 ;; esac
-		case $PWD/ in "${point%/}"/*) [ ${#point} -lt ${#longest} ] || longest=$point options=$4 ;; esac
+		case $PWD/ in
+		"${point%/}"/*) [ ${#point} -lt ${#longest} ] || longest=$point options=$4 ;;
+		esac
 	done
 }
 

@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  /proc/driver/nvidia/version.
+# Writes: nothing.
+# Runs:   nvidia-smi.
+
 apart="$apart gpu"
 
 check_gpu() {

@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2154,SC3045
+# shellcheck shell=sh disable=SC3045
+# Reads:  /proc, /sys/fs/cgroup, the names of its variables, and whether container sockets exist.
+# Writes: nothing.
+# Runs:   df, id, nproc, sed, tr, uname.
+
 # Reads only: it writes no file and sends no packet.
 prepare() { :; }
 
@@ -20,7 +24,9 @@ network() {
 account() {
 	say uid "$(id -u)"
 	while read -r key value _; do
-		case $key in CapEff: | CapPrm: | CapBnd: | NoNewPrivs: | Seccomp:) say "${key%:}" "$value" ;; esac
+		case $key in
+		CapEff: | CapPrm: | CapBnd: | NoNewPrivs: | Seccomp:) say "${key%:}" "$value" ;;
+		esac
 	done </proc/self/status
 	# Names only. A newline in a value must not start what looks like a name.
 	tr '\n\000' ' \n' <"/proc/$$/environ" | sed -n 's/=.*//p' | while read -r name; do say variable "$name"; done
@@ -41,7 +47,9 @@ caps() {
 	say_file group_memory $group/memory.max || say_file group_memory $group/memory/memory.limit_in_bytes
 	say_file group_processes $group/pids.max || say_file group_processes $group/pids/pids.max
 	say_file group_cpu $group/cpu.max || {
-		read -r quota <$group/cpu/cpu.cfs_quota_us && read -r period <$group/cpu/cpu.cfs_period_us && say group_cpu "$quota $period"
+		read -r quota <$group/cpu/cpu.cfs_quota_us &&
+			read -r period <$group/cpu/cpu.cfs_period_us &&
+			say group_cpu "$quota $period"
 	}
 	read -r _ total _ </proc/meminfo && say memory_kib "$total"
 	say data_kib "$(ulimit -Hd)"

@@ -1,11 +1,16 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  the names of deploy marks in the home, and of leftovers in the temp folder.
+# Writes: nothing.
+# Runs:   nothing.
+
 apart="$apart leftovers"
 
 check_leftovers() {
 	set +f
 	for mark in "$HOME"/.spark-remote-deploy-*@*; do
 		pid=${mark%@*}
-		[ -e "$mark" ] && ! is_running "${pid##*-}" && tell deploy "${mark##*@}"
+		[ -e "$mark" ] || continue
+		is_running "${pid##*-}" || tell deploy "${mark##*@}"
 	done
 	[ -r "$tmp" ] || return
 	count=0

@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh
+# Reads:  names and owners in the temp folder, and /proc/PID/stat.
+# Writes: nothing.
+# Runs:   kill -0, which sends no signal.
+
 # each_leftover FUNCTION calls it with every folder that a dead smoke left: one
 # that has exactly smoke's kind of name, is ours, and has lost its supervisor.
 each_leftover() {
@@ -17,6 +21,9 @@ each_leftover() {
 is_running() {
 	kill -0 "$1" || return
 	read -r _ program state _ <"/proc/$1/stat" || return 0
-	case $state$program in Z*) return 1 ;; *sh\) | *busybox\)) return 0 ;; esac
+	case $state$program in
+	Z*) return 1 ;;
+	*sh\) | *busybox\)) return 0 ;;
+	esac
 	return 1
 }

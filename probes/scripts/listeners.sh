@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  the listening TCP sockets, from a tool or /proc/net.
+# Writes: nothing.
+# Runs:   ss, sed, netstat, sysctl.
+
 apart="$apart listeners"
 
 # ss asks the kernel for listeners alone; /proc/net/tcp grows with every socket.
@@ -21,7 +25,10 @@ check_listeners() {
 		IFS=' '
 		# shellcheck disable=SC2086
 		set -- $line
-		case $1/${4-} in */127.* | */\[::1\]:* | */x0100007F:*) ;; LISTEN/* | tcp*) collect "${4-}" ;; esac
+		case $1/${4-} in
+		*/127.* | */\[::1\]:* | */x0100007F:*) ;;
+		LISTEN/* | tcp*) collect "${4-}" ;;
+		esac
 	done
 	tell_list listeners
 }

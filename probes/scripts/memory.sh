@@ -1,11 +1,18 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  /proc/meminfo, /proc/self/cgroup and the limits in /sys/fs/cgroup.
+# Writes: nothing.
+# Runs:   nothing.
+
 inline="$inline memory"
 
 check_memory() {
 	while read -r key size _; do
 		case $key in
 		MemTotal:) tell memory-total "$size" ;;
-		MemAvailable:) tell memory-available "$size" && break ;;
+		MemAvailable:)
+			tell memory-available "$size"
+			break
+			;;
 		esac
 	done </proc/meminfo
 	# The limit of any control group above ours binds us too.
@@ -18,7 +25,8 @@ check_memory() {
 		group=${group%/}/
 		while [ "$group" != "${group%/*}" ]; do
 			group=${group%/*}
-			[ -r "$root$group/$file" ] && read -r size <"$root$group/$file" && collect "$size"
+			[ -r "$root$group/$file" ] || continue
+			read -r size <"$root$group/$file" && collect "$size"
 		done
 	done </proc/self/cgroup
 	tell_list memory-limits

@@ -1,10 +1,15 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  the account's groups, the rules of doas, and whether container sockets and files in /etc are writable.
+# Writes: nothing.
+# Runs:   id.
+
 apart="$apart privilege"
 
 check_privilege() {
-	for file in /run/docker.sock /var/run/docker.sock /run/containerd/containerd.sock /run/k3s/containerd/containerd.sock \
-		/run/podman/podman.sock /run/crio/crio.sock /var/lib/lxd/unix.socket /var/snap/lxd/common/lxd/unix.socket \
-		/var/lib/incus/unix.socket /etc/passwd /etc/shadow /etc/sudoers /etc/sudoers.d /etc/cron.d /etc/systemd/system; do
+	for file in /run/docker.sock /var/run/docker.sock /run/containerd/containerd.sock \
+		/run/k3s/containerd/containerd.sock /run/podman/podman.sock /run/crio/crio.sock \
+		/var/lib/lxd/unix.socket /var/snap/lxd/common/lxd/unix.socket /var/lib/incus/unix.socket \
+		/etc/passwd /etc/shadow /etc/sudoers /etc/sudoers.d /etc/cron.d /etc/systemd/system; do
 		[ -w $file ] && tell writable $file
 	done
 	account=$(id)
@@ -12,7 +17,8 @@ check_privilege() {
 	IFS=,
 	for group in ${account#* groups=}; do
 		case ${group#*\(} in
-		docker\)* | lxd\)* | incus-admin\)* | libvirt* | microk8s\)* | disk\)* | kmem\)* | shadow\)* | root\)* | sudo\)* | wheel\)* | admin\)*) collect "$group" 1 ;;
+		docker\)* | lxd\)* | incus-admin\)* | libvirt* | microk8s\)*) collect "$group" 1 ;;
+		disk\)* | kmem\)* | shadow\)* | root\)* | sudo\)* | wheel\)* | admin\)*) collect "$group" 1 ;;
 		*) collect "$group" ;;
 		esac
 	done
@@ -26,7 +32,7 @@ check_privilege() {
 read_doas() {
 	set +f
 	# Alpine keeps its rules in a folder that only root may list.
-	[ -e /etc/doas.d ] && [ ! -r /etc/doas.d/. ] && collect unreadable
+	if [ -e /etc/doas.d ] && [ ! -r /etc/doas.d/. ]; then collect unreadable; fi
 	for file in /etc/doas.conf /usr/local/etc/doas.conf /etc/doas.d/*.conf; do
 		# A link may lead into a folder that we can't enter.
 		[ -e "$file" ] || [ -L "$file" ] || continue
@@ -35,8 +41,14 @@ read_doas() {
 		while IFS=' 	' read -r line || [ -n "$line" ]; do
 			# A comment may hold a brace or end in a backslash, so it goes first.
 			case ${line%%#*} in *\"*) ;; *) line=${line%%#*} ;; esac
-			case $line in *\\) rule="$rule${line%?} " && continue ;; esac
-			line=$rule$line rule=
+			case $line in
+			*\\)
+				rule="$rule${line%?} "
+				continue
+				;;
+			esac
+			line=$rule$line
+			rule=
 			case $line in *\{*) line="${line%%\{*} ${line##*\}}" ;; esac
 			case $line in permit* | deny*) collect "${line%%[#|]*}" ;; esac
 		done <"$file"

@@ -1,4 +1,9 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  the environment, and whether credential files exist. It searches .npmrc and .docker/config.json. It
+#         reports names, never values.
+# Writes: nothing.
+# Runs:   grep.
+
 apart="$apart secrets"
 
 check_secrets() {
@@ -22,9 +27,9 @@ check_secrets() {
 	flush
 	cd "$HOME" || return
 	set +f
-	for file in .ssh/id_* .ssh/*.pem .aws/credentials .azure/msal_token_cache.json .config/gcloud/*credentials.* .config/gh/hosts.yml \
-		.kube/config .netrc .git-credentials .pgpass .pypirc .vault-token .modal.toml .cache/huggingface/token .env \
-		${workspace:+"$workspace/.env"} .npmrc .docker/config.json; do
+	for file in .ssh/id_* .ssh/*.pem .aws/credentials .azure/msal_token_cache.json .config/gcloud/*credentials.* \
+		.config/gh/hosts.yml .kube/config .netrc .git-credentials .pgpass .pypirc .vault-token .modal.toml \
+		.cache/huggingface/token .env ${workspace:+"$workspace/.env"} .npmrc .docker/config.json; do
 		if [ -f "$file" ] && [ -s "$file" ] && [ -r "$file" ]; then
 			case $file in
 			*.pub) ;;

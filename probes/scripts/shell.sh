@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  $SHELL.
+# Writes: nothing.
+# Runs:   nothing.
+
 inline="$inline shell"
 
 # The noise itself is seen by the client.

@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh
+# Reads:  the two files that it wrote.
+# Writes: one private folder in the temp folder, which it removes again.
+# Runs:   mkdir, rm, /bin/sh.
+
 # The folder's name ends with the supervisor's process id, which is how a
 # leftover is told from a live run's folder.
 folder=$tmp/spark-remote-$nonce-$$
@@ -15,12 +19,18 @@ prepare() {
 	fi
 }
 
+holds_nonce() {
+	read -r back <"$1" || return
+	[ "$back" = "$nonce" ]
+}
+
 work() {
-	[ "$made" = yes ] && cd "$folder" || return
-	printf '%s\n' "$nonce" >written && read -r back <written && [ "$back" = "$nonce" ] && say read yes
+	[ "$made" = yes ] || return
+	cd "$folder" || return
+	if printf '%s\n' "$nonce" >written && holds_nonce written; then say read yes; fi
 	# shellcheck disable=SC2016
-	/bin/sh -c 'read -r line <written && printf "%s\n" "$line" >copied' &&
-		read -r back <copied && [ "$back" = "$nonce" ] && say child yes
+	/bin/sh -c 'read -r line <written && printf "%s\n" "$line" >copied' || return
+	if holds_nonce copied; then say child yes; fi
 }
 
 tidy() {

@@ -1,16 +1,24 @@
-# shellcheck shell=sh disable=SC2034,SC2094,SC2154
+# shellcheck shell=sh disable=SC2094
+# Reads:  the sudoers files, /etc/nsswitch.conf, the change times of sudo's files, and whether sendmail exists.
+# Writes: nothing, but sudo may log the question and mail root.
+# Runs:   stat, sudo -n -l.
+
 # A refused "sudo -n -l" may be logged, and may mail root. So it is not repeated while
 # the stamp is the one that the client saw with the last refusal.
 ask_sudo() {
 	tell waiting sudo
 	flush
 	set +f
-	set -- /etc/sudoers /etc/sudoers.d /etc/sudoers.d/* /usr/local/etc/sudoers /usr/local/etc/sudoers.d /usr/local/etc/sudoers.d/*
+	set -- /etc/sudoers /etc/sudoers.d /etc/sudoers.d/* \
+		/usr/local/etc/sudoers /usr/local/etc/sudoers.d /usr/local/etc/sudoers.d/*
 	set -f
 	seek_own_rule "$@"
 	make_stamp "$@" /etc/sudo.conf /usr/bin/sudo /usr/local/bin/sudo
 	tell sudo-stamp "$stamp"
-	[ -n "$stamp" ] && [ "$stamp" = "$known_stamp" ] && tell sudo unchanged && return
+	if [ -n "$stamp" ] && [ "$stamp" = "$known_stamp" ]; then
+		tell sudo unchanged
+		return
+	fi
 	answer=$(sudo -n -l 2>&1)
 	tell sudo $?
 	case $answer in *!authenticate* | *exempt_group=*) tell sudo-open yes ;; esac
@@ -21,7 +29,10 @@ ask_sudo() {
 		# shellcheck disable=SC2086
 		set -- $line
 		IFS=\;
-		case $line in *NOPASSWD*) collect "$*" 1 ;; *) collect "$*" ;; esac
+		case $line in
+		*NOPASSWD*) collect "$*" 1 ;;
+		*) collect "$*" ;;
+		esac
 	done
 	tell_list sudo-said
 }
@@ -32,8 +43,13 @@ seek_own_rule() {
 	user=${account#*\(}
 	user=${user%%\)*}
 	for file; do
-		[ "${file##*/}" = "$user" ] && tell sudo-file "$file" && return
-		[ -f "$file" ] && [ -r "$file" ] && while IFS=' 	' read -r who _; do
+		if [ "${file##*/}" = "$user" ]; then
+			tell sudo-file "$file"
+			return
+		fi
+		[ -f "$file" ] || continue
+		[ -r "$file" ] || continue
+		while IFS=' 	' read -r who _; do
 			case $who in
 			"$user" | ALL) ;;
 			%?*) case ${account#* } in *"(${who#%})"*) ;; *) continue ;; esac ;;
@@ -53,7 +69,7 @@ make_stamp() {
 	if [ -e /usr/sbin/sendmail ] || [ -e /usr/lib/sendmail ]; then
 		tell mailer yes
 	else
-		[ -e /etc/sudoers.d ] && [ ! -r /etc/sudoers.d ] && return
+		if [ -e /etc/sudoers.d ] && [ ! -r /etc/sudoers.d ]; then return; fi
 		while read -r line; do
 			case $line in sudoers:*ldap* | sudoers:*sss*) return ;; esac
 		done </etc/nsswitch.conf
@@ -62,6 +78,9 @@ make_stamp() {
 	[ -n "$times" ] || times=$(stat -Lf %c "$@")
 	IFS=" $newline:.+-=,("
 	for number in ${times:+$times $account}; do
-		case $number in '' | *[!0-9]* | ???????????*) ;; *) stamp=$(((${stamp:-0} * 1009 + 1$number) % 1000000000000037)) ;; esac
+		case $number in
+		'' | *[!0-9]* | ???????????*) ;;
+		*) stamp=$(((${stamp:-0} * 1009 + 1$number) % 1000000000000037)) ;;
+		esac
 	done
 }

@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034
+# shellcheck shell=sh
+# Reads:  the loader's variables, $TMPDIR and stdin.
+# Writes: nothing.
+# Runs:   setsid, /bin/sh, sleep, and kill on its own jobs and process group.
+
 # Every probe starts with this file. The loader has checked the hash, and left
 # the script in $p, the nonce in $n, the rest of the header line in $t and the
 # login PATH in $P, with globbing off. A probe adds three functions, and ends by
@@ -11,9 +15,11 @@
 set +f
 
 # Start again as the leader of a process group, which can then be ended whole.
-# shellcheck disable=SC2154
 if [ "$0" = spark-remote-probe ]; then
-	leader=yes n=$1 t=$2 P=$3
+	leader=yes
+	n=$1
+	t=$2
+	P=$3
 elif command -v setsid >/dev/null 2>&1; then
 	setsid /bin/sh -c "$p" spark-remote-probe "$n" "$t" "$P"
 	exit
@@ -28,7 +34,10 @@ input=${input# }
 case $nonce in *[!0-9a-f]*) exit 96 ;; esac
 case $seconds in '' | *[!0-9]* | ??????*) exit 96 ;; esac
 [ ${#nonce} -eq 32 ] || exit 96
-case ${TMPDIR-} in /?*) tmp=${TMPDIR%/} ;; *) tmp=/tmp ;; esac
+case ${TMPDIR-} in
+/?*) tmp=${TMPDIR%/} ;;
+*) tmp=/tmp ;;
+esac
 newline='
 '
 

@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  /etc/os-release, the machine id, /proc/sys/kernel and /proc/self.
+# Writes: nothing.
+# Runs:   uname, id.
+
 inline="$inline system"
 
 check_system() {
@@ -7,7 +11,12 @@ check_system() {
 		tell "${pair%:*}" "$line"
 	done
 	while read -r line; do
-		case $line in PRETTY_NAME=*) tell os "${line#*=}" && break ;; esac
+		case $line in
+		PRETTY_NAME=*)
+			tell os "${line#*=}"
+			break
+			;;
+		esac
 	done </etc/os-release
 	line=
 	read -r line </etc/machine-id || read -r line </var/lib/dbus/machine-id
@@ -17,10 +26,16 @@ check_system() {
 	while read -r key line effective _; do
 		case $key in
 		Uid:) uid=$effective ;;
-		CapPrm:) tell capabilities "$line" && break ;;
+		CapPrm:)
+			tell capabilities "$line"
+			break
+			;;
 		esac
 	done </proc/self/status
 	read -r line </proc/self/uid_map && tell uid-map "$line"
-	[ -n "$uid" ] || { flush && uid=$(id -u); }
+	if [ -z "$uid" ]; then
+		flush
+		uid=$(id -u)
+	fi
 	tell uid "$uid"
 }

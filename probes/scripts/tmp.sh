@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  the temp folder's permissions, mount and free space.
+# Writes: nothing.
+# Runs:   cat and df, through filesystem.sh.
+
 apart="$apart tmp"
 
 check_tmp() {

@@ -1,5 +1,9 @@
 #!/guest/bin/busybox sh
 # shellcheck shell=sh disable=SC3043,SC3045
+# Reads:  the host's frames, the kernel's arguments and the image, all inside the guest.
+# Writes: the guest's mounts, and its files in memory.
+# Runs:   BusyBox applets, /dial, and the command through launch.sh.
+
 # Process 1 of a guest. It runs one command as a plain user, and talks to the host on one stream.
 #
 # A frame is a line "KIND NUMBER". For job, tar, in, out and err, that many bytes follow.
@@ -9,7 +13,10 @@
 export PATH=/guest/bin
 
 # The kernel hands its own spark_ arguments to us as variables.
-channel=${spark_channel:?} seconds=${spark_seconds:?} room=${spark_room:?} has_image=${spark_image:?}
+channel=${spark_channel:?}
+seconds=${spark_seconds:?}
+room=${spark_room:?}
+has_image=${spark_image:?}
 
 # The host looks for this prefix on the console.
 give_up() {
@@ -35,7 +42,9 @@ await() {
 # boot ends by starting this script again, with the channel as its stdin and stdout.
 boot() {
 	/guest/bin/busybox --install /guest/bin
-	mount -t devtmpfs dev /dev && mount -t proc proc /proc && mount -t sysfs sys /sys || exit 1
+	mount -t devtmpfs dev /dev || exit 1
+	mount -t proc proc /proc || exit 1
+	mount -t sysfs sys /sys || exit 1
 	echo -1000 >/proc/self/oom_score_adj
 	# This holds even if the client is stopped.
 	(sleep "$seconds" && give_up 'its lifetime is over') &
@@ -55,10 +64,11 @@ make_root() {
 		await /dev/vda virtio-blk
 		mount -t ext4 -o ro,nosuid,nodev /dev/vda /image || give_up 'the rootfs is not an ext4 image'
 	fi
-	mount -t tmpfs -o mode=0755,size=1m root /root &&
-		mount -t tmpfs -o "nosuid,nodev,size=$room,nr_inodes=0" data /data &&
-		mkdir /root/dev /root/proc /root/sys /root/tmp /root/workspace /root/out /data/tmp /data/shm /data/workspace /data/out &&
-		chown 65534:65534 /data/* || return
+	mount -t tmpfs -o mode=0755,size=1m root /root || return
+	mount -t tmpfs -o "nosuid,nodev,size=$room,nr_inodes=0" data /data || return
+	mkdir /root/dev /root/proc /root/sys /root/tmp /root/workspace /root/out \
+		/data/tmp /data/shm /data/workspace /data/out || return
+	chown 65534:65534 /data/* || return
 	for entry in "$source"/*; do
 		name=/root/${entry##*/}
 		if [ -e "$name" ]; then
@@ -66,14 +76,20 @@ make_root() {
 		elif [ -L "$entry" ]; then
 			cp -P "$entry" "$name"
 		elif [ -d "$entry" ]; then
-			mkdir "$name" && mount --bind "$entry" "$name" || return
+			mkdir "$name" || return
+			mount --bind "$entry" "$name" || return
 		fi
 	done
 	[ "$has_image" = no ] || chroot /root /bin/sh -c : || give_up 'the rootfs has no working /bin/sh'
-	mount --bind /data/tmp /root/tmp && mount --bind /data/workspace /root/workspace && mount --bind /data/out /root/out &&
-		mount --bind /safe-dev /root/dev && mount --bind /data/shm /root/dev/shm &&
-		mount -t proc proc /root/proc && mount -t sysfs -o ro sys /root/sys && mount -o remount,ro /root &&
-		ip link set lo up
+	mount --bind /data/tmp /root/tmp || return
+	mount --bind /data/workspace /root/workspace || return
+	mount --bind /data/out /root/out || return
+	mount --bind /safe-dev /root/dev || return
+	mount --bind /data/shm /root/dev/shm || return
+	mount -t proc proc /root/proc || return
+	mount -t sysfs -o ro sys /root/sys || return
+	mount -o remount,ro /root || return
+	ip link set lo up
 }
 
 # take SIZE copies a frame's bytes, and not one more.
@@ -111,7 +127,8 @@ run_command() {
 	(
 		echo 1000 >/proc/self/oom_score_adj
 		exec </stdin >/stdout 2>/stderr 4</job 8<&- 9<&-
-		exec env -i /guest/bin/setsid /guest/bin/setpriv --nnp /guest/bin/nsenter -F -r/root -w/root -S 65534 -G 65534 \
+		exec env -i /guest/bin/setsid /guest/bin/setpriv --nnp \
+			/guest/bin/nsenter -F -r/root -w/root -S 65534 -G 65534 \
 			/bin/sh -c "$(cat /launch.sh)" spark-remote
 	)
 	status=$?
@@ -129,25 +146,43 @@ is_out_of_memory() {
 
 send_folder() {
 	{ tar -C "$1" -cf - . || : >/tar-failed; } | send_all tar 1048576 iflag=fullblock
-	if [ -e /tar-failed ]; then echo 'end 1'; else echo 'end 0'; fi
+	if [ -e /tar-failed ]; then
+		echo 'end 1'
+	else
+		echo 'end 0'
+	fi
 }
 
 serve() {
 	local size folders
 	echo "hello $(sha256sum </init)"
 	make_root || give_up 'its root could not be made'
-	mkfifo /token && exec 9<>/token && echo >&9
-	read -r _ size && take "$size" >/job && read -r folders </job || exit 1
+	mkfifo /token || exit 1
+	exec 9<>/token
+	echo >&9
+	read -r _ size || exit 1
+	take "$size" >/job || exit 1
+	read -r folders </job || exit 1
 	case $folders in
-	*workspace*) take_all tar | as_user tar -C /data/workspace -xf - || give_up 'the workspace could not be unpacked' ;;
+	*workspace*)
+		take_all tar | as_user tar -C /data/workspace -xf - || give_up 'the workspace could not be unpacked'
+		;;
 	*) read -r _ ;;
 	esac
 	echo 'ready 0'
 	run_command
-	if is_out_of_memory; then echo 'memory 0'; else echo "exit $status"; fi
+	if is_out_of_memory; then
+		echo 'memory 0'
+	else
+		echo "exit $status"
+	fi
 	for folder in $folders; do send_folder "/data/$folder"; done
 	# The host ends the guest once it has read everything.
 	sleep "$seconds"
 }
 
-if [ "$1" = serve ]; then serve; else boot; fi
+if [ "$1" = serve ]; then
+	serve
+else
+	boot
+fi

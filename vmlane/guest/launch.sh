@@ -1,4 +1,8 @@
 # shellcheck shell=sh
+# Reads:  the job on descriptor 4.
+# Writes: nothing.
+# Runs:   the command.
+
 # Starts the command, as the plain user and inside its root. Descriptor 4 has the job: a line that
 # names the folders, and then for each value a line "KIND LINES" and its lines. No value is ever
 # read as shell code. Our names start with sr_, which no variable's may.

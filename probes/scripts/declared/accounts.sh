@@ -1,5 +1,7 @@
-# shellcheck shell=sh disable=SC2034,SC2154
-# shellcheck disable=SC2086
+# shellcheck shell=sh disable=SC2086
+# Reads:  /etc/passwd and /etc/group, or the system's account database.
+# Writes: nothing.
+# Runs:   getent, id.
 
 # tell_accounts ROWS leaves out the password, the full name and a group's members.
 tell_accounts() {
@@ -32,7 +34,10 @@ look_up() {
 ask_getent() {
 	plain='' odd=''
 	for field; do
-		case $field in *\\* | root | wheel) odd="$odd $field" ;; *) plain="$plain $field" ;; esac
+		case $field in
+		*\\* | root | wheel) odd="$odd $field" ;;
+		*) plain="$plain $field" ;;
+		esac
 	done
 	rows=$(getent "$database" $plain 0)
 	case ${rows##*"$newline"} in
@@ -41,8 +46,14 @@ ask_getent() {
 	esac
 	for field in $odd; do
 		decode "$field"
-		case $text in -*) rows=$(getent "$database" -- "$text") ;; *) rows=$(getent "$database" "$text") ;; esac
-		case $?/$field in 0/*) tell_accounts "$rows" ;; */0 | [!2]/*) tell 'error getent does not work' ;; esac
+		case $text in
+		-*) rows=$(getent "$database" -- "$text") ;;
+		*) rows=$(getent "$database" "$text") ;;
+		esac
+		case $?/$field in
+		0/*) tell_accounts "$rows" ;;
+		*/0 | [!2]/*) tell 'error getent does not work' ;;
+		esac
 	done
 }
 
@@ -51,7 +62,10 @@ ask_groups() { look_up group "$@"; }
 
 ask_memberships() {
 	decode "$1"
-	line=$(id -- "$text") || { tell 'error id does not know the user' && return; }
+	if ! line=$(id -- "$text"); then
+		tell 'error id does not know the user'
+		return
+	fi
 	line=${line% context=*}
 	primary=${line#* gid=}
 	IFS=,

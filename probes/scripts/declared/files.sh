@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  the status and contents of declared files. Of contents it reports only yes or no.
+# Writes: nothing.
+# Runs:   date, grep, readlink, stat, tr, and sha256sum, shasum or openssl.
+
 # describe [-L] PATH sets $status to a line of stat, to "missing", or to the reason why stat failed.
 describe() {
 	# shellcheck disable=SC2086
@@ -14,7 +18,9 @@ tell_file() {
 	decode_path "$2"
 	describe "$path"
 	own=$status
-	case $own in [aA]???:*) describe -L "$path" && own="$own|$status" ;; esac
+	case $own in
+	[aA]???:*) describe -L "$path" && own="$own|$status" ;;
+	esac
 	tell "$1 $own"
 }
 
@@ -27,9 +33,11 @@ tell_files() {
 		if [ "$field" != "${field#*\\}" ] || [ -L "$field" ]; then
 			tell_file $position "$field"
 		elif [ -e "$field" ]; then
-			there="$there $field" there_at="$there_at $position"
+			there="$there $field"
+			there_at="$there_at $position"
 		else
-			gone="$gone $field" gone_at="$gone_at $position"
+			gone="$gone $field"
+			gone_at="$gone_at $position"
 		fi
 	done
 	# shellcheck disable=SC2086
@@ -42,7 +50,8 @@ tell_files() {
 tell_batch() {
 	positions=$1
 	shift
-	paths=$* count=$#
+	paths=$*
+	count=$#
 	# shellcheck disable=SC2086
 	lines=$(stat $format "$@" 2>&1)
 	failed=$?
@@ -55,7 +64,11 @@ tell_batch() {
 	done
 	if [ "$count" = $# ]; then
 		for position in $positions; do
-			if [ $failed = 0 ]; then tell "$position $1"; else tell "$position missing"; fi
+			if [ $failed = 0 ]; then
+				tell "$position $1"
+			else
+				tell "$position missing"
+			fi
 			shift
 		done
 	else
@@ -93,7 +106,11 @@ ask_link() {
 	decode "$2"
 	leads=$(readlink "$path" && echo x)
 	leads=${leads%"$newline"x}
-	if [ "$leads" = "$text" ] || [ "$(readlink -f "$path")" = "$text" ]; then tell same; else tell "other $leads"; fi
+	if [ "$leads" = "$text" ] || [ "$(readlink -f "$path")" = "$text" ]; then
+		tell same
+	else
+		tell "other $leads"
+	fi
 }
 
 # open_file FIELD sets $path, and fails unless that is a regular file that we may read.
@@ -114,7 +131,8 @@ open_file() {
 
 # ask_contents PATH [HOW TEXT]… only ever says yes or no.
 ask_contents() {
-	need grep && open_file "$1" || return
+	need grep || return
+	open_file "$1" || return
 	shift
 	while [ $# -ge 2 ]; do
 		decode "$2"
@@ -124,7 +142,11 @@ ask_contents() {
 		*"$newline"*) has_lines ;;
 		*) grep -qF -e "$text" "$path" ;;
 		esac
-		case $? in 0) tell 'found yes' ;; 1) tell 'found no' ;; *) tell 'found error' ;; esac
+		case $? in
+		0) tell 'found yes' ;;
+		1) tell 'found no' ;;
+		*) tell 'found error' ;;
+		esac
 		shift 2
 	done
 }

@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  the loader's variables and arguments.
+# Writes: nothing.
+# Runs:   setsid, /bin/sh, and sha256sum, shasum, openssl or busybox.
+
 # This file comes before supervisor.sh, because it needs the loader's arguments.
 #
 # Whoever holds a locked key chooses the records. With them, they could read any file one guess
@@ -6,8 +10,11 @@
 if [ "$0" = spark-remote-probe ]; then
 	records=$(shift 3 && printf '%s ' "$@")
 else
-	records=${t#* } t=${t%% *} granted=no
-	digest=$(printf %s "$records" | { sha256sum || shasum -a 256 || openssl dgst -sha256 -r || busybox sha256sum; } 2>/dev/null)
+	records=${t#* }
+	t=${t%% *}
+	granted=no
+	digest=$(printf %s "$records" |
+		{ sha256sum || shasum -a 256 || openssl dgst -sha256 -r || busybox sha256sum; } 2>/dev/null)
 	for grant; do [ "$grant" = "checks:${digest%% *}" ] && granted=yes; done
 	[ $granted = yes ] || exit 95
 	# The supervisor would pass the records on as one argument, and they can be too long for that.

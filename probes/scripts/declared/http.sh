@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  the status of a GET of a declared URL, and up to 1 MiB of its body.
+# Writes: nothing.
+# Runs:   curl, wget, openssl or nc, and cat, head, sleep, tr.
+
 # Each get_ function prints the body on stdout, and a line "  HTTP/… STATUS" on stderr.
 
 # split_response takes a whole response, as the server sent it.
@@ -6,7 +10,10 @@ split_response() {
 	while read -r protocol status _; do
 		case $protocol in HTTP/*) ;; *) return ;; esac
 		while read -r line && [ -n "${line%"$cr"}" ]; do :; done
-		case $status in 100* | 102* | 103*) ;; *) echo "  HTTP/1 $status" >&2 && exec cat ;; esac
+		case $status in
+		100* | 102* | 103*) ;;
+		*) echo "  HTTP/1 $status" >&2 && exec cat ;;
+		esac
 	done
 }
 
@@ -15,11 +22,18 @@ get_curl() { run_curl -i -N --path-as-is ${insecure:+-k} "$url" | split_response
 get_wget() { run_wget -nv -S --content-on-error ${insecure:+--no-check-certificate} -O - "$url"; }
 
 # HTTP/1.0 keeps the body in one piece.
-request() { printf 'GET %s HTTP/1.0\r\nHost: %s\r\nUser-Agent: spark-remote\r\nConnection: close\r\n\r\n' "$resource" "$authority"; }
+request() {
+	printf 'GET %s HTTP/1.0\r\nHost: %s\r\nUser-Agent: spark-remote\r\nConnection: close\r\n\r\n' \
+		"$resource" "$authority"
+}
 
 get_netcat() {
 	# OpenBSD's nc says why it failed only with -v, which a small BusyBox lacks.
-	case $($netcat --help 2>&1) in *BusyBox*) verbose='' half_closes=yes ;; *Ncat*) verbose=-v half_closes=yes ;; *) verbose=-v half_closes= ;; esac
+	case $($netcat --help 2>&1) in
+	*BusyBox*) verbose='' half_closes=yes ;;
+	*Ncat*) verbose=-v half_closes=yes ;;
+	*) verbose=-v half_closes= ;;
+	esac
 	{
 		request
 		# Some servers take a half-closed connection for a hang-up, so the input is held open.
@@ -43,16 +57,24 @@ search_body() {
 	body=$(head -c 1048576 | tr '\000' '\001' && echo x)
 	for field; do
 		decode "$field"
-		case ${body%x} in *"$text"*) tell 'found yes' ;; *) tell 'found no' ;; esac
+		case ${body%x} in
+		*"$text"*) tell 'found yes' ;;
+		*) tell 'found no' ;;
+		esac
 	done
 	flush
 }
 
 # ask_http SCHEME HOST PORT AUTHORITY RESOURCE VERIFY TEXT…
 ask_http() {
-	scheme=$1 host=$2 port=$3 insecure=
-	decode "$4" && authority=$text
-	decode "$5" && resource=$text
+	scheme=$1
+	host=$2
+	port=$3
+	insecure=
+	decode "$4"
+	authority=$text
+	decode "$5"
+	resource=$text
 	[ "$6" = verify ] || insecure=yes
 	url=$scheme://$authority$resource
 	shift 6
@@ -62,13 +84,22 @@ ask_http() {
 		tool=wget
 	elif [ "$scheme" = https ]; then
 		tool=openssl
-		have openssl || { tell 'needs curl, GNU wget or openssl' && return; }
+		if ! have openssl; then
+			tell 'needs curl, GNU wget or openssl'
+			return
+		fi
 	else
 		tool=netcat
-		find_netcat || { tell 'needs curl, GNU wget or nc' && return; }
+		if ! find_netcat; then
+			tell 'needs curl, GNU wget or nc'
+			return
+		fi
 	fi
 	{ log=$({ "get_$tool" | search_body "$@" >&4; } 2>&1); } 4>&1
-	case $log in *'  HTTP/'*) status=${log#*"  HTTP/"* } ;; *) status= ;; esac
+	case $log in
+	*'  HTTP/'*) status=${log#*"  HTTP/"* } ;;
+	*) status= ;;
+	esac
 	case $status in
 	[1-9][0-9][0-9]*) tell "status $(printf %.3s "$status")" ;;
 	*) tell_request_failure "$log" "$url" ;;

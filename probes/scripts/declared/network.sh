@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  whether a declared host and port take a connection.
+# Writes: nothing.
+# Runs:   nc, ncat, netcat, busybox, curl, wget or openssl.
+
 # A tool gets one second more than its record, so that a timeout is always reported in one way.
 
 # tell_failure LOG sends one word. The log itself stays here, since it may quote a response.
@@ -6,10 +10,10 @@ tell_failure() {
 	case $1 in
 	*'onnection refused'*) tell 'failed refused' ;;
 	*'is unreachable'*) tell 'failed unreachable' ;;
-	*' resolve '* | *'bad address'* | *'not known'* | *'name resolution'* | *'lookup failed'*) tell 'failed unresolved' ;;
-	*'certificate problem'* | *'verify failed'* | *'cannot verify'* | *'not trusted'* | *'certificate subject name'* | *'does not match'*)
-		tell 'failed certificate'
-		;;
+	*' resolve '* | *'bad address'* | *'not known'*) tell 'failed unresolved' ;;
+	*'name resolution'* | *'lookup failed'*) tell 'failed unresolved' ;;
+	*'certificate problem'* | *'verify failed'* | *'cannot verify'*) tell 'failed certificate' ;;
+	*'not trusted'* | *'certificate subject name'* | *'does not match'*) tell 'failed certificate' ;;
 	*) tell 'failed other' ;;
 	esac
 }
@@ -36,11 +40,24 @@ run_curl() { curl -q --noproxy '*' -g -sS -m $((limit + 1)) "$@"; }
 run_wget() { HOME=/nonexistent wget --no-config --no-proxy --max-redirect=0 -t 1 -T $((limit + 1)) "$@"; }
 
 ask_connect() {
-	case $1 in *:*) address="[$1]:$2" ;; *) address=$1:$2 ;; esac
+	case $1 in
+	*:*) address="[$1]:$2" ;;
+	*) address=$1:$2 ;;
+	esac
 	if find_netcat; then
-		log=$($netcat -vz "$1" "$2" 2>&1) && tell connected && return
+		if log=$($netcat -vz "$1" "$2" 2>&1); then
+			tell connected
+			return
+		fi
 		# A small BusyBox lacks -z, but can hand the connection to a program that ends at once.
-		case $log in *BusyBox*) log=$($netcat "$1" "$2" -e true 2>&1) && tell connected && return ;; esac
+		case $log in
+		*BusyBox*)
+			if log=$($netcat "$1" "$2" -e true 2>&1); then
+				tell connected
+				return
+			fi
+			;;
+		esac
 		tell_failure "$log"
 	elif have curl; then
 		{ run_curl -v -I -o /dev/null "http://$address/" 2>&1 & } | watch_connection
@@ -58,30 +75,13 @@ watch_connection() {
 	log=
 	while read -r line; do
 		case $line in
-		'* Connected to '* | '* Established connection '* | *'... connected.' | 'SSL_connect:'*) tell connected && flush && return ;;
+		'* Connected to '* | '* Established connection '* | *'... connected.' | 'SSL_connect:'*)
+			tell connected
+			flush && return
+			;;
 		esac
 		log="$log $line"
 	done
 	tell_failure "$log"
 	flush
-}
-
-# Nothing listens on port 0, so a tool that is sent there only resolves the name.
-ask_dns() {
-	if have getent && rows=$(getent ahosts "$1" || getent hosts "$1"); then
-		tell "resolved ${rows%%[ "$tab"]*}"
-		return
-	elif have openssl; then
-		log=$(openssl s_client -connect "$1:0" 2>&1)
-	elif have_wget; then
-		log=$(run_wget --spider "http://$1:0/" 2>&1)
-	elif find_netcat; then
-		log=$($netcat "$1" 0 2>&1)
-	elif ! have getent; then
-		tell 'needs getent, openssl, nc or wget'
-	fi
-	case ${log-} in
-	*'not known'* | *'No address associated'* | *'Name does not resolve'* | *'Name has no usable address'*) tell nonexistent ;;
-	*'onnection refused'* | *'is unreachable'* | *'assign requested address'*) tell resolved ;;
-	esac
 }

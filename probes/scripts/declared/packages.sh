@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  the list of installed packages.
+# Writes: nothing.
+# Runs:   dpkg-query, sed, pacman, rpm.
+
 # Each function prints every package, as "NAME VERSION" and for dpkg "STATE ARCHITECTURE" too.
 # So no name is ever an argument, and an empty table shows that this is not the system's manager.
 
@@ -7,7 +11,8 @@ list_dpkg() { dpkg-query -W -f '${Package} ${Version} ${db:Status-Status} ${Arch
 
 list_apk() {
 	for file in /lib/apk/db/installed /usr/lib/apk/db/installed; do
-		[ -e $file ] && sed -n '/^P:/h;/^V:/{H;x;s/^P://;s/\nV:/ /p;}' $file && return
+		[ -e $file ] || continue
+		sed -n '/^P:/h;/^V:/{H;x;s/^P://;s/\nV:/ /p;}' $file && return
 	done
 }
 

@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  the state of declared services, /etc/runlevels and /run/openrc.
+# Writes: nothing.
+# Runs:   systemctl show, rc-service status, id, sed.
+
 # A service is told as "POSITION LOAD,ACTIVE,DETAIL,BOOT", in systemd's words.
 
 # show_units SCOPE FIELD…. systemctl prints one block for each unit, in order, with an empty line between.
@@ -23,7 +27,11 @@ show_units() {
 		end)
 			[ -n "$active" ] || return
 			position=$((position + 1))
-			rows="$rows$position $load,$active,$detail,$boot$newline" load='' active='' detail='' boot=''
+			rows="$rows$position $load,$active,$detail,$boot$newline"
+			load=''
+			active=''
+			detail=''
+			boot=''
 			;;
 		esac
 	done
@@ -36,12 +44,20 @@ show_openrc() {
 	tell openrc
 	position=0
 	for name; do
-		position=$((position + 1)) load=loaded boot=disabled
+		position=$((position + 1))
+		load=loaded
+		boot=disabled
 		if rc-service --exists "$name"; then
 			rc-service --quiet "$name" status >/dev/null
-			case $? in 0) state=active,started ;; 3) state=inactive,stopped ;; 32) state=failed,crashed ;; *) state=changing,unknown ;; esac
+			case $? in
+			0) state=active,started ;;
+			3) state=inactive,stopped ;;
+			32) state=failed,crashed ;;
+			*) state=changing,unknown ;;
+			esac
 		else
-			load=not-found state=inactive,stopped
+			load=not-found
+			state=inactive,stopped
 		fi
 		for level in sysinit boot default; do [ -e "/etc/runlevels/$level/$name" ] && boot=enabled; done
 		tell "$position $load,$state,$boot"

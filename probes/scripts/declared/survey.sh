@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  the mounts, and the services that are enabled and running.
+# Writes: nothing.
+# Runs:   systemctl list-units and list-unit-files.
+
 # These are for learn, which has no names to ask about.
 
 ask_all_mounts() { each_mount tell_mount; }
@@ -12,8 +16,10 @@ ask_all_services() {
 		done
 		return
 	fi
-	running=$(systemctl list-units --type=service --state=running --plain --no-legend --full) ||
-		{ tell 'error neither systemd nor OpenRC answers here' && return; }
+	if ! running=$(systemctl list-units --type=service --state=running --plain --no-legend --full); then
+		tell 'error neither systemd nor OpenRC answers here'
+		return
+	fi
 	enabled=$(systemctl list-unit-files --type=service --state=enabled --no-legend --full)
 	IFS=$newline
 	for line in $running; do

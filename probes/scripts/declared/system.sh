@@ -1,5 +1,7 @@
-# shellcheck shell=sh disable=SC2034,SC2154
-# shellcheck disable=SC2086
+# shellcheck shell=sh disable=SC2086
+# Reads:  sockets, processes, mounts and settings in /proc, and free space.
+# Writes: nothing.
+# Runs:   cat, df, grep, netstat, sed, ss, sysctl, tr.
 
 ask_sockets() {
 	# When the kernel refuses it, ss complains first, and then prints an empty table and exits 0.
@@ -18,7 +20,10 @@ ask_sockets() {
 	for line in $table; do
 		IFS=' '
 		set -- $line
-		case $1 in tcp*) tell "tcp $4" ;; udp*) tell "udp $4" ;; esac
+		case $1 in
+		tcp*) tell "tcp $4" ;;
+		udp*) tell "udp $4" ;;
+		esac
 	done
 }
 
@@ -32,22 +37,32 @@ proc_sockets() {
 # each_process FUNCTION calls it with $pid, $uid and $name set, for each living process whose name is wanted.
 each_process() {
 	need grep || return
-	[ -r /proc/self/status ] || { tell 'error this system has no /proc' && return 1; }
+	if [ ! -r /proc/self/status ]; then
+		tell 'error this system has no /proc'
+		return 1
+	fi
 	set +f
 	table=$(cd /proc && grep -E '^(Name|State|Uid):' self/status [0-9]*/status)
 	set -f
-	[ -n "$table" ] || { tell "error /proc can't be listed" && return 1; }
-	own_uid='' sees_others=no
+	if [ -z "$table" ]; then
+		tell "error /proc can't be listed"
+		return 1
+	fi
+	own_uid=''
+	sees_others=no
 	IFS=$newline
 	for line in $table; do
 		case ${line#*:} in
 		Name:*) name=${line#*"$tab"} ;;
 		State:*) state=${line#*"$tab"} ;;
 		*)
-			pid=${line%%/*} uid=${line#*"$tab"*"$tab"}
+			pid=${line%%/*}
+			uid=${line#*"$tab"*"$tab"}
 			uid=${uid%%"$tab"*}
 			[ "$uid" = "${own_uid:=$uid}" ] || sees_others=yes
-			case $pid$state in self* | *zombie*) ;; *) is_wanted "$name" && ! is_ours && "$1" ;; esac
+			case $pid$state in self* | *zombie*) continue ;; esac
+			is_wanted "$name" || continue
+			is_ours || "$1"
 			;;
 		esac
 	done
@@ -97,7 +112,10 @@ ask_long_name() {
 
 # each_mount FUNCTION calls it with the path, the type and the options.
 each_mount() {
-	table=$(cat /proc/self/mounts) || { tell "error /proc/self/mounts can't be read" && return; }
+	if ! table=$(cat /proc/self/mounts); then
+		tell "error /proc/self/mounts can't be read"
+		return
+	fi
 	action=$1
 	IFS=$newline
 	for line in $table; do
@@ -118,7 +136,10 @@ ask_mounts() {
 # A device's name may hold spaces, so the figure is found by the percentage after it.
 ask_space() {
 	decode_path "$1"
-	table=$(df -Pk "$path" 2>&1) || { tell "error df says ${table##*: }" && return; }
+	if ! table=$(df -Pk "$path" 2>&1); then
+		tell "error df says ${table##*: }"
+		return
+	fi
 	free=
 	for word in ${table#*"$newline"}; do
 		case $word in *%) break ;; esac
@@ -128,7 +149,10 @@ ask_space() {
 }
 
 ask_sysctls() {
-	[ -d /proc/sys/kernel ] || { tell 'error this system has no /proc/sys' && return; }
+	if [ ! -d /proc/sys/kernel ]; then
+		tell 'error this system has no /proc/sys'
+		return
+	fi
 	position=0
 	for name; do
 		position=$((position + 1))

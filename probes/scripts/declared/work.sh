@@ -1,9 +1,14 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh
+# Reads:  the records that grant.sh accepted.
+# Writes: nothing.
+# Runs:   one background job for each record.
+
 prepare() {
 	# A tool that hangs must not outlive the probe, even where there is no setsid.
 	leader=yes
 	# The account's own settings must not change an answer.
-	unset http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY SSLKEYLOGFILE WGETRC GREP_OPTIONS POSIXLY_CORRECT
+	unset http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY
+	unset SSLKEYLOGFILE WGETRC GREP_OPTIONS POSIXLY_CORRECT
 }
 
 work() {

@@ -1,4 +1,8 @@
-# shellcheck shell=sh disable=SC2034,SC2154,SC2086,SC2015,SC2209
+# shellcheck shell=sh disable=SC2086,SC2209
+# Reads:  the input, the app's folder, its unit file, /proc and /var/lib/systemd/linger.
+# Writes: removes its own lock, if it took one.
+# Runs:   cat, grep, id, loginctl show-user, rm, and openssl, sha256sum, shasum or busybox.
+
 # What both deploy scripts know of an app's folder. They do without supervisor.sh, because
 # they read stdin themselves, and because a switch must go on when the client has gone.
 #
@@ -24,16 +28,21 @@ sha256() {
 begin() {
 	exec 2>/dev/null
 	IFS=' '
-	me='' nonce=$n grants=" $* "
+	me=''
+	nonce=$n
+	grants=" $* "
 	case $nonce in *[!0-9a-f]*) exit 96 ;; esac
 	set -- $t
 	digest=$(printf '%s %s' "$2" "$3" | sha256)
 	case $grants in *" deploy:$digest "*) ;; *) exit 95 ;; esac
 	app=$2
 	decode_path "$3"
-	root=$path own=$path/.spark-remote-$app unit=spark-remote-$app.service
+	root=$path
+	own=$path/.spark-remote-$app
+	unit=spark-remote-$app.service
 	unit_file=$HOME/.config/systemd/user/$unit
 	umask 022
+	# The account's own settings must not change what a tool does.
 	unset http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY WGETRC GREP_OPTIONS TAR_OPTIONS
 	say BEGIN no
 	read -r boot </proc/sys/kernel/random/boot_id || refuse system
@@ -66,8 +75,11 @@ each_in() {
 # A folder is ours if it has our state. We take another only if it holds no more than shared/.
 check_folder() {
 	[ -e "$root" ] || [ -L "$root" ] || return 0
-	real=$(cd "$root" && pwd -P) && [ -r "$root" ] || refuse foreign
-	case $real in / | "$(cd "$HOME" && pwd -P)") refuse home ;; esac
+	real=$(cd "$root" && pwd -P) || refuse foreign
+	[ -r "$root" ] || refuse foreign
+	case $real in
+	/ | "$(cd "$HOME" && pwd -P)") refuse home ;;
+	esac
 	[ ! -L "$root/releases" ] || refuse foreign
 	[ -d "$own" ] || each_in "$root" refuse_if_foreign
 }
@@ -101,7 +113,9 @@ read_state() {
 # load_release ID STATE loads the settings with which that release runs.
 load_release() {
 	for word in $2; do
-		case $word in "$1",*) load_settings "${word#*,}" && return ;; esac
+		case $word in
+		"$1",*) load_settings "${word#*,}" && return ;;
+		esac
 	done
 	load_settings none,0,,,,,,,,,
 }
@@ -110,7 +124,12 @@ load_settings() {
 	IFS=,
 	set -- $1
 	IFS=' '
-	runner=$1 patience=$2 public=$3 unit_text=$5 health=$6 health_port=$9
+	runner=$1
+	health_timeout=$2
+	public=$3
+	unit_text=$5
+	health=$6
+	health_port=$9
 	case $health in
 	http) question=1,http,3,$7,$8,$9,${10},${11},loopback ;;
 	connect) question=1,connect,3,$8,$9 ;;
@@ -130,10 +149,13 @@ check_needs() {
 		have systemctl || refuse 'tool systemctl'
 		[ ! -e "$unit_file" ] || is_our_unit || refuse unit
 		user=$(id -un)
-		[ -e "/var/lib/systemd/linger/$user" ] || [ "$(loginctl show-user -p Linger "$user")" = Linger=yes ] || refuse linger
+		if [ ! -e "/var/lib/systemd/linger/$user" ]; then
+			[ "$(loginctl show-user -p Linger "$user")" = Linger=yes ] || refuse linger
+		fi
 	fi
 	if [ -n "$env_file" ]; then
-		[ -f "$env_file" ] && [ -r "$env_file" ] || refuse env-missing
+		[ -f "$env_file" ] || refuse env-missing
+		[ -r "$env_file" ] || refuse env-missing
 		each_variable can_be_set || refuse "env-line $_number"
 	fi
 	if [ -n "$health" ] && ! is_healthy; then

@@ -1,9 +1,18 @@
-# shellcheck shell=sh disable=SC2034,SC2154,SC2086
-# Whether the app runs, whether it answers, and which ports it has. All of it only reads.
+# shellcheck shell=sh disable=SC2086
+# Reads:  processes and sockets in /proc, and the answer of the app's health check. It searches the environments of
+#         this account's processes for SPARK_REMOTE_APP.
+# Writes: nothing.
+# Runs:   cat, grep, readlink, sed, tr, systemctl --user is-active.
+
+# Whether the app runs, whether it answers, and whether its port is taken.
 
 # find_session sets $session to the app's, if the process that we started still leads it.
 find_session() {
-	session=$(readlink "$own/process") && is_alive "$session" && session=${session%%-*} || session=
+	if session=$(readlink "$own/process") && is_alive "$session"; then
+		session=${session%%-*}
+	else
+		session=
+	fi
 }
 
 # members prints the app's processes: its session, and any that left it but kept our variable.
@@ -30,12 +39,17 @@ is_healthy() {
 
 # listeners FILE STATE prints ADDRESS:PORT:UID:INODE for each socket in that state, in the kernel's notation.
 listeners() {
+	unused='[^ ]* [^ ]* [^ ]*'
 	cat "/proc/net/$1" "/proc/net/${1}6" |
-		sed -n "s/^ *[0-9]*: \\([^ ]*\\) [^ ]* $2 [^ ]* [^ ]* [^ ]*  *\\([0-9]*\\)  *[0-9]* \\([0-9]*\\) .*/\\1:\\2:\\3/p" | tr '\n' ' '
+		sed -n "s/^ *[0-9]*: \\([^ ]*\\) [^ ]* $2 $unused  *\\([0-9]*\\)  *[0-9]* \\([0-9]*\\) .*/\\1:\\2:\\3/p" |
+		tr '\n' ' '
 }
 
 is_loopback() {
-	case $1 in ??????7F:* | 00000000000000000000000001000000:* | 0000000000000000FFFF0000??????7F:*) ;; *) return 1 ;; esac
+	case $1 in
+	??????7F:* | 00000000000000000000000001000000:* | 0000000000000000FFFF0000??????7F:*) ;;
+	*) return 1 ;;
+	esac
 }
 
 port_of() {
@@ -45,7 +59,8 @@ port_of() {
 
 # health_sockets prints the listeners that a health check could reach.
 health_sockets() {
-	[ "$runner" != none ] && [ -n "$health" ] || return
+	[ "$runner" != none ] || return
+	[ -n "$health" ] || return
 	for socket in $(listeners tcp 0A); do
 		port_of "$socket"
 		[ "$port" = "$health_port" ] || continue
@@ -55,35 +70,3 @@ health_sockets() {
 }
 
 is_port_taken() { [ -n "$(health_sockets)" ]; }
-
-app_processes() (
-	set +f
-	if [ "$runner" = process ]; then members; else grep -l "/$unit" /proc/[0-9]*/cgroup | sed 's/[^0-9]//g'; fi
-)
-
-# owns_its_port fails if another process could have given the answer. Where the app's open files
-# can't be listed, as for a program with a capability, the port must at least be this account's.
-owns_its_port() {
-	files='' listed=no
-	for pid in $(app_processes | tr '\n' ' '); do
-		[ -r "/proc/$pid/fd" ] || [ ! -e "/proc/$pid" ] || { listed=no && break; }
-		files=$files$(ls -l "/proc/$pid/fd") listed=yes
-	done
-	for socket in $(health_sockets); do
-		case $socket in *:*:"$account":*) ;; *) return 1 ;; esac
-		case $listed$files in no* | *"socket:[${socket##*:}]"*) ;; *) return 1 ;; esac
-	done
-}
-
-# public_sockets prints PORT:INODE for what this account has open beyond loopback.
-# A UDP port from 32768 up is taken for a client's.
-public_sockets() {
-	protocol=tcp
-	for socket in $(listeners tcp 0A) udp $(listeners udp 07); do
-		case $socket in udp) protocol=udp ;; *:*:"$account":*)
-			port_of "$socket"
-			is_loopback "$socket" || { [ $protocol = udp ] && [ "$port" -ge 32768 ]; } || printf '%s:%s ' "$port" "${socket##*:}"
-			;;
-		esac
-	done
-}

@@ -1,4 +1,9 @@
-# shellcheck shell=sh disable=SC2034,SC2154,SC2086
+# shellcheck shell=sh disable=SC2086
+# Reads:  the app's log and env file. It reports the log's last 20 lines, with the env file's values masked.
+# Writes: the app's unit in ~/.config/systemd/user, and app.log, app.log.1 and the process link in the app's folder.
+# Runs:   the app's own command, kill on the app's processes, systemctl --user, journalctl --user, cat, date, ln,
+#         mkdir, mv, rm, sed, setsid, sleep, tail, tr.
+
 # Starting and stopping the release whose settings are loaded.
 
 stop_processes() {
@@ -29,9 +34,12 @@ start_unit() {
 	started=$(date +%s.%N) # An earlier run's lines may hold values that we no longer know to mask.
 	decode "$unit_text"
 	if [ "$(cat "$unit_file")$newline" != "$text" ]; then
-		mkdir -p "${unit_file%/*}" && printf %s "$text" >"$unit_file.new" && mv "$unit_file.new" "$unit_file" || return
+		mkdir -p "${unit_file%/*}" || return
+		printf %s "$text" >"$unit_file.new" || return
+		mv "$unit_file.new" "$unit_file" || return
 	fi
-	systemctl --user daemon-reload && systemctl --user enable "$unit" || return
+	systemctl --user daemon-reload || return
+	systemctl --user enable "$unit" || return
 	systemctl --user reset-failed "$unit"
 	systemctl --user restart "$unit"
 } </dev/null >/dev/null
@@ -64,7 +72,8 @@ start_process() {
 }
 
 note_longest() {
-	[ ${#_value} -gt ${#longest} ] && [ ${#_value} -ge 4 ] || return 0
+	[ ${#_value} -gt ${#longest} ] || return 0
+	[ ${#_value} -ge 4 ] || return 0
 	case $log in *"$_value"*) longest=$_value ;; esac
 }
 
@@ -75,10 +84,12 @@ mask_log() {
 		longest=
 		each_variable note_longest || return
 		[ -n "$longest" ] || return 0
-		rest=$log log=
+		rest=$log
+		log=
 		while :; do
 			case $rest in *"$longest"*) ;; *) break ;; esac
-			log=$log${rest%%"$longest"*}$mask rest=${rest#*"$longest"}
+			log=$log${rest%%"$longest"*}$mask
+			rest=${rest#*"$longest"}
 		done
 		log=$log$rest
 	done
@@ -88,12 +99,18 @@ mask_log() {
 say_log() {
 	case $runner in
 	process) log=$(tail -c 8000 "$root/app.log" | tr '\000' ' ' && echo x) ;;
-	systemd) log=$(journalctl --user -u "$unit" --since "@$started" -n 20 -o cat --no-pager </dev/null | tail -c 8000 | tr '\000' ' ' && echo x) ;;
+	systemd)
+		log=$(journalctl --user -u "$unit" --since "@$started" -n 20 -o cat --no-pager </dev/null |
+			tail -c 8000 | tr '\000' ' ' && echo x)
+		;;
 	*) return ;;
 	esac
 	# A first line that was cut may begin with the end of a value.
 	if [ ${#log} -gt 8000 ]; then
-		case $log in *"$newline"*) log=${log#*"$newline"} ;; *) return ;; esac
+		case $log in
+		*"$newline"*) log=${log#*"$newline"} ;;
+		*) return ;;
+		esac
 	fi
 	log=${log%x}
 	[ -z "$env_file" ] || mask_log || return

@@ -1,0 +1,27 @@
+# shellcheck shell=sh
+# Reads:  which tools are on the PATH.
+# Writes: nothing.
+# Runs:   nothing.
+
+# Helpers for the questions that ask about names, or need certain tools.
+
+# want FIELD… keeps the names for is_wanted NAME, so that a table is read once for all of them.
+want() {
+	wanted=$newline
+	for field; do
+		decode "$field"
+		wanted=$wanted$text$newline
+	done
+}
+
+is_wanted() { case $wanted in *"$newline$1$newline"*) ;; *) return 1 ;; esac; }
+
+# need TOOL… names them all, and fails, unless each is there.
+need() {
+	for tool; do
+		if ! have "$tool"; then
+			tell "needs $tool"
+			return 1
+		fi
+	done
+}
