@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/internal/base/render"
-	"github.com/spark-remote/spark-remote/internal/core/check"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/deploy"
 	"github.com/spark-remote/spark-remote/report"
@@ -60,15 +59,12 @@ func (a *app) rollbackCommand() *cobra.Command {
 // switching completes deploy and rollback, which differ only in where the release comes from.
 func (a *app) switching(command *cobra.Command, options *deploy.Options) *cobra.Command {
 	command.Flags().BoolVar(&options.Apply, "apply", false, "carry out the plan")
-	doctor := command.Flags().Bool("doctor", false, "run doctor first, on the same connection")
+	command.Flags().BoolVar(&options.Doctor, "doctor", false, "run doctor first, on the same connection")
 	return a.onApp(command, func(ctx context.Context, e *engine.Engine, selection engine.Selection, app deploy.App) {
 		shown := a.newScreen(e, command.Name())
 		e.Observer = engine.Observer{Progress: shown.progress}
 		options.App = app
 		options.Confirm = confirmation("This " + command.Name() + " needs your approval.")
-		if *doctor {
-			options.Doctor = check.Doctor(check.DoctorOptions{}).New
-		}
 		options.Planned = func(planned report.Report) {
 			if !a.json {
 				a.addHomeFlag(&planned)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
-	"github.com/spark-remote/spark-remote/internal/core/check"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/sandbox/run"
 	"github.com/spark-remote/spark-remote/report"
@@ -18,7 +17,7 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	var options run.Options
-	var doctor, stdin bool
+	var stdin bool
 	command := &cobra.Command{
 		Use:   "run NAME [flags] -- PROGRAM [ARGUMENT...]",
 		Short: "Run a command in a sandbox, if policy allows it",
@@ -48,7 +47,7 @@ Exit status: the command's own, or 124 timed out, 125 spark-remote failed,
 	flags.BoolVar(&options.Overwrite, "overwrite", false, "replace earlier artifacts in --out")
 	flags.BoolVar(&options.Cache, "cache", false, "keep the sandbox's home for the next run of this workspace")
 	flags.BoolVar(&stdin, "stdin", false, "pass our stdin on")
-	flags.BoolVar(&doctor, "doctor", false, "run a doctor first, if the last one is stale")
+	flags.BoolVar(&options.Doctor, "doctor", false, "run a doctor first, if the last one is stale")
 	flags.DurationVar(&options.Timeout, "timeout", 0, "end it after this long (default 5m)")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "say whether it would be allowed, and run nothing")
 	command.MarkFlagDirname("workspace")
@@ -71,9 +70,6 @@ Exit status: the command's own, or 124 timed out, 125 spark-remote failed,
 		options.InputWaits = func() bool { return terminal.HasPipedInput(a.Stdin) }
 		if stdin {
 			options.Stdin = a.Stdin
-		}
-		if doctor {
-			options.Doctor = check.Doctor(check.DoctorOptions{}).New
 		}
 		if !a.json {
 			options.Stdout, options.Stderr = liveOutput{shown, a.Stdout}, liveOutput{shown, a.Stderr}

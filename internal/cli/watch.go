@@ -72,8 +72,8 @@ func (a *app) introduceWatch(roster engine.Roster, every time.Duration, listener
 		printerTo(a.Stdout).Heading(report.ReadOnly, subject)
 	}
 	remarks := printerTo(a.Stderr)
-	if len(roster.Costly) > 0 {
-		remarks.Line("These cost money, and are left out unless you name them: %s.", strings.Join(roster.Costly, ", "))
+	if len(roster.Paid) > 0 {
+		remarks.Line("These cost money, and are left out unless you name them: %s.", strings.Join(roster.Paid, ", "))
 	}
 	if listener == nil {
 		return

@@ -1,8 +1,8 @@
 // Package deploy puts a folder that was built elsewhere on SSH targets or a platform, and takes it back.
 //
-// A read-only action makes each host's plan. A second action, which is bound to that plan, runs
-// the deploy script. The host decides the switch: see probes/scripts/deploy/switch.sh. On a platform the provider
-// does, and the files named hosted have those two actions.
+// A read-only action makes each target's plan. Then apply opens all the targets, stages all, and switches
+// each in turn. The files named host_ and platform_ have what differs between the two kinds of target.
+// A host decides its own switch: see probes/scripts/deploy.
 package deploy
 
 import (
@@ -18,6 +18,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
 )
 
 // Options say what to deploy, or what to go back to.
@@ -26,9 +27,8 @@ type Options struct {
 	From     string    // the folder of a deploy
 	Rollback *Rollback // nil for a deploy
 	Apply    bool
-	// Doctor, if not nil, makes the doctor that runs first.
-	Doctor  func() engine.Action
-	Confirm engine.Confirm
+	Doctor   bool // run a doctor first, on the same connection
+	Confirm  engine.Confirm
 	// Planned, if not nil, hears every host's plan before anything is changed.
 	Planned func(report.Report)
 }
@@ -39,37 +39,44 @@ type Rollback struct{ To string }
 // A rollout is one command on all of its targets.
 type rollout struct {
 	Options
-	unfit  error // why the folder can't be a release
-	packed func() (*archive, error)
-	unsent atomic.Int32 // how many hosts still need the archive
+	selection engine.Selection
+	unfit     error // why the folder can't be a release
+	packed    func() (*archive, error)
+	unsent    atomic.Int32 // how many hosts still need the archive
 
 	mu    sync.Mutex // guards plans while they are made
-	plans map[string]targetPlan
+	plans map[string]*plan
 }
 
-// A targetPlan is a plan or a hostedPlan.
-type targetPlan interface {
-	uploads() bool
-	summary() string
+// A site is a kind of target that an app can run on.
+type site interface {
+	// reading is the engine's plan for list and makePlan.
+	reading(*engine.Job, App) engine.Plan
+	// checkDeploy refuses, without connecting, a deploy that the manifest would.
+	checkDeploy(targets.Target, App) error
+	// list adds the releases to the job's result.
+	list(context.Context, *engine.Job, *engine.Session, App) error
+	// makePlan completes a plan. With an error, the plan is shown if it has its hash.
+	makePlan(context.Context, *engine.Job, *engine.Session, *rollout, *plan) error
 }
 
-// byKind is the action for a host, until it finds that its target is a platform.
-type byKind struct {
-	engine.Action
-	onPlatform engine.Action
-}
-
-func (b *byKind) Plan(ctx context.Context, j *engine.Job) (engine.Plan, error) {
+func siteOf(j *engine.Job) site {
 	if backend.Of(j.Target().Backend).Kind == backend.Platform {
-		b.Action = b.onPlatform
+		return platformSite{}
 	}
-	return b.Action.Plan(ctx, j)
+	return hostSite{}
 }
 
-func (r *rollout) addPlan(target string, p targetPlan) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.plans[target] = p
+// Releases says what is live and what is kept, and changes nothing.
+func Releases(app App) engine.Command {
+	list := func(ctx context.Context, j *engine.Job) error {
+		ctx, session, err := j.Connect(ctx, siteOf(j).reading(j, app))
+		if err != nil {
+			return err
+		}
+		return siteOf(j).list(ctx, j, session, app)
+	}
+	return engine.Command{Name: "releases", Mode: report.ReadOnly, Params: "app=" + app.Name, Action: list}
 }
 
 func (r *rollout) closeArchive() {
@@ -97,12 +104,13 @@ func (o Options) again(target string) report.Next {
 
 // Run plans for every target, and applies the plans only if each could be made.
 func Run(ctx context.Context, e *engine.Engine, selection engine.Selection, options Options) report.Report {
-	r := &rollout{Options: options, plans: map[string]targetPlan{}}
+	r := &rollout{Options: options, plans: map[string]*plan{}}
 	mode := engine.MutatingUnless(!r.Apply)
 	if r.Rollback == nil {
 		root, err := os.OpenRoot(r.From)
 		if err != nil {
-			return outcome.Failure(r.name(), mode, fault.New(report.Usage, fault.Ours("deploy %s --from FOLDER", r.App.Name), "--from must name a folder: %v", err))
+			next := fault.Ours("deploy %s --from FOLDER", r.App.Name)
+			return outcome.Failure(r.name(), mode, fault.New(report.Usage, next, "--from must name a folder: %v", err))
 		}
 		defer root.Close()
 		source := &folder{dir: r.From, root: root}
@@ -114,14 +122,9 @@ func Run(ctx context.Context, e *engine.Engine, selection engine.Selection, opti
 			defer r.closeArchive()
 		}
 	}
-	planner := engine.Command{
-		Name: r.name(), Mode: report.DryRun, Params: "plan app=" + r.App.Name,
-		New: func() engine.Action { return &byKind{Action: planning{r}, onPlatform: hostedPlanning{planning{r}}} },
-	}
-	if !r.Apply {
-		planner.Doctor = r.Doctor
-	}
-	planned := e.Perform(ctx, selection, planner)
+	planned := e.Perform(ctx, selection, engine.Command{
+		Name: r.name(), Mode: report.DryRun, Params: "plan app=" + r.App.Name, Action: r.planOne,
+	})
 	planned.Mode = mode
 	if r.Planned != nil && planned.Error == nil {
 		r.Planned(planned)
@@ -135,24 +138,20 @@ func Run(ctx context.Context, e *engine.Engine, selection engine.Selection, opti
 	var names []string
 	for _, result := range planned.Results {
 		names = append(names, result.Target)
-		if r.plans[result.Target].uploads() {
+		if r.plans[result.Target].uploads {
 			r.unsent.Add(1)
 		}
 	}
-	all := newFleet(names, selection.Parallel)
 	r.Confirm = r.askOnce(names)
-	return e.Perform(ctx, engine.Selection{Names: names, Timeout: selection.Timeout}, engine.Command{
-		Name: r.name(), Mode: report.Mutating, Together: true, Doctor: r.Doctor,
-		New: func() engine.Action {
-			onHost := &applying{rollout: r, fleet: all}
-			return &byKind{Action: onHost, onPlatform: &hostedApplying{applying: onHost, patience: patienceOf(selection)}}
-		},
-	})
+	r.selection = selection
+	command := engine.Command{Name: r.name(), Mode: report.Mutating}
+	return e.PerformTogether(ctx, engine.Selection{Names: names, Timeout: selection.Timeout}, command, r.apply)
 }
 
 // abandon leaves every host as it is, because one has no plan.
 func (r *rollout) abandon(planned report.Report) report.Report {
-	culprit := planned.Results[slices.IndexFunc(planned.Results, func(result report.Result) bool { return result.Error != nil })].Target
+	first := slices.IndexFunc(planned.Results, func(result report.Result) bool { return result.Error != nil })
+	culprit := planned.Results[first].Target
 	for i, result := range planned.Results {
 		if result.Error == nil {
 			result.Deploy.Outcome = report.OutcomeNotStarted
@@ -163,7 +162,8 @@ func (r *rollout) abandon(planned report.Report) report.Report {
 }
 
 func (r *rollout) heldBack(target, culprit string) error {
-	return fault.New(report.DeployNotStarted, fault.Ours("releases %s %s", r.App.Name, target), "it was not switched, because %s failed first", culprit)
+	return fault.New(report.DeployNotStarted, fault.Ours("releases %s %s", r.App.Name, target),
+		"it was not switched, because %s failed first", culprit)
 }
 
 // askOnce puts one question for the whole fleet, which names every host's plan.

@@ -50,7 +50,7 @@ func TestAnOutcomeIsNotBelievedFromAHostThatWasNeverAskedToSwitch(t *testing.T) 
 // No two real archives are known whose hashes differ in one digit, so this test makes its own plans.
 func TestThePlansHashCoversTheWholeHashOfTheArchive(t *testing.T) {
 	hashOfPlan := func(archiveHash string) string {
-		return plan{archive: &archive{sha256: archiveHash}}.describe().Plan.SHA256
+		return hostPlan{plan: &plan{archive: &archive{sha256: archiveHash}}}.hash()
 	}
 	zeros := strings.Repeat("0", 64)
 	for at := range len(zeros) {

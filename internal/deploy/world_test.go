@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/spark-remote/spark-remote/internal/core/check"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
@@ -84,7 +83,7 @@ func (w *world) deploy(from string, confirm engine.Confirm, publicPorts ...int) 
 	e := engine.New(engine.Options{Home: w.home, Lanes: []lane.Handle{handle}})
 	r := Run(w.t.Context(), e, engine.Selection{Names: []string{"box"}}, Options{
 		App: app, From: from, Apply: true, Confirm: confirm,
-		Doctor:  check.Doctor(check.DoctorOptions{}).New,
+		Doctor:  true,
 		Planned: func(report.Report) { w.afterPlan() },
 	})
 	if len(r.Results) != 1 {

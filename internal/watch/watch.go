@@ -50,9 +50,9 @@ func New(e *engine.Engine, selection engine.Selection, every time.Duration) (*Wa
 	if err != nil {
 		return nil, err
 	}
-	if len(roster.Names) == 0 && len(roster.Costly) > 0 {
+	if len(roster.Names) == 0 && len(roster.Paid) > 0 {
 		rounds.Close()
-		return nil, fault.New(report.Usage, fault.Ours("watch %s", roster.Costly[0]), "these targets all cost money, so watch needs their names")
+		return nil, fault.New(report.Usage, fault.Ours("watch %s", roster.Paid[0]), "these targets all cost money, so watch needs their names")
 	}
 	w := &Watch{Roster: roster, home: e.Home, rounds: rounds, every: every, results: map[string]report.Result{}}
 	for _, name := range roster.Names {

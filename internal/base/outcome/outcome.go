@@ -3,6 +3,7 @@
 package outcome
 
 import (
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -77,8 +78,5 @@ func CheckFailure(result report.Result, status report.Status) error {
 	return failure
 }
 
-// OnlyDeclaredFailed reports whether a doctor's error is about declared checks alone.
-// No other failure of checks is retriable.
-func OnlyDeclaredFailed(err error) bool {
-	return fault.Is(err, report.CheckFailed) && fault.From(err).Retriable
-}
+// ErrOnlyDeclared is the cause of a doctor's error if the host passed, and only declared checks did not.
+var ErrOnlyDeclared = errors.New("only declared checks failed")

@@ -16,13 +16,25 @@ import (
 func Cleanup(dryRun bool) engine.Command {
 	return engine.Command{
 		Name: "cleanup", Mode: engine.MutatingUnless(dryRun), Params: fmt.Sprintf("dry_run=%t", dryRun),
-		New: func() engine.Action { return cleanup{remove: !dryRun} },
+		Action: cleanup{remove: !dryRun}.run,
 	}
 }
 
 type cleanup struct{ remove bool }
 
-func (c cleanup) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
+// run repairs half-applied workspaces even if the backend is down.
+func (c cleanup) run(ctx context.Context, j *engine.Job) error {
+	err := c.sweepAll(ctx, j)
+	if err != nil && j.Allowed() && c.remove {
+		for _, folder := range j.Remains().DeadRuns(j.Home()) {
+			done, _ := folder.RollBack()
+			j.AddChecks(done...)
+		}
+	}
+	return err
+}
+
+func (c cleanup) plan(j *engine.Job) engine.Plan {
 	plan := engine.Plan{Effect: engine.Reads, Classes: []capability.Class{capability.RemoteExecute}}
 	if c.remove {
 		plan.Effect = engine.RemovesLeftovers
@@ -30,10 +42,14 @@ func (c cleanup) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
 	if backend.IsHost(j.Target().Backend) {
 		plan.Probes = []string{"cleanup"}
 	}
-	return plan, nil
+	return plan
 }
 
-func (c cleanup) Execute(ctx context.Context, j *engine.Job, session *engine.Session) error {
+func (c cleanup) sweepAll(ctx context.Context, j *engine.Job) error {
+	ctx, session, err := j.Connect(ctx, c.plan(j))
+	if err != nil {
+		return err
+	}
 	// The leases are listed first, so that a run which dies during the sweep keeps its own.
 	dead := j.DeadLeases()
 	if err := c.handleLeftovers(ctx, j, session); err != nil {
@@ -96,15 +112,4 @@ func (c cleanup) handleCaches(ctx context.Context, j *engine.Job) error {
 		j.AddChecks(fault.Passed("cache", "%s what --cache kept: %v in %d of its folders", verb, units.Size(total), count))
 	}
 	return nil
-}
-
-// Finish repairs half-applied workspaces even if the backend is down.
-func (c cleanup) Finish(j *engine.Job, err error) error {
-	if err != nil && j.Allowed() && c.remove {
-		for _, folder := range j.Remains().DeadRuns(j.Home()) {
-			done, _ := folder.RollBack()
-			j.AddChecks(done...)
-		}
-	}
-	return err
 }

@@ -68,8 +68,12 @@ func verdictOf(result report.Result, strict bool) error {
 		return nil
 	}
 	failure := fault.From(err)
-	failure.Retriable = !slices.ContainsFunc(result.Checks, func(check report.Check) bool {
+	isHostsFault := func(check report.Check) bool {
 		return !check.Declared && (check.Status == report.Fail || (strict && check.Status == report.Warn))
-	})
+	}
+	if !slices.ContainsFunc(result.Checks, isHostsFault) {
+		failure.Retriable = true
+		failure.Cause = outcome.ErrOnlyDeclared
+	}
 	return failure
 }

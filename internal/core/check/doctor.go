@@ -14,13 +14,12 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/trace"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/internal/core/lane/mounts"
-	"github.com/spark-remote/spark-remote/internal/core/store/history"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
-	"github.com/spark-remote/spark-remote/targets"
 )
 
 // DoctorOptions tune a doctor.
@@ -33,28 +32,91 @@ type DoctorOptions struct {
 // Doctor examines a target and changes nothing on it.
 func Doctor(options DoctorOptions) engine.Command {
 	return engine.Command{
-		Name: "doctor", Mode: report.ReadOnly, Wait: options.Wait, Strict: options.Strict,
+		Name: "doctor", Mode: report.ReadOnly, Strict: options.Strict,
 		Params: fmt.Sprintf("strict=%t wait=%v", options.Strict, options.Wait),
-		New: func() engine.Action {
-			return &doctor{strict: options.Strict, waits: options.Wait > 0, repeats: options.Repeats}
+		Action: func(ctx context.Context, j *engine.Job) error {
+			d := &Examination{options: options, job: j}
+			permit, err := j.Admit(ctx, d.plan())
+			if err == nil {
+				err = d.examineUntilReady(ctx, permit)
+			}
+			return d.suggestWaiting(d.record(j.Conclude(ctx, err)))
 		},
 	}
 }
 
-type doctor struct {
-	strict, waits, repeats bool
-	memory                 *evidence.Memory // nil until the probe has answered
+// An Examination is one doctor of one target.
+type Examination struct {
+	options DoctorOptions
+	job     *engine.Job
+	memory  *evidence.Memory // nil until the probe has answered
+	// InterruptedApp is the app whose interrupted deploy the leftovers check warns of, if any.
+	InterruptedApp string
 }
 
-func (d *doctor) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
-	plan := engine.Plan{Effect: engine.Reads, Probes: j.Traits().Doctor, Classes: []capability.Class{capability.ReadOnly}}
-	if doctorAsksDeclared(j) {
-		plan = withDeclared(plan, j)
+// NewExamination prepares a doctor that is part of another action.
+func NewExamination(j *engine.Job) *Examination { return &Examination{job: j} }
+
+// First returns the doctor for a plan's Freshness.
+func (d *Examination) First() *engine.Doctor {
+	return &engine.Doctor{Plan: d.plan(), Examine: d.examine, Record: d.record}
+}
+
+func (d *Examination) plan() engine.Plan {
+	plan := engine.Plan{
+		Effect: engine.Reads, Probes: d.job.Traits().Doctor, Classes: []capability.Class{capability.ReadOnly},
 	}
-	return plan, nil
+	if doctorAsksDeclared(d.job) {
+		plan = withDeclared(plan, d.job)
+	}
+	return plan
 }
 
-func (d *doctor) Execute(ctx context.Context, j *engine.Job, session *engine.Session) error {
+// examineUntilReady tries again after a retriable error, with a growing pause, until the wait is over.
+func (d *Examination) examineUntilReady(ctx context.Context, permit *engine.Permit) error {
+	j, deadline := d.job, time.Now().Add(d.options.Wait)
+	for pause := 500 * time.Millisecond; ; pause = min(2*pause, 4*time.Second) {
+		before := j.Result
+		limited, session, err := permit.Open(ctx)
+		if err == nil {
+			err = d.examine(limited, session)
+		}
+		err = j.Disconnect(ctx, err)
+		if err == nil || !fault.From(err).Retriable {
+			return err
+		}
+		if !time.Now().Before(deadline) || j.Result.Cleanup == report.Unconfirmed {
+			return err
+		}
+		if errors.Is(err, outcome.ErrOnlyDeclared) {
+			// The next attempt reads this receipt, and so does not ask sudo again.
+			d.saveReceipt(j, err, j.Started(), j.Started())
+		}
+		j.Progress("waiting: " + err.Error())
+		trace.Step(limited, "will try again: %v", err)
+		select {
+		case <-time.After(min(pause, time.Until(deadline))):
+			j.Result = before
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+// suggestWaiting keeps the next command from being the very doctor that has failed.
+func (d *Examination) suggestWaiting(err error) error {
+	failure := fault.From(err)
+	if err == nil || d.options.Wait > 0 || !failure.Retriable || failure.Code == report.Interrupted {
+		return err
+	}
+	if failure.Next == fault.Ours("doctor %s", d.job.Name()) {
+		failure.Next.Command += " --wait 2m"
+	}
+	return failure
+}
+
+func (d *Examination) examine(ctx context.Context, session *engine.Session) error {
+	j := d.job
 	j.AddChecks(session.Checks()...)
 	if err := d.runProbes(ctx, j, session); err != nil {
 		return err
@@ -77,12 +139,7 @@ func (d *doctor) Execute(ctx context.Context, j *engine.Job, session *engine.Ses
 		addToIdentity(j, warning)
 	}
 	applyWaivers(j)
-	verdict := verdictOf(j.Result, d.strict)
-	if d.waits && verdict != nil && fault.From(verdict).Retriable {
-		// The next attempt reads this receipt, and so does not ask sudo again.
-		d.saveReceipt(j, verdict, j.Started(), j.Started())
-	}
-	return verdict
+	return verdictOf(j.Result, d.options.Strict)
 }
 
 func checkMounts(j *engine.Job) {
@@ -96,7 +153,7 @@ func checkMounts(j *engine.Job) {
 	j.AddChecks(check)
 }
 
-func (d *doctor) runProbes(ctx context.Context, j *engine.Job, session *engine.Session) error {
+func (d *Examination) runProbes(ctx context.Context, j *engine.Job, session *engine.Session) error {
 	if !doctorAsksDeclared(j) {
 		skipDeclared(j)
 		return nil
@@ -110,77 +167,9 @@ func (d *doctor) runProbes(ctx context.Context, j *engine.Job, session *engine.S
 			return err
 		}
 		d.memory = cmp.Or(verdict.Memory, d.memory)
+		d.InterruptedApp = cmp.Or(verdict.InterruptedApp, d.InterruptedApp)
 	}
 	return finishDeclared()
-}
-
-func (d *doctor) Finish(j *engine.Job, err error) error {
-	began, ended := j.Started(), time.Now()
-	if login, kept := j.KeptLogin(); kept {
-		// Only a login shows a revoked key or a changed group, so what allows a change is no younger than that.
-		if err == nil || outcome.OnlyDeclaredFailed(err) {
-			began, ended = login, login
-		}
-		if err != nil && !fault.Is(err, report.CheckFailed) {
-			j.Result.Checks = nil // The login's checks say nothing of a host that has stopped answering.
-		}
-	}
-	if !fault.Is(err, report.Interrupted) && targets.CheckName(j.Name()) == nil {
-		baselines := d.baselines(j)
-		err = d.saveReceipt(j, err, began, ended)
-		recordHistory(j, err, baselines)
-	}
-	// A watch that is stopped has not failed.
-	if !d.repeats || !fault.Is(err, report.Interrupted) {
-		j.Home().MarkFailed(j.Name(), err != nil)
-	}
-	return err
-}
-
-func (d *doctor) baselines(j *engine.Job) history.Baselines {
-	if d.memory == nil || slices.Contains(j.Target().Expect.Ignore, history.Drift) {
-		return history.Baselines{}
-	}
-	baselines := history.Baselines{Now: d.memory.Baseline}
-	if last, _ := j.Home().Receipt(j.Name()); last != nil {
-		baselines.Before = last.Baseline
-	}
-	return baselines
-}
-
-func recordHistory(j *engine.Job, verdict error, baselines history.Baselines) {
-	result := j.Result
-	result.Plan = nil // that of a change which this doctor precedes
-	result.DurationMS = time.Since(j.Started()).Milliseconds()
-	if err := history.Record(j.Home(), outcome.Finish(result, verdict), j.Receipt(nil).Definition, baselines); err != nil {
-		j.WarnUnrecorded(err)
-	}
-}
-
-// saveReceipt records a doctor's verdict, and passes it on.
-func (d *doctor) saveReceipt(j *engine.Job, verdict error, began, at time.Time) error {
-	receipt := j.Receipt(j.Result.Identity)
-	receipt.Time = at.UTC()
-	receipt.Passed = verdict == nil
-	receipt.OnlyDeclaredFailed = outcome.OnlyDeclaredFailed(verdict)
-	if d.memory != nil {
-		receipt.Memory = *d.memory
-	} else if last, _ := j.Home().Receipt(j.Name()); last != nil {
-		// The probe did not answer, so keep what the last one learned. Without the
-		// cached sudo refusal the next doctor asks sudo again, which may email root.
-		receipt.LastAnswered = last.LastAnswered
-	}
-	if !receipt.Passed {
-		receipt.LastPassed = evidence.LastPassed{}
-	}
-	err := j.Home().SaveReceipt(j.Name(), began, receipt)
-	if errors.Is(err, fault.ErrNewer) && verdict == nil {
-		return err
-	}
-	if err != nil {
-		j.WarnUnrecorded(err)
-	}
-	return verdict
 }
 
 const renewHostKeys = "sudo rm /etc/ssh/ssh_host_* && sudo ssh-keygen -A && " +

@@ -23,10 +23,7 @@ func Probe(ctx context.Context, e *engine.Engine, id string, selection engine.Se
 	case "cleanup":
 		command = Cleanup(false)
 	case "isolation":
-		command = engine.Command{
-			Name: "probe", Mode: report.Mutating, Params: "id=isolation",
-			New: func() engine.Action { return isolation{} },
-		}
+		command = engine.Command{Name: "probe", Mode: report.Mutating, Params: "id=isolation", Action: isolation}
 	case "deploy", "releases":
 		return outcome.Failure("probe", report.ReadOnly,
 			fault.New(report.Usage, fault.Ours("%s --help", id), "the %s script runs only through its own command", id))
@@ -48,19 +45,16 @@ func UnknownProbe(id string) error {
 }
 
 // isolation counts as a change, since it starts a sandbox that may be billed.
-type isolation struct{}
-
-func (isolation) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
+func isolation(ctx context.Context, j *engine.Job) error {
+	plan := engine.Plan{Probes: []string{"isolation"}}
 	if !j.Traits().Sandbox {
-		return engine.Plan{}, fault.New(report.Usage, fault.Ours("doctor %s", j.Name()),
-			"the isolation probe measures sandboxes, and SSH is none")
+		plan = engine.Plan{Unfit: fault.New(report.Usage, fault.Ours("doctor %s", j.Name()),
+			"the isolation probe measures sandboxes, and SSH is none")}
 	}
-	return engine.Plan{Probes: []string{"isolation"}}, nil
-}
-
-func (isolation) Execute(ctx context.Context, j *engine.Job, session *engine.Session) error {
-	_, err := examineAndJudge(ctx, j, session, "isolation", "")
+	ctx, session, err := j.Connect(ctx, plan)
+	if err != nil {
+		return err
+	}
+	_, err = examineAndJudge(ctx, j, session, "isolation", "")
 	return err
 }
-
-func (isolation) Finish(_ *engine.Job, err error) error { return err }

@@ -20,34 +20,41 @@ type SmokeOptions struct {
 
 // Smoke makes a bounded change on a target, and proves that it was undone.
 func Smoke(options SmokeOptions) engine.Command {
-	command := engine.Command{
+	return engine.Command{
 		Name: "smoke", Mode: engine.MutatingUnless(options.DryRun),
 		Params: fmt.Sprintf("doctor=%t dry_run=%t", options.Doctor, options.DryRun),
-		New:    func() engine.Action { return smoke{options} },
+		Action: func(ctx context.Context, j *engine.Job) error {
+			err := j.Conclude(ctx, smoke(ctx, j, options))
+			if !options.DryRun {
+				j.Home().MarkFailed(j.Name(), err != nil)
+			}
+			return err
+		},
 	}
-	if options.Doctor {
-		command.Doctor = Doctor(DoctorOptions{}).New
-	}
-	return command
 }
 
-type smoke struct{ SmokeOptions }
-
-func (s smoke) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
+func planSmoke(j *engine.Job, options SmokeOptions) engine.Plan {
 	plan := engine.Plan{Probes: j.Traits().Smoke}
 	if why := backend.Of(j.Target().Backend).RunsNothing; why != "" {
-		return plan, fault.New(report.PolicyDenied, fault.Ours("doctor %s", j.Name()), "%s", why)
+		plan.Unfit = fault.New(report.PolicyDenied, fault.Ours("doctor %s", j.Name()), "%s", why)
+		return plan
 	}
 	if !doctorAsksDeclared(j) {
 		plan = withDeclared(plan, j)
 	}
-	if !s.Doctor {
-		plan.WhenStale = new(fault.Ours("smoke %s --doctor", j.Name()))
+	if options.Doctor {
+		plan.Freshness.Doctor = NewExamination(j).First()
+	} else {
+		plan.Freshness.WhenStale = new(fault.Ours("smoke %s --doctor", j.Name()))
 	}
-	return plan, nil
+	return plan
 }
 
-func (smoke) Execute(ctx context.Context, j *engine.Job, session *engine.Session) error {
+func smoke(ctx context.Context, j *engine.Job, options SmokeOptions) error {
+	ctx, session, err := j.Connect(ctx, planSmoke(j, options))
+	if err != nil {
+		return err
+	}
 	for _, id := range j.Traits().Smoke {
 		seen, err := examineAndJudge(ctx, j, session, id, "")
 		if id == "smoke" && !j.Traits().Sandbox {
@@ -67,13 +74,6 @@ func (smoke) Execute(ctx context.Context, j *engine.Job, session *engine.Session
 	}
 	applyWaivers(j)
 	return verdictOf(j.Result, false)
-}
-
-func (s smoke) Finish(j *engine.Job, err error) error {
-	if !s.DryRun {
-		j.Home().MarkFailed(j.Name(), err != nil)
-	}
-	return err
 }
 
 func confirmFolderGone(j *engine.Job, seen lane.Examination, failure error) error {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
@@ -19,30 +18,13 @@ type Command struct {
 	Params string
 	// Strict makes every warning a failure.
 	Strict bool
-	// Wait is how long to keep trying after a retriable error.
-	Wait time.Duration
-	// Together works on every target at once, for actions that wait for each other.
-	Together bool
-	// New makes the action for one target.
-	New func() Action
-	// Doctor, if not nil, makes a read-only action that runs first on the same
-	// connection. The freshness check then comes after it, and is never left out.
-	Doctor func() Action
-	// DoctorIfStale leaves that doctor out while the last one is fresh.
-	DoctorIfStale bool
+	Action Action
 }
 
-// An Action is one thing that can be done to a target. It keeps its own state.
-type Action interface {
-	// Plan says what would happen to the target. It connects to nothing.
-	Plan(ctx context.Context, j *Job) (Plan, error)
-	// Execute runs once the manifest, the approval, the audited intent, the lease
-	// and freshness are in place. A dry run never executes a plan that changes anything.
-	Execute(ctx context.Context, j *Job, session *Session) error
-	// Finish runs on every path, even if Plan did not. It returns the error to
-	// report. It can replace an error, but it can't remove one.
-	Finish(j *Job, err error) error
-}
+// An Action does one thing to a target. It calls Job.Admit and then Permit.Open, and works with the
+// session. It is called even if the target's file can't be read, in which case Admit says so.
+// It can replace an error of those steps, but it can't remove one.
+type Action func(ctx context.Context, j *Job) error
 
 // An Effect is the most that an action does to its target.
 type Effect int
@@ -69,17 +51,48 @@ type Plan struct {
 	Params string
 	// Subject names the action in a refusal. The default is the command's name.
 	Subject string
-	// Amend, if not nil, adds to what a person is shown before a change.
-	Amend func(*report.Plan)
-	// MendsService lets a doctor count although its declared checks failed.
-	MendsService bool
-	// WhenStale, if not nil, is the next command for a stale doctor.
-	WhenStale *report.Next
+	// Risk adds to what a person is shown before a change.
+	Risk      Risk
+	Freshness Freshness
 
+	// Unfit is why no whole plan could be made. The refusal is still audited with the plan's classes.
+	Unfit error
 	// First and Last are the action's own objections. The manifest is heard between them.
 	First, Last Objection
 	// Approval says how to get a person's consent. Without it, a plan that needs one is refused.
 	Approval *Approval
+}
+
+// A Risk is what the classes of a plan can't say. Every field may be empty.
+type Risk struct {
+	// Text stands in place of the line that is made from the classes.
+	Text string
+	// Kept says what stays on the target.
+	Kept string
+	// Also are further effects.
+	Also []string
+	// Workspace is the folder that the action works on, if that is not the target's.
+	Workspace *string
+}
+
+// Freshness says how a change gets its fresh doctor.
+type Freshness struct {
+	// Doctor, if not nil, runs first on the same connection. The freshness check still follows it.
+	Doctor *Doctor
+	// IgnoreDeclaredFailures lets a doctor count although its declared checks failed.
+	IgnoreDeclaredFailures bool
+	// WhenStale, if not nil, is the next command for a stale doctor.
+	WhenStale *report.Next
+}
+
+// A Doctor is a read-only examination that comes before an action's own work.
+type Doctor struct {
+	Plan Plan
+	// OnlyIfStale leaves it out while the last doctor is fresh.
+	OnlyIfStale bool
+	Examine     func(context.Context, *Session) error
+	// Record gets the verdict, or the error that kept the doctor from connecting. It returns the one to report.
+	Record func(error) error
 }
 
 // An Objection refuses a plan, or says why a person must agree to it.

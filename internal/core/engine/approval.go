@@ -22,12 +22,12 @@ type Approval struct {
 	// Action is what the approval is bound to. The engine fills in the target, its
 	// definition, its manifest and the crossings.
 	Action approval.Action
-	// Costly, if not nil, gives details that are worked out only when an approval is needed.
-	Costly func(context.Context) ([]approval.Detail, error)
+	// LazyDetails, if not nil, gives details that are worked out only when an approval is needed.
+	LazyDetails func(context.Context) ([]approval.Detail, error)
 	// Confirm asks a person now. If it is nil, a request is left for an approver.
 	Confirm Confirm
-	// Standing are the classes that policy.toml has approved for this very action.
-	Standing []capability.Class
+	// Preapproved are the classes that policy.toml has approved for this very action.
+	Preapproved []capability.Class
 	// Again is the command that tries the same change again.
 	Again report.Next
 }
@@ -46,7 +46,7 @@ func (j *Job) seekApproval(ctx context.Context, crossings []approval.Crossing) e
 			"%s crosses %s, and has no way to be approved", j.plan.Subject, listCrossings(crossings))
 	}
 	needsPerson := func(crossing approval.Crossing) bool {
-		return !slices.Contains(asking.Standing, capability.Class(crossing.Capability))
+		return !slices.Contains(asking.Preapproved, capability.Class(crossing.Capability))
 	}
 	if !slices.ContainsFunc(crossings, needsPerson) {
 		j.params = "approver=policy " + j.params
@@ -57,8 +57,8 @@ func (j *Job) seekApproval(ctx context.Context, crossings []approval.Crossing) e
 	proposal.Definition = j.Receipt(nil).Definition
 	proposal.Manifest = j.spec.Target.Manifest
 	proposal.Crossings = crossings
-	if asking.Costly != nil {
-		details, err := asking.Costly(ctx)
+	if asking.LazyDetails != nil {
+		details, err := asking.LazyDetails(ctx)
 		if err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -37,28 +38,59 @@ func (b *batch) loadPolicy() (err error) {
 	return err
 }
 
-// Perform takes each selected target through the pipeline.
-func (e *Engine) Perform(ctx context.Context, selection Selection, command Command) report.Report {
-	b := e.newBatch(command)
-	defer b.config.Close()
+// begin selects the targets, and reads the policy. The caller must close the batch's config.
+func (e *Engine) begin(selection Selection, command Command) (b *batch, names []string, err error) {
+	b = e.newBatch(command)
 	b.timeout = cmp.Or(selection.Timeout, inventory.DefaultTimeout)
-	names, err := b.config.Select(command.Name, selection)
+	names, err = b.config.Select(command.Name, selection)
 	if err == nil {
 		err = b.loadPolicy()
 	}
+	if err == nil && e.Observer.Selected != nil {
+		e.Observer.Selected(command.Mode, len(names))
+	}
+	return b, names, err
+}
+
+// Perform runs the command's action on each selected target, and audits each outcome whatever it is.
+func (e *Engine) Perform(ctx context.Context, selection Selection, command Command) report.Report {
+	b, names, err := e.begin(selection, command)
+	defer b.config.Close()
 	if err != nil {
 		return outcome.Failure(command.Name, command.Mode, err)
 	}
-	if e.Observer.Selected != nil {
-		e.Observer.Selected(command.Mode, len(names))
-	}
 	results := make([]report.Result, len(names))
 	b.spread(names, cmp.Or(selection.Parallel, inventory.DefaultParallel), func(i int) {
-		results[i] = b.perform(ctx, names[i])
+		j := b.newJob(names[i], b.config)
+		j.End(ctx, command.Action(ctx, j))
+		results[i] = outcome.Finish(j.Result, nil)
 		if e.Observer.Finished != nil {
 			e.Observer.Finished(results[i])
 		}
 	})
+	return outcome.Report(command.Name, command.Mode, results...)
+}
+
+// PerformTogether gives one function the jobs of all the targets, in place of the command's action.
+// It is for work whose steps go across a fleet. The function calls End on each job.
+func (e *Engine) PerformTogether(
+	ctx context.Context, selection Selection, command Command, work func(context.Context, []*Job),
+) report.Report {
+	b, names, err := e.begin(selection, command)
+	defer b.config.Close()
+	if err != nil {
+		return outcome.Failure(command.Name, command.Mode, err)
+	}
+	jobs := make([]*Job, len(names))
+	for i, name := range names {
+		jobs[i] = b.newJob(name, b.config)
+	}
+	work(ctx, slices.Clone(jobs))
+	results := make([]report.Result, len(jobs))
+	for i, j := range jobs {
+		j.End(ctx, j.misused("leave a target unfinished"))
+		results[i] = outcome.Finish(j.Result, nil)
+	}
 	return outcome.Report(command.Name, command.Mode, results...)
 }
 
@@ -70,14 +102,6 @@ const workersPerServer = 24
 func (b *batch) spread(names []string, parallel int, work func(i int)) {
 	if len(names) == 1 {
 		work(0)
-		return
-	}
-	if b.command.Together {
-		var workers sync.WaitGroup
-		for i := range names {
-			workers.Go(func() { work(i) })
-		}
-		workers.Wait()
 		return
 	}
 	servers := b.groupByServer(names)

@@ -1,9 +1,12 @@
 // Package engine is the pipeline that every action on a target goes through. It is
 // the only caller of Lane.Open.
 //
-// An action supplies a plan and its work. The engine owns the order of the steps:
-// the manifest, the approval, the audited intent, the lease, the connection, the
-// freshness check, the work, the cleanup and the audited outcome.
+// An action is a function that calls the engine. The engine still owns the order of the steps,
+// because each needs the value of the one before, and only the engine makes those values:
+//
+//	Job.Admit    the manifest, the approval, the audited intent and the lease; gives a Permit
+//	Permit.Open  the connection and the freshness check; gives a Session
+//	Job.End      the cleanup and the audited outcome
 package engine
 
 import (

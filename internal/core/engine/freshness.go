@@ -45,9 +45,9 @@ func (j *Job) checkBeforeConnecting() error {
 func (e *Engine) Fresh(name string) error {
 	b := e.newBatch(Command{})
 	defer b.config.Close()
-	j := b.newJob(name)
-	if err := j.loadTarget(); err != nil {
-		return err
+	j := b.newJob(name, b.config)
+	if j.unreadable != nil {
+		return j.unreadable
 	}
 	if err := b.loadPolicy(); err != nil {
 		return err
@@ -61,7 +61,7 @@ func (j *Job) checkFresh(identity *report.Identity) error {
 	if err != nil {
 		return err
 	}
-	if last != nil && j.plan.MendsService {
+	if last != nil && j.plan.Freshness.IgnoreDeclaredFailures {
 		last.Passed = last.HostPassed()
 	}
 	cause := staleness(last, j.Receipt(identity), time.Duration(j.Policy().DoctorMaxAge), time.Now())
@@ -69,8 +69,8 @@ func (j *Job) checkFresh(identity *report.Identity) error {
 		return nil
 	}
 	next := fault.Ours("doctor %s", j.name)
-	if j.plan.WhenStale != nil {
-		next = *j.plan.WhenStale
+	if j.plan.Freshness.WhenStale != nil {
+		next = *j.plan.Freshness.WhenStale
 	}
 	return fault.New(report.DoctorStale, next, "%s. Nothing was run", cause)
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
-	"github.com/spark-remote/spark-remote/internal/core/inventory"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/policy"
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
@@ -27,19 +26,25 @@ type Job struct {
 	name    string
 	started time.Time
 	spec    lane.Spec
-	lanes   *inventory.Snapshot // where its lane comes from
 	lane    lane.Lane
 	traits  lane.Traits
 	keeper  *keeper // nil unless the connection outlives the job
+	// Admit reports these, so that an action has one path for every refusal.
+	unreadable, noLane error
 
-	action Action
-	doctor Action // nil unless a doctor is still to run first
-	plan   Plan   // with the doctor's probes and every class added
+	plan   Plan    // with the doctor's probes and every class added
+	doctor *Doctor // nil unless one is still to run first
 	params string
 
 	allowed bool            // policy let the job go ahead
 	grant   *approval.Grant // a signature that is not spent yet
 	request string          // the request that was left for an approver
+
+	releaseLease func(gone bool)
+	session      *Session // nil unless it is connected
+	failure      error    // of the engine's own last step, which no action can hide
+
+	planned, concluded, ended bool
 }
 
 // Name is the target's name. It is known even if the target's file can't be read.
@@ -119,7 +124,8 @@ func (j *Job) Unconfirmed(failure error, what string) error {
 
 // WarnUnrecorded says, once, that the result could not be stored.
 func (j *Job) WarnUnrecorded(err error) {
-	if !slices.ContainsFunc(j.Result.Checks, func(check report.Check) bool { return check.ID == "record" }) {
+	isRecord := func(check report.Check) bool { return check.ID == "record" }
+	if !slices.ContainsFunc(j.Result.Checks, isRecord) {
 		j.AddChecks(fault.Warned("record", fault.From(err).Next, "this result was not recorded: %v", err))
 	}
 }

@@ -40,11 +40,9 @@ func TestRoundsKeepNoLoginAfterItsPinHasChanged(t *testing.T) {
 		[]byte("version = 1\nhost = 'web.test'\nuser = 'u'\njump = 'gate'"), 0o600)
 	used := map[*notedLane]bool{}
 	handle := lane.Seal(targets.SSH, func(lane.Env) lane.Lane { return &notedLane{countingLane{host}, used} })
-	reads := func() Action {
-		return &scripted{plan: Plan{Effect: Reads, Classes: []capability.Class{capability.ReadOnly}}}
-	}
+	reads := &scripted{plan: Plan{Effect: Reads, Classes: []capability.Class{capability.ReadOnly}}}
 	e := New(Options{Home: home, Lanes: []lane.Handle{handle}})
-	rounds := e.Repeat(Selection{Names: []string{"web"}}, Command{Name: "doctor", New: reads}, time.Minute)
+	rounds := e.Repeat(Selection{Names: []string{"web"}}, Command{Name: "doctor", Action: reads.perform}, time.Minute)
 	defer rounds.Close()
 	series := rounds.Series("web")
 	defer series.Close()

@@ -73,10 +73,11 @@ type scripted struct {
 	executed bool
 }
 
-func (a *scripted) Plan(context.Context, *Job) (Plan, error) { return a.plan, nil }
-func (a *scripted) Finish(*Job, error) error                 { return nil }
-
-func (a *scripted) Execute(_ context.Context, j *Job, session *Session) error {
+func (a *scripted) perform(ctx context.Context, j *Job) error {
+	_, session, err := j.Connect(ctx, a.plan)
+	if err != nil {
+		return nil
+	}
 	a.executed = true
 	if a.work == nil {
 		return nil
@@ -86,7 +87,7 @@ func (a *scripted) Execute(_ context.Context, j *Job, session *Session) error {
 
 func planning(classes ...capability.Class) *scripted { return &scripted{plan: Plan{Classes: classes}} }
 
-func passingDoctor() Action {
+func passingDoctor() *scripted {
 	return &scripted{
 		plan: Plan{Effect: Reads, Classes: []capability.Class{capability.ReadOnly}},
 		work: func(j *Job, _ *Session) error {
@@ -103,8 +104,8 @@ func (w *world) passDoctor() {
 	w.opened = 0
 }
 
-func (w *world) perform(mode report.Mode, action Action) report.Result {
-	return w.run(Command{Name: "test", Mode: mode, New: func() Action { return action }})
+func (w *world) perform(mode report.Mode, action *scripted) report.Result {
+	return w.run(Command{Name: "test", Mode: mode, Action: action.perform})
 }
 
 func (w *world) run(command Command) report.Result {

@@ -62,11 +62,12 @@ func TestFreshnessIsHeldAgainstTheOpenConnection(t *testing.T) {
 
 func TestADoctorThatRunsFirstDoesNotReplaceTheFreshnessCheck(t *testing.T) {
 	w, action := newWorld(t), planning(capability.WriteWorkspace)
-	command := Command{Name: "test", Mode: report.Mutating, New: func() Action { return action }}
-	command.Doctor = func() Action { return &scripted{} } // It passes, but leaves no receipt.
-	w.wantCode(w.run(command), report.DoctorStale)
-	command.Doctor = passingDoctor
-	w.wantCode(w.run(command), "")
+	doctor := &Doctor{Record: func(err error) error { return err }}
+	action.plan.Freshness.Doctor = doctor
+	doctor.Examine = func(context.Context, *Session) error { return nil } // It passes, but leaves no receipt.
+	w.wantCode(w.perform(report.Mutating, action), report.DoctorStale)
+	doctor.Examine = func(_ context.Context, s *Session) error { return passingDoctor().work(s.job, s) }
+	w.wantCode(w.perform(report.Mutating, action), "")
 	if w.opened != 2 {
 		t.Errorf("two commands made %d connections", w.opened)
 	}
@@ -213,4 +214,47 @@ func TestAReadOnlyEngineRefusesEveryChange(t *testing.T) {
 	w.passDoctor()
 	w.engine.ReadOnly = true
 	w.wantCode(w.perform(report.Mutating, planning(capability.WriteWorkspace)), report.PolicyDenied)
+}
+
+func TestAnActionCannotGoRoundTheOrderOfSteps(t *testing.T) {
+	reads := Plan{Effect: Reads, Classes: []capability.Class{capability.ReadOnly}}
+	for _, test := range []struct {
+		name   string
+		action Action
+	}{
+		{"it has no plan", func(context.Context, *Job) error { return nil }},
+		{"it widens its plan after it was admitted", func(ctx context.Context, j *Job) error {
+			j.Admit(ctx, reads)
+			j.Admit(ctx, Plan{Classes: []capability.Class{capability.WriteWorkspace}})
+			return nil
+		}},
+		{"it connects after its lease is gone", func(ctx context.Context, j *Job) error {
+			permit, _ := j.Admit(ctx, reads)
+			j.Conclude(ctx, nil)
+			_, _, err := permit.Open(ctx)
+			return err
+		}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			w := newWorld(t)
+			w.passDoctor()
+			w.wantCode(w.run(Command{Name: "test", Mode: report.Mutating, Action: test.action}), report.PolicyDenied)
+			if w.opened > 0 {
+				t.Error("it connected")
+			}
+		})
+	}
+}
+
+func TestAJobThatAFleetsWorkForgotIsClosedAndFails(t *testing.T) {
+	w := newWorld(t)
+	w.passDoctor()
+	command := Command{Name: "test", Mode: report.Mutating}
+	r := w.engine.PerformTogether(t.Context(), Selection{}, command, func(ctx context.Context, jobs []*Job) {
+		jobs[0].Connect(ctx, Plan{Classes: []capability.Class{capability.WriteWorkspace}})
+	})
+	w.wantCode(r.Results[0], report.PolicyDenied)
+	if r.Results[0].Cleanup != report.Confirmed || !strings.Contains(w.auditLog(), `"outcome":"refused"`) {
+		t.Errorf("cleanup is %q, and the log:\n%s", r.Results[0].Cleanup, w.auditLog())
+	}
 }

@@ -11,21 +11,19 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
-	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 )
 
-// makePlan asks the action for its plan, and completes it. Even a plan that
-// failed gives the audit log its classes and parameters.
-func (j *Job) makePlan(ctx context.Context) error {
-	plan, err := j.action.Plan(ctx, j)
+// completePlan adds what the plan's probes and its doctor imply. Even a plan that
+// is unfit gives the audit log its classes and parameters.
+func (j *Job) completePlan(plan Plan) error {
+	err := plan.Unfit
+	j.doctor = plan.Freshness.Doctor
 	if err == nil && j.doctor != nil {
-		var first Plan
-		first, err = j.doctor.Plan(ctx, j)
-		plan.Probes = appendNew(plan.Probes, first.Probes...)
-		plan.Classes = appendNew(plan.Classes, first.Classes...)
+		plan.Probes = appendNew(plan.Probes, j.doctor.Plan.Probes...)
+		plan.Classes = appendNew(plan.Classes, j.doctor.Plan.Classes...)
 	}
 	if why := backend.Of(j.spec.Target.Backend).RunsNothing; why != "" && err == nil && len(plan.Probes) > 0 {
 		err = fault.New(report.PolicyDenied, fault.Ours("doctor %s", j.name), "no probe runs here. %s", why)
@@ -78,8 +76,8 @@ func needsDoctor(probe probes.Probe) bool {
 	return probe.ID() != "cleanup" && slices.ContainsFunc(probe.Classes(), isChange)
 }
 
-// permit hears every ground for a refusal before it troubles a person.
-func (j *Job) permit(ctx context.Context) error {
+// hearObjections hears every ground for a refusal before it troubles a person.
+func (j *Job) hearObjections(ctx context.Context) error {
 	var crossings []approval.Crossing
 	for _, objection := range []Objection{j.plan.First, j.manifestObjection(), j.plan.Last} {
 		if objection.Refusal != nil {
@@ -105,7 +103,8 @@ func (j *Job) manifestObjection() Objection {
 		case capability.Allow:
 		case capability.Ask:
 			reason := fmt.Sprintf("with %s = %s, the manifest leaves this to a person", ruling.Axis, ruling.Value)
-			objection.Crossings = append(objection.Crossings, approval.Crossing{Capability: string(class), Reason: reason})
+			crossing := approval.Crossing{Capability: string(class), Reason: reason}
+			objection.Crossings = append(objection.Crossings, crossing)
 		default:
 			widen := fault.Ours("set %s %s", j.name, "manifest."+ruling.Axis+"="+ruling.Needs)
 			return Objection{Refusal: fault.New(report.PolicyDenied, widen,
@@ -120,14 +119,14 @@ func (j *Job) showPlan() {
 	plan := &report.Plan{
 		Workspace:  j.spec.Target.Workspace,
 		Classes:    j.plan.Classes,
-		Risk:       risk(j.spec.Target.Manifest, j.plan.Classes, j.traits),
+		Risk:       j.describeRisk(),
 		MaxCostUSD: j.traits.MaxCostUSD,
 	}
 	if last, _ := j.Home().Receipt(j.name); last != nil {
 		plan.LastDoctor = last.Time
 	}
-	if j.plan.Amend != nil {
-		j.plan.Amend(plan)
+	if workspace := j.plan.Risk.Workspace; workspace != nil {
+		plan.Workspace = *workspace
 	}
 	j.Result.Plan = plan
 	if planned := j.batch.engine.Observer.Planned; planned != nil {
@@ -137,9 +136,13 @@ func (j *Job) showPlan() {
 	}
 }
 
-// risk says in one line what the classes allow.
-func risk(manifest capability.Manifest, classes []capability.Class, traits lane.Traits) string {
-	has := func(class capability.Class) bool { return slices.Contains(classes, class) }
+// describeRisk says in one line what the plan allows.
+func (j *Job) describeRisk() string {
+	manifest, traits, risk := j.spec.Target.Manifest, j.traits, j.plan.Risk
+	if risk.Text != "" {
+		return risk.Text
+	}
+	has := func(class capability.Class) bool { return slices.Contains(j.plan.Classes, class) }
 	either := func(risky bool, yes, no string) string {
 		if risky {
 			return yes
@@ -153,11 +156,11 @@ func risk(manifest capability.Manifest, classes []capability.Class, traits lane.
 		either(has(capability.SecretAccess), "passes a secret", "no secrets"),
 		either(has(capability.Privileged), "privileged", noSudo),
 		either(has(capability.PublicInbound), "opens a public port", "no public port"),
-		"nothing kept on the target",
+		cmp.Or(risk.Kept, "nothing kept on the target"),
 		either(has(capability.MeteredCost), fmt.Sprintf("costs at most $%.4f", traits.MaxCostUSD), "no cost"),
 	}, ", ")
 	if traits.CostBasis != "" {
 		text += " (" + traits.CostBasis + ")"
 	}
-	return text
+	return strings.Join(append([]string{text}, risk.Also...), "; ")
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -53,8 +54,8 @@ func (e *Engine) Repeat(selection Selection, command Command, every time.Duratio
 // A Roster is what Reload found.
 type Roster struct {
 	Names []string
-	// Costly are left out, because they cost money and were not named.
-	Costly []string
+	// Paid are left out, because they cost money and were not named.
+	Paid []string
 	// Broken holds the edits that are not in use, by the name of the target or the file.
 	Broken map[string]error
 }
@@ -82,7 +83,7 @@ func (r *Rounds) Reload() (Roster, error) {
 			resolved, isSound = last.Resolved, true
 		}
 		if isSound && resolved.Target.Manifest.Cost != capability.CostFreeLocal && len(r.selection.Names) == 0 {
-			roster.Costly = append(roster.Costly, name)
+			roster.Paid = append(roster.Paid, name)
 			continue
 		}
 		roster.Names = append(roster.Names, name)
@@ -177,23 +178,23 @@ func (s *Series) Close() { s.keeper.drop() }
 func (s *Series) Next(ctx context.Context) report.Result {
 	k, r := &s.keeper, s.keeper.rounds
 	r.mu.Lock()
-	j, target, lanes := r.batch.newJob(s.name), r.good[s.name], r.lanes.hold()
+	b, target, lanes := r.batch, r.good[s.name], r.lanes.hold()
 	r.mu.Unlock()
 	defer lanes.release()
-	j.lanes = lanes.config
+	j := b.newJob(s.name, lanes.config)
 	k.prepare(target.login, lanes)
 	if backend.IsHost(target.Target.Backend) {
 		j.keeper = k
 	}
 	loginsBefore := k.logins
-	j.run(ctx)
+	j.setOutcome(ctx, r.command.Action(ctx, j))
 	loggedIn := k.logins > loginsBefore
 	if k.conn != nil && j.Result.Error != nil && j.Result.Error.Retriable && history.StoppedBy(j.Result) != "" {
 		k.lanes.suspect.Store(true)
 		k.drop()
 	}
 	// A failure outranks every pass of an earlier login, so a host that has recovered needs a new one.
-	hostFailed := j.Result.Error != nil && !outcome.OnlyDeclaredFailed(j.Result.Error)
+	hostFailed := j.Result.Error != nil && !errors.Is(j.Result.Error, outcome.ErrOnlyDeclared)
 	if s.hostFailed && !hostFailed && !loggedIn {
 		k.drop()
 	}

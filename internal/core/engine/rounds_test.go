@@ -42,10 +42,8 @@ func TestRoundsLogInAfreshWithinFifteenMinutes(t *testing.T) {
 	os.Mkdir(home.Path("targets"), 0o700)
 	os.WriteFile(home.Path("targets", "web.toml"), []byte("version = 1\nhost = 'web.test'\nuser = 'u'\n"), 0o600)
 	e := New(Options{Home: home, Lanes: []lane.Handle{lane.Seal(targets.SSH, func(lane.Env) lane.Lane { return countingLane{host} })}})
-	reads := func() Action {
-		return &scripted{plan: Plan{Effect: Reads, Classes: []capability.Class{capability.ReadOnly}}}
-	}
-	rounds := e.Repeat(Selection{}, Command{Name: "doctor", New: reads}, time.Minute)
+	reads := &scripted{plan: Plan{Effect: Reads, Classes: []capability.Class{capability.ReadOnly}}}
+	rounds := e.Repeat(Selection{}, Command{Name: "doctor", Action: reads.perform}, time.Minute)
 	rounds.now = func() time.Time { return host.now }
 	series := rounds.Series("web")
 	for range 100 {

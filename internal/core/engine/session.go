@@ -16,6 +16,7 @@ type Session struct {
 	job    *Job
 	conn   lane.Conn
 	effect Effect
+	cancel context.CancelFunc // ends the time limit
 }
 
 // Checks are the lane's own findings from opening the connection.
@@ -45,7 +46,9 @@ func (s *Session) Start(ctx context.Context, id, input string) (wait func() (lan
 	if last, _ := s.job.Home().Receipt(s.job.name); last != nil {
 		spec.Memory = last.Memory
 	}
-	examine := sync.OnceValues(func() (lane.Examination, error) { return lane.Examine(ctx, s.conn, spec, probe, input) })
+	examine := sync.OnceValues(func() (lane.Examination, error) {
+		return lane.Examine(ctx, s.conn, spec, probe, input)
+	})
 	if _, isHost := s.conn.(lane.HostConn); isHost {
 		go examine()
 	}
@@ -70,7 +73,7 @@ func (s *Session) Converse(ctx context.Context, id string, request lane.Request)
 func (s *Session) permitProbe(id string) (probes.Probe, error) {
 	probe, found := probes.Lookup(id)
 	if !found || !slices.Contains(s.job.plan.Probes, id) || (s.effect != Changes && needsDoctor(probe)) {
-		return probe, s.unplanned("run the " + id + " probe")
+		return probe, s.job.misused("run the " + id + " probe")
 	}
 	if s.effect == Changes {
 		return probe, s.job.spendApproval()
@@ -104,7 +107,7 @@ func (j *Job) noteEarlierProbe(id, sha256 string) {
 // failure then costs no signature.
 func (s *Session) Conn() (lane.Conn, error) {
 	if s.effect != Changes {
-		return nil, s.unplanned("change the target")
+		return nil, s.job.misused("change the target")
 	}
 	if err := s.job.spendApproval(); err != nil {
 		return nil, err
@@ -135,12 +138,7 @@ type limitedSweeper struct {
 
 func (l limitedSweeper) Sweep(ctx context.Context, leftover lane.Leftover) error {
 	if l.session.effect == Reads {
-		return l.session.unplanned("remove a sandbox")
+		return l.session.job.misused("remove a sandbox")
 	}
 	return l.Sweeper.Sweep(ctx, leftover)
-}
-
-func (s *Session) unplanned(what string) error {
-	return fault.New(report.PolicyDenied, fault.Ours("version"),
-		"%s tried to %s, which its plan does not allow; please report this", s.job.batch.command.Name, what)
 }

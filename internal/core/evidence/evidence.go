@@ -93,6 +93,8 @@ type Verdict struct {
 	Facts  report.Facts
 	// Memory, if not nil, is for the next doctor.
 	Memory *Memory
+	// InterruptedApp is the app whose interrupted deploy the leftovers check warns of, if any.
+	InterruptedApp string
 }
 
 // An Examiner is the Go half of a probe.

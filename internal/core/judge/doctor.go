@@ -82,7 +82,7 @@ func doctorInput(t targets.Target, memory evidence.Memory) string {
 }
 
 func judgeDoctor(e evidence.Evidence) evidence.Verdict {
-	verdict := evidence.Verdict{Memory: &evidence.Memory{}}
+	verdict := evidence.Verdict{Memory: &evidence.Memory{}, InterruptedApp: exam{Evidence: e}.text("deploy")}
 	for _, c := range checks() {
 		x := exam{Evidence: e, id: c.id}
 		if reason := c.skipReason(e.Target); reason != "" {

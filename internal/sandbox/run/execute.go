@@ -24,8 +24,8 @@ import (
 // The lane enforces the timeout. We cancel the run ourselves only if the lane is this late.
 const timeoutGrace = 90 * time.Second
 
-// Execute copies the workspace, runs the command, and collects what it left.
-func (r *guardedRun) Execute(ctx context.Context, j *engine.Job, session *engine.Session) (err error) {
+// execute copies the workspace, runs the command, and collects what it left.
+func (r *guardedRun) execute(ctx context.Context, j *engine.Job, session *engine.Session) (err error) {
 	defer lane.Pause(ctx)() // The job's budget is only for connecting.
 	if err := r.fetchSecrets(ctx); err != nil {
 		return err

@@ -141,7 +141,7 @@ func (o Options) words() []string {
 			words = append(words, flag)
 		}
 	}
-	toggle("--doctor", o.Doctor != nil)
+	toggle("--doctor", o.Doctor)
 	option("--workspace", fault.Tilde(o.Workspace))
 	toggle("--apply", o.Apply)
 	toggle("--cache", o.Cache)

@@ -2,7 +2,6 @@ package run
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/backend/limits"
+	"github.com/spark-remote/spark-remote/internal/core/check"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/lane/mounts"
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
@@ -21,16 +21,16 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 )
 
-// Plan works out what the run would do. What it can reach comes from the options,
+// plan works out what the run would do. What it can reach comes from the options,
 // and what it means to do from the gate's reading of the command.
-func (r *guardedRun) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
+func (r *guardedRun) plan(j *engine.Job) (engine.Plan, error) {
 	r.job = j
 	r.report.ID = j.RunID()
 	j.Result.Run = &r.report
 	if err := r.readOptions(); err != nil {
 		return engine.Plan{}, err
 	}
-	plan := engine.Plan{Subject: "this run", Params: r.summary(), Amend: r.amendPlan}
+	plan := engine.Plan{Subject: "this run", Params: r.summary()}
 	plan.Classes = append([]capability.Class{capability.RemoteExecute, capability.WriteWorkspace}, j.Traits().Classes...)
 	if why := backend.Of(j.Target().Backend).RunsNothing; why != "" {
 		return plan, fault.New(report.PolicyDenied, fault.Ours("add sandbox --backend local"), "%s", why)
@@ -57,13 +57,18 @@ func (r *guardedRun) Plan(_ context.Context, j *engine.Job) (engine.Plan, error)
 	if r.verdict.Decision != capability.Allow {
 		plan.Params = "rule=" + r.verdict.Rule + " " + plan.Params
 	}
+	plan.Risk = r.risk()
+	if r.Doctor {
+		plan.Freshness.Doctor = check.NewExamination(j).First()
+		plan.Freshness.Doctor.OnlyIfStale = true
+	}
 	plan.First = r.gateObjection()
 	plan.First.Refusal = cmp.Or(plan.First.Refusal, r.checkFolders(), r.checkSecrets(), r.checkWorkspaceAllowed(), r.checkCacheAllowed())
 	plan.Last = r.hostsObjection()
 	plan.Last.Refusal = cmp.Or(r.checkEnforceable(), plan.Last.Refusal)
 	plan.Approval = &engine.Approval{
 		Action: r.proposal(), Confirm: r.Confirm, Again: r.again(func(o *Options) { o.DryRun = false }),
-		Costly: r.describeContents,
+		LazyDetails: r.describeContents,
 	}
 	return plan, nil
 }
@@ -95,20 +100,21 @@ func (o Options) proposal() approval.Action {
 	}
 }
 
-func (r *guardedRun) amendPlan(plan *report.Plan) {
-	plan.Workspace = outcome.CleanLine(fault.Tilde(r.Workspace))
+func (r *guardedRun) risk() engine.Risk {
+	risk := engine.Risk{Workspace: new(outcome.CleanLine(fault.Tilde(r.Workspace)))}
 	add := func(applies bool, format string, args ...any) {
 		if applies {
-			plan.Risk += "; " + outcome.CleanLine(fmt.Sprintf(format, args...))
+			risk.Also = append(risk.Also, outcome.CleanLine(fmt.Sprintf(format, args...)))
 		}
 	}
 	if r.Cache {
-		plan.Risk = strings.Replace(plan.Risk, "nothing kept on the target", "its home is kept", 1)
+		risk.Kept = "its home is kept"
 	}
 	add(len(r.mounts) > 0, "reads %s", strings.Join(r.job.Target().Mounts, ", "))
 	add(len(r.hosts) > 0, "may reach %s", strings.Join(r.AllowHosts, ", "))
 	add(r.Apply, "its changes land in the workspace")
 	add(r.Out != "", "its artifacts land in %s", fault.Tilde(r.Out))
+	return risk
 }
 
 func (r *guardedRun) checkWorkspaceAllowed() error {

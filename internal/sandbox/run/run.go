@@ -38,8 +38,7 @@ type Options struct {
 	Cache      bool
 	Timeout    time.Duration // 0 is the default
 	DryRun     bool
-	// Doctor, if not nil, makes the doctor that runs first when the last one is stale.
-	Doctor func() engine.Action
+	Doctor     bool // run a doctor first, if the last one is stale
 
 	// Stdin, if not nil, is passed on.
 	Stdin io.Reader
@@ -77,13 +76,22 @@ func Run(ctx context.Context, e *engine.Engine, name string, options Options) re
 	// A stalled reader of the output delays only this return, and never the cleanup.
 	defer r.echoing.Wait()
 	return e.Perform(ctx, engine.Selection{Names: []string{name}}, engine.Command{
-		Name: "run", Mode: engine.MutatingUnless(options.DryRun), New: func() engine.Action { return r },
-		Doctor: options.Doctor, DoctorIfStale: true,
+		Name: "run", Mode: engine.MutatingUnless(options.DryRun), Action: r.perform,
 	})
 }
 
-// Finish fills in the run object, which every result has, whatever stopped it.
-func (r *guardedRun) Finish(j *engine.Job, err error) error {
+func (r *guardedRun) perform(ctx context.Context, j *engine.Job) error {
+	plan, unfit := r.plan(j)
+	plan.Unfit = unfit
+	connected, session, err := j.Connect(ctx, plan)
+	if err == nil {
+		err = r.execute(connected, j, session)
+	}
+	return r.finish(j, j.Conclude(ctx, err))
+}
+
+// finish fills in the run object, which every result has, whatever stopped it.
+func (r *guardedRun) finish(j *engine.Job, err error) error {
 	r.report.Request = j.Request()
 	j.Result.Run = &r.report
 	if err == nil {

@@ -12,124 +12,90 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
-	"github.com/spark-remote/spark-remote/internal/core/store/approval"
 	"github.com/spark-remote/spark-remote/report"
 )
 
 // The pauses grow, so that the longest wait costs about 35 requests. A free plan may allow 100 an hour.
 const (
-	buildPatience = 20 * time.Minute
-	firstPause    = 500 * time.Millisecond
-	longestPause  = 45 * time.Second
-	requestTime   = 30 * time.Second
+	buildTimeout = 20 * time.Minute
+	firstPause   = 500 * time.Millisecond
+	longestPause = 45 * time.Second
+	requestTime  = 30 * time.Second
 	// mostMisses is how many polls in a row may fail, or find nothing.
 	mostMisses = 4
 )
 
-var uploadNote = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`spark-remote \S+ [0-9a-f]+ [0-9a-f]+`) })
+var uploadNote = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`spark-remote \S+ [0-9a-f]+ [0-9a-f]+`)
+})
 
-// patienceOf lets --timeout bound the wait for a deployment.
-func patienceOf(selection engine.Selection) time.Duration {
+// buildTimeoutOf lets --timeout bound the wait for a deployment.
+func buildTimeoutOf(selection engine.Selection) time.Duration {
 	if selection.Timeout == 0 || selection.Timeout == engine.DefaultTimeout {
-		return buildPatience
+		return buildTimeout
 	}
 	return selection.Timeout
 }
 
-// hostedApplying carries out one platform's plan. It shares applying's place in the fleet, and its Finish.
-type hostedApplying struct {
-	*applying
-	patience time.Duration
-	hosted   hostedPlan
-	job      *engine.Job
+// A platformSwitch carries out one platform's plan.
+type platformSwitch struct {
+	*step
+	hosted   platformPlan
+	timeout  time.Duration
 	platform lane.Deployer
 }
 
-func (a *hostedApplying) Plan(_ context.Context, j *engine.Job) (engine.Plan, error) {
-	var isPlanned bool
-	if a.hosted, isPlanned = a.plans[j.Name()].(hostedPlan); !isPlanned {
-		return engine.Plan{}, a.notAsPlanned(j)
+// readAgain returns the service, unless it has changed since the plan. A person may have taken long to approve.
+func (a *platformSwitch) readAgain(ctx context.Context) (lane.Service, error) {
+	ctx, cancel := context.WithTimeout(ctx, min(requestTime, a.timeout))
+	defer cancel()
+	service, err := readService(ctx, a.session)
+	if err := cmp.Or(err, checkIdle(service, a.App, a.job.Name())); err != nil {
+		return service, err
 	}
-	d := a.hosted.describe()
-	a.job, j.Result.Deploy = j, d
-	asking := &engine.Approval{
-		Action:  approval.Action{Command: a.name() + " " + a.App.Name, Details: a.hosted.details()},
-		Confirm: a.Confirm, Again: a.again(j.Name()),
+	now := a.hosted
+	now.service = service
+	if now.hash() != a.plan.terms.SHA256 || now.isUnchanged() != a.plan.unchanged {
+		return service, fault.New(report.PolicyDenied, a.again(a.job.Name()),
+			"the service has changed since the plan was made")
 	}
-	if j.Policy().Deploy.Covers(a.App.Name, j.Target().Tags) {
-		asking.Standing = []capability.Class{capability.Deploy}
-	}
-	return engine.Plan{
-		Classes: hostedClasses, Approval: asking, MendsService: true, WhenStale: new(a.again(j.Name())),
-		Params: fmt.Sprintf("app=%s release=%s previous=%s plan=%s", d.App, d.Release, cmp.Or(d.Previous, "none"), d.Plan.SHA256),
-		Amend: func(shown *report.Plan) {
-			shown.Risk = a.hosted.service.Provider + " runs the release with the service's variables, and bills for it; no secret is sent"
-		},
-	}, nil
+	return service, nil
 }
 
-func (a *hostedApplying) Execute(ctx context.Context, j *engine.Job, session *engine.Session) error {
-	keepFindings(j)
-	if j.Result.Identity.Instance != a.hosted.identity.Instance {
-		return a.notAsPlanned(j)
-	}
-	defer lane.Pause(ctx)()
-	if err := a.awaitTurn(ctx); err != nil {
+func (a *platformSwitch) confirmUnchanged(ctx context.Context) error {
+	_, err := a.readAgain(ctx)
+	return err
+}
+
+// There is nothing to stage or to stop, since an upload is the switch.
+func (*platformSwitch) stage(context.Context) error { return nil }
+func (*platformSwitch) isLost() bool                { return false }
+func (*platformSwitch) stop()                       {}
+
+func (a *platformSwitch) switchOver(ctx context.Context) error {
+	service, err := a.readAgain(ctx)
+	if err != nil {
 		return err
 	}
-	// A person may have taken long to approve.
-	asking, cancel := context.WithTimeout(ctx, min(requestTime, a.patience))
-	defer cancel()
-	now := a.hosted
-	var err error
-	if now.service, err = readService(asking, session); err != nil {
-		return err
-	}
-	if err := checkIdle(now.service, a.App, j.Name()); err != nil {
-		return err
-	}
-	if now.describe().Plan.SHA256 != j.Result.Deploy.Plan.SHA256 || now.isUnchanged() != a.hosted.isUnchanged() {
-		return fault.New(report.PolicyDenied, a.again(j.Name()), "the service has changed since the plan was made")
-	}
-	if now.isUnchanged() {
-		j.Result.Deploy.Outcome = report.OutcomeUnchanged
-		return nil
-	}
-	conn, err := session.Conn()
+	conn, err := a.session.Conn()
 	if err != nil {
 		return err
 	}
 	a.platform = conn.(lane.Deployer)
-	a.failure = a.deploy(ctx, now.service)
-	return a.failure
+	return a.deploy(ctx, service)
 }
 
-// awaitTurn has nothing to stage, since an upload is the switch.
-func (a *hostedApplying) awaitTurn(ctx context.Context) error {
-	name := a.job.Name()
-	a.fleet.pass(name, staged, false)
-	culprit := a.fleet.await(ctx, a.fleet.names, staged, func() {})
-	if culprit == "" {
-		culprit = a.fleet.await(ctx, a.fleet.before(name), finished, func() {})
-	}
-	if culprit != "" {
-		return a.heldBack(name, culprit)
-	}
-	return ctx.Err()
-}
-
-func (a *hostedApplying) deploy(ctx context.Context, before lane.Service) error {
+func (a *platformSwitch) deploy(ctx context.Context, before lane.Service) error {
 	d := a.job.Result.Deploy
-	waiting, cancel := context.WithTimeout(ctx, a.patience)
+	waiting, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
 	var id string
 	var err error
-	if a.hosted.uploads() {
+	if a.hosted.uploads {
 		id, err = a.upload(waiting, before)
 	} else {
 		id, err = a.rollBack(waiting, before, a.hosted.to)
@@ -148,13 +114,13 @@ func (a *hostedApplying) deploy(ctx context.Context, before lane.Service) error 
 	case ended.State != lane.StateFailed:
 		return a.unknown(fmt.Errorf("its status is %q", ended.Status))
 	}
-	recovering, cancel := context.WithTimeout(ctx, a.patience)
+	recovering, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
 	d.Log, _ = a.platform.Log(recovering, id)
 	return a.goBack(recovering, ended)
 }
 
-func (a *hostedApplying) upload(ctx context.Context, before lane.Service) (string, error) {
+func (a *platformSwitch) upload(ctx context.Context, before lane.Service) (string, error) {
 	a.job.Progress("uploading")
 	note := a.hosted.note() + " " + a.job.RunID()
 	id, err := a.platform.Upload(ctx, io.NewSectionReader(a.hosted.archive.spool, 0, a.hosted.archive.size), note)
@@ -165,7 +131,7 @@ func (a *hostedApplying) upload(ctx context.Context, before lane.Service) (strin
 }
 
 // rollBack has to look for its deployment, since the platform's answer does not name it.
-func (a *hostedApplying) rollBack(ctx context.Context, before lane.Service, to string) (string, error) {
+func (a *platformSwitch) rollBack(ctx context.Context, before lane.Service, to string) (string, error) {
 	a.job.Progress("rolling back")
 	err := a.platform.RollBack(ctx, to)
 	if err != nil && !errors.Is(err, lane.ErrMayHaveActed) {
@@ -179,13 +145,16 @@ func (a *hostedApplying) rollBack(ctx context.Context, before lane.Service, to s
 }
 
 // findNew returns the one deployment with one of the signs that has appeared since a request.
-func (a *hostedApplying) findNew(ctx context.Context, before lane.Service, answer error, signs ...string) (string, error) {
+func (a *platformSwitch) findNew(
+	ctx context.Context, before lane.Service, answer error, signs ...string,
+) (string, error) {
 	for misses, pause := 0, firstPause; misses < mostMisses && provider.Sleep(ctx, pause); misses, pause = misses+1, 2*pause {
 		asking, cancel := context.WithTimeout(ctx, requestTime)
 		now, _ := a.platform.Service(asking)
 		cancel()
 		fresh := slices.DeleteFunc(now.Deployments, func(d lane.Deployment) bool {
-			return find(before, d.ID).ID != "" || !slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(d.Metadata, sign) })
+			hasSign := func(sign string) bool { return strings.Contains(d.Metadata, sign) }
+			return find(before, d.ID).ID != "" || !slices.ContainsFunc(signs, hasSign)
 		})
 		if len(fresh) == 1 {
 			return fresh[0].ID, nil
@@ -195,7 +164,7 @@ func (a *hostedApplying) findNew(ctx context.Context, before lane.Service, answe
 }
 
 // follow returns once a deployment is no longer under way.
-func (a *hostedApplying) follow(ctx context.Context, id string) (last lane.Deployment, err error) {
+func (a *platformSwitch) follow(ctx context.Context, id string) (last lane.Deployment, err error) {
 	misses := 0
 	for pause := firstPause; provider.Sleep(ctx, pause); pause = min(2*pause, longestPause) {
 		asking, cancel := context.WithTimeout(ctx, requestTime)
@@ -210,7 +179,7 @@ func (a *hostedApplying) follow(ctx context.Context, id string) (last lane.Deplo
 			misses = 0
 		case err == nil && now.State != lane.StateUnknown:
 			return now, nil
-		case misses == mostMisses-1 || err != nil && !fault.From(err).Retriable:
+		case misses == mostMisses-1 || (err != nil && !fault.From(err).Retriable):
 			return now, err
 		default:
 			misses++
@@ -219,7 +188,7 @@ func (a *hostedApplying) follow(ctx context.Context, id string) (last lane.Deplo
 	return last, fmt.Errorf("the wait ended while its status was %q", last.Status)
 }
 
-func (a *hostedApplying) unknown(cause error) error {
+func (a *platformSwitch) unknown(cause error) error {
 	d := a.job.Result.Deploy
 	d.Outcome, d.Live = report.OutcomeUnknown, ""
 	return fault.New(report.DeployUnknown, fault.Ours("releases %s %s", a.App.Name, a.job.Name()),
@@ -227,11 +196,12 @@ func (a *hostedApplying) unknown(cause error) error {
 }
 
 // goBack makes sure that the previous deployment serves. After a failed build it still does.
-func (a *hostedApplying) goBack(ctx context.Context, failed lane.Deployment) error {
+func (a *platformSwitch) goBack(ctx context.Context, failed lane.Deployment) error {
 	d := a.job.Result.Deploy
 	conclude := func(outcome report.DeployOutcome, live, sequel string) error {
 		d.Outcome, d.Live = outcome, live
-		return fault.New(report.DeployFailed, fault.Ours("releases %s %s", a.App.Name, a.job.Name()), "deployment %s is %s. %s", failed.ID, failed.Status, sequel)
+		return fault.New(report.DeployFailed, fault.Ours("releases %s %s", a.App.Name, a.job.Name()),
+			"deployment %s is %s. %s", failed.ID, failed.Status, sequel)
 	}
 	if d.Previous == "" {
 		return conclude(report.OutcomeRolledBack, "", "It was the first, so nothing is live")
@@ -252,7 +222,8 @@ func (a *hostedApplying) goBack(ctx context.Context, failed lane.Deployment) err
 		back, err = a.follow(ctx, id)
 	}
 	if err != nil || back.State != lane.StateServing {
-		return conclude(report.OutcomeRollbackFailed, "", fmt.Sprintf("Going back to %s failed too: %v", d.Previous, cmp.Or(err, errors.New(back.Status))))
+		sequel := fmt.Sprintf("Going back to %s failed too: %v", d.Previous, cmp.Or(err, errors.New(back.Status)))
+		return conclude(report.OutcomeRollbackFailed, "", sequel)
 	}
 	return conclude(report.OutcomeRolledBack, id, fmt.Sprintf("%s serves again, with its variables, as %s", d.Previous, id))
 }

@@ -1,0 +1,150 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spark-remote/spark-remote/internal/base/units"
+	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+)
+
+// How long a host may be silent before we take the connection for lost.
+const (
+	uploadStall = time.Minute
+	stagingTime = 5 * time.Minute  // to unpack and sync what has arrived
+	restartTime = 30 * time.Second // to stop and start the app, apart from its health timeout
+)
+
+// keepAlive is how often a staged script is told that we are still there.
+const keepAlive = 20 * time.Second
+
+// A hostSwitch talks to the deploy script, which runs from the upload to the end of the switch.
+type hostSwitch struct {
+	*step
+	plan hostPlan
+
+	staged chan struct{} // is closed once the release is staged
+	order  chan string   // what to tell the staged script: switch or stop
+	ended  chan error    // has the outcome once the script has ended
+
+	askedToSwitch, toldToStop bool
+}
+
+func (a *hostSwitch) confirmUnchanged(ctx context.Context) (err error) {
+	now := a.plan
+	if now.host, err = inspect(ctx, a.job, a.session, a.App, ""); err != nil {
+		return err
+	}
+	if !now.isUnchanged() {
+		return a.App.explainProblem("changed", a.job.Name())
+	}
+	return nil
+}
+
+func (a *hostSwitch) stage(ctx context.Context) error {
+	a.staged, a.order, a.ended = make(chan struct{}), make(chan string, 1), make(chan error, 1)
+	go func() { a.ended <- a.runScript(ctx) }()
+	select {
+	case <-a.staged:
+		return nil
+	case err := <-a.ended:
+		a.switchErr = err
+		return err
+	}
+}
+
+func (a *hostSwitch) isLost() bool { return len(a.ended) > 0 }
+
+func (a *hostSwitch) switchOver(context.Context) error {
+	a.order <- "switch"
+	return <-a.ended
+}
+
+func (a *hostSwitch) stop() {
+	a.order <- "stop"
+	<-a.ended
+}
+
+func (a *hostSwitch) runScript(ctx context.Context) error {
+	watched, lose := context.WithCancelCause(ctx)
+	defer lose(nil)
+	// The script may first have to repair an interrupted deploy.
+	silence := time.AfterFunc(lane.Remaining(ctx)+a.switchTime(), func() { lose(context.DeadlineExceeded) })
+	defer silence.Stop()
+	seen, err := a.session.Converse(watched, "deploy", lane.Request{
+		Input: a.input(), Grant: a.App.Grant(),
+		Talk: func(talking context.Context, script lane.Dialogue) {
+			if a.upload(talking, a.job, script, silence) && script.Await(talking, "staged") {
+				a.awaitOrder(ctx, talking, script, silence)
+			}
+		},
+	})
+	return a.conclude(a.job, seen, err)
+}
+
+// switchTime is enough to try the new release, and then the old one.
+func (a *hostSwitch) switchTime() time.Duration {
+	h := a.plan.host
+	return 2*restartTime + a.plan.release().settings.patience() + h.find(h.live).settings.patience()
+}
+
+func (a *hostSwitch) input() string {
+	upload := "0 none"
+	if a.plan.uploads {
+		upload = fmt.Sprint(a.plan.archive.size, " ", a.plan.archive.sha256)
+	}
+	return strings.Join([]string{a.App.address(), a.plan.host.digest, upload, a.plan.next.String()}, " ")
+}
+
+func (a *hostSwitch) upload(ctx context.Context, j *engine.Job, script lane.Dialogue, silence *time.Timer) bool {
+	if !a.plan.uploads {
+		return true
+	}
+	if !script.Await(ctx, "send") || script.Say("archive") != nil {
+		return false
+	}
+	const piece = 1 << 20
+	for done := int64(0); done < a.plan.archive.size; done += piece {
+		silence.Reset(uploadStall)
+		size := a.plan.archive.size
+		j.Progress(fmt.Sprintf("uploading, %d%% of %v", 100*done/size, units.Size(size)))
+		if _, err := io.Copy(script, io.NewSectionReader(a.plan.archive.spool, done, piece)); err != nil {
+			return false
+		}
+	}
+	silence.Reset(stagingTime)
+	if a.unsent.Add(-1) == 0 {
+		a.closeArchive() // Its space is freed before the long part.
+	}
+	return true
+}
+
+// awaitOrder keeps the staged script waiting until it is this host's turn.
+func (a *hostSwitch) awaitOrder(job, talking context.Context, script lane.Dialogue, silence *time.Timer) {
+	silence.Stop()
+	a.job.Progress("staged")
+	close(a.staged)
+	order := ""
+	for order == "" {
+		select {
+		case order = <-a.order:
+			a.toldToStop = order == "stop"
+		case <-time.After(keepAlive):
+			script.Say("wait")
+		case <-talking.Done():
+			order = "stop"
+		}
+	}
+	silence.Reset(a.switchTime())
+	if order != "switch" || job.Err() != nil || talking.Err() != nil {
+		script.Say("stop")
+		return
+	}
+	a.job.Progress("switching")
+	a.askedToSwitch = true
+	script.Say("switch")
+}

@@ -1,0 +1,84 @@
+package deploy
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+func readService(ctx context.Context, session *engine.Session) (lane.Service, error) {
+	platform, _ := session.Platform()
+	return platform.Service(ctx)
+}
+
+func find(s lane.Service, id string) lane.Deployment {
+	if at := slices.IndexFunc(s.Deployments, func(d lane.Deployment) bool { return d.ID == id }); at >= 0 {
+		return s.Deployments[at]
+	}
+	return lane.Deployment{}
+}
+
+func isGood(d lane.Deployment) bool {
+	return d.State == lane.StateServing || (d.State == lane.StateRetired && d.CanRollBack)
+}
+
+// kept lists the good deployments, oldest first.
+func kept(s lane.Service) []string {
+	var ids []string
+	for _, d := range slices.Backward(s.Deployments) {
+		if isGood(d) {
+			ids = append(ids, d.ID)
+		}
+	}
+	return ids
+}
+
+// beforeLive is the deployment that a rollback goes to.
+func beforeLive(s lane.Service) string {
+	live := slices.IndexFunc(s.Deployments, func(d lane.Deployment) bool { return d.ID == s.Live })
+	for _, d := range s.Deployments[live+1:] {
+		if isGood(d) && d.CanRollBack {
+			return d.ID
+		}
+	}
+	return ""
+}
+
+func underWay(s lane.Service) string {
+	for _, d := range s.Deployments {
+		if d.State == lane.StateUnderWay && d.ID != s.Live {
+			return d.ID
+		}
+	}
+	return ""
+}
+
+func checkIdle(s lane.Service, app App, target string) error {
+	if id := underWay(s); id != "" {
+		return fault.New(report.DeployLocked, fault.Ours("releases %s %s", app.Name, target),
+			"the deployment %s is under way", id)
+	}
+	return nil
+}
+
+func (platformSite) list(ctx context.Context, j *engine.Job, session *engine.Session, app App) error {
+	s, err := readService(ctx, session)
+	if err != nil {
+		return err
+	}
+	j.Result.Deploy = &report.Deploy{App: app.Name, Release: s.Live, Previous: beforeLive(s), Live: s.Live}
+	j.Result.Deploy.Kept = kept(s)
+	if id := underWay(s); id != "" {
+		j.AddChecks(fault.Warned("lock", fault.Ours("releases %s %s", app.Name, j.Name()),
+			"the deployment %s is under way", id))
+	}
+	if live := find(s, s.Live); s.Live != "" && live.State != lane.StateServing {
+		j.AddChecks(fault.Warned("health", fault.Ours("doctor %s", j.Name()),
+			"the live deployment is %s", live.Status))
+	}
+	return nil
+}
