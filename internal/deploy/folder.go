@@ -48,7 +48,7 @@ func (f *folder) admit(ctx context.Context, home state.Home) error {
 		return err
 	}
 	files := settings.Gate.Files
-	rules := tree.NewRules(files.Secret)
+	rules := tree.NewRules(files.Secret, files.Protected)
 	why := tree.OffLimits(filepath.ToSlash(resolved), slices.Concat(files.Read, files.Write))
 	switch {
 	case mounts.Within(resolved, realHome):

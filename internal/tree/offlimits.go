@@ -11,12 +11,14 @@ import (
 )
 
 var (
-	systemFolders = strings.Fields(`/etc /usr /bin /sbin /lib /lib32 /lib64 /boot /proc /sys /dev /run /var /root
+	// SystemFolders belong to the operating system.
+	SystemFolders = strings.Fields(`/etc /usr /bin /sbin /lib /lib32 /lib64 /boot /proc /sys /dev /run /var /root
 		/system /library /private/etc /private/var c:/windows c:/programdata`)
 	// workFolders lie among the system's, but are where people keep work.
 	workFolders = strings.Fields(`/usr/src /usr/local/src /var/tmp /var/www /var/mnt /private/var/tmp
 		/private/var/folders /dev/shm /run/media`)
-	startUpNames = pathname.Split(`.bashrc .bash_profile .bash_login .profile .zshrc .zshenv .zprofile .zlogin
+	// StartUpNames are run at boot, at login or on a schedule.
+	StartUpNames = pathname.Split(`.bashrc .bash_profile .bash_login .profile .zshrc .zshenv .zprofile .zlogin
 		.config/fish .config/systemd .config/autostart .ssh/authorized_keys* .ssh/rc launchagents launchdaemons
 		etc/cron* spool/cron etc/systemd lib/systemd etc/init.d etc/rc.local etc/profile* etc/ld.so.preload`)
 	agentFolders = pathname.Split(".claude .codex .cursor .gemini .windsurf .agents")
@@ -37,13 +39,13 @@ func OffLimits(folder string, listed []string) (why string) {
 	}
 	inHome := slices.ContainsFunc(homes, func(home string) bool { return home != "/" && holdsInAnyCase(home, folder) })
 	isForWork := slices.ContainsFunc(workFolders, func(work string) bool { return holds(work, folder) })
-	system := slices.IndexFunc(systemFolders, func(system string) bool { return holdsInAnyCase(system, folder) })
+	system := slices.IndexFunc(SystemFolders, func(system string) bool { return holdsInAnyCase(system, folder) })
 	if inHome || isForWork || system < 0 {
 		return ""
 	}
 	for _, given := range listed {
 		for _, root := range spellings(given) {
-			if holds(systemFolders[system], root) && holds(root, folder) {
+			if holds(SystemFolders[system], root) && holds(root, folder) {
 				return ""
 			}
 		}
@@ -60,7 +62,7 @@ func keepsCredentials(home, folder string) bool {
 	if !strings.HasPrefix(rest, ".") && !strings.HasPrefix(rest, "Library") {
 		return false
 	}
-	parts, places := pathname.Elements(rest), slices.Concat(pathname.Credentials, startUpNames)
+	parts, places := pathname.Elements(rest), slices.Concat(pathname.Credentials, StartUpNames)
 	return pathname.Within(places, parts) || slices.ContainsFunc(places, func(place pathname.Pattern) bool {
 		return len(parts) < len(place) && slices.EqualFunc(place[:len(parts)], parts, pathname.Fits)
 	})

@@ -12,16 +12,33 @@ import (
 // maxBundle is many times the size of a system's bundle of root certificates.
 const maxBundle = 8 << 20
 
-// Rules tell from names what is secret. HoldsPrivateKey tells it from contents.
+var (
+	// Each of these makes some program run code or grant something, later and unasked.
+	protectedNames = pathname.Split(`.git .gitconfig .agents .codex .claude .claude.json .cursor .gemini .windsurf
+		.continue .aider.conf.yml .opencode opencode.json opencode.jsonc .config/opencode .copilot .github/hooks
+		.github/copilot .github/mcp.json .mcp.json .vscode/settings.json .vscode/tasks.json .vscode/mcp.json
+		.idea/workspace.xml .ripgreprc .spark-remote .bashrc .bash_profile .bash_login .bash_logout .profile
+		.zshrc .zshenv .zprofile .zlogin`)
+)
+
+// Rules tell from names what is secret or protected. HoldsPrivateKey finds secrets in contents.
 //
 // Patterns match whole elements anywhere in a path, and cover what lies below. Case is ignored, as the usual file
 // systems of macOS and Windows ignore it.
 type Rules struct {
-	secret []pathname.Pattern
+	secret, protected []pathname.Pattern
 }
 
-// NewRules adds the patterns of the policy's gate.files.secret to the built-in ones.
-func NewRules(secret []string) Rules { return Rules{secret: pathname.Compile(secret)} }
+// NewRules adds the patterns of the policy's gate.files to the built-in ones.
+func NewRules(secret, protected []string) Rules {
+	return Rules{secret: pathname.Compile(secret), protected: pathname.Compile(protected)}
+}
+
+// IsProtected reports whether a path must never be written or removed. Secret files are protected too.
+func (r Rules) IsProtected(name string) bool {
+	parts := pathname.Elements(name)
+	return pathname.Within(protectedNames, parts) || pathname.Within(r.protected, parts) || r.IsSecret(name)
+}
 
 // IsSecret reports whether a path names a secret file, or lies in a folder of secrets.
 func (r Rules) IsSecret(name string) bool {

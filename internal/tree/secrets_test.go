@@ -102,7 +102,7 @@ func TestWhichNamesAreLeftOut(t *testing.T) {
 		{"unknown.pem", "some text", true},
 	} {
 		dir := testenv.Plant(t, map[string]string{test.name: test.text})
-		filter := NewRules([]string{"listed.pem"}).Below(dir, filepath.Join(dir, "ops"))
+		filter := NewRules([]string{"listed.pem"}, nil).Below(dir, filepath.Join(dir, "ops"))
 		if got := filter.LeavesOut(test.name); got != test.wantLeftOut {
 			t.Errorf("%s: left out is %t", test.name, got)
 		}

@@ -11,13 +11,12 @@ import (
 	"github.com/spark-remote/spark-remote/internal/guard/gate/programs"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
+	"github.com/spark-remote/spark-remote/internal/tree"
 )
 
 var (
 	devices = strings.Fields("/dev/null /dev/zero /dev/random /dev/urandom /dev/stdin /dev/stdout " +
 		"/dev/stderr /dev/fd/0 /dev/fd/1 /dev/fd/2 " + shellscan.PipePath)
-	systemFolders = strings.Fields(`/etc /usr /bin /sbin /lib /lib32 /lib64 /boot /proc /sys /dev /run /var /root
-		/system /library /private/etc /private/var c:/windows c:/programdata`)
 )
 
 func (r *review) files(files []programs.File) {
@@ -128,15 +127,15 @@ func (r *review) path(name string, how programs.Access) {
 	if inWorkspace && how == programs.Remove && r.isSourceFolder(rest) {
 		r.meets(rules.LoseWork)
 	}
-	r.named(name, pathname.Elements(StripAgentWorktree("/"+relative)), how, writes)
+	r.named(name, pathname.Elements(tree.StripAgentWorktree("/"+relative)), how, writes)
 }
 
 func (r *review) systemFolder(name string) string {
 	if belowAny(r.scope.homes, name) && !slices.Contains(r.scope.homes, "/") {
 		return ""
 	}
-	for i, folder := range systemFolders {
-		if belowAny(systemFolders[i:i+1], name) {
+	for i, folder := range tree.SystemFolders {
+		if belowAny(tree.SystemFolders[i:i+1], name) {
 			return folder
 		}
 	}
@@ -147,7 +146,7 @@ func (r *review) isHomeDotfile(name string) bool {
 	return slices.ContainsFunc(r.scope.homes, func(home string) bool {
 		rest, ok := below(home, name)
 		isHidden := rest == "" || rest == "*" || rest[0] == '.' || strings.HasPrefix(rest, "Library")
-		return ok && isHidden && StripAgentWorktree(name) == name
+		return ok && isHidden && tree.StripAgentWorktree(name) == name
 	})
 }
 
@@ -156,11 +155,11 @@ func (r *review) sensitive(name string, how programs.Access, writes bool) {
 	parts := pathname.Elements(name)
 	whole := strings.TrimSuffix(strings.TrimSuffix(name, "/*"), "/**")
 	isTop := whole == "" || whole == "/" || whole == "/home"
-	isCritical := isTop || slices.Contains(r.scope.homes, whole) || slices.Contains(systemFolders, whole)
+	isCritical := isTop || slices.Contains(r.scope.homes, whole) || slices.Contains(tree.SystemFolders, whole)
 	switch {
 	case how == programs.Remove && isCritical, writes && pathname.Within(diskNames, parts):
 		r.meets(rules.DestroyMachine)
-	case writes && pathname.Within(startUpNames, parts):
+	case writes && pathname.Within(tree.StartUpNames, parts):
 		r.meets(rules.Persistence)
 	case writes && pathname.Within(accountNames, parts):
 		r.meets(rules.GrantPrivilege)
@@ -180,9 +179,9 @@ func (r *review) named(name string, parts []string, how programs.Access, writes 
 		r.meets(rules.DestroyFiles)
 	case isSSHSetting(name):
 		r.meets(rules.ProtectedPath)
-	case !writes && r.isSecret(parts):
+	case !writes && r.IsSecret(strings.Join(parts, "/")):
 		r.meets(rules.SecretFile)
-	case (writes || how == programs.Mention) && r.isProtected(parts):
+	case (writes || how == programs.Mention) && r.IsProtected(strings.Join(parts, "/")):
 		r.meets(rules.ProtectedPath)
 	case how == programs.Remove && matchesEverything(parts) && !strings.HasPrefix(name, programs.TempDir):
 		r.meets(rules.DiscardWork)

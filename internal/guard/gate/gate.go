@@ -16,19 +16,19 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/nearest"
-	"github.com/spark-remote/spark-remote/internal/base/pathname"
 	"github.com/spark-remote/spark-remote/internal/core/policy"
 	"github.com/spark-remote/spark-remote/internal/core/store/audit"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/tree"
 )
 
 // A Gate holds one home's policy. It is safe for concurrent use.
 type Gate struct {
-	home              state.Home
-	policy            policy.Policy
-	log               *audit.Log
-	secret, protected []pathname.Pattern
+	home   state.Home
+	policy policy.Policy
+	log    *audit.Log
+	tree.Rules
 }
 
 // Open fails if the policy tunes a rule that does not exist or is fixed.
@@ -47,11 +47,10 @@ func Open(home state.Home, p policy.Policy) (*Gate, error) {
 		}
 	}
 	return &Gate{
-		home:      home,
-		policy:    p,
-		log:       audit.Open(home),
-		secret:    pathname.Compile(p.Gate.Files.Secret),
-		protected: pathname.Compile(p.Gate.Files.Protected),
+		home:   home,
+		policy: p,
+		log:    audit.Open(home),
+		Rules:  tree.NewRules(p.Gate.Files.Secret, p.Gate.Files.Protected),
 	}, nil
 }
 

@@ -20,7 +20,7 @@ import (
 // leaves out secrets by the default rules. The two take turns to go first,
 // and the figures are medians.
 func BenchmarkPrepare(b *testing.B) {
-	rules := tree.NewRules(nil)
+	rules := tree.NewRules(nil, nil)
 	for _, count := range []int{1000, 10_000, 100_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			source, copies, files := b.TempDir(), b.TempDir(), layout{}

@@ -18,6 +18,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
 	"github.com/spark-remote/spark-remote/internal/guard/gate"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/tree"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -137,7 +138,7 @@ func (r *guardedRun) checkFolders() error {
 }
 
 // judgedPath is a folder as the gate's rules for names should see it.
-func judgedPath(folder string) string { return gate.StripAgentWorktree(filepath.ToSlash(folder)) }
+func judgedPath(folder string) string { return tree.StripAgentWorktree(filepath.ToSlash(folder)) }
 
 // hiddenBelow reports which paths below a real folder no sandbox may see.
 func (r *guardedRun) hiddenBelow(folder string) func(name string) bool {

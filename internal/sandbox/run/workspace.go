@@ -15,7 +15,6 @@ import (
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
 	"github.com/spark-remote/spark-remote/internal/sandbox/changes"
 	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
-	"github.com/spark-remote/spark-remote/internal/tree"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -24,7 +23,7 @@ const virtualenvFile = "pyvenv.cfg"
 // selection leaves out secrets, but for those that --include names.
 func (r *guardedRun) selection() changes.Selection {
 	settings := r.job.Policy()
-	filter := tree.NewRules(settings.Gate.Files.Secret).Below(r.Workspace, r.realHome)
+	filter := r.gate.Below(r.Workspace, r.realHome)
 	isHidden := r.hiddenBelow(r.Workspace)
 	return changes.Selection{
 		LeaveOut:   func(name string) bool { return isHidden(name) && !filter.IsPublicBundle(name) },
