@@ -20,17 +20,20 @@ func (a *app) doctorCommand() *cobra.Command {
 		Long: `Doctor logs in once and runs read-only probes. A fact that contradicts the
 target's manifest, expectations or declared checks fails; a mere risk warns.
 A passing doctor is what smoke and run need before they change anything.`,
-		Example: "  spark-remote doctor web\n  spark-remote doctor --tag prod --strict --junit doctor.xml\n  spark-remote doctor new-vm --wait 3m",
+		Example: "  spark-remote doctor web\n  spark-remote doctor --tag prod " +
+			"--strict --junit doctor.xml\n  spark-remote doctor new-vm --wait 3m",
 	}
 	command.Flags().BoolVar(&options.Strict, "strict", false, "make warnings fail")
-	command.Flags().DurationVar(&options.Wait, "wait", 0, "keep trying a machine or a service that is still starting for this long")
+	command.Flags().DurationVar(&options.Wait, "wait", 0,
+		"keep trying a machine or a service that is still starting for this long")
 	addReportFlag(command.Flags(), &a.reports)
-	return a.onSelection(command, 0, func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
-		// Go collects garbage whenever the heap has doubled, which is often when the heap is small.
-		// This unused block makes collections rarer. Unlike a higher GOGC, its cost does not grow with the fleet.
-		defer runtime.KeepAlive(make([]byte, 24<<20))
-		return e.Perform(ctx, selection, check.Doctor(options))
-	})
+	return a.onSelection(command, 0,
+		func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
+			// Go collects garbage whenever the heap has doubled, which is often when the heap is small.
+			// This unused block makes collections rarer. Unlike a higher GOGC, its cost does not grow with the fleet.
+			defer runtime.KeepAlive(make([]byte, 24<<20))
+			return e.Perform(ctx, selection, check.Doctor(options))
+		})
 }
 
 func (a *app) smokeCommand() *cobra.Command {
@@ -52,16 +55,18 @@ recent doctor of the same target has passed.`,
 	command.Flags().BoolVar(&options.Doctor, "doctor", false, "run doctor first, on the same connection")
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "show what would happen, without connecting")
 	addReportFlag(command.Flags(), &a.reports)
-	return a.onSelection(command, 0, func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
-		return e.Perform(ctx, selection, check.Smoke(options))
-	})
+	return a.onSelection(command, 0,
+		func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
+			return e.Perform(ctx, selection, check.Smoke(options))
+		})
 }
 
 func (a *app) cleanupCommand() *cobra.Command {
 	var dryRun bool
 	command := &cobra.Command{Use: "cleanup [NAME...]", Short: "Remove what dead runs left behind, and only that"}
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "list what would be removed")
-	return a.onSelection(command, 0, func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
-		return e.Perform(ctx, selection, check.Cleanup(dryRun))
-	})
+	return a.onSelection(command, 0,
+		func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
+			return e.Perform(ctx, selection, check.Cleanup(dryRun))
+		})
 }

@@ -26,7 +26,8 @@ approval. An app is apps/APP.toml in the home:
   runner = "process"    # or "none", or "systemd"
   start = ["bin/shop", "--port", "8080"]
   health = "http://127.0.0.1:8080/healthz"`,
-		Example: "  spark-remote deploy shop web --from build\n  spark-remote deploy shop --tag prod --from build --apply --doctor",
+		Example: "  spark-remote deploy shop web --from build\n  spark-remote " +
+			"deploy shop --tag prod --from build --apply --doctor",
 		PreRunE: func(*cobra.Command, []string) error {
 			if options.From == "" {
 				return errors.New("deploy needs --from DIR")
@@ -52,7 +53,8 @@ func (a *app) rollbackCommand() *cobra.Command {
 			return nil
 		},
 	}
-	command.Flags().StringVar(&options.Rollback.To, "to", "", "the `release` to go to (default the one before the live one)")
+	command.Flags().StringVar(&options.Rollback.To, "to", "",
+		"the `release` to go to (default the one before the live one)")
 	return a.switching(command, &options)
 }
 
@@ -80,7 +82,10 @@ func (a *app) switching(command *cobra.Command, options *deploy.Options) *cobra.
 }
 
 func (a *app) releasesCommand() *cobra.Command {
-	command := &cobra.Command{Use: "releases APP [NAME...]", Short: "Show which release is live, which are kept, and whether a deploy was interrupted"}
+	command := &cobra.Command{
+		Use:   "releases APP [NAME...]",
+		Short: "Show which release is live, which are kept, and whether a deploy was interrupted",
+	}
 	return a.onApp(command, func(ctx context.Context, e *engine.Engine, selection engine.Selection, app deploy.App) {
 		r := e.Perform(ctx, selection, deploy.Releases(app))
 		a.finish(r, func(out render.Printer) {
@@ -91,7 +96,9 @@ func (a *app) releasesCommand() *cobra.Command {
 }
 
 // onApp makes a command take an app and then a selection.
-func (a *app) onApp(command *cobra.Command, work func(context.Context, *engine.Engine, engine.Selection, deploy.App)) *cobra.Command {
+func (a *app) onApp(
+	command *cobra.Command, work func(context.Context, *engine.Engine, engine.Selection, deploy.App),
+) *cobra.Command {
 	command.Args = cobra.MinimumNArgs(1)
 	command.ValidArgsFunction = func(command *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if len(given) > 0 {

@@ -35,19 +35,22 @@ func entryOf(probe probes.Probe) catalogueEntry {
 }
 
 func (a *app) probeCommand() *cobra.Command {
-	list := &cobra.Command{Use: "list", Short: "List the probes, with their hashes", Args: cobra.NoArgs, Run: func(*cobra.Command, []string) {
-		document := catalogueDocument{Report: outcome.Report("probe", report.ReadOnly)}
-		rows := [][]string{{"ID", "SHA-256", "WHAT IT DOES"}}
-		for _, probe := range append(probes.All(), lane.DeployScripts()...) {
-			document.Probes, rows = append(document.Probes, entryOf(probe)), append(rows, []string{probe.ID(), probe.SHA256(), probe.Summary()})
-		}
-		a.finishWith(&document.Report, &document, func(out render.Printer) { out.Table(rows) })
-	}}
+	list := &cobra.Command{Use: "list", Short: "List the probes, with their hashes",
+		Args: cobra.NoArgs, Run: func(*cobra.Command, []string) {
+			document := catalogueDocument{Report: outcome.Report("probe", report.ReadOnly)}
+			rows := [][]string{{"ID", "SHA-256", "WHAT IT DOES"}}
+			for _, probe := range append(probes.All(), lane.DeployScripts()...) {
+				document.Probes, rows = append(document.Probes, entryOf(probe)), append(rows,
+					[]string{probe.ID(), probe.SHA256(), probe.Summary()})
+			}
+			a.finishWith(&document.Report, &document, func(out render.Printer) { out.Table(rows) })
+		}}
 	var withSource bool
 	show := &cobra.Command{
 		Use: "show ID", Short: "Print exactly what a probe runs", Args: cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeProbes,
-		Long:              "Show prints the script on stdout and its hash on stderr, so that piping it to sha256sum gives that hash.",
+		Long: "Show prints the script on stdout and its hash on stderr, " +
+			"so that piping it to sha256sum gives that hash.",
 		RunE: func(_ *cobra.Command, args []string) error {
 			probe, found := probes.Lookup(args[0])
 			if !found {
@@ -70,7 +73,11 @@ func (a *app) probeCommand() *cobra.Command {
 		},
 	}
 	show.Flags().BoolVar(&withSource, "source", false, "print the script with its comments, file by file")
-	run := a.onSelection(&cobra.Command{Use: "run ID [NAME...]", Short: "Run one probe, under the rules of its command", ValidArgsFunction: a.completeProbes}, 1,
+	run := a.onSelection(&cobra.Command{
+		Use:               "run ID [NAME...]",
+		Short:             "Run one probe, under the rules of its command",
+		ValidArgsFunction: a.completeProbes,
+	}, 1,
 		func(ctx context.Context, e *engine.Engine, selection engine.Selection, id []string) report.Report {
 			return check.Probe(ctx, e, id[0], selection)
 		})
@@ -86,7 +93,9 @@ func (a *app) printSources(probe probes.Probe) {
 	fmt.Fprintf(a.Stderr, "# for the bytes that are hashed and run: spark-remote probe show %s\n", probe.ID())
 }
 
-func (a *app) completeProbes(command *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (a *app) completeProbes(
+	command *cobra.Command, given []string, typed string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	if len(given) > 0 {
 		return a.completeNames(command, given[1:], typed)
 	}

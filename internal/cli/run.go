@@ -34,16 +34,22 @@ Exit status: the command's own, or 124 timed out, 125 spark-remote failed,
 		ValidArgsFunction: a.completeNames,
 	}
 	flags := command.Flags()
-	flags.StringVar(&options.Workspace, "workspace", "", "give the command a copy of this `folder`, less its secret files")
+	flags.StringVar(&options.Workspace, "workspace", "",
+		"give the command a copy of this `folder`, less its secret files")
 	flags.BoolVar(&options.Apply, "apply", false, "after exit 0, land its changes in the workspace, all or none")
 	flags.StringVar(&options.Out, "out", "", "pull what it writes under $OUT to this `folder`")
 	flags.BoolVar(&options.Shell, "shell", false, "read the command as a script for sh")
-	flags.StringArrayVar(&options.AllowHosts, "allow-host", nil, "let it reach this `host[:port]` through the proxy; may be repeated")
-	flags.StringArrayVar(&options.Secrets, "secret", nil, "pass the keyring's secret of this `name` as a variable; may be repeated")
-	flags.StringArrayVar(&options.SecretEnv, "secret-env", nil, "pass our variable of this `name` as a secret; may be repeated")
+	flags.StringArrayVar(&options.AllowHosts, "allow-host", nil,
+		"let it reach this `host[:port]` through the proxy; may be repeated")
+	flags.StringArrayVar(&options.Secrets, "secret", nil,
+		"pass the keyring's secret of this `name` as a variable; may be repeated")
+	flags.StringArrayVar(&options.SecretEnv, "secret-env", nil,
+		"pass our variable of this `name` as a secret; may be repeated")
 	flags.StringArrayVar(&options.Env, "env", nil, "set a variable that is no secret, as `NAME=VALUE`; may be repeated")
-	flags.StringArrayVar(&options.Include, "include", nil, "copy files that match this `pattern`, although they look secret; may be repeated")
-	flags.StringArrayVar(&options.Artifacts, "artifact", nil, "pull workspace files that match this `pattern` to --out; may be repeated")
+	flags.StringArrayVar(&options.Include, "include", nil,
+		"copy files that match this `pattern`, although they look secret; may be repeated")
+	flags.StringArrayVar(&options.Artifacts, "artifact", nil,
+		"pull workspace files that match this `pattern` to --out; may be repeated")
 	flags.BoolVar(&options.Overwrite, "overwrite", false, "replace earlier artifacts in --out")
 	flags.BoolVar(&options.Cache, "cache", false, "keep the sandbox's home for the next run of this workspace")
 	flags.BoolVar(&stdin, "stdin", false, "pass our stdin on")
@@ -102,7 +108,7 @@ func (s *screen) concludeRun(r report.Report) {
 			out.Heading(r.Mode, render.Subject(s.command, result))
 		}
 		unended := func(text string) bool { return text != "" && !strings.HasSuffix(text, "\n") }
-		if unended(result.Run.Stdout) || unended(result.Run.Stderr) && terminal.Is(s.app.Stderr) {
+		if unended(result.Run.Stdout) || (unended(result.Run.Stderr) && terminal.Is(s.app.Stderr)) {
 			out.Line("")
 		}
 		out.RunOutcome(r.Mode, result)

@@ -77,7 +77,8 @@ func LoadApp(home state.Home, name string) (App, error) {
 	file := home.Path("apps", name+".toml")
 	data, err := textfile.Read(file, tomlfile.MaxSize)
 	if errors.Is(err, fs.ErrNotExist) {
-		return App{}, fault.New(report.ConfigInvalid, fault.Ours("deploy --help"), "there is no app %s; describe it in %s", name, fault.Tilde(file))
+		return App{}, fault.New(report.ConfigInvalid, fault.Ours("deploy --help"),
+			"there is no app %s; describe it in %s", name, fault.Tilde(file))
 	}
 	if err != nil {
 		return App{}, textfile.Unreadable(file, err)
@@ -88,7 +89,8 @@ func LoadApp(home state.Home, name string) (App, error) {
 		return App{}, err
 	}
 	if slices.Equal(parsed.Keys(), []string{"version"}) && app.Version == 1 {
-		app.Runner, app.notForHosts = runnerNone, parsed.Errorf("path", "must be given for an SSH target; only a platform needs no more than the version")
+		app.Runner, app.notForHosts = runnerNone, parsed.Errorf("path",
+			"must be given for an SSH target; only a platform needs no more than the version")
 		return app, nil
 	}
 	if key, problem := app.validate(); key != "" {
@@ -113,20 +115,45 @@ func (a App) validate() (key, problem string) {
 		problem string
 	}{
 		{"version", a.Version != 1, "must be 1"},
-		{"path", !strings.HasPrefix(a.Path, "/") && !strings.HasPrefix(a.Path+"/", "~/"), "must be an absolute path, or start with ~/"},
+		{
+			"path", !strings.HasPrefix(a.Path, "/") && !strings.HasPrefix(a.Path+"/", "~/"),
+			"must be an absolute path, or start with ~/",
+		},
 		{"path", !isPlain(a.Path), "must hold no .. and no control character"},
-		{"path", path.Clean(a.Path) == "/" || path.Clean(a.Path) == "~", `can't be / or the home itself; name a folder for the app alone, such as "~/shop"`},
-		{"runner", !slices.Contains([]string{runnerNone, runnerProcess, runnerSystemd}, a.Runner), `must be "none", "process" or "systemd"`},
-		{"start", runs && (len(a.Start) == 0 || !isInside(a.Start[0])), `must begin with a program inside the release, such as ["bin/shop", "--port", "8080"]`},
+		{
+			"path", path.Clean(a.Path) == "/" || path.Clean(a.Path) == "~",
+			`can't be / or the home itself; name a folder for the app alone, such as "~/shop"`,
+		},
+		{
+			"runner", !slices.Contains([]string{runnerNone, runnerProcess, runnerSystemd}, a.Runner),
+			`must be "none", "process" or "systemd"`,
+		},
+		{
+			"start", runs && (len(a.Start) == 0 || !isInside(a.Start[0])),
+			`must begin with a program inside the release, such as ["bin/shop", "--port", "8080"]`,
+		},
 		{"start", !runs && len(a.Start) > 0, `means nothing with runner = "none"`},
 		{"start", strings.Contains(command, "\x00"), "holds a NUL character"},
-		{"start", strings.Contains(redact.String(command), "[REDACTED]"), "seems to hold a secret, which every user of the host could read; put it in env_file"},
+		{
+			"start", strings.Contains(redact.String(command), "[REDACTED]"),
+			"seems to hold a secret, which every user of the host could read; put it in env_file",
+		},
 		{"health", healthProblem != "", healthProblem},
-		{"health_timeout", a.HealthTimeout < units.Duration(time.Second) || a.HealthTimeout > units.Duration(longestHealthTimeout), "must be from 1s to 10m"},
+		{
+			"health_timeout", a.HealthTimeout < units.Duration(time.Second) ||
+				a.HealthTimeout > units.Duration(longestHealthTimeout), "must be from 1s to 10m",
+		},
 		{"keep", a.Keep < 1 || a.Keep > mostKept, "must be from 1 to " + strconv.Itoa(mostKept)},
-		{"env_file", a.EnvFile != "" && (!isInside(a.EnvFile) || !strings.HasPrefix(a.EnvFile, "shared/")), `must be a file in shared/, such as "shared/app.env"`},
+		{
+			"env_file", a.EnvFile != "" && (!isInside(a.EnvFile) || !strings.HasPrefix(a.EnvFile, "shared/")),
+			`must be a file in shared/, such as "shared/app.env"`,
+		},
 		{"env_file", a.EnvFile != "" && !runs, `means nothing with runner = "none"`},
-		{"public_ports", slices.ContainsFunc(a.PublicPorts, func(port int) bool { return port < 1 || port > 65535 }), "must hold ports from 1 to 65535"},
+		{
+			"public_ports", slices.ContainsFunc(a.PublicPorts, func(port int) bool {
+				return port < 1 || port > 65535
+			}), "must hold ports from 1 to 65535",
+		},
 	} {
 		if rule.broken {
 			return rule.key, rule.problem
@@ -150,10 +177,12 @@ func parseHealth(text string) (check healthCheck, problem string) {
 		return healthCheck{}, ""
 	}
 	parsed, err := url.Parse(text)
-	if err != nil || !slices.Contains([]string{"http", "https", "tcp"}, parsed.Scheme) || parsed.Opaque != "" || strings.ContainsRune(text, ' ') {
+	if err != nil || !slices.Contains([]string{"http", "https", "tcp"}, parsed.Scheme) || parsed.Opaque != "" ||
+		strings.ContainsRune(text, ' ') {
 		return check, `must be a URL such as "http://127.0.0.1:8080/healthz" or "tcp://127.0.0.1:8080"`
 	}
-	port, err := strconv.ParseUint(cmp.Or(parsed.Port(), map[string]string{"http": "80", "https": "443"}[parsed.Scheme]), 10, 16)
+	port, err := strconv.ParseUint(cmp.Or(parsed.Port(),
+		map[string]string{"http": "80", "https": "443"}[parsed.Scheme]), 10, 16)
 	address, _ := netip.ParseAddr(parsed.Hostname())
 	switch {
 	case err != nil || port == 0:
@@ -163,7 +192,9 @@ func parseHealth(text string) (check healthCheck, problem string) {
 	case parsed.User != nil || redact.String(text) != text:
 		return check, "seems to hold a secret; use a URL that needs none"
 	}
-	check = healthCheck{"http", parsed.Scheme, parsed.Hostname(), strconv.FormatUint(port, 10), parsed.Host, parsed.RequestURI()}
+	check = healthCheck{
+		"http", parsed.Scheme, parsed.Hostname(), strconv.FormatUint(port, 10), parsed.Host, parsed.RequestURI(),
+	}
 	if parsed.Scheme == "tcp" {
 		check.kind = "connect"
 		check.resource = ""

@@ -20,30 +20,39 @@ func (a App) explainProblem(problem, target string) error {
 	case "locked":
 		return fault.New(report.DeployLocked, releases, "another deploy of %s is still at work here", a.Name)
 	case "changed":
-		return refuse(releases, "the releases of %s have changed since the plan was made; give the command again", a.Name)
+		return refuse(releases,
+			"the releases of %s have changed since the plan was made; give the command again", a.Name)
 	case "foreign", "home":
 		return refuse(fault.OnTarget("ls -lA %s", a.Path),
-			"%s is not a folder that we made for %s; a first deploy needs a path that is new, or holds only shared/", a.Path, a.Name)
+			"%s is not a folder that we made for %s; a first deploy needs a path that is new, or holds only shared/",
+			a.Path, a.Name)
 	case "system":
 		return refuse(fault.OnTarget("uname -a; ls /proc"), "a deploy needs Linux, with /proc")
 	case "tool":
 		return refuse(fault.OnTarget("echo $PATH"), "a deploy of %s needs %s, which the host lacks", a.Name, detail)
 	case "unit":
-		return refuse(fault.OnTarget("systemctl --user cat %s", "spark-remote-"+a.Name), "a unit of this name serves another path; stop it and remove its file first")
+		return refuse(fault.OnTarget("systemctl --user cat %s", "spark-remote-"+a.Name),
+			"a unit of this name serves another path; stop it and remove its file first")
 	case "linger":
-		return refuse(fault.OnTarget(`loginctl enable-linger "$USER"`), "linger is off for this account, so systemd would stop the app at logout")
+		return refuse(fault.OnTarget(`loginctl enable-linger "$USER"`),
+			"linger is off for this account, so systemd would stop the app at logout")
 	case "env-missing":
-		return refuse(fault.OnTarget("umask 077; ${EDITOR:-vi} %s", envFile), "the env_file is missing or can't be read; its owner puts it there, with mode 0600")
+		return refuse(fault.OnTarget("umask 077; ${EDITOR:-vi} %s", envFile),
+			"the env_file is missing or can't be read; its owner puts it there, with mode 0600")
 	case "env-line":
 		return refuse(fault.OnTarget("${EDITOR:-vi} %s", envFile),
-			"line %s of the env_file is not NAME=VALUE on one line; leave out export, close each quote, and set no name that the shell keeps, such as UID", detail)
+			"line %s of the env_file is not NAME=VALUE on one line; leave out export, "+
+				"close each quote, and set no name that the shell keeps, such as UID", detail)
 	case "port":
 		return refuse(fault.OnTarget("ss -ltnp"), "%s", describeFailure("port"))
 	case "state":
-		return refuse(fault.OnTarget("cat %s", a.Path+"/.spark-remote-"+a.Name+"/state"), "the record of releases is missing, damaged or from a newer spark-remote; restore it, or move the whole folder aside")
+		return refuse(fault.OnTarget("cat %s", a.Path+"/.spark-remote-"+a.Name+"/state"),
+			"the record of releases is missing, damaged or from a newer spark-remote; "+
+				"restore it, or move the whole folder aside")
 	case "write", "unpack":
 		return fault.New(report.DeployNotStarted, fault.OnTarget("df -h; ls -ld %s", a.Path),
-			"the release could not be written whole in %s: the disk is full, the upload was cut, or the account may not write there", a.Path)
+			"the release could not be written whole in %s: the disk is full, "+
+				"the upload was cut, or the account may not write there", a.Path)
 	}
 	return fault.New(report.DeployNotStarted, releases, "the host stopped before the switch (%s)", problem)
 }
@@ -77,7 +86,8 @@ func describeFailure(why string) string {
 	case "public":
 		return "the app opened port " + detail + " beyond loopback, which public_ports does not declare"
 	case "escaped":
-		return "a process of the failed release could not be found, and still holds a port; the app must stay in the foreground"
+		return "a process of the failed release could not be found, " +
+			"and still holds a port; the app must stay in the foreground"
 	case "start":
 		return "the runner could not start the app"
 	case "link", "commit":

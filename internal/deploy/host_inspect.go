@@ -38,7 +38,8 @@ func inspect(ctx context.Context, j *engine.Job, session *engine.Session, app Ap
 	}
 	if h.isInterrupted() {
 		j.AddChecks(fault.Warned("interrupted", fault.Ours("rollback %s %s --apply --doctor", app.Name, j.Name()),
-			"a deploy was interrupted, so an unproven release may be live; the next deploy or rollback repairs it first"))
+			"a deploy was interrupted, so an unproven release may be live; "+
+				"the next deploy or rollback repairs it first"))
 	}
 	return h, nil
 }

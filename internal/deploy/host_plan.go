@@ -111,7 +111,9 @@ func (p hostPlan) isUnchanged() bool {
 // hasNewPort is true for a public port that the live release does not have.
 func (p hostPlan) hasNewPort() bool {
 	open := p.host.find(p.host.live).settings.publicPorts()
-	return slices.ContainsFunc(p.release().settings.publicPorts(), func(port int) bool { return !slices.Contains(open, port) })
+	return slices.ContainsFunc(p.release().settings.publicPorts(), func(port int) bool {
+		return !slices.Contains(open, port)
+	})
 }
 
 // hash covers the host key and the account, the state that is replaced, and all that replaces it.

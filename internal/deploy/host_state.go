@@ -112,8 +112,9 @@ func readHost(facts evidence.Facts) (h host, ok bool) {
 		return value
 	}
 	h = host{
-		digest: text("digest"), present: facts.All("present"), current: strings.TrimPrefix(text("current"), "releases/"),
-		locked: text("locked") != "", pending: text("pending") != "", down: text("down"),
+		digest: text("digest"), present: facts.All("present"),
+		current: strings.TrimPrefix(text("current"), "releases/"),
+		locked:  text("locked") != "", pending: text("pending") != "", down: text("down"),
 		freeBytes: -1, unwritable: text("unwritable") != "", envIsOpen: text("env-open") != "",
 	}
 	if kibibytes, err := strconv.ParseUint(text("df"), 10, 50); err == nil {

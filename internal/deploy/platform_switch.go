@@ -148,7 +148,8 @@ func (a *platformSwitch) rollBack(ctx context.Context, before lane.Service, to s
 func (a *platformSwitch) findNew(
 	ctx context.Context, before lane.Service, answer error, signs ...string,
 ) (string, error) {
-	for misses, pause := 0, firstPause; misses < mostMisses && provider.Sleep(ctx, pause); misses, pause = misses+1, 2*pause {
+	for misses, pause := 0, firstPause; misses < mostMisses &&
+		provider.Sleep(ctx, pause); misses, pause = misses+1, 2*pause {
 		asking, cancel := context.WithTimeout(ctx, requestTime)
 		now, _ := a.platform.Service(asking)
 		cancel()
@@ -225,5 +226,6 @@ func (a *platformSwitch) goBack(ctx context.Context, failed lane.Deployment) err
 		sequel := fmt.Sprintf("Going back to %s failed too: %v", d.Previous, cmp.Or(err, errors.New(back.Status)))
 		return conclude(report.OutcomeRollbackFailed, "", sequel)
 	}
-	return conclude(report.OutcomeRolledBack, id, fmt.Sprintf("%s serves again, with its variables, as %s", d.Previous, id))
+	return conclude(report.OutcomeRolledBack, id,
+		fmt.Sprintf("%s serves again, with its variables, as %s", d.Previous, id))
 }

@@ -47,7 +47,8 @@ func (a App) settings() settings {
 	}
 	health, _ := parseHealth(a.Health)
 	fields := []string{
-		a.Runner, strconv.Itoa(int(time.Duration(a.HealthTimeout).Seconds())), strings.Join(ports, ":"), a.EnvFile, unit,
+		a.Runner, strconv.Itoa(int(time.Duration(a.HealthTimeout).Seconds())),
+		strings.Join(ports, ":"), a.EnvFile, unit,
 		health.kind, health.scheme, health.host, health.port, health.authority, health.resource,
 	}
 	for _, word := range a.argv() {

@@ -31,7 +31,8 @@ type memory struct {
 func (m *memory) events(result report.Result, at time.Time) []Event {
 	var events []Event
 	if m.known.Verdict == "" && history.StoppedBy(result) == "" {
-		events = append(events, newEvent(result.Target, history.Doctor, history.None, string(result.Status), "first round", nil))
+		events = append(events, newEvent(result.Target, history.Doctor, history.None, string(result.Status),
+			"first round", nil))
 	}
 	next := map[string]*report.Next{}
 	if result.Error != nil {

@@ -29,7 +29,8 @@ func Listen(address string) (net.Listener, error) {
 		address = "127.0.0.1:" + strings.TrimPrefix(address, ":")
 	}
 	if host, _, err := net.SplitHostPort(address); err != nil || host == "" {
-		return nil, fault.New(report.Usage, fault.Ours("watch --help"), "--listen is %q, but must be PORT or HOST:PORT", address)
+		return nil, fault.New(report.Usage, fault.Ours("watch --help"),
+			"--listen is %q, but must be PORT or HOST:PORT", address)
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
@@ -97,7 +98,9 @@ func (s *site) draw(format func(render.View) []byte) []byte {
 
 // metrics leaves out a target whose first round has not ended, so that a restart is not an outage.
 func metrics(view render.View) []byte {
-	view.Results = slices.DeleteFunc(view.Results, func(result report.Result) bool { return result.LatestDoctor == nil })
+	view.Results = slices.DeleteFunc(view.Results, func(result report.Result) bool {
+		return result.LatestDoctor == nil
+	})
 	return render.Prometheus(view)
 }
 

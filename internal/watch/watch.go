@@ -52,7 +52,8 @@ func New(e *engine.Engine, selection engine.Selection, every time.Duration) (*Wa
 	}
 	if len(roster.Names) == 0 && len(roster.Paid) > 0 {
 		rounds.Close()
-		return nil, fault.New(report.Usage, fault.Ours("watch %s", roster.Paid[0]), "these targets all cost money, so watch needs their names")
+		return nil, fault.New(report.Usage, fault.Ours("watch %s", roster.Paid[0]),
+			"these targets all cost money, so watch needs their names")
 	}
 	w := &Watch{Roster: roster, home: e.Home, rounds: rounds, every: every, results: map[string]report.Result{}}
 	for _, name := range roster.Names {
@@ -62,7 +63,8 @@ func New(e *engine.Engine, selection engine.Selection, every time.Duration) (*Wa
 }
 
 func pending(name string) report.Result {
-	return outcome.Finish(report.Result{Target: name}, fault.New(report.NoFindings, fault.Ours("doctor %s", name), "its first round has not ended yet"))
+	return outcome.Finish(report.Result{Target: name}, fault.New(report.NoFindings, fault.Ours("doctor %s", name),
+		"its first round has not ended yet"))
 }
 
 // Run returns once ctx has ended and every connection is closed. It calls tell from one goroutine.
@@ -147,7 +149,8 @@ func (w *Watch) tellEach(tell func(Event)) {
 	for event := range w.queue {
 		events := []Event{event}
 		if count := w.dropped.Swap(0); count > 0 {
-			events = append(events, newEvent("watch", "output", "pass", "warn", fmt.Sprintf("%d changes are left out, since nothing read them", count), nil))
+			events = append(events, newEvent("watch", "output", "pass", "warn",
+				fmt.Sprintf("%d changes are left out, since nothing read them", count), nil))
 		}
 		for _, event := range events {
 			event.Schema = report.Schema
@@ -199,7 +202,8 @@ func (w *Watch) Report() report.Report {
 	var results []report.Result
 	for _, name := range slices.Sorted(maps.Keys(w.results)) {
 		result := w.results[name]
-		if err := cmp.Or(w.broken[name], w.broken["known_hosts"], w.broken["policy.toml"], w.broken["targets"]); err != nil {
+		if err := cmp.Or(w.broken[name], w.broken["known_hosts"],
+			w.broken["policy.toml"], w.broken["targets"]); err != nil {
 			result.Checks = append(slices.Clip(result.Checks), fault.Warned(definition, err.Next, "%s", err.Message))
 			outcome.SetStatus(&result, nil)
 		}

@@ -66,7 +66,8 @@ func CheckFailure(result report.Result, status report.Status) error {
 		case check.Next != nil:
 			failure = fault.New(report.CheckFailed, *check.Next, "%s: %s", check.ID, check.Summary)
 		default:
-			failure = fault.New(report.CheckFailed, fault.Ours("doctor %s", result.Target), "%s: %s", check.ID, check.Summary)
+			failure = fault.New(report.CheckFailed, fault.Ours("doctor %s", result.Target),
+				"%s: %s", check.ID, check.Summary)
 		}
 	}
 	if failure == nil {

@@ -109,7 +109,8 @@ func (c cleanup) handleCaches(ctx context.Context, j *engine.Job) error {
 		verb = "removed"
 	}
 	if count > 0 {
-		j.AddChecks(fault.Passed("cache", "%s what --cache kept: %v in %d of its folders", verb, units.Size(total), count))
+		j.AddChecks(fault.Passed("cache",
+			"%s what --cache kept: %v in %d of its folders", verb, units.Size(total), count))
 	}
 	return nil
 }

@@ -186,7 +186,8 @@ func warnOfSharedHostKey(j *engine.Job) {
 	others := j.Home().NoteHostKey(state.Digest(key), machine, j.Name())
 	if other := slices.IndexFunc(others, j.SeesTarget); other >= 0 {
 		addToIdentity(j, fault.Warned("identity", fault.OnTarget(renewHostKeys),
-			"%s has the same host key but is another machine, so either can pass for the other; give one new keys", others[other]))
+			"%s has the same host key but is another machine, so either can pass for the other; give one new keys",
+			others[other]))
 	}
 }
 

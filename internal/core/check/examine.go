@@ -36,7 +36,9 @@ func examine(
 }
 
 // examineAndJudge is examine for a probe whose failed checks end the action.
-func examineAndJudge(ctx context.Context, j *engine.Job, session *engine.Session, id, input string) (lane.Examination, error) {
+func examineAndJudge(
+	ctx context.Context, j *engine.Job, session *engine.Session, id, input string,
+) (lane.Examination, error) {
 	seen, _, err := examine(ctx, j, session, id, input)
 	if err != nil {
 		return seen, err

@@ -41,7 +41,8 @@ func UnknownProbe(id string) error {
 	for _, probe := range probes.All() {
 		ids = append(ids, probe.ID())
 	}
-	return fault.New(report.Usage, fault.Ours("probe list"), "there is no probe %q; there are %s", id, strings.Join(ids, ", "))
+	return fault.New(report.Usage, fault.Ours("probe list"),
+		"there is no probe %q; there are %s", id, strings.Join(ids, ", "))
 }
 
 // isolation counts as a change, since it starts a sandbox that may be billed.

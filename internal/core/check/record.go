@@ -54,7 +54,8 @@ func recordHistory(j *engine.Job, verdict error, baselines history.Baselines) {
 	result := j.Result
 	result.Plan = nil // that of a change which this doctor precedes
 	result.DurationMS = time.Since(j.Started()).Milliseconds()
-	if err := history.Record(j.Home(), outcome.Finish(result, verdict), j.Receipt(nil).Definition, baselines); err != nil {
+	if err := history.Record(j.Home(), outcome.Finish(result, verdict),
+		j.Receipt(nil).Definition, baselines); err != nil {
 		j.WarnUnrecorded(err)
 	}
 }

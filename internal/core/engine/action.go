@@ -97,8 +97,8 @@ type Doctor struct {
 
 // An Objection refuses a plan, or says why a person must agree to it.
 type Objection struct {
-	Refusal   error
-	Crossings []approval.Crossing
+	Refusal error
+	Reasons []approval.Reason
 }
 
 // MutatingUnless is the mode of a command that has a --dry-run flag.

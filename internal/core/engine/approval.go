@@ -20,7 +20,7 @@ type Confirm func(ctx context.Context, lines []string) (bool, error)
 // An Approval says what a person would agree to, and how to ask them.
 type Approval struct {
 	// Action is what the approval is bound to. The engine fills in the target, its
-	// definition, its manifest and the crossings.
+	// definition, its manifest and the reasons.
 	Action approval.Action
 	// LazyDetails, if not nil, gives details that are worked out only when an approval is needed.
 	LazyDetails func(context.Context) ([]approval.Detail, error)
@@ -34,21 +34,22 @@ type Approval struct {
 
 func (e *Engine) approvals(rules policy.Policy) approval.Store {
 	return approval.Store{
-		Home: e.Home, Approvers: rules.Run.Approvers, Lifetime: time.Duration(rules.Run.ApprovalLifetime), Now: time.Now,
+		Home: e.Home, Approvers: rules.Run.Approvers,
+		Lifetime: time.Duration(rules.Run.ApprovalLifetime), Now: time.Now,
 	}
 }
 
 // seekApproval finds a signature, or asks a person, or leaves a request. It spends nothing.
-func (j *Job) seekApproval(ctx context.Context, crossings []approval.Crossing) error {
+func (j *Job) seekApproval(ctx context.Context, reasons []approval.Reason) error {
 	asking := j.plan.Approval
 	if asking == nil || j.plan.Effect != Changes {
 		return fault.New(report.PolicyDenied, fault.Ours("show %s", j.name),
-			"%s crosses %s, and has no way to be approved", j.plan.Subject, listCrossings(crossings))
+			"%s needs approval for %s, and has no way to get it", j.plan.Subject, listReasons(reasons))
 	}
-	needsPerson := func(crossing approval.Crossing) bool {
-		return !slices.Contains(asking.Preapproved, capability.Class(crossing.Capability))
+	needsPerson := func(reason approval.Reason) bool {
+		return !slices.Contains(asking.Preapproved, capability.Class(reason.Capability))
 	}
-	if !slices.ContainsFunc(crossings, needsPerson) {
+	if !slices.ContainsFunc(reasons, needsPerson) {
 		j.params = "approver=policy " + j.params
 		return nil
 	}
@@ -56,7 +57,7 @@ func (j *Job) seekApproval(ctx context.Context, crossings []approval.Crossing) e
 	proposal.Target = j.name
 	proposal.Definition = j.Receipt(nil).Definition
 	proposal.Manifest = j.spec.Target.Manifest
-	proposal.Crossings = crossings
+	proposal.Reasons = reasons
 	if asking.LazyDetails != nil {
 		details, err := asking.LazyDetails(ctx)
 		if err != nil {
@@ -87,18 +88,18 @@ func (j *Job) seekApproval(ctx context.Context, crossings []approval.Crossing) e
 	return j.leaveRequest(store, proposal, flaws)
 }
 
-func listCrossings(crossings []approval.Crossing) string {
-	var reasons []string
-	for _, crossing := range crossings {
-		reasons = append(reasons, crossing.Capability+" ("+crossing.Reason+")")
+func listReasons(reasons []approval.Reason) string {
+	var texts []string
+	for _, reason := range reasons {
+		texts = append(texts, reason.Capability+" ("+reason.Text+")")
 	}
-	return strings.Join(reasons, " and ")
+	return strings.Join(texts, " and ")
 }
 
 // leaveRequest always refuses the job. A dry run leaves no request.
 func (j *Job) leaveRequest(store approval.Store, proposal approval.Action, flaws []string) error {
 	refusal := fault.New(report.ApprovalRequired, j.plan.Approval.Again,
-		"%s needs approval, since it crosses %s", j.plan.Subject, listCrossings(proposal.Crossings))
+		"%s needs a person's approval for %s", j.plan.Subject, listReasons(proposal.Reasons))
 	refusal.Details = flaws
 	if !j.mayExecute() {
 		return refusal
@@ -111,7 +112,8 @@ func (j *Job) leaveRequest(store approval.Store, proposal approval.Action, flaws
 	refusal.Next = fault.Ours("approve %s", request)
 	refusal.Details = append(refusal.Details, "Once a person has approved the request, give the same command again.")
 	if len(store.Approvers) == 0 {
-		refusal.Details = append(refusal.Details, "Nobody can sign it until policy.toml has their public key in run.approvers.")
+		refusal.Details = append(refusal.Details,
+			"Nobody can sign it until policy.toml has their public key in run.approvers.")
 	}
 	return refusal
 }
@@ -128,7 +130,8 @@ func (j *Job) askPerson(ctx context.Context, proposal approval.Action) error {
 		return err
 	}
 	if !agreed {
-		return fault.New(report.PolicyDenied, j.plan.Approval.Again, "it was not approved at the terminal. Nothing was run")
+		return fault.New(report.PolicyDenied, j.plan.Approval.Again,
+			"it was not approved at the terminal. Nothing was run")
 	}
 	if err := j.checkUnchanged(); err != nil {
 		return err
@@ -157,7 +160,8 @@ func (j *Job) checkUnchanged() error {
 	default:
 		return nil
 	}
-	return fault.New(report.PolicyDenied, j.plan.Approval.Again, "%s changed while the question waited. Nothing was run", changed)
+	return fault.New(report.PolicyDenied, j.plan.Approval.Again,
+		"%s changed while the question waited. Nothing was run", changed)
 }
 
 // spendApproval uses up the job's signature, if it has one that is not spent yet.

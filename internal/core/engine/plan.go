@@ -78,17 +78,17 @@ func needsDoctor(probe probes.Probe) bool {
 
 // hearObjections hears every ground for a refusal before it troubles a person.
 func (j *Job) hearObjections(ctx context.Context) error {
-	var crossings []approval.Crossing
+	var reasons []approval.Reason
 	for _, objection := range []Objection{j.plan.First, j.manifestObjection(), j.plan.Last} {
 		if objection.Refusal != nil {
 			return objection.Refusal
 		}
-		crossings = append(crossings, objection.Crossings...)
+		reasons = append(reasons, objection.Reasons...)
 	}
-	if len(crossings) == 0 {
+	if len(reasons) == 0 {
 		return nil
 	}
-	return j.seekApproval(ctx, crossings)
+	return j.seekApproval(ctx, reasons)
 }
 
 func (j *Job) manifestObjection() Objection {
@@ -102,9 +102,9 @@ func (j *Job) manifestObjection() Objection {
 		switch ruling.Decision {
 		case capability.Allow:
 		case capability.Ask:
-			reason := fmt.Sprintf("with %s = %s, the manifest leaves this to a person", ruling.Axis, ruling.Value)
-			crossing := approval.Crossing{Capability: string(class), Reason: reason}
-			objection.Crossings = append(objection.Crossings, crossing)
+			text := fmt.Sprintf("with %s = %s, the manifest leaves this to a person", ruling.Axis, ruling.Value)
+			reason := approval.Reason{Capability: string(class), Text: text}
+			objection.Reasons = append(objection.Reasons, reason)
 		default:
 			widen := fault.Ours("set %s %s", j.name, "manifest."+ruling.Axis+"="+ruling.Needs)
 			return Objection{Refusal: fault.New(report.PolicyDenied, widen,

@@ -45,7 +45,8 @@ func (e *Engine) Approve(ctx context.Context, id, identityFile string, confirm C
 		var expires time.Time
 		expires, err = store.Sign(request, key)
 		if err == nil {
-			signed := fault.Passed("approval", "signed by %s; it works once, until %s", approver, expires.Format(time.RFC3339))
+			signed := fault.Passed("approval",
+				"signed by %s; it works once, until %s", approver, expires.Format(time.RFC3339))
 			result.Checks = append(result.Checks, signed)
 		}
 	}
@@ -71,7 +72,8 @@ func (e *Engine) agreeingKey(
 ) (sshkey.Key, approval.Approver, error) {
 	again := fault.Ours("approve %s", request.ID)
 	if confirm == nil {
-		refusal := fault.New(report.ApprovalRequired, again, "only a person at a terminal can approve, and there is none")
+		refusal := fault.New(report.ApprovalRequired, again,
+			"only a person at a terminal can approve, and there is none")
 		refusal.Details = request.Action.Lines()
 		return sshkey.Key{}, approval.Approver{}, refusal
 	}
@@ -92,7 +94,8 @@ func (e *Engine) approverKey(
 	edit := fault.Edit(e.Home.Path("policy.toml"))
 	if len(approvers) == 0 {
 		return sshkey.Key{}, approval.Approver{}, fault.New(report.ConfigInvalid, edit,
-			`policy.toml names no approver; under [run], add the line of each one's .pub file: approvers = ["ssh-ed25519 AAAA… name"]`)
+			`policy.toml names no approver; under [run], `+
+				`add the line of each one's .pub file: approvers = ["ssh-ed25519 AAAA… name"]`)
 	}
 	// The keyring is not asked: with a stored passphrase, we would hold the signing key.
 	noKeyring := func(context.Context, string) (string, bool, error) { return "", false, nil }
@@ -102,7 +105,8 @@ func (e *Engine) approverKey(
 		return sshkey.Key{}, approval.Approver{}, err
 	}
 	missing := fault.New(report.KeyMissing, fault.OnClient("ssh-add -l"),
-		"no key at hand is among run.approvers in policy.toml; add an approver's key to ssh-agent, or name its file with -i")
+		"no key at hand is among run.approvers in policy.toml; "+
+			"add an approver's key to ssh-agent, or name its file with -i")
 	for _, key := range choice.Keys {
 		if approver, ok := approval.Find(approvers, key.PublicKey()); ok {
 			return key, approver, nil

@@ -56,5 +56,6 @@ func (w World) OnlyBusyBox(t *testing.T) string {
 
 // NoDNS is a Prepare script after which only /etc/hosts resolves a name.
 func (w World) NoDNS() string {
-	return "mount --bind " + w.LabFile("passwd: files\ngroup: files\nshadow: files\nhosts: files\n") + " /etc/nsswitch.conf\n"
+	return "mount --bind " + w.LabFile("passwd: files\ngroup: files\nshadow: files\nhosts: files\n") +
+		" /etc/nsswitch.conf\n"
 }

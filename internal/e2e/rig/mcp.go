@@ -35,7 +35,9 @@ func ConnectAgent(t *testing.T, user *clitest.User, flags ...string) *MCPAgent {
 		},
 	})
 	var err error
-	if a.ClientSession, err = client.Connect(t.Context(), &sdk.CommandTransport{Command: user.Command(append([]string{"mcp"}, flags...)...)}, nil); err != nil {
+	if a.ClientSession, err = client.Connect(t.Context(), &sdk.CommandTransport{
+		Command: user.Command(append([]string{"mcp"}, flags...)...),
+	}, nil); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { a.Close() })

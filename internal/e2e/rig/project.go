@@ -172,7 +172,9 @@ func (p Project) RunPolicy(pairs ...any) {
 // Follow gives a next command, as a shell would.
 func (p Project) Follow(next string) clitest.Reply {
 	p.T.Helper()
-	words, err := shell.Fields(strings.TrimPrefix(next, "spark-remote "), func(name string) string { return map[string]string{"HOME": p.UserHome}[name] })
+	words, err := shell.Fields(strings.TrimPrefix(next, "spark-remote "), func(name string) string {
+		return map[string]string{"HOME": p.UserHome}[name]
+	})
 	p.Must(err)
 	return p.Run(words...)
 }

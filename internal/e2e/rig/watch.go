@@ -25,7 +25,9 @@ type Watcher struct {
 
 func (w World) Watch(t testing.TB, args ...string) Watcher {
 	port := sshtest.FreePort(t)
-	return Watcher{w.Start(append([]string{"watch", "--every", "1s", "--listen", fmt.Sprint(port)}, args...)...), t, port}
+	return Watcher{
+		w.Start(append([]string{"watch", "--every", "1s", "--listen", fmt.Sprint(port)}, args...)...), t, port,
+	}
 }
 
 func Ask(method string, port int, path, host string) (status int, body string) {
@@ -59,7 +61,8 @@ func (w Watcher) Rounds(count int) {
 	}
 	for range count {
 		last := stamp()
-		testenv.Eventually(w.T, "another round", func() bool { time.Sleep(50 * time.Millisecond); return stamp() != last })
+		testenv.Eventually(w.T,
+			"another round", func() bool { time.Sleep(50 * time.Millisecond); return stamp() != last })
 	}
 }
 

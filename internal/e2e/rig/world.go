@@ -44,7 +44,8 @@ func (w World) Add(name, account string, server *sshtest.Server, flags ...string
 
 // Register writes a target and its pin by hand, as a CI repository would.
 func (w World) Register(name, account string, port int, hostKey sshtest.Key, settings ...string) {
-	w.Write("targets/"+name+".toml", fmt.Sprintf("version = 1\nhost = \"127.0.0.1\"\nport = %d\nuser = %q\nidentity_file = %q\n", port, account, w.Lab.Key))
+	w.Write("targets/"+name+".toml", fmt.Sprintf(
+		"version = 1\nhost = \"127.0.0.1\"\nport = %d\nuser = %q\nidentity_file = %q\n", port, account, w.Lab.Key))
 	w.Lab.Append(w.Home+"/known_hosts", fmt.Sprintf("[127.0.0.1]:%d %s\n", port, hostKey.Public()))
 	if os.Geteuid() != 0 || len(settings) > 0 {
 		w.Run(append([]string{"set", name, AnyPrivilege()}, settings...)...).Exits(0)

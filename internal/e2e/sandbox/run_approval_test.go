@@ -55,7 +55,7 @@ func TestRunAsksAtATerminal(t *testing.T) {
 		a.AtTerminal(asked...).Answer(approvalPrompt, answer).Reply().Exits(126).Says(`"stdout": ""`)
 	}
 	a.AtTerminal(asked...).Answer(approvalPrompt, "\x03").Reply().Exits(130)
-	a.AtTerminal(asked...).Answer(approvalPrompt, "yes\n").Reply().Exits(0).Says("crosses    network_write: unlisted.test", `"stdout": "it ran\n"`)
+	a.AtTerminal(asked...).Answer(approvalPrompt, "yes\n").Reply().Exits(0).Says("needs      network_write: unlisted.test", `"stdout": "it ran\n"`)
 	if records := a.Audited("run"); !strings.Contains(records[len(records)-1].Params, "approver=terminal") {
 		t.Errorf("%+v", records[len(records)-1])
 	}
@@ -177,7 +177,7 @@ func TestAYesDoesNotOutliveAChange(t *testing.T) {
 		{"policy.toml changed", func() { a.RunPolicy("max_artifacts", 1) }},
 		{"manifest changed", func() { a.Run("set", "box", "manifest.network=off").Exits(0) }},
 	} {
-		asking := a.AtTerminal(a.Scripted("echo it ran", "--allow-host", "unlisted.test")...).Answer("crosses", "")
+		asking := a.AtTerminal(a.Scripted("echo it ran", "--allow-host", "unlisted.test")...).Answer("needs ", "")
 		c.change()
 		asking.Answer(approvalPrompt, "yes\n").Reply().Exits(126).Says(c.says).Omits("it ran")
 	}

@@ -68,7 +68,7 @@ func TestRefusals(t *testing.T) {
 		from := t.TempDir()
 		shell(t, from, "echo >good; "+script)
 		_, err := Check(t.Context(), from, t.TempDir(), rules)
-		if _, refused := errors.AsType[*Refusal](err); refused != (why != "") || refused && !strings.Contains(err.Error(), why) {
+		if _, refused := errors.AsType[*Refusal](err); refused != (why != "") || (refused && !strings.Contains(err.Error(), why)) {
 			t.Errorf("%s: got %v, want %q", script, err, why)
 		}
 	}

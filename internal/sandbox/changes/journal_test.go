@@ -71,7 +71,7 @@ func TestSaveAtEveryStepIsNeverOverwritten(t *testing.T) {
 		step := atStep(n, func() error { reached = true; return os.WriteFile(place, []byte("mine"), 0o644) })
 		err := diffOf(t, copied).apply(t.Context(), testRules, &transaction{records: t.TempDir(), step: step})
 		got := read(t, copied.Source)
-		if reached && got["odd\n name"] != "mine" || (err == nil) != (got["edit"] == "#!new") {
+		if (reached && got["odd\n name"] != "mine") || (err == nil) != (got["edit"] == "#!new") {
 			t.Fatalf("step %d: %v left %q", n, err, got)
 		}
 	}

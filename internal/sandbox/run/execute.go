@@ -30,7 +30,14 @@ func (r *guardedRun) execute(ctx context.Context, j *engine.Job, session *engine
 	if err := r.fetchSecrets(ctx); err != nil {
 		return err
 	}
-	command := lane.Command{Argv: r.argv(), Secrets: r.secrets, Env: r.variables, Mounts: r.mounts, AllowHosts: r.AllowHosts, Timeout: r.Timeout}
+	command := lane.Command{
+		Argv:       r.argv(),
+		Secrets:    r.secrets,
+		Env:        r.variables,
+		Mounts:     r.mounts,
+		AllowHosts: r.AllowHosts,
+		Timeout:    r.Timeout,
+	}
 	folder := runs.For(j.Home(), j.Name(), j.RunID())
 	defer func() {
 		if left := folder.Remove(); left != nil {
@@ -128,7 +135,8 @@ func (r *guardedRun) runCommand(
 	r.report.Stdout, cut[0] = stdout.finish()
 	r.report.Stderr, cut[1] = stderr.finish()
 	r.report.Truncated = cut[0] || cut[1]
-	pastGrace := errors.Is(err, context.DeadlineExceeded) || (errors.Is(err, context.Canceled) && lane.TimedOut(running))
+	pastGrace := errors.Is(err, context.DeadlineExceeded) ||
+		(errors.Is(err, context.Canceled) && lane.TimedOut(running))
 	switch {
 	case ctx.Err() != nil && !fault.Is(err, report.CleanupUnconfirmed):
 		return exit, ctx.Err()
@@ -144,7 +152,8 @@ func (r *guardedRun) runCommand(
 func (r *guardedRun) noteUnreadInput() {
 	if r.Stdin == nil && r.InputWaits != nil && r.InputWaits() {
 		r.job.AddChecks(report.Check{
-			ID: "stdin", Status: report.Skip, Source: report.Client, Summary: "the input on stdin was not passed on; --stdin passes it",
+			ID: "stdin", Status: report.Skip, Source: report.Client,
+			Summary: "the input on stdin was not passed on; --stdin passes it",
 		})
 	}
 }

@@ -61,12 +61,13 @@ func (r *guardedRun) gateObjection() engine.Objection {
 		return engine.Objection{}
 	case capability.Ask:
 		reason := fmt.Sprintf("%s (rule %s)", r.verdict.Reason, r.verdict.Rule)
-		return engine.Objection{Crossings: []approval.Crossing{{Capability: riskiest(r.verdict.Classes), Reason: reason}}}
+		return engine.Objection{Reasons: []approval.Reason{{Capability: riskiest(r.verdict.Classes), Text: reason}}}
 	}
 	next := fault.Ours("run --help")
 	switch {
 	case r.Shell:
-	case r.verdict.Rule == rules.InlineCode.ID, r.verdict.Rule == rules.ShellOperator.ID, r.verdict.Rule == rules.ReadOutside.ID:
+	case r.verdict.Rule == rules.InlineCode.ID,
+		r.verdict.Rule == rules.ShellOperator.ID, r.verdict.Rule == rules.ReadOutside.ID:
 		next = r.again(func(o *Options) { o.Shell, o.Argv = true, []string{asScript(o.Argv)} })
 	}
 	if r.seesSecrets() && len(r.hosts) > 0 {
@@ -151,7 +152,8 @@ func (r *guardedRun) hiddenBelow(folder string) func(name string) bool {
 		if len(r.Include) == 0 || isBarred(name) {
 			return true
 		}
-		if info, err := os.Lstat(filepath.Join(folder, name)); err == nil && info.IsDir() && !looksSecret(path.Dir(name)) {
+		if info, err := os.Lstat(filepath.Join(folder, name)); err == nil && info.IsDir() &&
+			!looksSecret(path.Dir(name)) {
 			return !namesFolder(r.Include, name)
 		}
 		return !matchesAny(r.Include, name) && !namesFolder(r.Include, name)

@@ -31,13 +31,16 @@ func (r *guardedRun) plan(j *engine.Job) (engine.Plan, error) {
 		return engine.Plan{}, err
 	}
 	plan := engine.Plan{Subject: "this run", Params: r.summary()}
-	plan.Classes = append([]capability.Class{capability.RemoteExecute, capability.WriteWorkspace}, j.Traits().Classes...)
+	plan.Classes = append([]capability.Class{
+		capability.RemoteExecute, capability.WriteWorkspace,
+	}, j.Traits().Classes...)
 	if why := backend.Of(j.Target().Backend).RunsNothing; why != "" {
 		return plan, fault.New(report.PolicyDenied, fault.Ours("add sandbox --backend local"), "%s", why)
 	}
 	if !j.Traits().Sandbox {
 		return plan, fault.New(report.PolicyDenied, fault.Ours("add sandbox --backend local"),
-			"run never goes over SSH, which is no sandbox; it needs a sandbox target, such as a local one. Nothing was sent")
+			"run never goes over SSH, which is no sandbox; "+
+				"it needs a sandbox target, such as a local one. Nothing was sent")
 	}
 	if len(r.hosts) > 0 {
 		// We can't see which of the two happens inside a tunnel.
@@ -63,7 +66,8 @@ func (r *guardedRun) plan(j *engine.Job) (engine.Plan, error) {
 		plan.Freshness.Doctor.OnlyIfStale = true
 	}
 	plan.First = r.gateObjection()
-	plan.First.Refusal = cmp.Or(plan.First.Refusal, r.checkFolders(), r.checkSecrets(), r.checkWorkspaceAllowed(), r.checkCacheAllowed())
+	plan.First.Refusal = cmp.Or(plan.First.Refusal, r.checkFolders(),
+		r.checkSecrets(), r.checkWorkspaceAllowed(), r.checkCacheAllowed())
 	plan.Last = r.hostsObjection()
 	plan.Last.Refusal = cmp.Or(r.checkEnforceable(), plan.Last.Refusal)
 	plan.Approval = &engine.Approval{
@@ -126,7 +130,8 @@ func (r *guardedRun) checkWorkspaceAllowed() error {
 	for _, mount := range r.mounts {
 		if r.Workspace != "" && mounts.Overlap(r.Workspace, mount.Real) {
 			return fault.New(report.PolicyDenied, fault.Ours("show %s", target.Name),
-				"the mount %s overlaps the workspace, and would show the files that its copy leaves out; mount another folder", fault.Tilde(mount.Named))
+				"the mount %s overlaps the workspace, "+
+					"and would show the files that its copy leaves out; mount another folder", fault.Tilde(mount.Named))
 		}
 	}
 	return nil
@@ -146,7 +151,8 @@ func (r *guardedRun) checkEnforceable() error {
 		{"cost", string(m.Cost), string(capability.CostMeteredCloud)},
 	} {
 		if axis.value != axis.unlimited && !slices.Contains(r.job.Traits().Enforced, axis.name) {
-			return fault.New(report.PolicyDenied, fault.Ours("set %s %s", target.Name, "manifest."+axis.name+"="+axis.unlimited),
+			return fault.New(report.PolicyDenied,
+				fault.Ours("set %s %s", target.Name, "manifest."+axis.name+"="+axis.unlimited),
 				"the manifest says %s = %s, which the %s backend can't enforce", axis.name, axis.value, target.Backend)
 		}
 	}
@@ -173,9 +179,9 @@ func (r *guardedRun) hostsObjection() engine.Objection {
 	lists, edit := r.job.Policy().Run, fault.Edit(r.job.Home().Path("policy.toml"))
 	var providers int
 	var objection engine.Objection
-	ask := func(reason string) {
-		crossing := approval.Crossing{Capability: string(capability.NetworkWrite), Reason: reason}
-		objection.Crossings = append(objection.Crossings, crossing)
+	ask := func(text string) {
+		reason := approval.Reason{Capability: string(capability.NetworkWrite), Text: text}
+		objection.Reasons = append(objection.Reasons, reason)
 	}
 	for _, host := range r.hosts {
 		if err := r.egressRules().CheckHost(host); err != nil {

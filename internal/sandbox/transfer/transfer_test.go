@@ -94,7 +94,7 @@ func TestNoArchiveReachesOutsideItsFolder(t *testing.T) {
 		ReplaceContents(filepath.Join(root, "copy"), archiveOf(rapid.SliceOfN(entry, 1, 4).Draw(t, "entries")...), FolderCaps)
 		after := testenv.Tree(root)
 		for name := range after {
-			if name != "beside" && !strings.HasPrefix(name, "copy") || after["beside"] != "mine" {
+			if (name != "beside" && !strings.HasPrefix(name, "copy")) || after["beside"] != "mine" {
 				t.Fatal(after)
 			}
 		}

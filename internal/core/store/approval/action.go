@@ -29,7 +29,7 @@ type Action struct {
 	Hosts      []string            `json:"hosts,omitempty"`
 	Secrets    []string            `json:"secrets,omitempty"` // their names
 	Timeout    string              `json:"timeout"`
-	Crossings  []Crossing          `json:"crossings"`
+	Reasons    []Reason            `json:"crossings"`
 	Details    []Detail            `json:"details,omitempty"`
 }
 
@@ -39,10 +39,10 @@ type Detail struct {
 	Text  string `json:"text"`
 }
 
-// A Crossing is one reason why the policy wants a person's approval.
-type Crossing struct {
+// A Reason says why the policy wants a person's approval.
+type Reason struct {
 	Capability string `json:"capability"`
-	Reason     string `json:"reason"`
+	Text       string `json:"reason"`
 }
 
 // Words quotes arguments as a shell would take them. Invisible characters are escaped.
@@ -89,8 +89,8 @@ func (a Action) Lines() []string {
 		add(Words(detail.Label), detail.Text)
 	}
 	add("timeout", a.Timeout)
-	for _, crossing := range a.Crossings {
-		add("crosses", crossing.Capability+": "+crossing.Reason)
+	for _, reason := range a.Reasons {
+		add("needs", reason.Capability+": "+reason.Text)
 	}
 	return lines
 }

@@ -37,7 +37,7 @@ func newKey() (ssh.Signer, Approver) {
 
 var action = Action{
 	Target: "box", Definition: "d1", Manifest: capability.Manifest{Backend: "local", Network: capability.NetworkAllowlist},
-	Command: "make test", Workspace: "/w", Hosts: []string{"a.test"}, Timeout: "1m", Crossings: []Crossing{{"network_write", "a.test is not listed"}},
+	Command: "make test", Workspace: "/w", Hosts: []string{"a.test"}, Timeout: "1m", Reasons: []Reason{{"network_write", "a.test is not listed"}},
 }
 
 // approved returns a store that holds one good approval of action.
@@ -213,7 +213,7 @@ func TestWhatIsShownHidesNothing(t *testing.T) {
 		seen[shown] = true
 	}
 	forged := action
-	forged.Command = "x\x1b[2J\ncrosses nothing"
+	forged.Command = "x\x1b[2J\nneeds nothing"
 	if lines := forged.Lines(); len(lines) != len(action.Lines()) || !printable(strings.Join(lines, "")) {
 		t.Errorf("%q", lines)
 	}
