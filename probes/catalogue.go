@@ -31,15 +31,5 @@ var catalogue = []*entry{
 		id: "cleanup", summary: "removes the temp folders that dead smoke runs left, and only those",
 		classes: writes, files: []string{"leftovers.sh", "cleanup.sh"},
 	},
-	// This script never depends on what is declared. The questions are its input.
-	{
-		id: "declared", summary: "answers the questions of a target's declared checks; writes nothing", classes: reads,
-		unindented: true,
-		opening:    []string{"declared/grant.sh"},
-		files: []string{
-			"declared/records.sh", "declared/names.sh", "declared/work.sh", "declared/files.sh", "declared/system.sh",
-			"declared/accounts.sh", "declared/packages.sh", "declared/services.sh", "declared/survey.sh",
-			"declared/network.sh", "declared/dns.sh", "declared/http.sh", "declared/tls.sh",
-		},
-	},
+	declaredChecks,
 }

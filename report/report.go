@@ -1,7 +1,7 @@
 // Package report holds what spark-remote gives back. Its types are the JSON
 // that --json prints, and the text output is drawn from the same values.
 //
-// Later releases add fields and codes, and never rename or remove one. Treat an
+// Later releases add fields and codes. Treat an
 // unknown Status or Code as a failure. Every string in a Report has been
 // stripped of control codes and redacted, but one that came from a target is
 // still that target's claim.
@@ -111,6 +111,10 @@ type Check struct {
 	// Declared says that the check is about a service: one of the target's own [[check]] tables,
 	// a profile's, or what a platform says of a deployment.
 	Declared bool `json:"declared,omitempty"`
+	// Details are a few lines of evidence. They hold no command line, no environment and no log text.
+	Details []string `json:"details,omitempty"`
+	// NotApplicable says that the check was skipped because the target has nothing for it to look at.
+	NotApplicable bool `json:"not_applicable,omitempty"`
 	// Measures are the numbers behind the summary.
 	Measures []Measure `json:"measures,omitempty"`
 }

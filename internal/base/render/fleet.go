@@ -21,6 +21,7 @@ type group struct {
 type finding struct {
 	target, text, on string
 	next             *report.Next
+	details          []string
 }
 
 // Ranks of a group.
@@ -43,11 +44,14 @@ func (p Printer) PlanLine(result report.Result, lastRisk string) {
 
 // Fleet prints failures first, with like findings together, and one summary line.
 func (p Printer) Fleet(command string, r report.Report, elapsed time.Duration, again string) {
-	ready, stopped := 0, 0
+	ready, warned, stopped := 0, 0, 0
 	for _, g := range groups(command, r.Results) {
 		p.group(g)
 	}
 	for _, result := range r.Results {
+		if result.Status == report.Warn {
+			warned++
+		}
 		if result.Error == nil {
 			ready++
 		} else if result.Error.Code == report.Interrupted {
@@ -61,6 +65,9 @@ func (p Printer) Fleet(command string, r report.Report, elapsed time.Duration, a
 		word = "done"
 	}
 	summary := p.paint(green, fmt.Sprintf("%d %s", ready, word))
+	if warned > 0 {
+		summary += fmt.Sprintf(", %d of them with warnings", warned)
+	}
 	if failed := len(r.Results) - ready - stopped; failed > 0 {
 		summary += ", " + p.paint(red, fmt.Sprintf("%d not", failed))
 	}
@@ -92,10 +99,10 @@ func groups(command string, results []report.Result) []*group {
 				rank = rankInterrupted
 			}
 			machine := cmp.Or(failure.Hop, result.Target)
-			add(title(failure.Code), rank, finding{result.Target, failure.Message, machine, &failure.Next})
+			add(title(failure.Code), rank, finding{result.Target, failure.Message, machine, &failure.Next, nil})
 		}
 		for _, check := range result.Checks {
-			member := finding{result.Target, check.Summary, result.Target, check.Next}
+			member := finding{result.Target, check.Summary, result.Target, check.Next, check.Details}
 			switch {
 			case fails(result, check):
 				add("FAIL "+check.ID, rankFailure, member)
@@ -129,6 +136,9 @@ func (p Printer) group(g *group) {
 	for _, text := range texts[:spelled] {
 		first := byText[text][0]
 		p.Line("    %s  %s", p.paint(bold, nameList(byText[text], g.rank)), text)
+		for _, detail := range first.details {
+			p.Line("      %s", detail)
+		}
 		if first.next != nil && g.rank != rankInterrupted {
 			p.Line("      %s", step(*first.next, first.on))
 		}

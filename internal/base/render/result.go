@@ -61,10 +61,19 @@ func (p Printer) Outcome(command string, mode report.Mode, result report.Result)
 	case command == "cleanup":
 		p.Line("%s%s", p.paint(green, "DONE"), took)
 	case result.Status == report.Warn:
-		p.Line("%s, with warnings%s", p.paint(green, "READY"), took)
+		p.Line("%s, with %s%s", p.paint(green, "READY"), Count(warningsOf(result), "warning"), took)
 	default:
 		p.Line("%s%s", p.paint(green, "READY"), took)
 	}
+}
+
+func warningsOf(result report.Result) (count int) {
+	for _, check := range result.Checks {
+		if check.Status == report.Warn {
+			count++
+		}
+	}
+	return count
 }
 
 // maxPassesShown is how many passing declared checks still get a line each.
@@ -83,7 +92,9 @@ func (p Printer) Checks(result report.Result) {
 		shown = result.Checks
 	}
 	for _, check := range shown {
-		p.check(check, result.Target)
+		if !check.NotApplicable {
+			p.check(check, result.Target)
+		}
 	}
 }
 
@@ -95,6 +106,9 @@ func (p Printer) check(check report.Check, target string) {
 		report.Skip: p.paint(faint, "skip"),
 	}[check.Status]
 	p.Line("  %s  %-10s  %s", label, check.ID, check.Summary)
+	for _, detail := range check.Details {
+		p.Line("%20s%s", "", detail)
+	}
 	if check.Next != nil && check.Status != report.Pass {
 		p.Line("%20s%s", "", step(*check.Next, target))
 	}

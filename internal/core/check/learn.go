@@ -32,7 +32,7 @@ func learn(ctx context.Context, j *engine.Job) (profile string, err error) {
 		return "", err
 	}
 	seen, err := session.Examine(ctx, "declared", declared.Survey().Input)
-	if fault.Is(err, report.ChecksNotAuthorized) {
+	if fault.Is(err, report.ChecksNotAuthorized) || seen.Script.Release > 0 {
 		return "", fault.New(report.ChecksNotAuthorized, fault.Ours("learn %s -i ~/.ssh/id_ed25519", j.Name()),
 			"a locked key can ask only its target's declared checks; learn needs another key")
 	}

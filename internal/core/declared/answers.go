@@ -13,17 +13,22 @@ import (
 
 // Evidence is all that Judge may look at.
 type Evidence struct {
+	Target string // its name
 	// Lines are the probe's facts, by their record's number. They are the target's claims, and are not redacted.
 	Lines map[string][]string
 	// Offers are the algorithms and login methods that the SSH server offered us.
 	Offers []string
 	Now    time.Time
+	// Released says that the answers are from the released script, to the questions of AskReleased.
+	Released bool
 }
 
 type answers struct {
 	Evidence
 	places  map[question]place
 	replies map[int]*reply // by record
+	// outdated says that the check in hand needs more than the released script can tell.
+	outdated bool
 }
 
 // A reply is the answer to one record. Each line is a word, and then the rest.
@@ -34,11 +39,20 @@ type reply struct {
 	late    bool
 }
 
+// needsTodaysScript returns the problem of all that the released script can't answer, or answers wrongly.
+func (a *answers) needsTodaysScript() string {
+	a.outdated = true
+	return "the key is locked to an earlier probe, which can't tell"
+}
+
 func newAnswers(questions Questions, e Evidence) *answers {
 	return &answers{Evidence: e, places: questions.places, replies: map[int]*reply{}}
 }
 
 func (a *answers) to(q question) *reply {
+	if a.Released && q.script == todaysScript {
+		return &reply{problem: a.needsTodaysScript()}
+	}
 	record := a.places[q].record
 	if a.replies[record] == nil {
 		a.replies[record] = newReply(a.Lines[strconv.Itoa(record)], q.seconds)
@@ -60,7 +74,7 @@ func newReply(lines []string, seconds int) *reply {
 	case r.has("end"):
 	case r.has("late"):
 		r.late = true
-		r.problem = fmt.Sprintf("there was no answer in %ds", seconds)
+		r.problem = fmt.Sprintf("there was no answer in %ss", shown(cmp.Or(r.first("late"), strconv.Itoa(seconds))))
 	default:
 		r.problem = "the probe ended before it had answered; raise --timeout, or see to the account's process limit"
 	}

@@ -28,6 +28,7 @@ type Check struct {
 	Origin  Origin `json:"-"`
 
 	absent, warns bool
+	named         bool // its id is a name that the user gave
 	assertion     assertion
 }
 
@@ -57,6 +58,12 @@ type assertion interface {
 	judge(*answers) finding
 }
 
+// A qualified assertion has further keys that say which thing it is about, such as a port's protocol.
+type qualified interface {
+	// qualifiers has the values of those keys, each empty if it is the default.
+	qualifiers() []string
+}
+
 // A subject is one row of the table below.
 type subject struct {
 	// read takes the subject's value, and reads the further keys that it has.
@@ -70,8 +77,8 @@ type subject struct {
 func subjects() map[string]subject {
 	return map[string]subject{
 		"file":       {read: readFile, expects: "it to exist"},
-		"port":       {read: readPort, expects: "a listener", withAbsent: []string{"protocol"}},
-		"process":    {read: readProcess, expects: "it to run", withAbsent: []string{"owner"}},
+		"port":       {read: readPort, expects: "a listener", withAbsent: []string{"protocol", "address", "owner"}},
+		"process":    {read: readProcess, expects: "it to run", withAbsent: []string{"owner", "args"}},
 		"service":    {read: readService, expects: "it to be running", withAbsent: []string{"enabled", "scope"}},
 		"package":    {read: readPackage, expects: "it to be installed"},
 		"user":       {read: readUser, expects: "it to exist"},
@@ -109,11 +116,11 @@ func ReadChecks(file *tomlfile.File, profile string) ([]Check, error) {
 		if keys.err != nil {
 			return nil, keys.err
 		}
-		if earlier, twice := lines[check.ID]; twice {
+		if earlier, twice := lines[check.fullID()]; twice {
 			return nil, file.ErrorAt(table.Line,
 				"the check %q is also at line %d; join the two, or give one a name of its own", check.ID, earlier)
 		}
-		lines[check.ID] = table.Line
+		lines[check.fullID()] = table.Line
 		check.Origin = Origin{profile, table.Line}
 		checks = append(checks, check)
 	}
@@ -153,6 +160,7 @@ func (c *Check) readCommon(keys *reader) {
 	c.absent = isTrue(keys.flag("absent"))
 	c.warns = keys.oneOf("level", "fail", "warn") == "warn"
 	c.ID = keys.text("name")
+	c.named = c.ID != ""
 }
 
 func isTrue(flag *bool) bool { return flag != nil && *flag }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -26,7 +27,9 @@ type finding struct {
 	// expects, if set, replaces the subject's usual words for what was expected.
 	expects string
 	// flaws are the further keys that do not hold. Each says what was found and what was expected.
-	flaws    []string
+	flaws []string
+	// details are evidence for a check that does not pass. Pass a target's words through shown.
+	details  []string
 	next     report.Next
 	measures []report.Measure
 	byClient bool
@@ -50,14 +53,39 @@ func (f *finding) expect(holds bool, format string, args ...any) {
 	}
 }
 
-// Judge returns the outcome of each check, in order.
+// Judge returns the outcome of each check, in order. Among those that did not pass, causes come before symptoms.
 func Judge(checks []Check, e Evidence) []report.Check {
-	a, known := newAnswers(Ask(checks), e), subjects()
-	outcomes := make([]report.Check, len(checks))
-	for i, check := range checks {
-		outcomes[i] = check.conclude(check.assertion.judge(a), known[check.Subject])
+	questions := Ask(checks)
+	if e.Released {
+		questions = AskReleased(checks)
 	}
-	return outcomes
+	a, known := newAnswers(questions, e), subjects()
+	outcomes := make([]report.Check, len(checks))
+	var findings []int // places in outcomes
+	for i, check := range checks {
+		a.outdated = false
+		f := check.assertion.judge(a)
+		if a.outdated {
+			f.next = fault.Ours("authorize %s", e.Target)
+		}
+		outcomes[i] = check.conclude(f, known[check.Subject])
+		if outcomes[i].Status != report.Pass {
+			findings = append(findings, i)
+		}
+	}
+	byCause := slices.SortedStableFunc(slices.Values(findings), func(a, b int) int {
+		return depthOf(checks[a].Subject) - depthOf(checks[b].Subject)
+	})
+	ordered := slices.Clone(outcomes)
+	for i, place := range findings {
+		ordered[place] = outcomes[byCause[i]]
+	}
+	return ordered
+}
+
+// depthOf is greater for a subject that depends on more. A dead unit closes its port, which kills its URL.
+func depthOf(subject string) int {
+	return slices.Index([]string{"service", "process", "port", "dns", "connect", "tls", "http"}, subject)
 }
 
 func (c Check) conclude(f finding, s subject) report.Check {
@@ -83,6 +111,7 @@ func (c Check) conclude(f finding, s subject) report.Check {
 		outcome.Status = report.Warn
 	}
 	outcome.Next = &f.next
+	outcome.Details = f.details
 	return outcome
 }
 

@@ -32,6 +32,8 @@ var socketsQuestion = fromTable("sockets", "all")
 func (p port) value() string         { return strconv.Itoa(int(p.number)) }
 func (p port) questions() []question { return []question{socketsQuestion} }
 
+func (p port) qualifiers() []string { return []string{strings.TrimPrefix(p.protocol, "tcp")} }
+
 func (p port) judge(a *answers) finding {
 	result := look(fault.OnTarget("sudo ss -lnp %s", "--"+p.protocol))
 	sockets, problem := a.sockets(p.protocol)

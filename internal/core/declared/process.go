@@ -22,6 +22,8 @@ func readProcess(value string, keys *reader) assertion {
 
 func (p process) value() string { return p.name }
 
+func (p process) qualifiers() []string { return []string{p.owner} }
+
 // kernelName is the name as /proc/PID/status has it.
 func (p process) kernelName() string {
 	return strings.NewReplacer(`\`, `\\`, "\n", `\n`).Replace(p.name[:min(len(p.name), maxProcessName)])

@@ -30,6 +30,29 @@ type question struct {
 	batch   int
 	seconds int
 	class   capability.Class // that the manifest must allow, if any
+	script  script           // that is asked it
+}
+
+// A script is a version of the probe. An authorize line from the release is bound to a digest of the very
+// questions that the release asked. So such a question never changes its kind, its fields or its seconds.
+type script int
+
+const (
+	anyScript script = iota
+	todaysScript
+	releasedScript
+)
+
+// onlyToday marks a question that the released script does not know. Under an old line its reply has a problem.
+func (q question) onlyToday() question {
+	q.script = todaysScript
+	return q
+}
+
+// onlyReleased marks a question that today's script has no more use for.
+func (q question) onlyReleased() question {
+	q.script = releasedScript
+	return q
 }
 
 // alone is a question with a record and a time limit of its own.
@@ -86,13 +109,18 @@ type Questions struct {
 // A place is a question's record, and its position there, both counted from 1.
 type place struct{ record, position int }
 
-// Ask returns the questions of some checks.
-func Ask(checks []Check) Questions {
+// Ask returns the questions of some checks, for today's script.
+func Ask(checks []Check) Questions { return askAllBut(releasedScript, checks) }
+
+// AskReleased returns the questions that the release would have asked.
+func AskReleased(checks []Check) Questions { return askAllBut(todaysScript, checks) }
+
+func askAllBut(other script, checks []Check) Questions {
 	var all []question
 	for _, check := range checks {
 		all = append(all, check.assertion.questions()...)
 	}
-	return arrange(all)
+	return arrange(slices.DeleteFunc(all, func(q question) bool { return q.script == other }))
 }
 
 // CheckSize fails if the questions are too large to be sent.

@@ -27,6 +27,13 @@ func readService(value string, keys *reader) assertion {
 
 func (s service) value() string { return s.name }
 
+func (s service) qualifiers() []string {
+	if s.ofUser {
+		return []string{"user"}
+	}
+	return nil
+}
+
 func (s service) state() question {
 	if s.ofUser {
 		return batched("user_services", s.name)

@@ -45,6 +45,8 @@ func readTLS(value string, keys *reader) assertion {
 
 func (c certificate) value() string { return cmp.Or(c.path, c.server.String()) }
 
+func (c certificate) qualifiers() []string { return []string{c.serverName} }
+
 // askedName is sent to the server, so that it picks the right certificate. An address is never sent.
 func (c certificate) askedName() string {
 	name := cmp.Or(c.serverName, c.server.host)

@@ -33,7 +33,9 @@ func (e Evidence) Answers() declared.Evidence {
 	for _, fact := range e.Facts {
 		lines[fact.Key] = append(lines[fact.Key], fact.Value)
 	}
-	return declared.Evidence{Lines: lines, Offers: e.Offers, Now: time.Now()}
+	return declared.Evidence{
+		Target: e.Target.Name, Lines: lines, Offers: e.Offers, Now: time.Now(), Released: e.Script.Release > 0,
+	}
 }
 
 // A Script is one version of a probe.
@@ -101,7 +103,9 @@ type Verdict struct {
 type Examiner struct {
 	// Input, if not nil, makes the line of data that the script finds in $input.
 	Input func(targets.Target, Memory) string
-	Judge func(Evidence) Verdict
+	// ReleasedInput, if not nil, makes the input of an earlier release's script, where that differs.
+	ReleasedInput func(targets.Target) string
+	Judge         func(Evidence) Verdict
 	// Partial says that Judge copes with a probe that met its deadline, which
 	// is then set early enough to leave time for the answer.
 	Partial bool

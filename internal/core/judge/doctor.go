@@ -86,7 +86,9 @@ func judgeDoctor(e evidence.Evidence) evidence.Verdict {
 	for _, c := range checks() {
 		x := exam{Evidence: e, id: c.id}
 		if reason := c.skipReason(e.Target); reason != "" {
-			verdict.Checks = append(verdict.Checks, x.skip("%s", reason))
+			skipped := x.skip("%s", reason)
+			skipped.NotApplicable = !slices.Contains(e.Target.Expect.Ignore, c.id)
+			verdict.Checks = append(verdict.Checks, skipped)
 		} else {
 			verdict.Checks = append(verdict.Checks, c.judgeAndMeasure(x))
 		}

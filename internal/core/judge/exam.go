@@ -54,6 +54,13 @@ func (x exam) skip(format string, args ...any) report.Check {
 	return check
 }
 
+// notApplicable is for a check that has nothing to look at on this target. The text output leaves it out.
+func (x exam) notApplicable(format string, args ...any) report.Check {
+	check := x.skip(format, args...)
+	check.NotApplicable = true
+	return check
+}
+
 // stuck is for a check whose script did not come to its end. It fails if something
 // was expected, since that can't be confirmed.
 func (x exam) stuck(expected bool, next report.Next, what string) report.Check {

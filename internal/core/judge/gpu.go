@@ -40,7 +40,7 @@ func judgeGPU(x exam) report.Check {
 		mismatch := x.fail(next, "%s; expected %s", describeGPUs(gpus), counted(*want, "GPU"))
 		return orDeclare(mismatch, x.Evidence, "expect.gpus="+strconv.Itoa(len(gpus)))
 	case want == nil && !installed:
-		return x.skip("no NVIDIA driver")
+		return x.notApplicable("no NVIDIA driver")
 	case want == nil && len(gpus) == 0:
 		return x.warn(next, "the NVIDIA driver is installed, but finds no GPU")
 	}

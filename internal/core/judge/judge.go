@@ -5,6 +5,7 @@ package judge
 import (
 	"github.com/spark-remote/spark-remote/internal/core/declared"
 	"github.com/spark-remote/spark-remote/internal/core/evidence"
+	"github.com/spark-remote/spark-remote/targets"
 )
 
 // For returns the Go half of a probe. That of a deploy script is empty, since package deploy reads its facts.
@@ -13,7 +14,7 @@ func For(probeID string) evidence.Examiner {
 	case "doctor":
 		return evidence.Examiner{Input: doctorInput, Judge: judgeDoctor, Partial: true}
 	case "declared":
-		return evidence.Examiner{Judge: judgeDeclared, Partial: true, AsksQuestions: true}
+		return evidence.Examiner{ReleasedInput: releasedQuestions, Judge: judgeDeclared, Partial: true, AsksQuestions: true}
 	case "smoke":
 		return evidence.Examiner{Judge: judgeSmoke}
 	case "isolation":
@@ -26,4 +27,8 @@ func For(probeID string) evidence.Examiner {
 
 func judgeDeclared(e evidence.Evidence) evidence.Verdict {
 	return evidence.Verdict{Checks: declared.Judge(e.Target.Checks, e.Answers())}
+}
+
+func releasedQuestions(target targets.Target) string {
+	return declared.AskReleased(target.Checks).Input
 }

@@ -24,8 +24,8 @@ const (
 	abortGrace = 3 * time.Second
 	// How long a login that never started the loader gets to show why.
 	explainGrace = 500 * time.Millisecond
-	// How long the slowest tool of a doctor may take.
-	toolPatience = 10 * time.Second
+	// How long the slowest tool of a doctor may take, unless --timeout is raised.
+	toolTimeout = 10 * time.Second
 	// How long before the target's timeout a probe that asks questions must stop.
 	answerTime = 2 * time.Second
 )
@@ -77,6 +77,9 @@ func (c probeCall) runNewest(
 	if !fault.Is(err, report.ProbeHashMismatch) || !backend.IsHost(c.spec.Target.Backend) {
 		return seen, err
 	}
+	if c.examiner.ReleasedInput != nil {
+		c.input = c.examiner.ReleasedInput(c.spec.Target)
+	}
 	// Our own command still names only today's hash. So an earlier script can run
 	// only where an authorize line replaces that command.
 	for _, script := range earlierScripts(c.probe) {
@@ -96,7 +99,7 @@ func (c probeCall) seconds(ctx context.Context) int {
 		// Each question has a time limit of its own. This one only leaves time for the answers to arrive.
 		limit = max(Remaining(ctx)/2, Remaining(ctx)-answerTime)
 	case c.examiner.Partial:
-		limit = min(Remaining(ctx)/2, toolPatience)
+		limit = min(Remaining(ctx)/2, max(toolTimeout, Remaining(ctx)/3))
 	}
 	return min(max(int(limit.Seconds()), 1), 86400)
 }

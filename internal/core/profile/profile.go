@@ -70,7 +70,7 @@ func Merge(t targets.Target, load func(name string) (Profile, error)) (targets.T
 	}
 	m.add(Profile{expect: t.Expect, checks: t.Checks, waivers: t.Waivers})
 	t.Expect = m.expect
-	t.Checks = lastOfEach(m.checks, func(check declared.Check) string { return check.ID })
+	t.Checks = declared.Merge(m.checks)
 	t.Waivers = lastOfEach(m.waivers, func(waiver declared.Waiver) string { return waiver.Check })
 	err := validateMerged(&t)
 	return t, err

@@ -60,3 +60,29 @@ func TestProfilesThatCannotApplyAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestChecksOfDifferentThingsNeverShareAnID(t *testing.T) {
+	profiles := map[string]string{
+		"blog":  "check = [{tls = 'localhost:443', server_name = 'blog.test'}]",
+		"shop":  "check = [{tls = 'localhost:443', server_name = 'shop.test'}]",
+		"shop2": "check = [{tls = 'localhost:443', server_name = 'shop.test', min_valid = '9d'}]",
+		"named": "check = [{file = '/', name = 'tls:localhost:443'}]",
+		"dns":   "check = [{port = 53}, {port = 53, protocol = 'udp'}]",
+	}
+	for _, test := range []struct{ use, want string }{
+		{"'shop'", "tls:localhost:443"},
+		{"'shop', 'shop2'", "tls:localhost:443"},
+		{"'shop', 'named'", "tls:localhost:443"},
+		{"'blog', 'shop', 'shop2'", "tls:localhost:443/blog.test tls:localhost:443/shop.test"},
+		{"'dns'", "port:53 port:53/udp"},
+	} {
+		target, err := merged(minimal+"use = ["+test.use+"]", profiles)
+		var ids []string
+		for _, check := range target.Checks {
+			ids = append(ids, check.ID)
+		}
+		if got := strings.Join(ids, " "); got != test.want {
+			t.Errorf("%s gives %q (%v); want %q", test.use, got, err, test.want)
+		}
+	}
+}

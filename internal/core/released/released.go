@@ -18,7 +18,7 @@ const newestRelease = 2
 var releasedSources embed.FS
 
 // Before returns the released scripts of a probe that differ from today's, newest first.
-// They all take today's input. A change to the input must keep that true.
+// They take today's input, unless the probe's Examiner has a ReleasedInput.
 func Before(p probes.Probe) []evidence.Script {
 	var scripts []evidence.Script
 	seen := map[string]bool{p.SHA256(): true}

@@ -6,12 +6,14 @@ package guest
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 	"github.com/spark-remote/spark-remote/internal/testkit/guest"
+	"github.com/spark-remote/spark-remote/report"
 )
 
 func TestMain(m *testing.M) { clitest.Main(m) }
@@ -43,10 +45,30 @@ func (h host) doctor(flags ...string) clitest.Reply {
 	return h.user.Run(append([]string{"doctor", "box", "--json", "--timeout", "150s"}, flags...)...)
 }
 
-func TestAStockServerIsReady(t *testing.T) {
+func TestAStockServerRunsItsWebServer(t *testing.T) {
 	for _, init := range []guest.Init{guest.Systemd, guest.OpenRC} {
 		t.Run(string(init), func(t *testing.T) {
-			boot(t, init).doctor().Exits(0)
+			for _, check := range boot(t, init).judge("service = 'nginx', enabled = true", "port = 80") {
+				if check.Status != report.Pass {
+					t.Errorf("%+v", check)
+				}
+			}
 		})
 	}
+}
+
+// judge runs one doctor with the checks, each a TOML table's keys, and returns their outcomes in the same order.
+func (h host) judge(checks ...string) []report.Check {
+	h.t.Helper()
+	var tables strings.Builder
+	for i, keys := range checks {
+		fmt.Fprintf(&tables, "{name = 'row-%d', %s},\n", i, keys)
+	}
+	h.define("deploy", "check = [\n"+tables.String()+"]\n")
+	reply := h.doctor()
+	outcomes := make([]report.Check, len(checks))
+	for i := range checks {
+		outcomes[i] = reply.Check(fmt.Sprint("row-", i))
+	}
+	return outcomes
 }

@@ -6,8 +6,10 @@ package guest
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -82,7 +84,7 @@ func (g *Guest) login(account string) (*ssh.Client, error) {
 		return nil, err
 	}
 	// QEMU accepts a connection before the guest listens, and may then stay silent.
-	conn.SetDeadline(time.Now().Add(time.Minute))
+	conn.SetDeadline(time.Now().Add(30 * time.Second))
 	opened, channels, requests, err := ssh.NewClientConn(conn, address, &ssh.ClientConfig{
 		User: account, Auth: []ssh.AuthMethod{ssh.PublicKeys(g.signer)},
 		HostKeyCallback: ssh.FixedHostKey(g.HostKey), HostKeyAlgorithms: []string{g.HostKey.Type()},

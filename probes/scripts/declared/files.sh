@@ -87,13 +87,14 @@ choose_format() {
 ask_files() {
 	choose_format || return
 	tell "now $(date +%s)"
-	within 2 tell_files "$@" && return
+	within $((2 * slowness)) tell_files "$@" && return
 	# Some path hangs, as on a dead mount. Now each has a process of its own.
 	position=0
 	for field; do
 		position=$((position + 1))
 		{
-			within 3 tell_file $position "$field" || tell "$position stat gave no answer in 5s"
+			within $((3 * slowness)) tell_file $position "$field" ||
+				tell "$position stat gave no answer in $((5 * slowness))s"
 			flush
 		} &
 	done

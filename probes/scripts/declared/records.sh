@@ -6,6 +6,7 @@
 # A record is NUMBER,KIND,SECONDS,FIELD,… and the function ask_KIND answers it. A field holds
 # only plain characters and escapes for printf %b. No part of one is ever run or expanded.
 told=''
+slowness=1
 cr=$(printf '\r')
 tab='	'
 
@@ -75,6 +76,11 @@ answer() {
 	kind=$2
 	limit=$3
 	shift 3
-	within "$limit" ask "$@" || tell late
+	# A server gets the time that its check gives it. The host's own tools get more under a longer --timeout.
+	case $kind in
+	http* | tls* | connect | speaks | dns) ;;
+	*) limit=$((limit * slowness)) ;;
+	esac
+	within "$limit" ask "$@" || tell "late $limit"
 	flush
 }

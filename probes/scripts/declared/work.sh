@@ -16,6 +16,9 @@ work() {
 	# A shell that can't fork exits. Without this, that would look like a tool that hangs.
 	trap 'wait; kill -USR1 $$' EXIT
 	IFS=' '
+	# The records' limits suit the usual --timeout, which leaves the probe about 28 seconds.
+	slowness=$((seconds / 24))
+	[ $slowness -gt 0 ] || slowness=1
 	for record in $records; do
 		if [ "$record" = wait ]; then wait; else answer "$record" & fi
 	done
