@@ -15,7 +15,7 @@ import (
 // A file check follows a link for all but type and link_to, unless type is "link".
 type file struct {
 	path, kind, linkTo string
-	mode               int64 // -1 for any
+	mode, maxMode      int64 // -1 for any
 	user, group        string
 	maxAge             time.Duration
 	contents           contents
@@ -23,10 +23,12 @@ type file struct {
 
 func readFile(value string, keys *reader) assertion {
 	f := file{
-		path: keys.path("file", value),
-		kind: keys.oneOf("type", "file", "directory", "link", "socket"),
-		mode: readMode(keys),
+		path:    keys.path("file", value),
+		kind:    keys.oneOf("type", "file", "directory", "link", "socket"),
+		mode:    readMode(keys, "mode"),
+		maxMode: readMode(keys, "max_mode"),
 	}
+	keys.require(f.mode < 0, "max_mode", "says nothing more beside mode; remove one of them")
 	owner := keys.text("owner")
 	f.user, f.group, _ = strings.Cut(owner, ":")
 	isOwner := f.user+f.group != "" && !strings.Contains(f.group, ":")
@@ -39,15 +41,15 @@ func readFile(value string, keys *reader) assertion {
 }
 
 // readMode takes "0640", "640", 640 and 0o640 alike.
-func readMode(keys *reader) int64 {
-	text := keys.text("mode")
+func readMode(keys *reader, key string) int64 {
+	text := keys.text(key)
 	if text == "" {
 		return -1
 	}
 	digits := strings.TrimPrefix(strings.TrimSpace(text), "0o")
 	mode, err := strconv.ParseUint(digits, 8, 12)
 	isMode := err == nil && len(digits) >= 3
-	keys.require(isMode, "mode", `is %q, but must be three or four octal digits, such as "0640"`, text)
+	keys.require(isMode, key, `is %q, but must be three or four octal digits, such as "0640"`, text)
 	return int64(mode)
 }
 
@@ -103,7 +105,9 @@ func (f file) judge(a *answers) finding {
 	return result
 }
 
-func (f file) asksBehindLink() bool { return f.mode >= 0 || f.user+f.group != "" || f.maxAge > 0 }
+func (f file) asksBehindLink() bool {
+	return f.mode >= 0 || f.maxMode >= 0 || f.user+f.group != "" || f.maxAge > 0
+}
 
 func (f file) judgeLink(result *finding, self fileStatus, r *reply) {
 	switch {
@@ -118,6 +122,8 @@ func (f file) judgeLink(result *finding, self fileStatus, r *reply) {
 
 func (f file) judgeStatus(result *finding, s fileStatus, targetsClock string) {
 	result.expect(f.mode < 0 || f.mode == s.permissions(), "its mode is %04o; expected %04o", s.permissions(), f.mode)
+	result.expect(f.maxMode < 0 || s.permissions()&^f.maxMode == 0,
+		"its mode is %04o; expected no bit beyond %04o", s.permissions(), f.maxMode)
 	ownerFits := f.user == "" || f.user == s.user || f.user == s.uid
 	result.expect(ownerFits, "its owner is %s; expected %s", shown(s.user), f.user)
 	groupFits := f.group == "" || f.group == s.group || f.group == s.gid

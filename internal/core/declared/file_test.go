@@ -8,6 +8,9 @@ func TestFile(t *testing.T) {
 	judgeRows(t, []row{
 		{`file = "/a"; type = "file"; mode = 640; owner = "app:4"; max_age = "1h"`, stat(plain), "pass: a file, mode 0640, owner app:adm"},
 		{`file = "/a"; mode = 600; owner = "root"`, stat(plain), "fail: its mode is 0640; expected 0600; its owner is app; expected root"},
+		{`file = "/a"; max_mode = 644`, stat(plain), "pass"},
+		{`file = "/a"; max_mode = 700`, stat(plain), "fail: its mode is 0640; expected no bit beyond 0700"},
+		{`file = "/a"; max_mode = 755`, stat("89ed:7:4:1000:app:adm"), "fail: its mode is 4755"},
 		{`file = "/a"; max_age = "10s"; level = "warn"`, stat(plain), "warn: it was changed 1m ago; expected at most 10s"},
 		{`file = "/a"; max_age = "10s"`, stat("81a0:7:4:9000:app:adm"), "fail: it is dated"},
 		{`file = "/a"`, stat("missing"), "fail: it does not exist; expected it to exist"},

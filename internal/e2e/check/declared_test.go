@@ -38,8 +38,9 @@ func expect(w rig.World, t testing.TB, all ...expectation) clitest.Reply {
 		t.Fatal(reply)
 	}
 	for i, e := range all {
-		got := fmt.Sprintf("%s: %s", outcomes[i].Status, outcomes[i].Summary)
-		if !strings.Contains(got, e.want) || (outcomes[i].Status == report.Pass) != (e.want == "pass: ") {
+		outcome := outcomes[slices.IndexFunc(outcomes, func(c report.Check) bool { return c.ID == fmt.Sprint("c", i) })]
+		got := fmt.Sprintf("%s: %s", outcome.Status, outcome.Summary)
+		if !strings.Contains(got, e.want) || (outcome.Status == report.Pass) != (e.want == "pass: ") {
 			t.Errorf("%s\n got %s\nwant %s", e.check, got, e.want)
 		}
 	}

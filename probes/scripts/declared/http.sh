@@ -17,9 +17,18 @@ split_response() {
 	done
 }
 
-get_curl() { run_curl -i -N --path-as-is ${insecure:+-k} "$url" | split_response; }
+get_curl() {
+	if [ -n "$other_name" ]; then
+		set -- --connect-to "::$address" "https://$authority$resource"
+	else
+		set -- "$url"
+	fi
+	run_curl -i -N --path-as-is ${insecure:+-k} -H "Host: $authority" "$@" | split_response
+}
 
-get_wget() { run_wget -nv -S --content-on-error ${insecure:+--no-check-certificate} -O - "$url"; }
+get_wget() {
+	run_wget -nv -S --content-on-error ${insecure:+--no-check-certificate} --header "Host: $authority" -O - "$url"
+}
 
 # HTTP/1.0 keeps the body in one piece.
 request() {
@@ -42,13 +51,13 @@ get_netcat() {
 }
 
 get_openssl() {
-	case $host in
-	*:*) set -- -connect "[$host]:$port" -verify_ip "$host" ;;
-	*[!0-9.]*) set -- -connect "$host:$port" -servername "$host" -verify_hostname "$host" ;;
-	*) set -- -connect "$host:$port" -verify_ip "$host" ;;
+	case $name in
+	*:*) set -- -verify_ip "$name" ;;
+	*[!0-9.]*) set -- -servername "$name" -verify_hostname "$name" ;;
+	*) set -- -verify_ip "$name" ;;
 	esac
 	[ -n "$insecure" ] || set -- "$@" -verify_return_error
-	request | openssl s_client -quiet "$@" | split_response
+	request | openssl s_client -quiet -connect "$address" "$@" | split_response
 }
 
 # search_body FIELD… says only yes or no for each text.
@@ -66,6 +75,7 @@ search_body() {
 }
 
 # ask_http SCHEME HOST PORT AUTHORITY RESOURCE VERIFY TEXT…
+# It connects to HOST:PORT. AUTHORITY is the Host header, and holds the name for TLS.
 ask_http() {
 	scheme=$1
 	host=$2
@@ -76,16 +86,24 @@ ask_http() {
 	decode "$5"
 	resource=$text
 	[ "$6" = verify ] || insecure=yes
-	url=$scheme://$authority$resource
+	join_address "$host" "$port"
+	url=$scheme://$address$resource
+	case $authority in
+	\[*) name=${authority#?} && name=${name%]*} ;;
+	*) name=${authority%:*} ;;
+	esac
+	# wget can only ask for the certificate of the host that it connects to.
+	other_name=
+	[ "$scheme" = http ] || [ "$name" = "$host" ] || other_name=yes
 	shift 6
 	if have curl; then
 		tool=curl
-	elif have_wget; then
+	elif [ -z "$other_name" ] && have_wget; then
 		tool=wget
 	elif [ "$scheme" = https ]; then
 		tool=openssl
 		if ! have openssl; then
-			tell 'needs curl, GNU wget or openssl'
+			tell 'needs curl or openssl'
 			return
 		fi
 	else

@@ -39,11 +39,16 @@ have_wget() { case $(wget --version 2>&1) in 'GNU Wget 1'*) ;; *) return 1 ;; es
 run_curl() { curl -q --noproxy '*' -g -sS -m $((limit + 1)) "$@"; }
 run_wget() { HOME=/nonexistent wget --no-config --no-proxy --max-redirect=0 -t 1 -T $((limit + 1)) "$@"; }
 
-ask_connect() {
+# join_address HOST PORT sets $address.
+join_address() {
 	case $1 in
 	*:*) address="[$1]:$2" ;;
 	*) address=$1:$2 ;;
 	esac
+}
+
+ask_connect() {
+	join_address "$1" "$2"
 	if find_netcat; then
 		if log=$($netcat -vz "$1" "$2" 2>&1); then
 			tell connected
