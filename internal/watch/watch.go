@@ -77,23 +77,26 @@ func (w *Watch) Run(ctx context.Context, tell func(Event)) {
 	defer w.rounds.Close()
 	var followers sync.WaitGroup
 	defer followers.Wait()
-	stops := map[string]context.CancelFunc{}
+	following := map[string]*follower{}
 	reloads := time.NewTicker(min(w.every, slowestReload))
 	defer reloads.Stop()
 	for roster := w.Roster; ; {
-		for name, stop := range stops {
+		for name, f := range following {
 			if !slices.Contains(roster.Names, name) {
-				stop()
-				delete(stops, name)
+				f.stop()
+				delete(following, name)
 				w.forget(name)
+				continue
 			}
+			w.withdrawIfOutranked(f, roster.Subjects[name])
 		}
-		fresh := slices.DeleteFunc(slices.Clone(roster.Names), func(name string) bool { return stops[name] != nil })
+		fresh := slices.DeleteFunc(slices.Clone(roster.Names), func(name string) bool { return following[name] != nil })
 		for i, name := range fresh {
-			following, stop := context.WithCancel(ctx)
-			stops[name] = stop
-			w.show(following, pending(name), nil)
-			followers.Go(func() { w.follow(following, name, newSchedule(time.Now(), w.every, i, len(fresh))) })
+			rounds, stop := context.WithCancel(ctx)
+			f := &follower{name: name, stop: stop, subject: roster.Subjects[name], wake: make(chan struct{}, 1)}
+			following[name] = f
+			w.show(rounds, f, pending(name), nil)
+			followers.Go(func() { w.follow(rounds, f, newSchedule(time.Now(), w.every, i, len(fresh))) })
 		}
 		select {
 		case <-ctx.Done():
@@ -102,36 +105,6 @@ func (w *Watch) Run(ctx context.Context, tell func(Event)) {
 			roster = w.reload(roster)
 		}
 	}
-}
-
-// follow does one target's rounds. Each target has its own goroutine, so a stuck one delays no other.
-func (w *Watch) follow(ctx context.Context, name string, times schedule) {
-	series := w.rounds.Series(name)
-	defer series.Close()
-	var memory memory
-	for due := times.first; ; due = times.after(time.Now()) {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Until(due)):
-		}
-		result := series.Next(ctx)
-		now := time.Now().UTC()
-		result.LatestDoctor = &report.LatestDoctor{Status: result.Status, Time: now}
-		w.show(ctx, result, memory.events(result, now))
-	}
-}
-
-// show drops a result that comes after its target's rounds were stopped.
-func (w *Watch) show(ctx context.Context, result report.Result, events []Event) {
-	w.mu.Lock()
-	if ctx.Err() != nil {
-		w.mu.Unlock()
-		return
-	}
-	w.results[result.Target] = result
-	w.mu.Unlock()
-	w.announce(events...)
 }
 
 // announce never waits, so that a stalled reader of the output stops no round.
@@ -171,7 +144,7 @@ func (w *Watch) forget(name string) {
 func (w *Watch) reload(last engine.Roster) engine.Roster {
 	roster, err := w.rounds.Reload()
 	if err != nil {
-		roster = engine.Roster{Names: last.Names, Broken: map[string]error{"targets": err}}
+		roster = engine.Roster{Names: last.Names, Subjects: last.Subjects, Broken: map[string]error{"targets": err}}
 	}
 	broken := map[string]*report.Error{}
 	for name, err := range roster.Broken {

@@ -81,3 +81,16 @@ func CheckFailure(result report.Result, status report.Status) error {
 
 // ErrOnlyDeclared is the cause of a doctor's error if the host passed, and only declared checks did not.
 var ErrOnlyDeclared = errors.New("only declared checks failed")
+
+// AccessPassed reports whether a doctor's identity, login and privilege passed, whatever else it found.
+func AccessPassed(result report.Result) bool {
+	sawPrivilege := false
+	for _, check := range result.Checks {
+		isAccess := check.ID == "identity" || check.ID == "login" || check.ID == "privilege"
+		if isAccess && check.Status != report.Pass && check.Status != report.Warn {
+			return false
+		}
+		sawPrivilege = sawPrivilege || check.ID == "privilege"
+	}
+	return sawPrivilege
+}

@@ -20,6 +20,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/core/lane/mounts"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
 )
 
 // DoctorOptions tune a doctor.
@@ -89,8 +90,8 @@ func (d *Examination) examineUntilReady(ctx context.Context, permit *engine.Perm
 			return err
 		}
 		if errors.Is(err, outcome.ErrOnlyDeclared) {
-			// The next attempt reads this receipt, and so does not ask sudo again.
-			d.saveReceipt(j, err, j.Started(), j.Started())
+			// The next attempt reads this record, and so does not ask sudo again.
+			d.record(err)
 		}
 		j.Progress("waiting: " + err.Error())
 		trace.Step(limited, "will try again: %v", err)
@@ -198,4 +199,29 @@ func addToIdentity(j *engine.Job, warning report.Check) {
 		warning.Summary = j.Result.Checks[at].Summary + "; " + warning.Summary
 		j.Result.Checks[at] = warning
 	}
+}
+
+// record stores the verdict, and passes it on.
+func (d *Examination) record(verdict error) error {
+	j := d.job
+	if targets.CheckName(j.Name()) != nil {
+		return verdict
+	}
+	if fault.Is(verdict, report.Interrupted) {
+		if !d.options.Repeats { // A watch that is stopped has not failed.
+			j.SetUnfinished(true)
+		}
+		return verdict
+	}
+	if j.KeepsLogin() && verdict != nil && !fault.Is(verdict, report.CheckFailed) {
+		j.Result.Checks = nil // The login's checks say nothing of a host that has stopped answering.
+	}
+	err := j.RecordDoctor(verdict, d.memory)
+	if errors.Is(err, fault.ErrNewer) && verdict == nil {
+		return err
+	}
+	if err != nil {
+		j.WarnUnrecorded(err)
+	}
+	return verdict
 }

@@ -26,7 +26,7 @@ func Smoke(options SmokeOptions) engine.Command {
 		Action: func(ctx context.Context, j *engine.Job) error {
 			err := j.Conclude(ctx, smoke(ctx, j, options))
 			if !options.DryRun {
-				j.Home().MarkFailed(j.Name(), err != nil)
+				j.SetUnfinished(err != nil)
 			}
 			return err
 		},

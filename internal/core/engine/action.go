@@ -81,6 +81,8 @@ type Freshness struct {
 	Doctor *Doctor
 	// IgnoreDeclaredFailures lets a doctor count although its declared checks failed.
 	IgnoreDeclaredFailures bool
+	// IgnoreHealth lets a doctor count if its identity, login and privilege passed.
+	IgnoreHealth bool
 	// WhenStale, if not nil, is the next command for a stale doctor.
 	WhenStale *report.Next
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
+	"github.com/spark-remote/spark-remote/internal/core/store/record"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
@@ -14,12 +15,12 @@ import (
 
 // Receipt holds the digests of what a doctor of this job examines. With no
 // identity, that digest is left empty.
-func (j *Job) Receipt(identity *report.Identity) state.Receipt {
+func (j *Job) Receipt(identity *report.Identity) record.Receipt {
 	var hashes []string
 	for _, probe := range probes.All() {
 		hashes = append(hashes, probe.SHA256())
 	}
-	receipt := state.Receipt{
+	receipt := record.Receipt{
 		Definition: inventory.Resolved{Target: j.spec.Target, Jumps: j.spec.Jumps}.Digest(),
 		Manifest:   state.Digest(j.spec.Target.Manifest),
 		Probes:     state.Digest(hashes),
@@ -57,12 +58,14 @@ func (e *Engine) Fresh(name string) error {
 
 // checkFresh is the freshness rule. It reads the receipt anew each time.
 func (j *Job) checkFresh(identity *report.Identity) error {
-	last, err := j.Home().Receipt(j.name)
+	latest, err := record.Read(j.Home(), j.name)
 	if err != nil {
 		return err
 	}
-	if last != nil && j.plan.Freshness.IgnoreDeclaredFailures {
-		last.Passed = last.HostPassed()
+	var last *record.Receipt
+	if latest.HasDoctor() {
+		last = &latest.Receipt
+		last.Passed = j.plan.Freshness.accepts(*last)
 	}
 	cause := staleness(last, j.Receipt(identity), time.Duration(j.Policy().DoctorMaxAge), time.Now())
 	if cause == "" {
@@ -75,8 +78,18 @@ func (j *Job) checkFresh(identity *report.Identity) error {
 	return fault.New(report.DoctorStale, next, "%s. Nothing was run", cause)
 }
 
+func (f Freshness) accepts(doctor record.Receipt) bool {
+	switch {
+	case f.IgnoreHealth:
+		return doctor.HostPassed() || doctor.AccessPassed
+	case f.IgnoreDeclaredFailures:
+		return doctor.HostPassed()
+	}
+	return doctor.Passed
+}
+
 // staleness says why last does not cover a mutation of current, or nothing if it does.
-func staleness(last *state.Receipt, current state.Receipt, maxAge time.Duration, now time.Time) string {
+func staleness(last *record.Receipt, current record.Receipt, maxAge time.Duration, now time.Time) string {
 	switch {
 	case last == nil:
 		return "no doctor has been run on this target"

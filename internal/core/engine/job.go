@@ -7,6 +7,7 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/policy"
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
@@ -40,6 +41,11 @@ type Job struct {
 	grant   *approval.Grant // a signature that is not spent yet
 	request string          // the request that was left for an approver
 
+	login  time.Time              // when the latest login began
+	memory func() evidence.Memory // what the last doctor left
+	// superseded says that a doctor with a later login was recorded first, and disagrees.
+	superseded bool
+
 	releaseLease func(gone bool)
 	session      *Session // nil unless it is connected
 	failure      error    // of the engine's own last step, which no action can hide
@@ -56,13 +62,8 @@ func (j *Job) RunID() string { return j.spec.RunID }
 // Started is when the job began.
 func (j *Job) Started() time.Time { return j.started }
 
-// KeptLogin is when the job's connection logged in, if that connection serves many rounds.
-func (j *Job) KeptLogin() (at time.Time, kept bool) {
-	if j.keeper == nil || j.keeper.conn == nil {
-		return time.Time{}, false
-	}
-	return j.keeper.loggedIn, true
-}
+// KeepsLogin reports whether the job's connection serves many rounds.
+func (j *Job) KeepsLogin() bool { return j.keeper != nil && j.keeper.conn != nil }
 
 // Target is the definition that the job works with.
 func (j *Job) Target() targets.Target { return j.spec.Target }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
@@ -91,9 +90,7 @@ func passingDoctor() *scripted {
 	return &scripted{
 		plan: Plan{Effect: Reads, Classes: []capability.Class{capability.ReadOnly}},
 		work: func(j *Job, _ *Session) error {
-			receipt := j.Receipt(j.Result.Identity)
-			receipt.Time, receipt.Passed = time.Now(), true
-			return j.Home().SaveReceipt(j.Name(), j.Started(), receipt)
+			return j.RecordDoctor(nil, nil)
 		},
 	}
 }

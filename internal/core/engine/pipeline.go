@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
@@ -12,6 +13,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/store/audit"
+	"github.com/spark-remote/spark-remote/internal/core/store/record"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -144,6 +146,8 @@ func (p *Permit) Open(ctx context.Context) (context.Context, *Session, error) {
 	}
 	ctx, cancel := lane.WithBudget(trace.For(ctx, j.name), j.batch.timeout)
 	trace.Step(ctx, "opening the %s lane", j.spec.Target.Backend)
+	j.login = time.Now()
+	j.memory = sync.OnceValue(j.readMemory)
 	conn, err := j.connect(ctx)
 	if err != nil {
 		cancel()
@@ -169,7 +173,11 @@ func (j *Job) Connect(ctx context.Context, plan Plan) (context.Context, *Session
 
 func (j *Job) connect(ctx context.Context) (lane.Conn, error) {
 	if j.keeper != nil {
-		return j.keeper.open(ctx, j.lane, j.spec)
+		conn, err := j.keeper.open(ctx, j.lane, j.spec)
+		if err == nil {
+			j.login = j.keeper.loggedIn
+		}
+		return conn, err
 	}
 	return j.lane.Open(ctx, j.spec)
 }
@@ -199,7 +207,10 @@ func (j *Job) runDoctorFirst(ctx context.Context, conn lane.Conn) error {
 	}
 	err := doctor.Examine(ctx, &Session{job: j, conn: conn, effect: Reads})
 	err = cmp.Or(doctor.Record(err), err)
-	if j.plan.Freshness.IgnoreDeclaredFailures && errors.Is(err, outcome.ErrOnlyDeclared) {
+	verdict := record.Receipt{
+		OnlyDeclaredFailed: errors.Is(err, outcome.ErrOnlyDeclared), AccessPassed: outcome.AccessPassed(j.Result),
+	}
+	if j.plan.Freshness.accepts(verdict) && ctx.Err() == nil {
 		return nil // The freshness check still follows.
 	}
 	return err

@@ -12,6 +12,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
+	"github.com/spark-remote/spark-remote/internal/core/store/record"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -122,9 +123,8 @@ func (j *Job) showPlan() {
 		Risk:       j.describeRisk(),
 		MaxCostUSD: j.traits.MaxCostUSD,
 	}
-	if last, _ := j.Home().Receipt(j.name); last != nil {
-		plan.LastDoctor = last.Time
-	}
+	latest, _ := record.Read(j.Home(), j.name)
+	plan.LastDoctor = latest.Time
 	if workspace := j.plan.Risk.Workspace; workspace != nil {
 		plan.Workspace = *workspace
 	}

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
 	"github.com/spark-remote/spark-remote/internal/core/store/history"
+	"github.com/spark-remote/spark-remote/internal/core/store/record"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -56,6 +56,8 @@ type Roster struct {
 	Names []string
 	// Paid are left out, because they cost money and were not named.
 	Paid []string
+	// Subjects say what a doctor of each target is about.
+	Subjects map[string]record.Subject
 	// Broken holds the edits that are not in use, by the name of the target or the file.
 	Broken map[string]error
 }
@@ -65,7 +67,7 @@ type Roster struct {
 func (r *Rounds) Reload() (Roster, error) {
 	b := r.engine.newBatch(r.command)
 	b.timeout = cmp.Or(r.selection.Timeout, inventory.DefaultTimeout)
-	roster := Roster{Broken: map[string]error{}}
+	roster := Roster{Subjects: map[string]record.Subject{}, Broken: map[string]error{}}
 	if err := r.loadSharedFiles(b, roster.Broken); err != nil {
 		return Roster{}, err
 	}
@@ -90,6 +92,7 @@ func (r *Rounds) Reload() (Roster, error) {
 		if isSound {
 			good[name] = goodTarget{resolved, b.config.LoginDigest(resolved)}
 			logins = append(logins, good[name].login)
+			roster.Subjects[name] = b.config.Subject(resolved)
 		}
 	}
 	b.resolve = func(name string) (inventory.Resolved, error) {
@@ -162,10 +165,9 @@ func (r *Rounds) Close() {
 
 // A Series is the rounds of one target. One goroutine uses it.
 type Series struct {
-	name       string
-	keeper     keeper
-	audited    string // a digest of the last outcome in the audit log
-	hostFailed bool   // in the last round
+	name    string
+	keeper  keeper
+	audited string // a digest of the last outcome in the audit log
 }
 
 // Series begins the rounds of a target. The caller must close it.
@@ -174,8 +176,21 @@ func (r *Rounds) Series(name string) *Series { return &Series{name: name, keeper
 // Close ends the target's connection.
 func (s *Series) Close() { s.keeper.drop() }
 
-// Next performs one round. It is audited if it logged in, or if its outcome is new.
+// Next performs one round. If a doctor with a later login disagrees with it, only a new login can settle that.
 func (s *Series) Next(ctx context.Context) report.Result {
+	j := s.perform(ctx)
+	if j.superseded && ctx.Err() == nil {
+		if s.keeper.conn != nil {
+			s.keeper.lanes.suspect.Store(true) // A bastion's login may be as old.
+		}
+		s.keeper.drop()
+		j = s.perform(ctx)
+	}
+	return outcome.Finish(j.Result, nil)
+}
+
+// perform audits a round if it logged in, or if its outcome is new.
+func (s *Series) perform(ctx context.Context) *Job {
 	k, r := &s.keeper, s.keeper.rounds
 	r.mu.Lock()
 	b, target, lanes := r.batch, r.good[s.name], r.lanes.hold()
@@ -193,17 +208,11 @@ func (s *Series) Next(ctx context.Context) report.Result {
 		k.lanes.suspect.Store(true)
 		k.drop()
 	}
-	// A failure outranks every pass of an earlier login, so a host that has recovered needs a new one.
-	hostFailed := j.Result.Error != nil && !errors.Is(j.Result.Error, outcome.ErrOnlyDeclared)
-	if s.hostFailed && !hostFailed && !loggedIn {
-		k.drop()
-	}
-	s.hostFailed = hostFailed
 	if digest := outcomeDigest(j.Result); loggedIn || (digest != s.audited && ctx.Err() == nil) {
 		j.auditOutcome()
 		s.audited = digest
 	}
-	return outcome.Finish(j.Result, nil)
+	return j
 }
 
 func outcomeDigest(result report.Result) string {

@@ -43,9 +43,7 @@ func (s *Session) Start(ctx context.Context, id, input string) (wait func() (lan
 		return func() (lane.Examination, error) { return lane.Examination{Untouched: true}, err }
 	}
 	spec := s.job.spec
-	if last, _ := s.job.Home().Receipt(s.job.name); last != nil {
-		spec.Memory = last.Memory
-	}
+	spec.Memory = s.job.memory()
 	examine := sync.OnceValues(func() (lane.Examination, error) {
 		return lane.Examine(ctx, s.conn, spec, probe, input)
 	})

@@ -10,6 +10,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
+	"github.com/spark-remote/spark-remote/internal/core/store/record"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -150,9 +151,9 @@ func (s *Snapshot) brokenFileNaming(host string, broken []string) (name string, 
 }
 
 func (s *Snapshot) lastDoctorSaw(target targets.Target, pin knownhosts.Pin) bool {
-	receipt, _ := s.inv.Home.Receipt(target.Name)
+	latest, _ := record.Read(s.inv.Home, target.Name)
 	jumps, _ := s.JumpsTo(target)
 	identity := Describe(target, jumps).Identity
 	identity.HostKey = ssh.FingerprintSHA256(pin.Key)
-	return receipt != nil && receipt.Identity == state.Digest(identity)
+	return latest.Identity == state.Digest(identity)
 }

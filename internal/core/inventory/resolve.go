@@ -6,6 +6,7 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
+	"github.com/spark-remote/spark-remote/internal/core/store/record"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -68,4 +69,25 @@ func (s *Snapshot) KeepPinsIfBroken(earlier *Snapshot) error {
 		s.knownHosts = earlier.knownHosts
 	}
 	return err
+}
+
+// Subject is what a doctor of the target is about. Tags, keys and time limits are no part of it.
+func (s *Snapshot) Subject(r Resolved) record.Subject {
+	var subject record.Subject
+	hops := append([]targets.Target{r.Target}, r.Jumps...)
+	for i, hop := range hops {
+		if known, err := s.knownHosts(); err == nil && backend.IsHost(hop.Backend) {
+			for _, pin := range known.Pins(knownhosts.PinAddress(hop)) {
+				subject.Pins = append(subject.Pins, ssh.FingerprintSHA256(pin.Key))
+			}
+		}
+		hop.Tags, hop.Use, hop.ConnectTimeout, hop.HostKeyAlias = nil, nil, 0, ""
+		hop.IdentityFile, hop.IdentityFiles, hop.CertificateFile, hop.IdentityAgent = "", nil, "", ""
+		if i > 0 {
+			hop = targets.Target{Host: hop.Host, Port: hop.Port, User: hop.User, ProxyCommand: hop.ProxyCommand}
+		}
+		hops[i] = hop
+	}
+	subject.Digest = state.Digest(hops)
+	return subject
 }

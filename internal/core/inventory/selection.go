@@ -62,7 +62,7 @@ func (s *Snapshot) Select(command string, selection Selection) ([]string, error)
 		return nil, err
 	}
 	if selection.Failed {
-		names = slices.DeleteFunc(names, func(name string) bool { return !s.inv.Home.Failed(name) })
+		names = slices.DeleteFunc(names, func(name string) bool { return !s.hasFailed(name) })
 	}
 	switch {
 	case len(names) == 0 && selection.Failed:

@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"slices"
 
@@ -10,7 +9,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/lane/mounts"
-	"github.com/spark-remote/spark-remote/internal/core/store/history"
+	"github.com/spark-remote/spark-remote/internal/core/store/record"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -147,8 +146,7 @@ func (inv *Inventory) Remove(name string) report.Report {
 
 // ForgetState removes what doctors have left of a target that is gone.
 func (inv *Inventory) ForgetState(name string) error {
-	inv.Home.MarkFailed(name, false)
-	return cmp.Or(inv.Home.RemoveReceipt(name), history.Forget(inv.Home, name))
+	return record.Forget(inv.Home, name)
 }
 
 // behind returns the targets whose jump host is name, and the names of the files that can't be read.

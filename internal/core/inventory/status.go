@@ -10,6 +10,8 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/store/history"
+	"github.com/spark-remote/spark-remote/internal/core/store/record"
+	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -64,33 +66,66 @@ func (s *Snapshot) status(name string) report.Result {
 	if err != nil {
 		return outcome.Finish(described, err)
 	}
-	latest, err := history.ReadLatest(s.inv.Home, name)
-	if err == nil && latest == nil {
-		err = fault.New(report.NoFindings, fault.Ours("doctor %s", name), "it has had no doctor yet")
+	latest, err := record.Read(s.inv.Home, name)
+	next := fault.Ours("doctor %s", name)
+	if err == nil && !latest.HasDoctor() {
+		err = fault.New(report.NoFindings, next, "it has had no doctor yet")
 	}
 	if err != nil {
 		return outcome.Finish(described, err)
 	}
-	result := latest.Result
+	result := *latest.Result
+	if !s.decides(latest, resolved) {
+		result = outcome.Finish(described,
+			fault.New(report.NoFindings, next, "its address, account, pin or checks have changed since its latest doctor"))
+	}
 	result.Backend = described.Backend
 	result.Tags = described.Tags
-	result.LatestDoctor = verdictOf(latest, resolved)
+	result.LatestDoctor = s.verdictOf(latest, resolved)
 	return result
+}
+
+// decides reports whether a record is about the target as it is now.
+func (s *Snapshot) decides(latest record.Record, now Resolved) bool {
+	if latest.Subject.Digest != "" {
+		return latest.Subject.Covers(s.Subject(now))
+	}
+	// An earlier release kept only the digests of the whole definition, and the key that it saw.
+	if latest.Definition != now.Digest() || latest.Manifest != state.Digest(now.Target.Manifest) {
+		return false
+	}
+	seen := latest.Result.Identity
+	return seen == nil || seen.HostKey == "" || slices.ContainsFunc(s.listPins(now.Target), func(pin Pin) bool {
+		return pin.Authority || pin.Fingerprint == seen.HostKey
+	})
+}
+
+// hasFailed reports whether --failed selects a target. An edit that voids its latest doctor counts too.
+func (s *Snapshot) hasFailed(name string) bool {
+	latest, err := record.Read(s.inv.Home, name)
+	if err != nil || latest.Failed() {
+		return true
+	}
+	if !latest.HasDoctor() {
+		return false
+	}
+	resolved, err := s.Resolve(name)
+	return err != nil || !s.decides(latest, resolved)
 }
 
 // latestDoctor is nil if there is none that can be read.
 func (s *Snapshot) latestDoctor(name string) *report.LatestDoctor {
-	latest, _ := history.ReadLatest(s.inv.Home, name)
-	if latest == nil {
+	latest, _ := record.Read(s.inv.Home, name)
+	if !latest.HasDoctor() {
 		return nil
 	}
 	resolved, _ := s.Resolve(name)
-	return verdictOf(latest, resolved)
+	return s.verdictOf(latest, resolved)
 }
 
-func verdictOf(latest *history.Latest, now Resolved) *report.LatestDoctor {
+func (s *Snapshot) verdictOf(latest record.Record, now Resolved) *report.LatestDoctor {
 	return &report.LatestDoctor{
-		Status: latest.Result.Status, Time: latest.Time, AgeSeconds: int64(time.Since(latest.Time).Seconds()),
-		Outdated: latest.Definition != now.Digest(),
+		Status: latest.Result.Status, Time: latest.Ended, AgeSeconds: int64(time.Since(latest.Ended).Seconds()),
+		Outdated: latest.Definition != now.Digest() || !s.decides(latest, now),
 	}
 }

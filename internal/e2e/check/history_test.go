@@ -68,13 +68,8 @@ func TestStatusAndHistoryFollowTheDoctors(t *testing.T) {
 		t.Errorf("%q", got)
 	}
 
-	w.Run("set", "box", "expect.commands=sh").Exits(0)
+	w.Run("set", "box", "tags=prod").Exits(0)
 	w.Run("status").Exits(0).Says("edited since")
-	// The first release left only the receipt.
-	os.RemoveAll(w.Home + "/state/latest")
-	os.RemoveAll(w.Home + "/state/history")
-	w.Run("status").Exits(0)
-	w.Run("history").Exits(0).Says("No change")
 	w.Run("doctor").Exits(0)
 	w.Run("remove", "box").Exits(0)
 	w.Box(account, server)
@@ -82,7 +77,7 @@ func TestStatusAndHistoryFollowTheDoctors(t *testing.T) {
 }
 
 func TestStrictFailsOnAResultThatWasNotRecorded(t *testing.T) {
-	for _, blocked := range []string{"state/latest", "state/audit.jsonl/in-the-way"} {
+	for _, blocked := range []string{"state/doctors", "state/audit.jsonl/in-the-way"} {
 		t.Run(blocked, func(t *testing.T) {
 			w := rig.NewWorld(t)
 			w.Box(w.Lab.Add(sshtest.Account{}), w.Lab.OpenSSH(sshtest.Options{}), "expect.ignore=listeners,drift,disk,tmp,secrets")
@@ -202,5 +197,29 @@ func TestAHangUpUnderNohupIsIgnored(t *testing.T) {
 	w.Lab.Append(ready, "")
 	if err := command.Wait(); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestADoctorOfAnotherSubjectDecidesNothing(t *testing.T) {
+	w := rig.NewWorld(t)
+	server, account := w.Lab.OpenSSH(sshtest.Options{}), w.Lab.Add(sshtest.Account{})
+	w.Box(account, server)
+	// CI gives its key on the command line, and that doctor counts.
+	w.Run("doctor", "-i", string(w.Lab.Key)).Exits(0)
+	file, pins := w.Read("targets/box.toml"), w.Read("known_hosts")
+	for name, edit := range map[string]func(){
+		"address": func() { w.Write("targets/box.toml", strings.Replace(file, "127.0.0.1", "127.0.0.2", 1)) },
+		"account": func() { w.Write("targets/box.toml", strings.Replace(file, account, "other", 1)) },
+		"checks":  func() { w.Declare(rig.Check("file", "/")) },
+		"pin":     func() { w.Write("known_hosts", fmt.Sprintf("[127.0.0.1]:%d %s\n", server.Port, w.Lab.Key.Public())) },
+	} {
+		w.Run("status").Exits(0)
+		edit()
+		w.Run("status", "--failed", "--json", "--report", "prometheus=m").Fails(1, report.NoFindings)
+		if !strings.Contains(w.Read("../m"), `spark_remote_ready{target="box"} 0`) {
+			t.Errorf("with another %s, the metrics are:\n%s", name, w.Read("../m"))
+		}
+		w.Write("targets/box.toml", file)
+		w.Write("known_hosts", pins)
 	}
 }

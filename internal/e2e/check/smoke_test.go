@@ -145,9 +145,9 @@ func TestNoMutationAfterAStaleDoctor(t *testing.T) {
 	}{
 		{"definition", func() { w.Run("set", "box", "connect_timeout=9s") }},
 		{"manifest", func() { w.Run("set", "box", "manifest.inbound=public") }},
-		{"no doctor", func() { w.Write("state/receipts/box.json", "{") }},
+		{"no doctor", func() { w.Write("state/doctors/box.json", "{") }},
 		{"future", func() {
-			w.Write("state/receipts/box.json", strings.Replace(w.Read("state/receipts/box.json"), `"time":"2`, `"time":"3`, 1))
+			w.Write("state/doctors/box.json", strings.Replace(w.Read("state/doctors/box.json"), `"time":"2`, `"time":"3`, 1))
 		}},
 		{"latest doctor failed", func() { w.Run("doctor", "--timeout", "1ns").Exits(1) }},
 		{"old (limit 1ms)", func() { w.Write("policy.toml", "doctor_max_age = \"1ms\"\n") }},

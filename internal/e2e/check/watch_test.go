@@ -16,6 +16,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
+	"github.com/spark-remote/spark-remote/report"
 )
 
 func TestWatchKeepsItsLoginAndFollowsEdits(t *testing.T) {
@@ -29,9 +30,9 @@ func TestWatchKeepsItsLoginAndFollowsEdits(t *testing.T) {
 	watch := w.Watch(t, "--all", "--json", "--timeout", "2m")
 	watch.Shows(`spark_remote_ready{target="box"} 1`)
 	watch.Rounds(1)
-	receipt := w.Read("state/receipts/box.json")[:50]
+	receipt := w.Read("state/doctors/box.json")[:50]
 	watch.Rounds(2)
-	if now := w.Read("state/receipts/box.json")[:50]; now != receipt {
+	if now := w.Read("state/doctors/box.json")[:50]; now != receipt {
 		t.Errorf("a round made the doctor fresher: %s, then %s", receipt, now)
 	}
 	if records := strings.Count(w.Read("state/audit.jsonl"), `"action":"doctor"`); records != 1 {
@@ -135,4 +136,19 @@ func TestARealPrometheusScrapesWatch(t *testing.T) {
 		_, answer := rig.Ask("GET", port, "/api/v1/query?query=spark_remote_ready%3D%3D1", "")
 		return strings.Contains(answer, `"target":"box"`)
 	})
+}
+
+func TestAKeptLoginNeverOutranksALaterFailure(t *testing.T) {
+	w := rig.NewWorld(t)
+	w.Box(w.Lab.Add(sshtest.Account{}), w.Lab.OpenSSH(sshtest.Options{}))
+	watch := w.Watch(t)
+	watch.Shows(`spark_remote_ready{target="box"} 1`)
+	if err := os.WriteFile(w.Lab.AuthorizedKeys, nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	w.Run("doctor", "--json").Fails(1, report.AuthRejected)
+	watch.Shows(`spark_remote_ready{target="box"} 0`)
+	watch.Rounds(2)
+	w.Run("status", "--json").Fails(1, report.AuthRejected)
+	watch.Shows(`spark_remote_ready{target="box"} 0`)
 }

@@ -247,7 +247,7 @@ func TestThePlanChangesNothingAndAnApprovalCoversOnlyIt(t *testing.T) {
 	}
 	approve()
 	s.Run("doctor").Exits(0)
-	os.Remove(s.Home + "/state/receipts/box.json")
+	os.Remove(s.Home + "/state/doctors/box.json")
 	s.Run("deploy", "shop", "box", "--from", dir, "--apply", "--json").Fails(3, report.DoctorStale)
 	s.ends(s.Run(applyArgs(dir)...), report.OutcomeDeployed)
 	s.serves("1b")

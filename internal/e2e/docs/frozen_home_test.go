@@ -14,8 +14,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/tools/txtar"
 
+	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/internal/core/policy"
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
+	"github.com/spark-remote/spark-remote/internal/core/store/record"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/internal/e2e/rig"
 	"github.com/spark-remote/spark-remote/internal/guard/marks"
@@ -64,17 +66,20 @@ func TestTheFirstReleasesHomeOpensWhole(t *testing.T) {
 	p.Run("gate", "status", "busy").Exits(0).Says("3 of 200", "$0.25", "memory_write")
 	p.Stdin = rig.ShellCall("ls", "killed") + rig.ShellCall("/srv/ops/out/tool", "") + rig.ShellCall("frobnicate", "")
 	p.Run("gate", "check", "--workspace", "/").Exits(3).Says("run-killed", "run-untrusted", "ordinary")
-	if !home.Failed("cloud") || home.Failed("web") {
-		t.Error("--failed would select others")
-	}
+	p.Run("status", "--failed", "--json").Says(`"cloud"`).Omits(`"web"`)
 	if others := home.NoteHostKey(strings.TrimSuffix(path.Base(only(t, files, "state/hostkeys/*")), ".json"), "elsewhere", "twin"); len(others) != 1 {
 		t.Errorf("the host key was seen at %v", others)
 	}
 
 	for _, target := range []string{"web", "box", "cloud"} {
-		receipt, err := home.Receipt(target)
+		latest, err := record.Read(home, target)
 		p.Must(err)
-		again, _ := json.Marshal(receipt)
+		latest.AccessPassed = false // It is worked out, and was not stored.
+		again, _ := json.Marshal(struct {
+			Version int `json:"version"`
+			record.Receipt
+			evidence.Memory
+		}{1, latest.Receipt, latest.Memory})
 		var stored, read any
 		p.Must(json.Unmarshal([]byte(files["state/receipts/"+target+".json"]), &stored))
 		p.Must(json.Unmarshal(again, &read))
@@ -143,7 +148,7 @@ func TestTheSecondReleasesHomeOpensWhole(t *testing.T) {
 	p.Run("releases", "site", "site", "--json").Fails(1, report.CredentialsMissing)
 	p.Run("releases", "shop", "site", "--json").Fails(1, report.CredentialsMissing)
 	home := state.Home{Dir: p.Home}
-	if receipt, err := home.Receipt("box"); err != nil || receipt == nil || len(runs.Caches(home)) != 1 {
+	if receipt, err := record.Read(home, "box"); err != nil || !receipt.HasDoctor() || len(runs.Caches(home)) != 1 {
 		t.Errorf("the receipt is %v (%v), beside %d caches", receipt, err, len(runs.Caches(home)))
 	}
 	p.Must(marks.Sweep(home))

@@ -14,7 +14,11 @@ import (
 )
 
 func record(home state.Home, checks ...report.Check) error {
-	return Record(home, report.Result{Target: "web", Status: report.Warn, Checks: checks}, "", Baselines{})
+	changes := []report.Transition{{Check: "first"}}
+	for _, check := range checks {
+		changes = append(changes, report.Transition{Check: check.ID, From: None, To: "warn", Summary: check.Summary})
+	}
+	return Add(home, "web", changes...)
 }
 
 func TestDoctorsAtOnceLoseNoChange(t *testing.T) {
@@ -25,8 +29,7 @@ func TestDoctorsAtOnceLoseNoChange(t *testing.T) {
 		doctors.Go(func() { record(home, report.Check{ID: fmt.Sprint(i), Status: report.Warn}) })
 	}
 	doctors.Wait()
-	// Each adds its own check, and all but the first take one away.
-	if changes, err := Changes(home, "web"); len(changes) != 39 {
+	if changes, err := Changes(home, "web"); len(changes) != 41 {
 		t.Errorf("%d changes, %v", len(changes), err)
 	}
 }
@@ -49,7 +52,7 @@ func TestTheOldestChangesGoFirst(t *testing.T) {
 func TestADamagedHistoryIsKeptAndANewerOneIsLeftAlone(t *testing.T) {
 	home := state.Home{Dir: t.TempDir()}
 	record(home)
-	path := timelinePath(home, "web")
+	path := fileOf(home, "web").Path()
 	os.WriteFile(path, []byte(`{"version":1,"cha`), 0o600)
 	if _, err := Changes(home, "web"); !fault.Is(err, report.StateUnavailable) {
 		t.Error(err)

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
@@ -54,19 +53,6 @@ func RemoveFile(path string) error {
 		err = SyncDir(filepath.Dir(path))
 	}
 	return Unavailable(path, err)
-}
-
-// SyncDir makes the renames and removals in a folder last.
-func SyncDir(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // a folder can't be opened for syncing there
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
 }
 
 // ReadRecord reads a JSON file that has a "version" of at most newest. A

@@ -1,15 +1,10 @@
 package state
 
 import (
-	"errors"
 	"os"
 	"slices"
 	"sync"
 	"testing"
-	"time"
-
-	"github.com/spark-remote/spark-remote/internal/base/fault"
-	"github.com/spark-remote/spark-remote/internal/core/evidence"
 )
 
 func TestStateIsPrivateAndIgnoresItself(t *testing.T) {
@@ -63,35 +58,5 @@ func TestALeaseIsDeadOnlyOnceNobodyHoldsIt(t *testing.T) {
 	home.DropLease(id)
 	if left, _ := os.ReadDir(home.Path("state", "leases")); home.Live(id) || len(left) > 0 {
 		t.Errorf("left: %v", left)
-	}
-}
-
-func TestASlowPassDoesNotBuryALaterFailure(t *testing.T) {
-	home, slowStart := Home{t.TempDir()}, time.Now().Add(-time.Minute)
-	home.SaveReceipt("web", slowStart, Receipt{Time: slowStart, Passed: true, Memory: evidence.Memory{LastPassed: evidence.LastPassed{Baseline: &evidence.Baseline{}}}})
-	home.SaveReceipt("web", time.Now(), Receipt{Time: time.Now().Add(-time.Second)})
-	home.SaveReceipt("web", slowStart, Receipt{Time: time.Now(), Passed: true})
-	if last, _ := home.Receipt("web"); last == nil || last.Passed || last.Baseline == nil {
-		t.Fatalf("want a failure that keeps the baseline, got %+v", last)
-	}
-	home.SaveReceipt("web", time.Now(), Receipt{Time: time.Now(), Passed: true})
-	if last, _ := home.Receipt("web"); !last.Passed {
-		t.Error("a later pass did not count")
-	}
-}
-
-func TestADamagedReceiptIsAbsentAndANewerOneIsLeftAlone(t *testing.T) {
-	home := Home{t.TempDir()}
-	home.StateDir("receipts")
-	for _, damaged := range []string{"", `{"version":1,"passed":tr`, `{"passed":true}`, `{"version":1,"passed":true,"time":7}`} {
-		os.WriteFile(home.receiptPath("web"), []byte(damaged), 0o600)
-		if got, err := home.Receipt("web"); got != nil || err != nil {
-			t.Errorf("%s: got %+v, %v", damaged, got, err)
-		}
-	}
-	os.WriteFile(home.receiptPath("web"), []byte(`{"version":2}`), 0o600)
-	err := home.SaveReceipt("web", time.Now(), Receipt{})
-	if after, _ := os.ReadFile(home.receiptPath("web")); !errors.Is(err, fault.ErrNewer) || string(after) != `{"version":2}` {
-		t.Errorf("got %v, and the file is %s", err, after)
 	}
 }

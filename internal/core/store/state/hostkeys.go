@@ -2,28 +2,11 @@ package state
 
 import (
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 )
 
 // What this file stores only informs: nothing is allowed because of it. So a
 // failure to write is not worth failing a command for.
-
-// MarkFailed remembers, as an empty file, that a target's latest doctor or smoke failed.
-func (h Home) MarkFailed(target string, failed bool) {
-	if !failed {
-		os.Remove(h.Path("state", "failed", target))
-	} else if dir, err := h.StateDir("failed"); err == nil {
-		os.WriteFile(filepath.Join(dir, target), nil, 0o600)
-	}
-}
-
-// Failed reports what MarkFailed last said.
-func (h Home) Failed(target string) bool {
-	info, err := os.Stat(h.Path("state", "failed", target))
-	return err == nil && !info.IsDir()
-}
 
 // keyHolders are the machines that have been seen with one host key.
 type keyHolders struct {
