@@ -40,7 +40,7 @@ func (l *sshLane) bastion(ctx context.Context, jumps []targets.Target) (*conn, e
 	l.mu.Unlock()
 
 	if isFirst {
-		opened, err := l.login(ctx, hop, jumps[:len(jumps)-1])
+		opened, err := l.login(ctx, hop, jumps[:len(jumps)-1], "")
 		l.mu.Lock()
 		shared.conn = opened
 		shared.finished = time.Now()

@@ -13,6 +13,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/trace"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/core/lane/certify"
 	"github.com/spark-remote/spark-remote/internal/core/lane/sshkey"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
@@ -27,6 +28,12 @@ type conn struct {
 	identity report.Identity
 	checks   []report.Check
 	offers   []string
+
+	// locked is nil unless the login used a certificate from authorize.
+	locked    *certify.Certificate
+	loginFor  func(ctx context.Context, app string) (*conn, error)
+	deploying sync.Mutex       // guards deployers
+	deployers map[string]*conn // by app
 
 	sessionsAsked atomic.Int32
 	// inSession is read-locked by each session until it has ended. Locking it waits for them all.
@@ -44,6 +51,10 @@ func newConn(a *attempt, client *ssh.Client, jumps []targets.Target) *conn {
 		c.identity.Via = append(c.identity.Via, hop.Name)
 	}
 	c.offers = a.offers()
+	if a.signedBy != nil {
+		c.locked = a.signedBy.Locked
+		c.deployers = map[string]*conn{}
+	}
 	negotiated := client.Conn.(ssh.AlgorithmsConnMetadata).Algorithms()
 	c.checks = []report.Check{
 		a.routeCheck(c.identity.Via), a.identityCheck(), algorithmsCheck(negotiated), a.loginCheck(),
@@ -58,6 +69,11 @@ func (c *conn) Closed() bool              { return c.wire.closed.Load() }
 // Close has nothing to confirm, because a probe tidies up after itself and reports that.
 func (c *conn) Close(context.Context) error {
 	c.wire.Close()
+	c.deploying.Lock()
+	defer c.deploying.Unlock()
+	for _, deployer := range c.deployers {
+		deployer.wire.Close()
+	}
 	return nil
 }
 

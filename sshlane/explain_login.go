@@ -91,17 +91,15 @@ func (a *attempt) explainRejection() *report.Error {
 			user)
 	}
 	var err *report.Error
-	if certificate, ok := first.(*ssh.Certificate); ok {
+	if locked := a.explainLockedRejection(); locked != nil {
+		err = locked
+	} else if certificate, ok := first.(*ssh.Certificate); ok {
 		err = fault.New(report.AuthRejected, a.showSettings("trustedusercakeys|principals"),
 			"the server rejected the certificate, which is for [%s], as a login of %s. It does not say why: "+
 				"it does not trust %s, the principals do not fit, or the user name is wrong",
 			strings.Join(certificate.ValidPrincipals, ", "), user, knownhosts.Describe(certificate.SignatureKey))
 	} else {
-		// The inner echo ends a last line that has no newline.
-		const install = `echo %s | sudo -H -u %s sh -c 'umask 077; ` +
-			`mkdir -p ~/.ssh; { echo; cat; } >> ~/.ssh/authorized_keys'`
-		err = fault.New(report.AuthRejected,
-			fault.OnTarget(install, strings.TrimSpace(string(ssh.MarshalAuthorizedKey(first))), user),
+		err = fault.New(report.AuthRejected, a.installKey(first),
 			"the server rejected the login of %s. It does not say why: "+
 				"the key is not in that account's authorized_keys, "+
 				"the user name is wrong, or the account is locked", user)
@@ -112,6 +110,20 @@ func (a *attempt) explainRejection() *report.Error {
 		"only sshd's log says which; on the target: " + sshdLog.Command,
 	}
 	return err
+}
+
+// installKey never gives a shell to a key from the command line. That may be CI's, or one that was retired.
+func (a *attempt) installKey(key ssh.PublicKey) report.Next {
+	switch {
+	case a.env.Key.Variable != "":
+		return fault.Ours("authorize %s", a.target.Name)
+	case a.env.Key.Path != "":
+		return sshdLog
+	}
+	// The inner echo ends a last line that has no newline.
+	const install = `echo %s | sudo -H -u %s sh -c 'umask 077; ` +
+		`mkdir -p ~/.ssh; { echo; cat; } >> ~/.ssh/authorized_keys'`
+	return fault.OnTarget(install, strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))), a.target.User)
 }
 
 func (a *attempt) withQuestion(err *report.Error) *report.Error {

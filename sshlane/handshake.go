@@ -12,6 +12,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/trace"
 	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/lane/sshkey"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -19,6 +20,7 @@ import (
 
 // An attempt is one handshake, and all that was seen of it.
 type attempt struct {
+	env    lane.Env
 	target targets.Target
 	choice sshkey.Choice
 	wire   *wire
@@ -41,7 +43,8 @@ func (a *attempt) update(change func()) {
 }
 
 // login connects to a target and logs in. The checks that need no connection come first.
-func (l *sshLane) login(ctx context.Context, target targets.Target, jumps []targets.Target) (*conn, error) {
+// app is empty, unless the login is for a locked key's deploys of that app.
+func (l *sshLane) login(ctx context.Context, target targets.Target, jumps []targets.Target, app string) (*conn, error) {
 	ctx = trace.For(ctx, target.Name)
 	if err := checkHost(target); err != nil {
 		return nil, err
@@ -53,7 +56,7 @@ func (l *sshLane) login(ctx context.Context, target targets.Target, jumps []targ
 	if err := known.RequireKnown(target); err != nil {
 		return nil, err
 	}
-	choice, err := l.ring.Choose(ctx, target)
+	choice, err := l.chooseKeys(ctx, target, app)
 	if err != nil {
 		return nil, err
 	}
@@ -65,10 +68,10 @@ func (l *sshLane) login(ctx context.Context, target targets.Target, jumps []targ
 	var client *ssh.Client
 	err = way.server.paceLogin(ctx, credentials(target, choice), func(answered func()) (tried bool, err error) {
 		algorithms := known.Algorithms(knownhosts.PinAddress(target))
-		a = &attempt{target: target, choice: choice, onVersion: answered}
+		a = &attempt{env: l.env, target: target, choice: choice, onVersion: answered}
 		client, err = a.handshake(ctx, way, algorithms, a.verifyWith(known))
 		if a.isDropbearWithoutRSA(algorithms, err) {
-			a = &attempt{target: target, choice: choice}
+			a = &attempt{env: l.env, target: target, choice: choice}
 			client, err = a.handshake(ctx, way, withoutKeyType(algorithms, ssh.KeyAlgoRSA), a.verifyWith(known))
 		}
 		return a.acceptedHostKey() != nil, err
@@ -80,7 +83,9 @@ func (l *sshLane) login(ctx context.Context, target targets.Target, jumps []targ
 		return nil, err
 	}
 	trace.Step(ctx, "logged in as %s", target.User)
-	return newConn(a, client, jumps), nil
+	opened := newConn(a, client, jumps)
+	opened.loginFor = func(ctx context.Context, app string) (*conn, error) { return l.login(ctx, target, jumps, app) }
+	return opened, nil
 }
 
 // credentials is the same for two logins that one server would answer alike.

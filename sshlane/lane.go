@@ -44,7 +44,7 @@ func (l *sshLane) Enforces(targets.Target) lane.Traits {
 }
 
 func (l *sshLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
-	opened, err := l.login(ctx, spec.Target, spec.Jumps)
+	opened, err := l.login(ctx, spec.Target, spec.Jumps, "")
 	if err != nil {
 		return nil, err
 	}

@@ -22,8 +22,14 @@ func (c *conn) tunnel(ctx context.Context, next targets.Target) (net.Conn, error
 	}
 	from := " from " + c.target.Name
 	refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
+	forbidden := refused && refusal.Reason != ssh.ConnectionFailed
 	switch {
-	case refused && refusal.Reason != ssh.ConnectionFailed:
+	case forbidden && c.locked != nil:
+		return nil, atHop(c.target, fault.New(report.JumpForbidden, c.locked.Renew(true),
+			"the jump host does not let the locked key open a connection to %s. Its line lists the targets behind it: "+
+				"replace it with the one that authorize prints. sshd also needs AllowTcpForwarding local",
+			endpoint(next)))
+	case forbidden:
 		return nil, atHop(c.target,
 			fault.New(report.JumpForbidden, fault.OnTarget("sudo sshd -T | grep -iE 'forwarding|permitopen'"),
 				"the jump host does not let %s open a connection to %s: "+

@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -15,51 +17,117 @@ import (
 
 type authorizeDocument struct {
 	report.Report
-	inventory.Authorization
+	// Line, Key and Warnings repeat those of the authorization, if there is exactly one.
+	Line           string                    `json:"authorized_keys_line,omitempty"`
+	Key            string                    `json:"key,omitempty"`
+	Warnings       []string                  `json:"warnings,omitempty"`
+	Authorizations []inventory.Authorization `json:"authorizations"`
 }
 
 func (a *app) authorizeCommand() *cobra.Command {
 	var options inventory.AuthorizeOptions
+	var authority *string
 	command := &cobra.Command{
-		Use:   "authorize NAME",
-		Short: "Print an authorized_keys line that locks a key to our probes",
-		Long: `Authorize prints one line for the account's ~/.ssh/authorized_keys. With it the
-server lets the target's key run this release's probes and nothing else: no shell,
-no files, no forwarding. It must replace any other line for the same key.
-It can ask only the checks that the target declares now, so print it again after
-a change to those.
-A line from an earlier release keeps working, with that release's probes.`,
-		Example: "  spark-remote authorize web\n  spark-remote authorize gate -i ci_key.pub --jump",
-		Args:    cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,
+		Use:   "authorize [NAME...]",
+		Short: "Print authorized_keys lines that lock a key to our probes",
+		Long: `Authorize prints a line for the ~/.ssh/authorized_keys of each target's account.
+With it the server lets the key run our probes and the target's declared checks,
+and nothing else: no shell, no files, no forwarding. Remove any other line for
+the same key.
+
+With --by, the line trusts an authority, and what the key may ask is in a
+certificate in the home. After a change of checks or an upgrade, run it again and
+read what is newly allowed. The lines stay the same. The authority is as strong
+as a login key, so use a person's own, and never give it to CI.
+
+Without --by, the line itself holds the hashes, and must then be replaced.
+Dropbear takes only that kind.`,
+		Example: `  spark-remote authorize --all -i ci_key.pub --by ~/.ssh/id_ed25519
+  spark-remote authorize gate -i ci_key.pub --by ~/.ssh/id_ed25519 --jump
+  spark-remote authorize router`,
 	}
+	selected := a.pickFlags(command)
 	a.key.addTo(command)
-	command.Flags().Lookup("identity").Usage = "the `file` of the key to lock, or its .pub"
-	command.Flags().Lookup("identity-env").Usage = "lock the key that this `variable` holds"
-	command.Flags().BoolVar(&options.Jump, "jump", false, "also permit tunnels to exactly the targets behind this one")
-	apps := command.Flags().StringArray("deploy", nil,
-		"also permit deploys of this `app`, to its path alone; may be repeated")
+	flags := command.Flags()
+	flags.Lookup("identity").Usage = "the `file` of the key to lock, or its .pub"
+	flags.Lookup("identity-env").Usage = "lock the key that this `variable` holds"
+	flags.Var(optional{&authority}, "by", "certify it with the key in this `file`, or a .pub whose key is in ssh-agent")
+	flags.BoolVar(&options.Jump, "jump", false, "on jump hosts, also permit tunnels to exactly the targets behind them")
+	apps := flags.StringArray("deploy", nil, "also permit deploys of this `app`, to its path alone; may be repeated")
 	command.RegisterFlagCompletionFunc("deploy", a.completeApps)
 	command.RunE = a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
-		for _, name := range *apps {
+		selection, err := selected(args)
+		if err != nil {
+			return err
+		}
+		if authority != nil {
+			if !isKeyPath(*authority) {
+				return errors.New("--by takes the path of the authority's key file, or of its .pub")
+			}
+			options.By = localPath(*authority)
+		}
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(*apps))) {
 			app, err := deploy.LoadApp(inv.Home, name)
 			if err := cmp.Or(err, app.CheckForHosts()); err != nil {
 				return err
 			}
 			options.Deploy = append(options.Deploy, app.Grant())
 		}
-		authorization, err := inv.Authorize(ctx, args[0], options)
+		all, err := inv.Authorize(ctx, selection, options)
 		if err != nil {
 			return err
 		}
-		// stdout holds the line alone, so that it can be appended to a file.
-		remarks := printerTo(a.Stderr)
-		remarks.Line("This line is for the key %s.", authorization.Key)
-		for _, warning := range authorization.Warnings {
-			remarks.Line("warning: %s", warning)
-		}
-		document := authorizeDocument{outcome.Report("authorize", report.ReadOnly), authorization}
-		a.finishWith(&document.Report, &document, func(out render.Printer) { out.Line("%s", authorization.Line) })
+		a.printAuthorizations(all, options.By != "")
 		return nil
 	})
 	return command
+}
+
+// printAuthorizations keeps stdout for the lines, so that it can be appended to a file.
+func (a *app) printAuthorizations(all []inventory.Authorization, certified bool) {
+	remarks := printerTo(a.Stderr)
+	var keys, allowed, warnings sharedRemarks
+	for _, one := range all {
+		keys.add(one.Key, one.Target)
+		for _, text := range one.NewlyAllowed {
+			allowed.add(text, one.Target)
+		}
+		for _, warning := range one.Warnings {
+			warnings.add(warning, one.Target)
+		}
+	}
+	for _, key := range keys.texts {
+		remarks.Line("This locks the key %s, on %s.", key, keys.whose(key))
+	}
+	if len(allowed.texts) > 0 {
+		remarks.Line("Newly allowed; review this before you commit the certificates:")
+	} else if certified {
+		remarks.Line("Nothing is newly allowed.")
+	}
+	for _, text := range allowed.texts {
+		remarks.Line("  %s  on %s", text, allowed.whose(text))
+	}
+	for _, warning := range warnings.texts {
+		remarks.Line("warning: %s: %s", warnings.whose(warning), warning)
+	}
+	for _, one := range all {
+		if len(one.SSHDConfig) > 0 {
+			remarks.Line("For the end of the sshd_config of %s:", one.Target)
+		}
+		for _, line := range one.SSHDConfig {
+			remarks.Line("%s", line)
+		}
+	}
+	document := authorizeDocument{Report: outcome.Report("authorize", report.ReadOnly), Authorizations: all}
+	if len(all) == 1 {
+		document.Line, document.Key, document.Warnings = all[0].Line, all[0].Key, all[0].Warnings
+	}
+	a.finishWith(&document.Report, &document, func(out render.Printer) {
+		for _, one := range all {
+			if len(all) > 1 {
+				out.Line("# %s", one.Target)
+			}
+			out.Line("%s", one.Line)
+		}
+	})
 }

@@ -38,6 +38,7 @@ type Program struct {
 // printed nothing; otherwise it sets status.
 type app struct {
 	Program
+	command     *cobra.Command // the one that runs, once its flags are read
 	homeFlag    string
 	defaultHome string // the demo's
 	json        bool
@@ -114,6 +115,7 @@ policy, 4 host key not trusted, 130 interrupted.`,
 	root.PersistentFlags().BoolVarP(&a.verbose, "verbose", "v", false,
 		"trace each step on stderr, redacted and with times")
 	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		a.command = command
 		if a.verbose {
 			command.SetContext(trace.To(command.Context(), a.Stderr))
 		}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/base/trace"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
@@ -118,7 +117,7 @@ func (a *app) drawImport(out render.Printer, request importer.Request, document 
 	}
 	var rows [][]string
 	var skipped, untrusted []report.Result
-	var remarks importRemarks
+	var remarks sharedRemarks
 	for _, result := range document.Results {
 		if result.Identity == nil {
 			skipped = append(skipped, result)
@@ -145,7 +144,9 @@ func (a *app) drawImport(out render.Printer, request importer.Request, document 
 		reason := strings.TrimPrefix(check.Summary, "skipped ")
 		out.Line("  skipped  %s  %s\n    next: %s", result.Target, reason, check.Next.Command)
 	}
-	remarks.draw(out)
+	for _, text := range remarks.texts {
+		out.Line("  warn  %s: %s", remarks.whose(text), text)
+	}
 	for _, note := range summary.Notes {
 		out.Line("  note  %s", note)
 	}
@@ -166,29 +167,6 @@ func (a *app) drawImport(out render.Printer, request importer.Request, document 
 		out.Next(*untrusted[0].Checks[1].Next, untrusted[0].Target)
 	case len(rows) > 0:
 		out.Next(a.ours("doctor --all"), "")
-	}
-}
-
-// importRemarks gathers the targets that share a warning, so that a fleet's is said once.
-type importRemarks struct {
-	texts   []string
-	targets map[string][]string
-}
-
-func (r *importRemarks) add(text, target string) {
-	if r.targets == nil {
-		r.targets = map[string][]string{}
-	}
-	if r.targets[text] == nil {
-		r.texts = append(r.texts, text)
-	}
-	r.targets[text] = append(r.targets[text], target)
-}
-
-func (r *importRemarks) draw(out render.Printer) {
-	const shown = 6
-	for _, text := range r.texts {
-		out.Line("  warn  %s: %s", excerpt.List(r.targets[text], shown), text)
 	}
 }
 

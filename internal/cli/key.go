@@ -41,15 +41,24 @@ func (k *keyFlags) read() (lane.GivenKey, error) {
 }
 
 func keyAtPath(path string) (lane.GivenKey, error) {
-	if path == "" || strings.Contains(path, "PRIVATE KEY") || strings.Contains(path, "\n") {
+	if !isKeyPath(path) {
 		return lane.GivenKey{}, errors.New(
 			"-i takes a key file's path; for a key in a variable, give the variable's name to --identity-env")
 	}
 	return lane.GivenKey{Path: localPath(path)}, nil
 }
 
+// isKeyPath is false for the text of a key, which no message may repeat.
+func isKeyPath(text string) bool {
+	return text != "" && !strings.Contains(text, "PRIVATE KEY") && !strings.Contains(text, "\n")
+}
+
+func isVariableName(text string) bool {
+	return regexp.MustCompile(`^[A-Za-z_]\w{0,63}$`).MatchString(text)
+}
+
 func keyInVariable(name string) (lane.GivenKey, error) {
-	if !regexp.MustCompile(`^[A-Za-z_]\w{0,63}$`).MatchString(name) {
+	if !isVariableName(name) {
 		return lane.GivenKey{}, errors.New("--identity-env takes the name of a variable, without a $")
 	}
 	text := os.Getenv(name)

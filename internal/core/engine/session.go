@@ -53,9 +53,9 @@ func (s *Session) Start(ctx context.Context, id, input string) (wait func() (lan
 	return func() (lane.Examination, error) {
 		seen, err := examine()
 		if seen.Script.Release > 0 {
-			s.job.noteEarlierProbe(id, seen.Script.SHA256)
+			s.job.noteEarlierProbe(id, seen.Script.SHA256, s.authorizeAgain())
 		}
-		return seen, err
+		return seen, explainLock(s.conn, err)
 	}
 }
 
@@ -65,7 +65,49 @@ func (s *Session) Converse(ctx context.Context, id string, request lane.Request)
 	if err != nil {
 		return lane.Examination{Untouched: true}, err
 	}
-	return lane.Converse(ctx, s.conn, s.job.spec, probe, request)
+	conn := s.conn
+	if certified, ok := conn.(lane.CertifiedConn); ok {
+		if conn, err = certified.ForGrant(ctx, request.Grant); err != nil {
+			return lane.Examination{Untouched: true}, err
+		}
+	}
+	seen, err := lane.Converse(ctx, conn, s.job.spec, probe, request)
+	if outdated := outdatedCertificate(conn, err); outdated != nil {
+		return seen, fault.New(report.PolicyDenied, outdated.Next,
+			"the key's certificate for deploys of %s is outdated: it is for another path or another release",
+			request.Grant.App)
+	}
+	return seen, err
+}
+
+// outdatedCertificate is nil unless the host refused a probe or its input, and the login used a certificate.
+func outdatedCertificate(conn lane.Conn, err error) *report.Error {
+	refused := fault.Is(err, report.ChecksNotAuthorized) || fault.Is(err, report.ProbeHashMismatch)
+	certified, ok := conn.(lane.CertifiedConn)
+	if !refused || !ok {
+		return nil
+	}
+	return fault.From(certified.Outdated())
+}
+
+// explainLock replaces the advice for a line with hashes, if the key is locked by a certificate.
+func explainLock(conn lane.Conn, err error) error {
+	outdated := outdatedCertificate(conn, err)
+	if outdated == nil {
+		return err
+	}
+	outdated.Code = fault.From(err).Code
+	return outdated
+}
+
+// authorizeAgain is the command that locks the key to today's probes, in the way that it is locked now.
+func (s *Session) authorizeAgain() report.Next {
+	if certified, ok := s.conn.(lane.CertifiedConn); ok {
+		if outdated := fault.From(certified.Outdated()); outdated != nil {
+			return outdated.Next
+		}
+	}
+	return fault.Ours("authorize %s", s.job.name)
 }
 
 func (s *Session) permitProbe(id string) (probes.Probe, error) {
@@ -81,7 +123,7 @@ func (s *Session) permitProbe(id string) (probes.Probe, error) {
 
 // noteEarlierProbe records that an old authorize line made us run a released script.
 // The login check keeps its status, so that an upgrade does not fail doctor --strict.
-func (j *Job) noteEarlierProbe(id, sha256 string) {
+func (j *Job) noteEarlierProbe(id, sha256 string, authorize report.Next) {
 	j.Result.Probes = slices.Clone(j.Result.Probes)
 	for i, probe := range j.Result.Probes {
 		if probe.ID == id {
@@ -96,7 +138,7 @@ func (j *Job) noteEarlierProbe(id, sha256 string) {
 	login := &j.Result.Checks[at]
 	login.Summary += "; the key is locked to an earlier " + id + " probe, so run authorize again"
 	if login.Next == nil {
-		login.Next = new(fault.Ours("authorize %s", j.name))
+		login.Next = &authorize
 	}
 }
 

@@ -73,6 +73,7 @@ type Snapshot struct {
 	halfChanged error
 	sshAliases  func() []string
 	byPin       func() map[pinAddress][]targets.Target
+	byJump      func() (jumpIndex, error)
 }
 
 // Snapshot reads no target yet. The caller must close it.
@@ -81,14 +82,16 @@ func (inv *Inventory) Snapshot() *Snapshot {
 	s.halfChanged = inv.awaitWholeConfig()
 	s.sshAliases = sync.OnceValue(inv.SSHAliases)
 	s.byPin = sync.OnceValue(s.groupByPin)
+	s.byJump = sync.OnceValues(s.groupByJump)
 	env := lane.Env{
-		Key:        inv.Key,
-		KnownHosts: s.KnownHosts,
-		Secret:     secret.Get,
-		AskSecret:  inv.AskSecret,
-		Owner:      sync.OnceValues(inv.Home.Owner),
-		CacheDir:   func(name string) (string, error) { return inv.Home.StateDir(name) },
-		Progress:   s.Progress,
+		Key:          inv.Key,
+		KnownHosts:   s.KnownHosts,
+		Certificates: inv.certificates(),
+		Secret:       secret.Get,
+		AskSecret:    inv.AskSecret,
+		Owner:        sync.OnceValues(inv.Home.Owner),
+		CacheDir:     func(name string) (string, error) { return inv.Home.StateDir(name) },
+		Progress:     s.Progress,
 	}
 	for _, handle := range inv.Lanes {
 		if name, start := lane.Unseal(handle); start != nil {

@@ -150,7 +150,22 @@ func (inv *Inventory) ForgetState(name string) error {
 }
 
 // behind returns the targets whose jump host is name, and the names of the files that can't be read.
+// It goes by the targets as they were at its first call.
 func (s *Snapshot) behind(name string) (found []targets.Target, broken []string, err error) {
+	index, err := s.byJump()
+	return index.behind[name], index.broken, err
+}
+
+type jumpIndex struct {
+	behind map[string][]targets.Target
+	broken []string
+}
+
+func (s *Snapshot) groupByJump() (jumpIndex, error) {
 	sound, broken, err := s.all()
-	return slices.DeleteFunc(sound, func(target targets.Target) bool { return target.Jump != name }), broken, err
+	index := jumpIndex{behind: map[string][]targets.Target{}, broken: broken}
+	for _, target := range sound {
+		index.behind[target.Jump] = append(index.behind[target.Jump], target)
+	}
+	return index, err
 }

@@ -87,6 +87,7 @@ func (e ending) status() string {
 	return fmt.Sprintf("exit %d", e.exit.Code)
 }
 
+// startupFiles shows the ends of the files that a shell reads before our command.
 func startupFiles(target targets.Target) report.Next {
 	const files = ".bashrc .zshenv .cshrc .tcshrc .config/fish/config.fish .ssh/rc"
 	return fault.OnTarget(`sudo -u %s -H sh -c 'cd && tail -n 20 `+files+` 2>/dev/null'`, target.User)
@@ -138,6 +139,7 @@ func (e ending) explainLogin(target targets.Target) *report.Error {
 	setShell := fault.OnTarget("sudo usermod -s /bin/sh %s", user)
 	const authorizedKeys = `"$(getent passwd %s | cut -d: -f6)/.ssh/authorized_keys"`
 	findForced := fault.OnTarget(`sudo grep -rniE 'ForceCommand|command=' /etc/ssh/sshd_config* `+authorizedKeys, user)
+	findEither := report.Next{On: report.Target, Command: startupFiles(target).Command + "; " + findForced.Command}
 	switch {
 	case said("account is currently not available", "account is not available"):
 		return fault.New(report.AccountUnavailable, setShell, "the login shell of %s is nologin", user)
@@ -149,6 +151,10 @@ func (e ending) explainLogin(target targets.Target) *report.Error {
 	case said("exec: restricted", "restricted: cannot", "unrecognized command"):
 		return fault.New(report.ShellUnusable, setShell,
 			"the login shell of %s is restricted, and won't start /bin/sh", user)
+	case said("open terminal failed", "must be connected to a terminal"):
+		return fault.New(report.ShellUnusable, findEither,
+			"a start-up file of %s runs tmux or screen at each login, which needs a terminal; "+
+				"start it only in an interactive shell. A forced command may do the same", user)
 	case said("is not recognized as"):
 		return fault.New(report.ShellUnusable, fault.Ours("remove %s", target.Name),
 			"the host runs Windows, and has no POSIX shell for the probes")
@@ -168,7 +174,7 @@ func (e ending) explainLogin(target targets.Target) *report.Error {
 			"the login of %s ended at once without a word (%s): "+
 				"its shell is /bin/false, or a start-up file or forced command exits", user, e.status())
 	}
-	return fault.New(report.ForcedCommand, findForced,
+	return fault.New(report.ForcedCommand, findEither,
 		"the server ran something other than our command (%s): %s has a forced command, or a start-up file that exits",
 		e.status(), user)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
+	"github.com/spark-remote/spark-remote/internal/core/lane/certify"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -46,6 +47,8 @@ type GivenKey struct {
 // Env is what a lane may ask of its surroundings. No function is nil.
 type Env struct {
 	Key GivenKey
+	// Certificates is where authorize keeps those of locked keys.
+	Certificates certify.Folder
 	// KnownHosts is read once a command.
 	KnownHosts func() (*knownhosts.File, error)
 	// Secret reads the keyring in bounded time. A missing entry is not an error.

@@ -39,17 +39,22 @@ const loader = `P=$PATH;PATH=/usr/bin:/bin:/usr/sbin:/sbin:$PATH;LC_ALL=C;export
 // change the loader's arguments. So a script that must not obey every input looks for its grant
 // in "$@", as the word KIND:SHA256.
 type Grant struct {
+	// App and Address are empty, unless the grant is for deploys.
+	App, Address string
+
 	kind   string
 	digest [sha256.Size]byte
 }
 
-// NewGrant permits exactly these bytes. The kind must be a constant word.
-func NewGrant(kind string, permitted []byte) Grant {
-	return Grant{kind, sha256.Sum256(permitted)}
+// DeployGrant permits the deploy scripts for an app, at exactly this address.
+func DeployGrant(app, address string) Grant {
+	return Grant{App: app, Address: address, kind: "deploy", digest: sha256.Sum256([]byte(address))}
 }
 
 // ChecksGrant permits exactly these questions of declared checks.
-func ChecksGrant(questions string) Grant { return NewGrant("checks", []byte(questions)) }
+func ChecksGrant(questions string) Grant {
+	return Grant{kind: "checks", digest: sha256.Sum256([]byte(questions))}
+}
 
 func (g Grant) String() string { return fmt.Sprintf("%s:%x", g.kind, g.digest) }
 

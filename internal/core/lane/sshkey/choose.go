@@ -202,7 +202,7 @@ func (c *chooser) addWithCertificates(signer ssh.Signer, origin string, own cert
 
 func (c *chooser) add(signer ssh.Signer, origin string) {
 	if !slices.ContainsFunc(c.Keys, func(key Key) bool { return same(key.PublicKey(), signer.PublicKey()) }) {
-		c.Keys = append(c.Keys, Key{signer, origin})
+		c.Keys = append(c.Keys, Key{Signer: signer, Origin: origin})
 	}
 }
 

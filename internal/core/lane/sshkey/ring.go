@@ -13,6 +13,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/core/lane/certify"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -43,6 +44,8 @@ func NewRing(env lane.Env) *Ring {
 type Key struct {
 	ssh.Signer
 	Origin string
+	// Locked is the certificate that this key is, if that is one from authorize.
+	Locked *certify.Certificate
 }
 
 // A Choice is the keys to offer, best first.

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// ours is a next command that keeps the flags of this one.
+func (a *app) ours(format string, words ...string) report.Next {
+	next := fault.Ours(format, words...)
+	a.inSameHome(&next)
+	return next
+}
+
+// inSameHome makes a next command of ours mean what this one meant: in the same home,
+// with the same key, and as strictly. It is the only place that adds flags to one.
+func (a *app) inSameHome(next *report.Next) {
+	if next == nil || next.On == report.Target {
+		return
+	}
+	rest, ours := strings.CutPrefix(next.Command, "spark-remote ")
+	if !ours || strings.HasPrefix(rest, "--home ") {
+		return
+	}
+	words := strings.Split(rest, " ")
+	end := endOfFlags(words)
+	words = slices.Insert(words, end, a.keptFlags(words[:end])...)
+	if home, err := a.home(); a.homeFlag != "" && err == nil {
+		words = slices.Insert(words, 0, "--home", fault.Quote(fault.Tilde(home.Dir)))
+	}
+	next.Command = "spark-remote " + strings.Join(words, " ")
+}
+
+// endOfFlags is the place of the first word that belongs to the shell or to another program.
+func endOfFlags(words []string) int {
+	quoted := false
+	for i, word := range words {
+		if !quoted && slices.Contains([]string{"--", "&&", "|", ">", ">>", "<"}, word) {
+			return i
+		}
+		if strings.Count(strings.ReplaceAll(word, `\'`, ""), "'")%2 == 1 {
+			quoted = !quoted
+		}
+	}
+	return len(words)
+}
+
+// keptFlags returns those of this command's flags that the next one takes in the same sense, and lacks.
+func (a *app) keptFlags(words []string) (kept []string) {
+	if a.command == nil || slices.Contains(words, "--help") {
+		return nil
+	}
+	next := findCommand(a.command.Root(), words)
+	flags := next.Flags()
+	has := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(flag string) bool { return slices.Contains(words, flag) })
+	}
+	switch path, variable := a.key.path, a.key.variable; {
+	case has("-i", "--identity-env"):
+	case path != nil && isKeyPath(*path) && isKeyFlag(flags.Lookup("identity")):
+		kept = append(kept, "-i", fault.Quote(localPath(*path)))
+	case variable != nil && isVariableName(*variable) && isKeyFlag(flags.Lookup("identity-env")):
+		kept = append(kept, "--identity-env", *variable)
+	}
+	if given(a.command, "strict") == "true" && flags.Lookup("strict") != nil && !has("--strict") {
+		kept = append(kept, "--strict")
+	}
+	// In another command, --timeout may limit something else.
+	if timeout := given(a.command, "timeout"); timeout != "" && next == a.command && !has("--timeout") {
+		kept = append(kept, "--timeout", timeout)
+	}
+	return kept
+}
+
+// findCommand only reads the tree, unlike cobra's Find. A server calls it from many goroutines.
+func findCommand(command *cobra.Command, words []string) *cobra.Command {
+	for _, child := range command.Commands() {
+		if len(words) > 0 && child.Name() == words[0] {
+			return findCommand(child, words[1:])
+		}
+	}
+	return command
+}
+
+// isKeyFlag is false for the -i of add and of approve, which is not the key of a login.
+func isKeyFlag(flag *pflag.Flag) bool {
+	if flag == nil {
+		return false
+	}
+	_, isOurs := flag.Value.(optional)
+	return isOurs
+}
+
+// given is the value of a flag that is on the command line, or else empty.
+func given(command *cobra.Command, name string) string {
+	if !command.Flags().Changed(name) {
+		return ""
+	}
+	return command.Flags().Lookup(name).Value.String()
+}
+
+// addHomeFlag is inSameHome for every next command of a report.
+func (a *app) addHomeFlag(r *report.Report) {
+	if r.Error != nil {
+		a.inSameHome(&r.Error.Next)
+	}
+	for _, result := range r.Results {
+		if result.Error != nil {
+			a.inSameHome(&result.Error.Next)
+		}
+		if result.Deploy != nil && result.Deploy.Plan != nil {
+			a.inSameHome(result.Deploy.Plan.WayBack)
+		}
+		for _, check := range result.Checks {
+			a.inSameHome(check.Next)
+			a.inSameHome(check.Or)
+		}
+	}
+}
