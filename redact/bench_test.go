@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-func redactAll(data []byte) time.Duration {
-	start, w := time.Now(), NewWriter(io.Discard)
+func redactAll(data []byte, known ...string) time.Duration {
+	start, w := time.Now(), NewWriter(io.Discard, known...)
 	w.Write(data)
 	w.Close()
 	return time.Since(start)
@@ -31,9 +31,10 @@ func BenchmarkLog(b *testing.B) {
 		}
 		log.WriteByte('\n')
 	}
-	var ours, theirs time.Duration
+	var ours, knowing, theirs time.Duration
 	for b.Loop() {
 		ours += redactAll(log.Bytes())
+		knowing += redactAll(log.Bytes(), "plum-river-7731-quince")
 		sed := exec.Command("sed", "-E", "s/(password|secret|token)=[^ ]+/X/g")
 		sed.Stdin = bytes.NewReader(log.Bytes())
 		start := time.Now()
@@ -45,6 +46,7 @@ func BenchmarkLog(b *testing.B) {
 	megabytes := float64(b.N*log.Len()) / 1e6
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(megabytes/ours.Seconds(), "MB/s")
+	b.ReportMetric(megabytes/knowing.Seconds(), "known-value-MB/s")
 	b.ReportMetric(megabytes/theirs.Seconds(), "sed-MB/s")
 }
 
@@ -52,6 +54,7 @@ func BenchmarkLog(b *testing.B) {
 func worstUnits() []string {
 	units := []string{"\x1b]", "\x1b[", "\x1bP", "\x00", "\r", "\xff", `\`, `token="\`, `password='\''`, `"name":"token",`, "</token>", ":token>",
 		"token=a,", "key=(", "Cookie: a=b; ", "Authorization: a ", "cookie%22:<", "Authorization%22: ", `API_KEY ="`, "Password: ", "://a:", "://a@", "curl -u ", "mysql -p", "echo |chpasswd", `token=["a",`,
+		`"kind":"Secret","data":{`, `"apiVersion":"v1",}`, `key:","`,
 		`{"value":"a","name":"token"`, fill(seeded(1), "«BEGIN RSA»"), fill(seeded(1), "«END RSA»")}
 	for _, r := range rules() {
 		for _, text := range r.anchors[:min(len(r.anchors), 3)] {

@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"encoding/base64"
 	"strings"
 	"testing"
 )
@@ -51,9 +50,12 @@ func TestAKnownValueLongerThanTheWindowIsHidden(t *testing.T) {
 	}
 }
 
-// The manual says so; if this changes, it must too.
-func TestAnEncodedValueIsNotSeen(t *testing.T) {
-	checkKnown(t, "plum-orchard", base64.StdEncoding.EncodeToString([]byte("plum-orchard")))
+func TestALongPrefixOfAKnownValueIsHidden(t *testing.T) {
+	checkKnown(t, "plum-river-7731-quince", "got ‹plum-river-7731-qui›...", "‹plum-river-7731-›", "the plum-river-77")
+	checkKnown(t, "plum-river-77", "‹plum-river-7›", "plum-river-")
+	checkKnown(t, "plum-river-7731-ü-tree", "‹plum-river-7731-ö›")
+	checkKnown(t, "https://chat.example.com/in/plum-river-7731-quince",
+		"‹https://chat.example.com/in/plum-river-7731›", "see https://chat.example.com/in/help")
 }
 
 func TestAKnownValueOfSixBytesOrMoreIsHidden(t *testing.T) {

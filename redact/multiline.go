@@ -91,17 +91,46 @@ func (s *scanner) hideAwaited(start int) {
 	if !standsAlone {
 		return
 	}
-	d := s.prev.awaited
-	indented := start > 0
+	if d := s.prev.awaited; d.acceptsAlone(value, start > 0) {
+		s.hide(start, end)
+		s.next.awaited = d
+	}
+}
+
+// hideNextItem deals with output that was made a list of its lines, as Ansible does: ["the key:", "…"].
+// It reports whether the quote mark at i ends an item, with a secret or a line break after it.
+func (s *scanner) hideNextItem(f field, i int) bool {
+	line := s.line
+	if !is(byteAt(line, i), quote) {
+		return false
+	}
+	endsLine := line[i+1:] == "" || line[i+1:] == ","
+	if endsLine && strings.Count(behind(line, i, 256), line[i:i+1])%2 == 1 {
+		s.await(f)
+		return true
+	}
+	start := skip(line, i+2, blank)
+	if byteAt(line, i+1) != ',' || byteAt(line, start) != line[i] {
+		return false
+	}
+	item := ahead(line, start+1, margin)
+	indent := skip(item, 0, blank)
+	end := skipUntil(item, indent, blank|quote)
+	standsAlone := byteAt(item, end) == line[i] && byteAt(item, end+1) != ':'
+	if !standsAlone || !f.threshold.acceptsAlone(item[indent:end], true) {
+		return false
+	}
+	s.hide(start+1+indent, start+1+end)
+	return true
+}
+
+// acceptsAlone judges a value that has a line or an item to itself, after the one with its name.
+func (d threshold) acceptsAlone(value string, indented bool) bool {
 	isPassword := d >= wantPasswordLike && indented && isLonePassword(value)
 	if !isPassword && !min(d, wantRandom).isMetBy(value) {
-		return
+		return false
 	}
-	if isPlaceholder(value) || isCode(value) {
-		return
-	}
-	s.hide(start, end)
-	s.next.awaited = d
+	return !isPlaceholder(value) && !isCode(value)
 }
 
 // isLonePassword accepts a password with none of the punctuation of a setting or of source code.

@@ -6,12 +6,13 @@
 // secret becomes "[REDACTED]", and the name beside it stays. Other text comes through byte for byte,
 // less escape sequences, control codes and invisible formatting. Invalid UTF-8 becomes U+FFFD.
 //
-// Redaction guards against accidents. It does not see a secret that was encoded, or one that has no
-// known shape, name or value. Later versions may hide more or less; [Version] says which rules ran.
+// Redaction guards against accidents. It does not see a secret that has no known shape, name or value,
+// or one that was encoded, but for a known value in base64.
+// Later versions may hide more or less; [Version] says which rules ran.
 package redact
 
 // Version names the rule table. It changes whenever the same input may give different output.
-const Version = "2"
+const Version = "3"
 
 // mask stands in for every secret, whatever its kind or length.
 const mask = "[REDACTED]"

@@ -56,6 +56,7 @@ func rules() []rule {
 		{"private key, from its last line", []string{"-END ", "- END "}, exact, findKeyEnd},
 		{"private key with no armour", list(keyOpenings), exact, findBareKey},
 		{"PuTTY private key", []string{"Private-Lines: ", "Private-MAC: "}, exact, findPuTTY},
+		{"Kubernetes Secret", list("piVersion Secret"), exact, findManifest}, // "api" is too common to start an anchor
 		{"JSON web key", list(`"d": "p": "q": "dp": "dq": "qi": "k": "d\":`), exact, findKeyParameter},
 		{"JSON web token", list("eyJ"), exact, findJWT},
 		{"Telegram bot token", list(":AA"), exact, findTelegram},

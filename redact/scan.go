@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/base/spelling"
 )
 
 // A span is where a secret lies in a line.
@@ -23,12 +25,15 @@ type lineState struct {
 	pairLines    int       // lines within which that field must come
 	netrcLines   int       // lines that may still belong to a netrc entry
 	knownNext    int       // the piece of a known value that is due next, or 0
+	wrapped      string    // the end of a line of base64, which the next may continue
+	manifest     manifest
 }
 
 // A scanner finds the secrets in one line at a time.
 type scanner struct {
 	index      *index
 	known      []piece
+	encoded    *spelling.Encoded // nil if no value is known
 	prev, next lineState
 	line       string
 	spans      []span
@@ -45,6 +50,9 @@ func (s *scanner) scan(line string) []span {
 	if s.prev != (lineState{}) {
 		s.continueKey()
 		s.continueValue()
+	}
+	if s.prev.manifest.open {
+		s.continueManifest()
 	}
 	s.findKnown()
 	if at := s.index.next(line, 0); at < len(line) {

@@ -3,6 +3,8 @@ package redact
 import (
 	"strings"
 	"unicode/utf8"
+
+	"github.com/spark-remote/spark-remote/internal/base/spelling"
 )
 
 const (
@@ -26,7 +28,7 @@ type stream struct {
 }
 
 func newStream(known []string) *stream {
-	return &stream{scanner: scanner{index: anchorIndex(), known: splitKnown(known)}}
+	return &stream{scanner: scanner{index: anchorIndex(), known: splitKnown(known), encoded: spelling.EncodedOf(known)}}
 }
 
 // write keeps no part of text, which may be a view of a buffer that the caller uses again.
@@ -58,14 +60,15 @@ func (s *stream) write(text string) {
 	}
 }
 
-// isIdle reports whether a new line starts here, in which only an anchor can lead to a secret.
+// isIdle reports whether a new line starts here, in which only an anchor or a known value can lead to a secret.
 func (s *stream) isIdle() bool {
-	return len(s.raw)+len(s.long)+len(s.held.lines)+len(s.known) == 0 && s.prev == lineState{}
+	return len(s.raw)+len(s.long)+len(s.held.lines) == 0 && s.prev == lineState{}
 }
 
 // copyPlainLines is a short cut for most of a log. text has no anchor; its lines go out as they are,
 // up to the first that needs a scan. It returns how many bytes that was.
 func (s *stream) copyPlainLines(text string) (n int) {
+	hasKnown := len(s.known) > 0 || s.encoded != nil
 	for {
 		end := strings.IndexByte(text[n:], '\n')
 		if end < 0 || end >= window-1 {
@@ -75,7 +78,7 @@ func (s *stream) copyPlainLines(text string) (n int) {
 		if byteAt(line, end-1) == '\r' {
 			line = line[:end-1]
 		}
-		if !isPrintableASCII(line) || mayBeKeyLine(line) {
+		if !isPrintableASCII(line) || mayBeKeyLine(line) || (hasKnown && s.touchesKnown(line)) {
 			break
 		}
 		n += end + 1

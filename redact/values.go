@@ -15,6 +15,10 @@ func (s *scanner) hideValue(f field, start int) int {
 		start = skipTypeName(line, start, &f)
 	}
 	rest := line[start:]
+	endsEscapedItem := hasAnyPrefix(rest, `\",\n`, `\", \"`) && s.nesting < maxNesting // scanEscaped reads those
+	if f.form == spaced && (endsEscapedItem || s.hideNextItem(f, start)) {
+		return start
+	}
 	switch {
 	case rest == "" && f.form == spaced, rest == `\`, rest == "[", rest == "(":
 		s.await(f)

@@ -34,7 +34,8 @@ func PartsOf(text string) Parts {
 	return parts
 }
 
-// IsIn reports whether text holds any of them, in any spelling.
+// IsIn reports whether text holds any of them, in any spelling, or in base64.
 func (p Parts) IsIn(text string) bool {
-	return slices.ContainsFunc(p, func(part Value) bool { return part.IsIn(text) })
+	unwrapped := unwrap(text)
+	return slices.ContainsFunc(p, func(part Value) bool { return part.isSpelledIn(text) || part.isEncodedIn(unwrapped) })
 }

@@ -1,4 +1,4 @@
-// Package spelling finds a known value after URL, JSON, HTML or shell quoting.
+// Package spelling finds a known value after URL, JSON, HTML or shell quoting, and in base64.
 package spelling
 
 import (
@@ -21,6 +21,7 @@ type Value struct {
 	// landmark is the longest run of letters and digits, which every spelling has.
 	landmark string
 	pattern  func() *regexp.Regexp // nil if there is only one spelling
+	encoded  func() []string
 }
 
 func isEscapable(r rune) bool {
@@ -29,7 +30,7 @@ func isEscapable(r rune) bool {
 
 // Of is cheap. The pattern is compiled when it is first needed.
 func Of(text string) Value {
-	v := Value{text: text}
+	v := Value{text: text, encoded: sync.OnceValue(func() []string { return encodings(text) })}
 	if len(text) > maxValue || !strings.ContainsFunc(text, isEscapable) {
 		return v
 	}
@@ -42,8 +43,12 @@ func Of(text string) Value {
 	return v
 }
 
-// IsIn reports whether text holds the value in any spelling.
+// IsIn reports whether text holds the value in any spelling, or in base64.
 func (v Value) IsIn(text string) bool {
+	return Parts{v}.IsIn(text)
+}
+
+func (v Value) isSpelledIn(text string) bool {
 	return strings.Contains(text, v.text) || len(v.Escaped(text)) > 0
 }
 
