@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -72,5 +73,8 @@ func (c *Client) Trust(ctx context.Context, name string, options TrustOptions) (
 
 // Remove forgets a target, and its pin unless another target uses that.
 func (c *Client) Remove(name string) (report.Report, error) {
-	return withError(c.inventory.Remove(name))
+	if err := targets.CheckName(name); err != nil {
+		return withError(outcome.Failure("remove", report.ReadOnly, err))
+	}
+	return withError(c.inventory.Remove(inventory.Selection{Names: []string{name}}))
 }

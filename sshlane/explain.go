@@ -35,6 +35,11 @@ func (a *attempt) explain(ctx context.Context, cause error) error {
 	switch version := a.wire.serverVersion(); {
 	case a.signingErr != nil && a.signedBy == nil:
 		err = fault.From(a.signingErr) // The server would have taken that key.
+	case a.wire.unfinishedVersion() != "" && strings.Contains(cause.Error(), "overflow reading version"):
+		err = fault.New(report.NotSSH, fault.OnTarget("sudo sshd -T | grep -i versionaddendum"),
+			"%s is an SSH server, but its version line is too long: the protocol allows %d bytes. "+
+				"Shorten its VersionAddendum", endpoint(a.target), maxVersionLine)
+		err.Details = quoteLines("it said: ", a.wire.unfinishedVersion(), 1)
 	case version == "":
 		err = a.explainOpening(a.wire.firstBytes(), a.bannerOverdue || timedOut)
 	case a.hostKey == nil:

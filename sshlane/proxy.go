@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,8 +14,10 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/proxycommand"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/base/trace"
+	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -53,13 +56,17 @@ func startProxy(ctx context.Context, target targets.Target) (net.Conn, error) {
 	p := &proxy{Conn: ours, command: exec.Command(argv[0], argv[1:]...)}
 	// A relative path in an argument must not depend on where the user happens to be.
 	p.command.Dir = string(os.PathSeparator)
-	stderr := redact.NewLimitedWriter(&p.stderr, maxProxyStderr)
+	p.command.Env = slices.DeleteFunc(os.Environ(), isProviderToken)
+	_, passwords := proxycommand.Mask(argv)
+	stderr := redact.NewLimitedWriter(&p.stderr, maxProxyStderr, passwords...)
 	p.command.Stderr = stderr
 	// A child that has left the process group may hold stderr open for ever.
 	p.command.WaitDelay = proxyExitGrace
 	isolate(p.command)
-	stdin, stdout, err := startWithPipes(p.command)
+	stopped := make(chan struct{})
+	stdin, stdout, err := startWithPipes(p.command, stopped)
 	if err != nil {
+		close(stopped)
 		failure := fault.New(report.ProxyFailed, fault.OnClient("command -v %s", target.ProxyCommand[0]),
 			"can't start proxy_command: %w", err)
 		failure.Retriable = false
@@ -78,18 +85,33 @@ func startProxy(ctx context.Context, target targets.Target) (net.Conn, error) {
 		killGroup(p.command.Process)
 		p.command.Wait()
 		stderr.Close()
+		close(stopped)
 	})
 	return p, nil
 }
 
-func startWithPipes(command *exec.Cmd) (stdin io.Writer, stdout io.Reader, err error) {
+func isProviderToken(variable string) bool {
+	name, _, _ := strings.Cut(variable, "=")
+	_, isOurs := backend.OwnerOfSecret(name)
+	return isOurs
+}
+
+// startWithPipes keeps the thread that starts the program until stopped is closed. On Linux, the program ends with it.
+func startWithPipes(command *exec.Cmd, stopped <-chan struct{}) (stdin io.Writer, stdout io.Reader, err error) {
 	if stdin, err = command.StdinPipe(); err != nil {
 		return nil, nil, err
 	}
 	if stdout, err = command.StdoutPipe(); err != nil {
 		return nil, nil, err
 	}
-	return stdin, stdout, command.Start()
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		started <- command.Start()
+		<-stopped
+	}()
+	return stdin, stdout, <-started
 }
 
 // Close kills the program and its children, and waits until the program is gone.
@@ -105,9 +127,12 @@ func (p *proxy) explain(target targets.Target, heardServer bool, cause error) er
 	err := fault.From(cause)
 	state := p.command.ProcessState
 	if !heardServer && err.Code != report.Interrupted && (state.Exited() || err.Code == report.ConnectionClosed) {
-		words := proxyArgv(target)
-		err = fault.New(report.ProxyFailed,
-			fault.OnClient(strings.TrimSpace(strings.Repeat("%s ", len(words))), words...),
+		words, passwords := proxycommand.Mask(proxyArgv(target))
+		next := fault.OnClient(strings.TrimSpace(strings.Repeat("%s ", len(words))), words...)
+		if len(passwords) > 0 {
+			next = fault.Ours("show %s", target.Name)
+		}
+		err = fault.New(report.ProxyFailed, next,
 			"proxy_command ended before %s had answered (%v)", endpoint(target), state)
 	}
 	err.Details = append(slices.Clip(err.Details), quoteLines("proxy_command said: ", p.stderr.String(), 8)...)

@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// maxVersionLine is the limit of RFC 4253, section 4.2. The library keeps to it.
+const maxVersionLine = 255
+
 // A wire remembers the first bytes that a server sent. The library's errors
 // alone can't tell a silent port from one that speaks another protocol.
 type wire struct {
@@ -58,7 +61,7 @@ func (w *wire) lookForVersion(next byte) {
 		w.opening = append(w.opening, next)
 	}
 	switch {
-	case next != '\n' && len(w.line) < 255:
+	case next != '\n' && len(w.line) < maxVersionLine:
 		w.line = append(w.line, next)
 	case next == '\n' && bytes.HasPrefix(w.line, []byte("SSH-")):
 		w.version = string(bytes.TrimSpace(w.line))
@@ -80,6 +83,16 @@ func (w *wire) serverVersion() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.version
+}
+
+// unfinishedVersion is the start of a version line whose end was never read, or else empty.
+func (w *wire) unfinishedVersion() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.version != "" || !bytes.HasPrefix(w.line, []byte("SSH-")) {
+		return ""
+	}
+	return string(w.line)
 }
 
 func (w *wire) firstPackets() []byte {

@@ -86,6 +86,8 @@ type Target struct {
 type Imported struct {
 	From string   `toml:"from"` // the format and the path of the source
 	Tags []string `toml:"tags"` // those of the target's tags that came from there
+	// Also holds the tags that other sources gave, each as "TAG from SOURCE".
+	Also []string `toml:"also"`
 }
 
 // Expect holds what doctor must find: Commands, MinDiskFree, MinMemory, GPUs and Ports. A zero or nil

@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
+	"github.com/spark-remote/spark-remote/internal/importer"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -20,15 +23,20 @@ func (a *app) addCommand() *cobra.Command {
 	var backendName, identity, jump string
 	var tags, assignments []string
 	var trust inventory.TrustOptions
+	var fromSSH importer.OneRequest
 	command := &cobra.Command{
 		Use:   "add NAME [USER@HOST[:PORT]]",
 		Short: "Register a target",
 		Long: `Add writes targets/NAME.toml. For an SSH target it also pins the host key: by
 --fingerprint, by --host-key, or on a terminal by asking for the key's true
 fingerprint. With none of these, the target is saved untrusted. Adding it again
-never resets its trust.`,
+never resets its trust.
+
+With no address, NAME is a host in ~/.ssh/config, or is itself USER@HOST. It is
+added as ssh reaches it, with its jump hosts, and pinned from --known-hosts.`,
 		Example: `  spark-remote add web deploy@web.example.com
   spark-remote add db deploy@10.0.0.5 --jump web --tag prod --fingerprint "$DB_HOST_KEY"
+  spark-remote add gpu --known-hosts ~/.ssh/known_hosts
   spark-remote add box --backend local`,
 		Args: cobra.RangeArgs(1, 2),
 	}
@@ -39,12 +47,19 @@ never resets its trust.`,
 	flags.StringVar(&backendName, "backend", targets.SSH, "the `backend`: "+strings.Join(backend.Names(), ", "))
 	flags.StringArrayVar(&assignments, "set", nil, "any other setting, as `KEY=VALUE`; may be repeated")
 	hostKeyFlags(command, &trust)
+	flags.StringVar(&fromSSH.KnownHosts, "known-hosts", "", "pin the host keys that this `file` holds for it")
+	flags.BoolVar(&fromSSH.ProxyCommands, "proxy-commands", false,
+		"also copy a ProxyCommand from ~/.ssh/config, which later logins will run here")
+	command.MarkFlagsMutuallyExclusive("fingerprint", "host-key", "known-hosts")
 	a.key.addVariableTo(command)
 	command.RegisterFlagCompletionFunc("jump", a.completeNames)
 	command.RegisterFlagCompletionFunc("tag", a.completeTags)
 	backends := cobra.FixedCompletions(backend.Names(), cobra.ShellCompDirectiveNoFileComp)
 	command.RegisterFlagCompletionFunc("backend", backends)
 	command.RunE = a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
+		if flags.Changed("known-hosts") && (fromSSH.KnownHosts == "" || !backend.IsHost(backendName)) {
+			return errors.New("--known-hosts needs a file, and an SSH target")
+		}
 		settings := []targets.Setting{{Key: "backend", Value: backendName}}
 		if len(args) == 2 {
 			address, err := addressSettings(args[1])
@@ -52,8 +67,6 @@ never resets its trust.`,
 				return err
 			}
 			settings = append(settings, address...)
-		} else if backend.IsHost(backendName) && len(assignments) == 0 {
-			return errors.New("an SSH target needs an address: add NAME USER@HOST")
 		}
 		flagged := []targets.Setting{
 			{Key: "identity_file", Value: identity},
@@ -69,11 +82,37 @@ never resets its trust.`,
 		if err != nil {
 			return err
 		}
-		return a.guided(command, &trust, func() report.Report {
-			return inv.Add(ctx, args[0], append(settings, more...), trust)
-		})
+		name := args[0]
+		settings = append(settings, more...)
+		hasAddress := slices.ContainsFunc(settings, func(setting targets.Setting) bool { return setting.Key == "host" })
+		if backend.IsHost(backendName) && !hasAddress {
+			if flags.Changed("fingerprint") || flags.Changed("host-key") {
+				return errors.New("an SSH target needs an address, if its key is named: add NAME USER@HOST")
+			}
+			fromSSH.Destination, fromSSH.Settings = name, more
+			if name, err = a.addFromSSH(ctx, inv, fromSSH); err != nil {
+				return err
+			}
+			// The target is there now. What is left to do is its trust.
+			settings = more
+		} else if fromSSH.KnownHosts != "" {
+			return a.addAndCopyPins(ctx, inv, name, settings, fromSSH.KnownHosts)
+		}
+		return a.guided(command, &trust, func() report.Report { return inv.Add(ctx, name, settings, trust) })
 	})
 	return command
+}
+
+func (a *app) addAndCopyPins(
+	ctx context.Context, inv *inventory.Inventory, name string, settings []targets.Setting, knownHosts string,
+) error {
+	r := inv.Add(ctx, name, settings, inventory.TrustOptions{})
+	if r.OK {
+		r = a.copyPins(ctx, inv, inventory.Selection{Names: []string{name}}, knownHosts)
+		r.Command = "add"
+	}
+	a.finish(r, func(out render.Printer) { out.List(r.Results) })
+	return nil
 }
 
 // addressSettings only splits; the targets package judges each part.

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/internal/core/check"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/core/inventory"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -19,7 +21,10 @@ func (a *app) doctorCommand() *cobra.Command {
 		Short: "Is it the right machine, reachable, least-privileged and healthy?",
 		Long: `Doctor logs in once and runs read-only probes. A fact that contradicts the
 target's manifest, expectations or declared checks fails; a mere risk warns.
-A passing doctor is what smoke and run need before they change anything.`,
+A passing doctor is what smoke and run need before they change anything.
+
+One NAME that is no target yet may be a host in ~/.ssh/config, or USER@HOST.
+On a terminal, doctor shows the route and the key that ssh trusts, and asks once.`,
 		Example: "  spark-remote doctor web\n  spark-remote doctor --tag prod " +
 			"--strict --junit doctor.xml\n  spark-remote doctor new-vm --wait 3m",
 	}
@@ -27,13 +32,27 @@ A passing doctor is what smoke and run need before they change anything.`,
 	command.Flags().DurationVar(&options.Wait, "wait", 0,
 		"keep trying a machine or a service that is still starting for this long")
 	addReportFlag(command.Flags(), &a.reports)
-	return a.onSelection(command, 0,
+	a.onSelection(command, 0,
 		func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
 			// Go collects garbage whenever the heap has doubled, which is often when the heap is small.
 			// This unused block makes collections rarer. Unlike a higher GOGC, its cost does not grow with the fleet.
 			defer runtime.KeepAlive(make([]byte, 24<<20))
 			return e.Perform(ctx, selection, check.Doctor(options))
 		})
+	examine := command.RunE
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if len(args) != 1 || slices.ContainsFunc([]string{"tag", "all", "failed"}, command.Flags().Changed) {
+			return examine(command, args)
+		}
+		return a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
+			name, err := a.targetFor(ctx, inv, args[0])
+			if err != nil {
+				return err
+			}
+			return examine(command, []string{name})
+		})(command, args)
+	}
+	return command
 }
 
 func (a *app) smokeCommand() *cobra.Command {

@@ -15,7 +15,10 @@ import (
 )
 
 // keyFlags are -i and --identity-env. A nil field was not given.
-type keyFlags struct{ path, variable *string }
+type keyFlags struct {
+	path, variable *string
+	fromVariable   lane.GivenKey // once it has been read, and the variable unset
+}
 
 func (k *keyFlags) addTo(command *cobra.Command) {
 	command.Flags().VarP(optional{&k.path}, "identity", "i", "log in to every hop with the private key in this `file`")
@@ -34,10 +37,12 @@ func (k *keyFlags) read() (lane.GivenKey, error) {
 		return lane.GivenKey{}, errors.New("give -i or --identity-env, not both")
 	case k.path != nil:
 		return keyAtPath(*k.path)
-	case k.variable != nil:
-		return keyInVariable(*k.variable)
+	case k.variable != nil && k.fromVariable.Variable == "":
+		var err error
+		k.fromVariable, err = keyInVariable(*k.variable)
+		return k.fromVariable, err
 	}
-	return lane.GivenKey{}, nil
+	return k.fromVariable, nil
 }
 
 func keyAtPath(path string) (lane.GivenKey, error) {

@@ -38,7 +38,7 @@ func (a *app) pickFlags(command *cobra.Command) selector {
 	tags := a.tagFlag(command)
 	flags.BoolVar(&selection.All, "all", false, "select every target")
 	flags.BoolVar(&selection.Failed, "failed", false, "select the targets whose latest doctor or smoke failed")
-	flags.StringSliceVar(&selection.Exclude, "exclude", nil, "leave out the target with this `name`; may be repeated")
+	flags.StringSliceVar(&selection.Exclude, "exclude", nil, "leave out this `name` or pattern; may be repeated")
 	shard := flags.String("shard", "", "take only part `I/N` of the selection, split by a hash of the name")
 	command.RegisterFlagCompletionFunc("exclude", a.completeNames)
 	if command.ValidArgsFunction == nil {
@@ -58,6 +58,15 @@ func (a *app) pickFlags(command *cobra.Command) selector {
 		}
 		return selection, err
 	}
+}
+
+// selectedOnPurpose is for a command that edits targets. An unset variable in a script must not select the only one.
+func selectedOnPurpose(command *cobra.Command, selected selector, names []string) (engine.Selection, error) {
+	selection, err := selected(names)
+	if err == nil && len(names)+len(selection.Tags) == 0 && !selection.All && !selection.Failed {
+		err = fmt.Errorf("%s needs one or more names, or else --tag, --all or --failed", command.Name())
+	}
+	return selection, err
 }
 
 func (a *app) tagFlag(command *cobra.Command) func() ([]string, error) {

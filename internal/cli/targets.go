@@ -15,18 +15,21 @@ import (
 )
 
 func (a *app) listCommand() *cobra.Command {
-	command := &cobra.Command{Use: "list", Short: "List the targets", Args: cobra.NoArgs}
-	selectedTags := a.tagFlag(command)
-	command.RunE = a.withInventory(func(_ context.Context, inv *inventory.Inventory, _ []string) error {
-		tags, err := selectedTags()
+	command := &cobra.Command{Use: "list [NAME...]", Short: "List the targets"}
+	selected := a.pickFlags(command)
+	command.RunE = a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
+		selection, err := selected(args)
 		if err != nil {
 			return err
 		}
-		r := inv.List("list", inventory.Selection{Tags: tags})
+		tags := selection.Tags
+		r := inv.List("list", selection)
 		a.finish(r, func(out render.Printer) {
 			switch {
 			case len(r.Results) > 0:
 				out.List(r.Results)
+			case selection.Shard.Count > 0:
+				out.Line("This shard has no target.")
 			case len(tags) > 0:
 				out.Line("No target has the tag %s.", outcome.CleanLine(strings.Join(tags, " or ")))
 			default:
@@ -96,7 +99,7 @@ func pinRows(pins []inventory.Pin) [][]string {
 
 func (a *app) setCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "set NAME... KEY=VALUE...",
+		Use:   "set [NAME...] KEY=VALUE...",
 		Short: "Change settings of targets",
 		Long: `Set edits target files and keeps their comments. Keys are dotted, and an empty
 value restores the default. A list is split at commas, unless it is written in
@@ -106,21 +109,21 @@ Every target changes, or none.`,
   spark-remote set --tag prod expect.commands+=rsync`,
 		ValidArgsFunction: a.completeSetting,
 	}
-	selectedTags := a.tagFlag(command)
+	selected := a.pickFlags(command)
 	command.RunE = a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
-		tags, err := selectedTags()
+		split := slices.IndexFunc(args, func(arg string) bool { return strings.Contains(arg, "=") })
+		if split < 0 {
+			return errors.New("set needs its targets, and then one or more KEY=VALUE")
+		}
+		selection, err := selectedOnPurpose(command, selected, args[:split])
 		if err != nil {
 			return err
-		}
-		split := slices.IndexFunc(args, func(arg string) bool { return strings.Contains(arg, "=") })
-		if split < 0 || (split > 0) == (len(tags) > 0) {
-			return errors.New("set needs one or more names or else --tag, and then one or more KEY=VALUE")
 		}
 		settings, err := parseAssignments(args[split:])
 		if err != nil {
 			return err
 		}
-		r := inv.Set(inventory.Selection{Names: args[:split], Tags: tags}, settings)
+		r := inv.Set(selection, settings)
 		a.finish(r, func(out render.Printer) { out.List(r.Results) })
 		return nil
 	})
@@ -128,29 +131,39 @@ Every target changes, or none.`,
 }
 
 func (a *app) removeCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:               "remove NAME",
-		Short:             "Forget a target, and its pin unless another uses it",
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeNames,
-		RunE: a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
-			r := inv.Remove(args[0])
-			a.finish(r, func(out render.Printer) {
-				text := "Removed " + args[0]
-				for _, check := range r.Results[0].Checks {
-					text += "; " + check.Summary
-				}
-				out.Line("%s.", text)
-				for _, check := range r.Results[0].Checks {
-					if check.Next != nil {
-						out.Next(*check.Next, "")
-					}
-				}
-				if r.Results[0].Error != nil {
-					out.Failure(r.Results[0])
-				}
-			})
-			return nil
-		}),
+	command := &cobra.Command{
+		Use:   "remove [NAME...]",
+		Short: "Forget targets, with their caches, and their pins unless another uses them",
+	}
+	selected := a.pickFlags(command)
+	command.RunE = a.withInventory(func(_ context.Context, inv *inventory.Inventory, args []string) error {
+		selection, err := selectedOnPurpose(command, selected, args)
+		if err != nil {
+			return err
+		}
+		r := inv.Remove(selection)
+		a.finish(r, func(out render.Printer) {
+			for _, result := range r.Results {
+				drawRemoved(out, result)
+			}
+		})
+		return nil
+	})
+	return command
+}
+
+func drawRemoved(out render.Printer, result report.Result) {
+	text := "Removed " + result.Target
+	for _, check := range result.Checks {
+		text += "; " + check.Summary
+	}
+	out.Line("%s.", text)
+	for _, check := range result.Checks {
+		if check.Next != nil {
+			out.Next(*check.Next, "")
+		}
+	}
+	if result.Error != nil {
+		out.Failure(result)
 	}
 }

@@ -58,7 +58,8 @@ several targets.`,
 		case err != nil:
 			return err
 		case *knownHosts != "":
-			a.copyPins(ctx, inv, selection, *knownHosts)
+			r := a.copyPins(ctx, inv, selection, *knownHosts)
+			a.finish(r, func(out render.Printer) { out.List(r.Results) })
 			return nil
 		case flags.Changed("known-hosts"):
 			return errors.New("--known-hosts needs a value")
@@ -72,12 +73,12 @@ several targets.`,
 
 func (a *app) copyPins(
 	ctx context.Context, inv *inventory.Inventory, selection inventory.Selection, knownHosts string,
-) {
+) report.Report {
 	r, notes := importer.CopyPins(ctx, inv, selection, knownHosts)
 	for _, note := range notes {
 		printerTo(a.Stderr).Line("note: %s", note)
 	}
-	a.finish(r, func(out render.Printer) { out.List(r.Results) })
+	return r
 }
 
 // guided runs add or trust, with the questions that a terminal allows.
@@ -92,8 +93,7 @@ func (a *app) guided(command *cobra.Command, trust *inventory.TrustOptions, work
 		trust.Confirm = func(ctx context.Context, host report.Result, offered string) (string, error) {
 			headed = true
 			if !a.json {
-				heading := "first contact with " + render.Address(host) + "; not logged in"
-				printerTo(a.Stdout).Heading(report.Mutating, heading)
+				printerTo(a.Stdout).Heading(report.Mutating, firstContact(host))
 			}
 			return askFingerprint(ctx, offered)
 		}
@@ -121,6 +121,10 @@ func (a *app) guided(command *cobra.Command, trust *inventory.TrustOptions, work
 	return nil
 }
 
+func firstContact(host report.Result) string {
+	return "first contact with " + render.Address(host) + "; not logged in"
+}
+
 func askFingerprint(ctx context.Context, offered string) (string, error) {
 	prompt := "  " + offered + `
 Get the true value by another route, such as the provider's console:
@@ -128,14 +132,14 @@ Get the true value by another route, such as the provider's console:
 If you can't, type "` + inventory.Unverified + `". An empty line pins nothing.
 Paste that line: `
 	for tries := 1; ; tries++ {
-		answer, err := terminal.Ask(ctx, prompt)
+		answer, err := terminal.AskPaste(ctx, prompt)
 		if err != nil {
 			return "", fault.New(report.Interrupted, fault.Ours("list"), "interrupted; nothing was saved")
 		}
 		if answer == "" || strings.EqualFold(strings.Trim(answer, `"`), inventory.Unverified) {
 			return strings.ToLower(strings.Trim(answer, `"`)), nil
 		}
-		if _, err = knownhosts.ParseFingerprint(answer); err == nil || tries == 3 {
+		if _, err = knownhosts.ParseFingerprints(answer); err == nil || tries == 3 {
 			return answer, err
 		}
 		prompt = err.Error() + "\nPaste that line: "

@@ -112,6 +112,13 @@ func (r *sshReader) fillFromAnsible(h *host, listed *ansible.Host) []sshconfig.D
 	v.addArguments(&to, "ansible_ssh_extra_args")
 	jumps := r.fillLogin(h, route{to: to})
 
+	h.unread = map[string]string{
+		"host":          listed.HiddenBy("ansible_ssh_host", "ansible_host"),
+		"port":          listed.HiddenBy("ansible_ssh_port", "ansible_port"),
+		"user":          listed.HiddenBy("ansible_ssh_user", "ansible_user"),
+		"identity_file": listed.HiddenBy("ansible_ssh_private_key_file", "ansible_private_key_file"),
+		"jump":          listed.HiddenBy("ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args"),
+	}
 	namesUser := slices.ContainsFunc(to.Options, func(option sshconfig.Option) bool { return option.Keyword == "user" })
 	if !namesUser && h.user == r.local.User {
 		h.warnf("it has no ansible_user, so your own name, %s, was taken", h.user)

@@ -64,7 +64,7 @@ func Import(ctx context.Context, inv *inventory.Inventory, request Request) (rep
 		summary.count(item)
 		if item.Action == Remove && !request.DryRun {
 			// A receipt that stays behind is bound to the old definition, so it can't cover a later target.
-			inv.ForgetState(item.Name)
+			inv.Forget(item.Name)
 		}
 		results[i] = outcome.Finish(imported(item, request.DryRun), nil)
 	}

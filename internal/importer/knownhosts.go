@@ -26,7 +26,8 @@ func (s *Source) readNamedKeys() error {
 	if s.Format == Spark && path == filepath.Join(filepath.Dir(s.Path), sparkKeys) {
 		return nil
 	}
-	s.keys, err = s.readKeys(path)
+	file, err := s.readKeys(path)
+	s.keys = []*knownhosts.File{file}
 	return err
 }
 

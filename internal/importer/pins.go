@@ -76,7 +76,7 @@ func (p *planner) planPins(ctx context.Context) error {
 		return item.Action == Skip || item.Action == Remove
 	})
 	isRevoked := p.copyRevocations()
-	for _, file := range []*knownhosts.File{p.source.sparkKeys, p.source.keys} {
+	for _, file := range append([]*knownhosts.File{p.source.sparkKeys}, p.source.keys...) {
 		if err := p.gatherOffers(ctx, file, items, isRevoked); err != nil {
 			return err
 		}
@@ -210,7 +210,7 @@ func (p *planner) copyRevocations() func(knownhosts.Pin) bool {
 		revoked[string(key.Marshal())] = true
 	}
 	var keys []ssh.PublicKey
-	for _, file := range []*knownhosts.File{p.source.sparkKeys, p.source.keys} {
+	for _, file := range append([]*knownhosts.File{p.source.sparkKeys}, p.source.keys...) {
 		if file != nil {
 			keys = append(keys, file.Revocations()...)
 		}

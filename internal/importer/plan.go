@@ -10,6 +10,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/proxycommand"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
@@ -66,10 +67,11 @@ type Item struct {
 	Warnings []string
 	Trust    Trust
 
-	host    *host          // nil for a target that the source no longer has
-	before  targets.Target // the zero value for Add
-	offer   offer
-	decided bool
+	host      *host          // nil for a target that the source no longer has
+	before    targets.Target // the zero value for Add
+	offer     offer
+	decided   bool
+	needsRoot bool // it was skipped only because it logs in as root
 }
 
 type planner struct {
@@ -207,19 +209,21 @@ func (p *planner) define(item *Item) {
 	settings, tags := p.settings(h), listOrEmpty(p.tagsOf(h))
 	all := append(slices.Clone(settings), targets.Setting{Key: "tags", Value: tags},
 		targets.Setting{Key: "imported.from", Value: p.origin}, targets.Setting{Key: "imported.tags", Value: tags})
-	isRoot := h.user == "root" || strings.HasPrefix(h.user, "root:")
+	grantsRoot := slices.Contains(h.settings, targets.Setting{Key: "manifest.privilege", Value: "root"})
+	isRoot := !grantsRoot && (h.user == "root" || strings.HasPrefix(h.user, "root:"))
 	// A root login is validated like any other, so that the command shown for it works. It is never written.
 	if isRoot {
 		all = append(all, targets.Setting{Key: "manifest.privilege", Value: string(capability.PrivilegeRoot)})
 	}
 	all = slices.DeleteFunc(all, func(setting targets.Setting) bool { return setting.Value == "" })
-	file, target, err := targets.Edit(item.Name+".toml", nil, all...)
+	file, target, err := targets.Edit(item.Name+".toml", nil, append(all, h.settings...)...)
 	switch {
 	case err != nil:
 		item.skip(fault.Edit(h.place.Path), "%s", strings.TrimPrefix(err.Error(), item.Name+": "))
 	case p.existing[item.Name]:
 		p.meetExisting(item, target)
 	case isRoot:
+		item.needsRoot = true
 		item.skip(addAsRoot(target, settings),
 			"it logs in as root, which an import never grants; use an unprivileged account, or add it on purpose")
 	default:
@@ -242,7 +246,8 @@ func describe(target targets.Target) string {
 		return login(target) + " via " + target.Jump
 	}
 	if len(target.ProxyCommand) > 0 {
-		return login(target) + " through " + strings.Join(target.ProxyCommand, " ")
+		shown, _ := proxycommand.Mask(target.ProxyCommand)
+		return login(target) + " through " + strings.Join(shown, " ")
 	}
 	return login(target)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/importer/sshconfig"
 	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
 )
 
 // The formats.
@@ -58,10 +59,15 @@ type Source struct {
 	notes []string
 	// revoked holds the keys of each RevokedHostKeys file, by its path.
 	revoked map[string][]ssh.PublicKey
-	// keys is the file that --known-hosts names. sparkKeys is Spark's own, whose
+	// unread says what could not be read, if that may hold any host or change any login.
+	unread string
+	// unlisted is set for one host that was given by its address. No later import follows it.
+	unlisted bool
+	// keys are the files of pins, such as that of --known-hosts. sparkKeys is Spark's own, whose
 	// keys count only where the target's recorded fingerprint matches.
-	keys, sparkKeys *knownhosts.File
-	surveys         []survey
+	keys      []*knownhosts.File
+	sparkKeys *knownhosts.File
+	surveys   []survey
 }
 
 // A host is one entry of a source, before it is known to make a valid target.
@@ -81,8 +87,23 @@ type host struct {
 	keyAlias    string // what the known_hosts file calls it, if not by its address
 	fingerprint string // of the key that Spark trusts
 
-	skip     string // why it can't become a target
-	warnings []string
+	knownHostsFiles []string          // that ssh reads for it
+	settings        []targets.Setting // that the user adds
+
+	// unread names, by the key of a target, a file that could not be read and that may give that key another value.
+	unread        map[string]string
+	uncopiedProxy string // the command that needs --proxy-commands
+	skip          string // why it can't become a target
+	warnings      []string
+}
+
+func (h *host) portNumber() int {
+	port, _ := strconv.Atoi(h.port)
+	return port
+}
+
+func (h *host) login() string {
+	return login(targets.Target{User: h.user, Host: h.address, Port: h.portNumber()})
 }
 
 func (h *host) skipf(format string, args ...any) {
@@ -93,9 +114,13 @@ func (h *host) warnf(format string, args ...any) {
 	h.warnings = append(h.warnings, fmt.Sprintf(format, args...))
 }
 
+func newSource(request Request) *Source {
+	return &Source{Request: request, revoked: map[string][]ssh.PublicKey{}}
+}
+
 // Read reads a source. Its error is a *report.Error.
 func Read(request Request) (*Source, error) {
-	source := &Source{Request: request, revoked: map[string][]ssh.PublicKey{}}
+	source := newSource(request)
 	var err error
 	if request.Path != "" {
 		if source.Path, err = absolute(request.Path); err != nil {
@@ -182,6 +207,15 @@ func exists(path string) bool {
 	full, _ := textfile.ExpandHome(path)
 	_, err := os.Stat(full)
 	return err == nil
+}
+
+// isFile is true of a path that can't be examined, so that reading it names the cause.
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return !os.IsNotExist(err)
+	}
+	return info.Mode().IsRegular()
 }
 
 // useKeys adds key files to a host, in order. Those that exist on this machine come first.

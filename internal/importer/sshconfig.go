@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/proxycommand"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/importer/sshconfig"
@@ -46,6 +47,9 @@ func (s *Source) newSSHReader(local sshconfig.Local, path string) (*sshReader, e
 		})
 	}
 	config, err := sshconfig.Load(local, paths...)
+	if err == nil {
+		s.unread = config.Unread
+	}
 	return &sshReader{
 		Source: s, local: local, config: config, files: map[string]*sshconfig.Config{},
 		aliases: map[string]*host{}, hops: hopSet{}, resolved: map[string]*host{},
@@ -136,6 +140,7 @@ func (r *sshReader) fillLogin(h *host, way route) []sshconfig.Destination {
 	h.user = found.User
 	h.port = strconv.Itoa(found.Port)
 	h.keyAlias = found.HostKeyAlias
+	h.knownHostsFiles = found.KnownHostsFiles
 	h.jump = way.via
 	h.connectTimeout = longerTimeout(found.ConnectTimeout)
 	r.fillKeys(h, found)
@@ -178,6 +183,7 @@ func (r *sshReader) configFor(h *host, file string) *sshconfig.Config {
 			return r.config
 		}
 		r.files[file] = config
+		r.unread = cmp.Or(r.unread, config.Unread)
 	}
 	return r.files[file]
 }
@@ -217,14 +223,16 @@ func (r *sshReader) fillKeys(h *host, found sshconfig.Host) {
 }
 
 func (r *sshReader) useProxy(h *host, proxy sshconfig.Proxy) {
-	command := strings.Join(proxy.Argv, " ")
+	shown, passwords := proxycommand.Mask(proxy.Argv)
+	command := strings.Join(shown, " ")
 	switch {
 	case proxy.Problem != "":
 		h.skipf("it depends on a ProxyCommand (%s) that %s", proxy.Place, proxy.Problem)
 	case !r.ProxyCommands:
+		h.uncopiedProxy = command
 		h.skipf("it depends on a ProxyCommand (%s), "+
 			"which runs a program on this machine; to copy it, add --proxy-commands", proxy.Place)
-	case redact.String(command) != command:
+	case len(passwords) > 0 || redact.String(command) != command:
 		h.skipf("it depends on a ProxyCommand (%s) that seems to hold a secret; put it in a script, and name that",
 			proxy.Place)
 	default:

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -16,6 +17,9 @@ import (
 // origin names the source in the targets that it makes. If the source and the home are in one
 // repository, its path starts from the home, so that it is the same in every checkout.
 func (s *Source) origin(homeDir string) string {
+	if s.unlisted {
+		return ""
+	}
 	path := fault.Tilde(s.Path)
 	for dir := homeDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if !exists(filepath.Join(dir, ".git")) {
@@ -38,9 +42,13 @@ func (p *planner) meetExisting(item *Item, wanted targets.Target) {
 		return
 	}
 	item.before = existing
-	isOurs := existing.Imported.From == p.origin
+	isOurs := p.origin != "" && existing.Imported.From == p.origin
 	have, want := describe(existing), describe(wanted)
+	unread := p.unreadBehindChange(item, wanted)
 	switch {
+	case unread != "" && isOurs && p.source.Sync:
+		item.warnf("its login was left as it is, because it may depend on %s, which could not be read", unread)
+		p.followTags(item, wanted.Tags)
 	case isOurs && p.source.Sync:
 		p.update(item, wanted)
 	case have == want:
@@ -59,11 +67,29 @@ func (p *planner) meetExisting(item *Item, wanted targets.Target) {
 	}
 }
 
-// keep only adds the host's groups to the target's tags.
+// unreadBehindChange names what could not be read, if that may be why the source now gives another login.
+func (p *planner) unreadBehindChange(item *Item, wanted targets.Target) string {
+	existing := item.before
+	for _, part := range []struct {
+		key     string
+		differs bool
+	}{
+		{"host", wanted.Host != existing.Host},
+		{"port", wanted.Port != existing.Port},
+		{"user", wanted.User != existing.User},
+		{"identity_file", wanted.IdentityFile != "" && wanted.IdentityFile != existing.IdentityFile},
+		{"jump", wanted.Jump != existing.Jump || !slices.Equal(wanted.ProxyCommand, existing.ProxyCommand)},
+	} {
+		if unread := cmp.Or(item.host.unread[part.key], p.source.unread); part.differs && unread != "" {
+			return unread
+		}
+	}
+	return ""
+}
+
+// keep changes nothing of a target but its tags.
 func (p *planner) keep(item *Item, wanted targets.Target) {
 	existing := item.before
-	item.Action = Keep
-	item.Target = existing
 	var differing []string
 	for key, differs := range map[string]bool{
 		"identity_file":    wanted.IdentityFile != "" && wanted.IdentityFile != existing.IdentityFile,
@@ -82,13 +108,25 @@ func (p *planner) keep(item *Item, wanted targets.Target) {
 	if len(differing) > 0 {
 		item.warnf("the source gives it another %s, which was not copied", strings.Join(differing, " and "))
 	}
-	gained := listOrEmpty(without(wanted.Tags, existing.Tags))
-	if gained == "" {
+	unrecorded := without(ownTags(existing), wanted.Tags)
+	// A release recorded no tags for a second source. It gave them all the same.
+	mayHaveGiven := len(givenTags(existing)[p.origin]) == 0 && existing.Imported.From != "" && p.source.Format == Ansible
+	if p.source.Sync && mayHaveGiven && len(unrecorded) > 0 {
+		item.warnf("no source is on record for its tags %s, so they stay; to drop one, set tags-=TAG",
+			strings.Join(unrecorded, ", "))
+	}
+	p.followTags(item, wanted.Tags)
+}
+
+func (p *planner) followTags(item *Item, wanted []string) {
+	item.Action = Keep
+	item.Target = item.before
+	settings := p.retag(item.before, wanted)
+	if len(settings) == 0 {
 		return
 	}
-	settings := []targets.Setting{{Key: "tags+", Value: gained}}
-	if existing.Imported.From == p.origin {
-		settings = append(settings, targets.Setting{Key: "imported.tags+", Value: gained})
+	if p.source.Sync {
+		item.Action = Update
 	}
 	p.edit(item, settings)
 }
@@ -110,17 +148,7 @@ func (p *planner) update(item *Item, wanted targets.Target) {
 		item.warnf("the source gives it the host_key_alias %s, "+
 			"which was not copied because it is pinned; set it yourself", wanted.HostKeyAlias)
 	}
-	ownTags := without(existing.Tags, existing.Imported.Tags)
-	if gone := listOrEmpty(without(existing.Imported.Tags, wanted.Tags)); gone != "" {
-		settings = append(settings, targets.Setting{Key: "tags-", Value: gone})
-	}
-	if len(wanted.Tags) > 0 {
-		settings = append(settings, targets.Setting{Key: "tags+", Value: listOrEmpty(wanted.Tags)})
-	}
-	settings = append(settings, targets.Setting{
-		Key:   "imported.tags",
-		Value: listOrEmpty(without(wanted.Tags, ownTags)),
-	})
+	settings = append(settings, p.retag(existing, wanted.Tags)...)
 	item.Action = Update
 	p.edit(item, settings)
 	if item.Action == Update && reflect.DeepEqual(item.Target, existing) {
@@ -154,6 +182,12 @@ func (p *planner) planLeftBehind() {
 		} else {
 			staying[name] = target
 		}
+		if target.Imported.From != p.origin && p.owners[name] == nil && len(givenTags(target)[p.origin]) > 0 {
+			// Another source made it, so it only loses the tags that this one gave.
+			item := &Item{Name: name, Origin: fault.Tilde(p.source.Path), before: target, host: &host{}}
+			p.followTags(item, nil)
+			p.Items = append(p.Items, item)
+		}
 	}
 	for _, item := range p.Items {
 		if item.Action != Skip {
@@ -168,7 +202,10 @@ func (p *planner) planLeftBehind() {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(gone)) {
-		if p.source.Prune {
+		if p.source.unread != "" {
+			p.Notes = append(p.Notes,
+				fmt.Sprintf("%s stays, because it may be in %s, which could not be read", name, p.source.unread))
+		} else if p.source.Prune {
 			p.Items = append(p.Items, &Item{
 				Name:   name,
 				Action: Remove,
@@ -179,8 +216,4 @@ func (p *planner) planLeftBehind() {
 			p.Notes = append(p.Notes, fmt.Sprintf("the source no longer has %s; to remove it, add --prune", name))
 		}
 	}
-}
-
-func without(items, others []string) []string {
-	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(others, item) })
 }

@@ -53,17 +53,36 @@ func open() (in, out *os.File, err error) {
 
 // Ask prints the prompt and reads one line. The end of input is an empty answer.
 func Ask(ctx context.Context, prompt string) (string, error) {
-	answer, err := converse(ctx, prompt, func(in, _ *os.File) (string, error) {
-		var line []byte
-		for next := make([]byte, 1); ; line = append(line, next[0]) {
-			if _, err := in.Read(next); err == io.EOF || (err == nil && next[0] == '\n') {
-				return string(line), nil
-			} else if err != nil {
-				return "", err
-			}
+	answer, err := converse(ctx, prompt, func(in, _ *os.File) (string, error) { return readLine(in) })
+	return strings.TrimSpace(answer), err
+}
+
+// AskPaste is Ask for an answer that may be several pasted lines. It leaves none of them for the shell to run.
+func AskPaste(ctx context.Context, prompt string) (string, error) {
+	answer, err := converse(ctx, prompt, func(in, out *os.File) (string, error) {
+		first, err := readLine(in)
+		if err != nil {
+			return "", err
 		}
+		rest := restOfPaste(in)
+		if rest != "" {
+			fmt.Fprintln(out)
+		}
+		return first + "\n" + rest, nil
 	})
 	return strings.TrimSpace(answer), err
+}
+
+// readLine reads a byte at a time, so that it takes nothing of the next line.
+func readLine(in *os.File) (string, error) {
+	var line []byte
+	for next := make([]byte, 1); ; line = append(line, next[0]) {
+		if _, err := in.Read(next); err == io.EOF || (err == nil && next[0] == '\n') {
+			return string(line), nil
+		} else if err != nil {
+			return "", err
+		}
+	}
 }
 
 // AskSecret is Ask without echo, and keeps the answer's spaces.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/proxycommand"
 	"github.com/spark-remote/spark-remote/internal/core/lane/mounts"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
@@ -31,7 +32,7 @@ func (inv *Inventory) Add(
 		vouched, err = s.findVouchedKey(ctx, target, trust)
 	}
 	if err != nil && !errors.Is(err, errDeclined) {
-		return inv.trustReport("add", s, target, err)
+		return inv.trustReport("add", s, target, nil, err)
 	}
 	err = inv.Reconfigure("add", summarise(settings), []string{name}, func(s *Snapshot) ([]Rewrite, error) {
 		// Under the lock the target may need an alias that it did not need before.
@@ -43,7 +44,7 @@ func (inv *Inventory) Add(
 		pins, err := s.planPin(target, vouched, trust)
 		return append(pins, file...), err
 	})
-	return inv.trustReport("add", s, target, err)
+	return inv.trustReport("add", s, target, vouched, err)
 }
 
 // draft makes a new target's file. If the target is already there, it has no rewrite.
@@ -106,6 +107,10 @@ func sameAsExisting(path string, file []byte, settings []targets.Setting) (targe
 func summarise(settings []targets.Setting) string {
 	var words []string
 	for _, setting := range settings {
+		// Any word of a proxy command may be a password, and the audit log is kept for good.
+		if strings.HasPrefix(setting.Key, "proxy_command") && setting.Value != "" {
+			setting.Value = proxycommand.Hidden
+		}
 		words = append(words, setting.Key+"="+setting.Value)
 	}
 	return strings.Join(words, " ")

@@ -125,9 +125,10 @@ func (s *Snapshot) Named(name string) (targets.Target, error) {
 	}
 	if names, _ := s.inv.Names(); len(s.inv.Scope) == 0 {
 		if slices.Contains(s.sshAliases(), name) {
-			return targets.Target{}, fault.New(report.TargetUnknown,
-				fault.Ours("import ssh-config --known-hosts ~/.ssh/known_hosts"),
-				"there is no target %s, but %[1]s is a host in ~/.ssh/config, which can be imported", name)
+			err := fault.New(report.TargetUnknown, fault.Ours("add %s --known-hosts ~/.ssh/known_hosts", name),
+				"there is no target %s, but %[1]s is a host in ~/.ssh/config, which can be added", name)
+			err.NeedsHuman = true
+			return targets.Target{}, err
 		}
 		if guess, likely := nearest.To(name, names); likely {
 			return targets.Target{}, fault.New(report.TargetUnknown, fault.Ours("show %s", guess),

@@ -8,7 +8,9 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/proxycommand"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
+	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/declared"
 	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
@@ -21,7 +23,12 @@ import (
 func (inv *Inventory) List(command string, selection Selection) report.Report {
 	s := inv.Snapshot()
 	defer s.Close()
-	names, err := s.candidates(selection)
+	names, err := s.candidates(command, selection)
+	// An empty home, or a tag that nothing has, is an empty list.
+	if err == nil && len(names) > 0 {
+		selection.All = selection.All || len(selection.Names)+len(selection.Tags) == 0
+		names, err = s.Select(command, selection)
+	}
 	if err != nil {
 		return outcome.Failure(command, report.ReadOnly, err)
 	}
@@ -110,6 +117,9 @@ type Pin struct {
 
 // Show describes one target, its pins and its file. The details are empty if the report is not OK.
 func (inv *Inventory) Show(name string) (report.Report, Details) {
+	if err := targets.CheckName(name); err != nil {
+		return outcome.Failure("show", report.ReadOnly, err), Details{}
+	}
 	shown := inv.List("show", Selection{Names: []string{name}})
 	if !shown.OK {
 		return shown, Details{}
@@ -119,12 +129,23 @@ func (inv *Inventory) Show(name string) (report.Report, Details) {
 	target, _ := s.Target(name)
 	data, _ := inv.ReadTargetFile(name)
 	text, _ := textfile.Clean(data)
-	redacted := redact.String(string(text))
+	redacted := redact.String(withoutProxyPassword(target, text))
 	file := &Definition{Path: fault.Tilde(inv.targetPath(name)), Text: redacted, Enforced: []string{}}
 	if found := s.lanes[target.Backend]; found != nil {
 		file.Enforced = append(file.Enforced, found.Enforces(target).Enforced...)
 	}
 	return shown, Details{File: file, Pins: s.listPins(target), Declared: s.listDeclarations(target)}
+}
+
+// withoutProxyPassword returns the text of a target's file, as it may be shown.
+func withoutProxyPassword(target targets.Target, file []byte) string {
+	shown, hidden := proxycommand.Mask(target.ProxyCommand)
+	if len(hidden) == 0 {
+		return string(file)
+	}
+	// If this fails, nothing of the file is shown.
+	masked, _ := tomlfile.Set[targets.Target](file, "proxy_command", tomlfile.List(shown))
+	return redact.String(string(masked), hidden...)
 }
 
 func (s *Snapshot) listDeclarations(target targets.Target) []Declaration {

@@ -3,22 +3,27 @@ package inventory
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"net"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/wildcard"
+	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
 )
 
 // A Selection names the targets of a command, and says how to spread the work.
 // With exactly one target registered, the zero value selects it.
 type Selection struct {
-	Names  []string
+	Names  []string // or patterns, with * and ?
 	Tags   []string // a target needs any one of them
 	All    bool
 	Failed bool // only those whose latest doctor or smoke did not pass
-	// Exclude names targets to leave out.
+	// Exclude holds the names or patterns of targets to leave out.
 	Exclude []string
 	Shard   Shard
 
@@ -57,7 +62,7 @@ func (s *Snapshot) Select(command string, selection Selection) ([]string, error)
 		return nil, fault.New(report.Usage, fault.Ours(command+" --help"),
 			"select by names, by --tag or by --all, and give no negative timeout or parallelism")
 	}
-	names, err := s.candidates(selection)
+	names, err := s.candidates(command, selection)
 	if err != nil {
 		return nil, err
 	}
@@ -85,11 +90,10 @@ func (s *Snapshot) Select(command string, selection Selection) ([]string, error)
 }
 
 func (s *Snapshot) exclude(names, excluded []string) ([]string, error) {
-	for _, name := range excluded {
-		// A mistyped name would leave in the very target that was meant to be left out.
-		if err := s.requireExisting(name); err != nil {
-			return nil, err
-		}
+	// A mistyped name would leave in the very target that was meant to be left out.
+	excluded, err := s.expand("list", excluded)
+	if err != nil {
+		return nil, err
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(excluded, name) })
 	if len(names) == 0 {
@@ -98,15 +102,85 @@ func (s *Snapshot) exclude(names, excluded []string) ([]string, error) {
 	return names, nil
 }
 
-// requireExisting passes a target whose file is broken.
-func (s *Snapshot) requireExisting(name string) error {
-	if _, err := s.Named(name); fault.Is(err, report.TargetUnknown) || fault.Is(err, report.Usage) {
-		return err
+// expand returns the targets that names and patterns stand for, each once. One whose file is broken counts.
+func (s *Snapshot) expand(command string, given []string) ([]string, error) {
+	var names []string
+	seen := map[string]bool{}
+	for _, word := range given {
+		found, err := s.matching(command, word)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range found {
+			if !seen[name] {
+				seen[name] = true
+				names = append(names, name)
+			}
+		}
 	}
-	return nil
+	return names, nil
 }
 
-func (s *Snapshot) candidates(selection Selection) ([]string, error) {
+func isPattern(word string) bool {
+	return strings.ContainsAny(word, "*?") && targets.CheckName(strings.NewReplacer("*", "a", "?", "a").Replace(word)) == nil
+}
+
+func (s *Snapshot) matching(command, word string) ([]string, error) {
+	if isPattern(word) {
+		names, err := s.candidates(command, Selection{})
+		names = slices.DeleteFunc(names, func(name string) bool { return !wildcard.Match(word, name) })
+		if err == nil && len(names) == 0 {
+			err = fault.New(report.TargetUnknown, fault.Ours("list"), "no target's name fits %s", word)
+		}
+		return names, err
+	}
+	_, err := s.Named(word)
+	if fault.Is(err, report.TargetUnknown) && s.isTag(word) {
+		// Other commands take further arguments, or change too much to be suggested for a whole tag.
+		if !slices.Contains([]string{"doctor", "status", "history", "watch"}, command) {
+			command = "list"
+		}
+		return nil, fault.New(report.TargetUnknown, fault.Ours(command+" --tag %s", word),
+			"there is no target %s, but there is a tag of that name; select it with --tag %[1]s", word)
+	}
+	if fault.Is(err, report.TargetUnknown) || fault.Is(err, report.Usage) {
+		return nil, err
+	}
+	return []string{word}, nil
+}
+
+func (s *Snapshot) isTag(word string) bool {
+	sound, _, _ := s.all()
+	return slices.ContainsFunc(sound, func(target targets.Target) bool {
+		return s.inScope(target) && slices.Contains(target.Tags, word)
+	})
+}
+
+// Recognise reports whether a word means something in this home: a target, a tag or a pattern.
+// It also knows USER@HOST[:PORT] of a target, for which it returns that target's name.
+func (inv *Inventory) Recognise(word string) (name string, known bool) {
+	s := inv.Snapshot()
+	defer s.Close()
+	if isPattern(word) || (targets.CheckName(word) == nil && (s.HasFile(word) || s.isTag(word))) {
+		return word, true
+	}
+	sound, _, _ := s.all()
+	for _, target := range sound {
+		// Behind a jump host or a proxy, the same address may be another machine.
+		if target.Jump != "" || len(target.ProxyCommand) > 0 || !backend.IsHost(target.Backend) {
+			continue
+		}
+		if word == target.User+"@"+net.JoinHostPort(target.Host, strconv.Itoa(target.Port)) {
+			return target.Name, true
+		}
+		if word == target.User+"@"+target.Host && target.Port == 22 {
+			return target.Name, true
+		}
+	}
+	return "", false
+}
+
+func (s *Snapshot) candidates(command string, selection Selection) ([]string, error) {
 	if len(selection.Names) == 0 {
 		names, err := s.inv.Names()
 		if len(selection.Tags)+len(s.inv.Scope) == 0 {
@@ -119,16 +193,5 @@ func (s *Snapshot) candidates(selection Selection) ([]string, error) {
 			return lacksTag || !s.inScope(target)
 		}), err
 	}
-	var names []string
-	seen := map[string]bool{}
-	for _, name := range selection.Names {
-		if err := s.requireExisting(name); err != nil {
-			return nil, err
-		}
-		if !seen[name] {
-			seen[name] = true
-			names = append(names, name)
-		}
-	}
-	return names, nil
+	return s.expand(command, selection.Names)
 }

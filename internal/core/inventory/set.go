@@ -30,6 +30,9 @@ func (inv *Inventory) Set(selection Selection, settings []targets.Setting) repor
 	if err != nil {
 		return outcome.Failure("set", report.ReadOnly, err)
 	}
+	if len(names) == 0 {
+		return outcome.Report("set", report.ReadOnly) // an empty shard
+	}
 	r := inv.List("set", Selection{Names: names})
 	for i, result := range r.Results {
 		result.Checks = append(result.Checks, remarks[result.Target]...)
@@ -111,37 +114,6 @@ func (s *Snapshot) startEdit(name string) (edit, error) {
 	}
 	file, err := s.inv.ReadTargetFile(name)
 	return edit{file: Rewrite{path: s.inv.targetPath(name), before: file}, before: before}, err
-}
-
-// Remove forgets a target, and the pins that no other target needs.
-func (inv *Inventory) Remove(name string) report.Report {
-	var result report.Result
-	err := inv.CheckAndReconfigure("remove", "", []string{name}, func(s *Snapshot) ([]Rewrite, error) {
-		change, err := s.startEdit(name)
-		if err != nil {
-			return nil, err
-		}
-		s.assumeRemoved(name)
-		behind, _, err := s.behind(name)
-		if err != nil {
-			return nil, err
-		}
-		if len(behind) > 0 {
-			return nil, fault.New(report.Usage, fault.Edit(inv.targetPath(behind[0].Name)),
-				"%s is the jump host of %s; give that another jump host, or remove it first", name, behind[0].Name)
-		}
-		pins, remarks, err := s.planPinMoves([]edit{change}, nil)
-		result = report.Result{Target: name, Backend: change.before.Backend, Checks: remarks[name]}
-		if change.before.Name == "" {
-			result.Checks = []report.Check{fault.Warned("identity", fault.Edit(inv.knownHostsPath()),
-				"its file was broken, so any pin that it had stays")}
-		}
-		return append([]Rewrite{change.file}, pins...), err
-	})
-	if err != nil {
-		return outcome.Failure("remove", report.ReadOnly, err)
-	}
-	return outcome.Report("remove", report.ReadOnly, outcome.Finish(result, inv.ForgetState(name)))
 }
 
 // ForgetState removes what doctors have left of a target that is gone.

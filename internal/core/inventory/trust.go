@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
@@ -21,7 +23,7 @@ import (
 
 // TrustOptions say which host key to trust, and what becomes of the pins that are there.
 type TrustOptions struct {
-	Fingerprint string // in any form that knownhosts.ParseFingerprint reads
+	Fingerprint string // in any form that knownhosts.ParseFingerprints reads
 	HostKey     string // a whole public key, which is pinned without connecting
 	Replace     bool   // drop the other pins
 	Add         bool   // keep the other pins
@@ -48,7 +50,7 @@ func (o TrustOptions) check(target targets.Target) (err error) {
 	case o.HostKey != "":
 		_, err = parseHostKey(o.HostKey)
 	default:
-		_, err = knownhosts.ParseFingerprint(o.Fingerprint)
+		_, err = knownhosts.ParseFingerprints(o.Fingerprint)
 	}
 	return err
 }
@@ -83,13 +85,18 @@ func (inv *Inventory) Trust(ctx context.Context, name string, options TrustOptio
 			return s.planPin(target, vouched, options)
 		})
 	}
-	return inv.trustReport("trust", s, target, err)
+	return inv.trustReport("trust", s, target, vouched, err)
 }
 
-func (inv *Inventory) trustReport(command string, before *Snapshot, target targets.Target, err error) report.Report {
+func (inv *Inventory) trustReport(
+	command string, before *Snapshot, target targets.Target, vouched *vouchedKey, err error,
+) report.Report {
 	if err == nil {
 		saved := inv.List(command, Selection{Names: []string{target.Name}})
 		saved.Mode = report.Mutating
+		if saved.OK && vouched != nil {
+			inv.showPin(&saved.Results[0], target, vouched.pin.Key)
+		}
 		return saved
 	}
 	inv.auditRefusal(command, target.Name, err)
@@ -98,6 +105,23 @@ func (inv *Inventory) trustReport(command string, before *Snapshot, target targe
 	}
 	jumps, _ := before.JumpsTo(target)
 	return outcome.Report(command, report.ReadOnly, outcome.Finish(Describe(target, jumps), err))
+}
+
+// showPin makes a result name the key that was just pinned, which need not be the target's first.
+func (inv *Inventory) showPin(result *report.Result, target targets.Target, key ssh.PublicKey) {
+	known, err := inv.readKnownHosts()
+	if err != nil {
+		return
+	}
+	pins := ownPins(known, target)
+	at := slices.IndexFunc(pins, func(pin knownhosts.Pin) bool { return pin.Is(key) })
+	if at < 0 || len(pins) == 1 {
+		return
+	}
+	result.Identity.HostKey = ssh.FingerprintSHA256(key)
+	result.Checks = []report.Check{PinCheck(target.Name, pins[at])}
+	result.Checks[0].Summary += fmt.Sprintf(", one of its %d pins", len(pins))
+	*result = outcome.Finish(*result, nil)
 }
 
 // explainUnsaved replaces a next command that names a target which add did not save.
@@ -170,11 +194,11 @@ func pinOfToday(key ssh.PublicKey) knownhosts.Pin {
 func (s *Snapshot) findByFingerprint(
 	ctx context.Context, target targets.Target, pasted string, shown []ssh.PublicKey, options TrustOptions,
 ) (*vouchedKey, error) {
-	fingerprint, err := knownhosts.ParseFingerprint(pasted)
+	fingerprints, err := knownhosts.ParseFingerprints(pasted)
 	if err != nil {
 		return nil, err
 	}
-	matches := func(key ssh.PublicKey) bool { return ssh.FingerprintSHA256(key) == fingerprint }
+	matches := func(key ssh.PublicKey) bool { return slices.Contains(fingerprints, ssh.FingerprintSHA256(key)) }
 	if !slices.ContainsFunc(shown, matches) {
 		if shown, err = s.hostKeys(ctx, target, matches); err != nil {
 			return nil, err
@@ -189,7 +213,7 @@ func (s *Snapshot) findByFingerprint(
 	mismatch := fault.New(report.HostKeyUntrusted, readFingerprint,
 		"the host holds no key with the fingerprint %s, so nothing was saved: "+
 			"it is another machine's, or someone is intercepting",
-		fingerprint)
+		strings.Join(excerpt.Items(fingerprints, 4), " or "))
 	for _, key := range shown {
 		mismatch.Details = append(mismatch.Details, "offered  "+knownhosts.Describe(key))
 	}

@@ -27,24 +27,35 @@ func Describe(key ssh.PublicKey) string {
 // without its prefix and padding, in a line of `ssh-keygen -l`, or as a public
 // key. It returns the same form as ssh.FingerprintSHA256.
 func ParseFingerprint(pasted string) (string, error) {
+	found, err := ParseFingerprints(pasted)
+	if err != nil {
+		return "", err
+	}
+	if len(found) > 1 {
+		return "", fault.New(report.Usage, readFingerprint,
+			"that holds %d fingerprints; give one, of any key that the host has", len(found))
+	}
+	return found[0], nil
+}
+
+var readFingerprint = fault.OnTarget("ssh-keygen -E sha256 -lf /etc/ssh/ssh_host_ed25519_key.pub")
+
+// ParseFingerprints is ParseFingerprint for a text that may hold several, as a console's block does.
+func ParseFingerprints(pasted string) ([]string, error) {
 	found := fingerprintsIn(pasted)
 	md5 := regexp.MustCompile(`(?i)\b([0-9a-f]{2}:?){16}\b`)
-	next := fault.OnTarget("ssh-keygen -E sha256 -lf /etc/ssh/ssh_host_ed25519_key.pub")
 	// No message repeats what was pasted, because it may be a secret.
 	switch {
 	case strings.Contains(pasted, "PRIVATE KEY"):
-		return "", fault.New(report.Usage, next,
+		return nil, fault.New(report.Usage, readFingerprint,
 			"that is a private key, which must stay on its host; give the fingerprint of the .pub file")
-	case len(found) == 1:
-		return found[0], nil
-	case len(found) > 1:
-		return "", fault.New(report.Usage, next,
-			"that holds %d fingerprints; give one, of any key that the host has", len(found))
+	case len(found) > 0:
+		return found, nil
 	case md5.MatchString(pasted):
-		return "", fault.New(report.Usage, next,
+		return nil, fault.New(report.Usage, readFingerprint,
 			"that is an MD5 fingerprint, which is too weak to pin; give the SHA256 one")
 	}
-	return "", fault.New(report.Usage, next,
+	return nil, fault.New(report.Usage, readFingerprint,
 		"that is not a fingerprint: expected SHA256: and 43 characters, a line of ssh-keygen -l, or a public key")
 }
 

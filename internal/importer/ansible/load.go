@@ -159,7 +159,8 @@ func convertFirst(path, why string) error {
 // readBeside reads a group_vars or host_vars folder. owner gives nil for a name that is not in the inventory.
 func (inv *Inventory) readBeside(dir string, owner func(name string) variables) error {
 	entries, err := os.ReadDir(dir)
-	if os.IsNotExist(err) {
+	// A link that leads nowhere is a folder that can't be read, not one that is absent.
+	if _, absent := os.Lstat(dir); os.IsNotExist(absent) {
 		return nil
 	} else if err != nil {
 		return textfile.Unreadable(dir, err)
@@ -187,6 +188,7 @@ func (inv *Inventory) readBeside(dir string, owner func(name string) variables) 
 func (d document) readVariablesFile(text string, into variables) error {
 	if strings.HasPrefix(text, vaultHeader) {
 		d.hasVault = true
+		into[vaultHeader] = value{opaque: "is encrypted", place: textfile.Place{Path: d.path}}
 		d.Notes = append(d.Notes,
 			fault.Tilde(d.path)+" is encrypted with ansible-vault, so its variables were passed over")
 		return nil

@@ -36,10 +36,36 @@ func (v variables) set(name string, to value) error {
 	return nil
 }
 
-// lookup follows Ansible's precedence, from the strongest: host_vars, the host's own line,
+func (h *Host) lookup(name string) (value, bool) {
+	for _, vars := range slices.Backward(h.sources()) {
+		if v, set := vars[name]; set {
+			return v, true
+		}
+	}
+	return value{}, false
+}
+
+// HiddenBy returns the path of a vaulted file that may decide one of the variables, or "".
+// A file that is weaker than a value which could be read decides nothing.
+func (h *Host) HiddenBy(names ...string) string {
+	for _, vars := range slices.Backward(h.sources()) {
+		for _, name := range names {
+			if _, set := vars[name]; set {
+				return ""
+			}
+		}
+		if vault, found := vars[vaultHeader]; found {
+			return vault.place.String()
+		}
+	}
+	return ""
+}
+
+// sources returns the host's variables, the weakest first.
+// Ansible's precedence is, from the strongest: host_vars, the host's own line,
 // group_vars of its groups, group_vars/all, its groups in the inventory, and ansible.cfg.
 // Among groups a child beats its parent. The project's root beats the inventory's folder.
-func (h *Host) lookup(name string) (value, bool) {
+func (h *Host) sources() []variables {
 	all, groups := h.memberOf[0], h.memberOf[1:]
 	var weakestFirst []variables
 	weakestFirst = append(weakestFirst, h.inventory.project.defaults)
@@ -58,12 +84,7 @@ func (h *Host) lookup(name string) (value, bool) {
 	for layer := range h.inventory.layers {
 		weakestFirst = append(weakestFirst, h.beside[layer])
 	}
-	for _, vars := range slices.Backward(weakestFirst) {
-		if v, set := vars[name]; set {
-			return v, true
-		}
-	}
-	return value{}, false
+	return weakestFirst
 }
 
 // Has reports whether any of the variables is set for the host.

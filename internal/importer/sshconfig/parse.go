@@ -6,6 +6,7 @@
 package sshconfig
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -41,6 +42,8 @@ type Config struct {
 	Aliases []Alias
 	// Notes say what was passed over.
 	Notes []string
+	// Unread names the first Include whose files could not all be found. It may hold any host or setting.
+	Unread string
 
 	local     Local
 	sections  []section
@@ -233,6 +236,7 @@ func (p *parser) include(patterns []string, place textfile.Place, current int) e
 		pattern, err := p.local.expand(written, p.local.tokens())
 		if err != nil {
 			p.set(current, setting{place, "include", written})
+			p.Unread = cmp.Or(p.Unread, fmt.Sprintf("the Include at %s, whose path varies", place))
 			continue
 		}
 		if rest, ok := strings.CutPrefix(pattern, "~/"); ok {
@@ -240,8 +244,12 @@ func (p *parser) include(patterns []string, place textfile.Place, current int) e
 		} else if !filepath.IsAbs(pattern) {
 			pattern = filepath.Join(p.includeDir, pattern)
 		}
-		paths, _ := filepath.Glob(strings.ReplaceAll(pattern, "[!", "[^"))
-		if len(paths) == 0 && !p.inSystemFile() {
+		glob := strings.ReplaceAll(pattern, "[!", "[^")
+		paths, _ := filepath.Glob(glob)
+		if closed := closedPlace(glob); closed != "" {
+			p.Unread = cmp.Or(p.Unread, textfile.Place{Path: closed}.String())
+			p.Notes = append(p.Notes, fmt.Sprintf("%s: Include can't read %s", place, textfile.Place{Path: closed}))
+		} else if len(paths) == 0 && !p.inSystemFile() {
 			p.Notes = append(p.Notes,
 				fmt.Sprintf("%s: Include finds no file at %s", place, textfile.Place{Path: pattern}))
 		}
@@ -258,6 +266,30 @@ func (p *parser) include(patterns []string, place textfile.Place, current int) e
 		}
 	}
 	return nil
+}
+
+// closedPlace returns a folder that a pattern has to enter and can't, or a link on its way that leads nowhere.
+// filepath.Glob passes over both in silence.
+func closedPlace(pattern string) string {
+	for ; pattern != filepath.Dir(pattern); pattern = filepath.Dir(pattern) {
+		found, _ := filepath.Glob(pattern)
+		for _, path := range found {
+			if _, err := os.Stat(path); err != nil && !strings.HasPrefix(filepath.Base(path), ".#") {
+				return path
+			}
+		}
+		folders, _ := filepath.Glob(filepath.Dir(pattern))
+		for _, folder := range folders {
+			_, err := os.Lstat(filepath.Join(folder, filepath.Base(pattern)))
+			if strings.ContainsAny(filepath.Base(pattern), "*?[") {
+				_, err = os.ReadDir(folder)
+			}
+			if errors.Is(err, fs.ErrPermission) {
+				return folder
+			}
+		}
+	}
+	return ""
 }
 
 // splitWords reads quotes, escapes and a trailing comment as ssh does.

@@ -28,6 +28,9 @@ type Host struct {
 	// RevokedHostKeys holds every file that may apply, even under a condition that we can't evaluate.
 	RevokedHostKeys []string
 
+	// KnownHostsFiles are the user's, and then the system's.
+	KnownHostsFiles []string
+
 	// Uncopied names the settings that apply, and that a target has no key for.
 	Uncopied []string
 	// Unknown says why the other fields can't be relied on, if they can't.
@@ -193,6 +196,9 @@ func (r *resolver) host() Host {
 	host.IdentityFiles = r.paths("identityfile", tokens)
 	host.CertificateFiles = r.paths("certificatefile", tokens)
 	host.RevokedHostKeys = r.paths("revokedhostkeys", tokens)
+	host.KnownHostsFiles = slices.Concat(
+		r.knownHostsFiles("userknownhostsfile", "~/.ssh/known_hosts ~/.ssh/known_hosts2", tokens),
+		r.knownHostsFiles("globalknownhostsfile", "/etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2", tokens))
 	if agent, set := r.values["identityagent"]; set {
 		host.IdentityAgent = r.agentSocket(agent, tokens)
 	}
@@ -216,6 +222,17 @@ func (r *resolver) paths(keyword string, tokens map[byte]string) []string {
 	var paths []string
 	for _, s := range r.lists[keyword] {
 		if path := r.fill(s, tokens); path != "" && !strings.EqualFold(s.value, "none") {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// knownHostsFiles leaves out a path that can't be worked out, which only means less trust.
+func (r *resolver) knownHostsFiles(keyword, usual string, tokens map[byte]string) (paths []string) {
+	words, _ := splitWords(cmp.Or(r.values[keyword].value, usual))
+	for _, word := range words {
+		if path, err := r.local.expand(word, tokens); err == nil && !strings.EqualFold(word, "none") {
 			paths = append(paths, path)
 		}
 	}

@@ -86,6 +86,11 @@ func agreeWithSSH(t *testing.T, text string, aliases ...string) {
 				want.CertificateFiles = append(want.CertificateFiles, value)
 			case "revokedhostkeys":
 				want.RevokedHostKeys = []string{value}
+			case "userknownhostsfile":
+				me, _ := user.Current()
+				want.KnownHostsFiles = append(strings.Fields(strings.ReplaceAll(value, me.HomeDir+"/.ssh", "~/.ssh")), want.KnownHostsFiles...)
+			case "globalknownhostsfile":
+				want.KnownHostsFiles = append(want.KnownHostsFiles, strings.Fields(value)...)
 			case "identityagent":
 				want.IdentityAgent = value
 			case "identitiesonly":
