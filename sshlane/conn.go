@@ -64,7 +64,11 @@ func newConn(a *attempt, client *ssh.Client, jumps []targets.Target) *conn {
 
 func (c *conn) Identity() report.Identity { return c.identity }
 func (c *conn) Checks() []report.Check    { return c.checks }
-func (c *conn) Closed() bool              { return c.wire.closed.Load() }
+
+// Closed is also true once authorize has renewed the login's certificate, so that a watch logs in with the new one.
+func (c *conn) Closed() bool {
+	return c.wire.closed.Load() || (c.locked != nil && c.locked.IsReplaced())
+}
 
 // Close has nothing to confirm, because a probe tidies up after itself and reports that.
 func (c *conn) Close(context.Context) error {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/proxycommand"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/base/units"
@@ -42,13 +43,18 @@ func (r route) key() string { return fmt.Sprintf("%#v %p", r.to, r.via) }
 func (s *Source) newSSHReader(local sshconfig.Local, path string) (*sshReader, error) {
 	paths := []string{path}
 	if path == "" {
-		paths = slices.DeleteFunc([]string{inHome(local, ".ssh/config"), sshconfig.SystemFile}, func(path string) bool {
-			return !exists(path)
-		})
+		paths = nil
+		for _, usual := range []string{inHome(local, ".ssh/config"), sshconfig.SystemFile} {
+			if closed := sshconfig.ClosedPlace(usual); closed != "" {
+				s.unread = fault.Tilde(closed)
+			} else if exists(usual) {
+				paths = append(paths, usual)
+			}
+		}
 	}
 	config, err := sshconfig.Load(local, paths...)
 	if err == nil {
-		s.unread = config.Unread
+		s.unread = cmp.Or(s.unread, config.Unread)
 	}
 	return &sshReader{
 		Source: s, local: local, config: config, files: map[string]*sshconfig.Config{},

@@ -21,6 +21,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/e2e/rig"
 	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/probes"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -332,4 +333,34 @@ func TestTheAuthorityMayBeAFileOrInTheAgent(t *testing.T) {
 	c.by = c.UserFile("token.pub", (&agent.Key{Format: ssh.KeyAlgoSKED25519, Blob: token.blob()}).String()+"\n")
 	c.install("web")
 	c.asCI("doctor").Exits(0)
+}
+
+func TestACertifiedKeyDeploysThroughAJumpHost(t *testing.T) {
+	c := newCertified(t)
+	c.host("gate")
+	c.host("web", "jump=gate", "tags=prod")
+	port := sshtest.FreePort(t)
+	c.Write("policy.toml", "version = 1\n[deploy]\npreapproved = ['shop:prod']\n")
+	c.Write("apps/shop.toml", fmt.Sprintf(
+		"version = 1\npath = '~/shop'\nrunner = 'process'\nstart = ['./run']\nhealth = 'http://127.0.0.1:%d/run'\n", port))
+	build := c.Lab.Path("build")
+	c.Lab.Append(build+"/run", fmt.Sprintf("#!/bin/sh\nexec %s httpd -f -p 127.0.0.1:%d\n", testenv.Need(t, "busybox", "busybox"), port))
+	os.Chmod(build+"/run", 0o755)
+	c.install("gate", "--jump")
+	c.install("web", "--deploy", "shop")
+	if got := c.asCI("deploy", "shop", "web", "--from", build, "--apply", "--doctor").Exits(0).Result().Deploy; got.Outcome != report.OutcomeDeployed {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAKeptLoginEndsWhenItsCertificateIsRenewed(t *testing.T) {
+	c := newCertified(t)
+	c.host("web")
+	c.install("web")
+	watcher := c.Watch(t, "--all", "--identity-env", "CI_KEY")
+	watcher.Rounds(1)
+	c.declare("web", "/etc/passwd")
+	c.authorize("web").Exits(0)
+	testenv.Eventually(t, "it logs in again", func() bool { return c.servers["web"].Logged("Accepted publickey") == 2 })
+	watcher.Stop()
 }

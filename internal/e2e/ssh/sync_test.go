@@ -74,3 +74,14 @@ func TestEachSourceTakesBackOnlyWhatItGave(t *testing.T) {
 	wantLogin(t, w, "web", "127.0.0.3", "mine,back")
 	follow("a/hosts", "[back]\n"+web).Says("0 updated")
 }
+
+func TestAnSSHConfigThatCannotBeReadMovesNoAnsibleHost(t *testing.T) {
+	w := rig.NewWorld(t)
+	config := w.UserFile(".ssh/config", "Host db\n HostName 127.0.0.8\n")
+	inventory := w.UserFile("hosts", "db ansible_user=u\n")
+	w.Run("import", "ansible", inventory).Exits(0)
+	os.Remove(config)
+	os.Symlink("unmounted", config)
+	w.Run("import", "ansible", inventory, "--sync").Exits(0).Says("could not be read")
+	wantLogin(t, w, "db", "127.0.0.8", "")
+}

@@ -70,7 +70,6 @@ func TestTheGuidesRotationLocksNobodyOut(t *testing.T) {
 	c.host("web", "jump=gate", "tags=prod")
 	c.host("lab", "jump=gate")
 	c.host("own", "identity_file="+string(c.key))
-	c.Run("add", "box", "--backend", "local").Exits(0)
 	old, next := c.UserHome+"/.ssh/old_key", c.UserHome+"/.ssh/next_key"
 	paste(c.World, t, fmt.Sprintf("mkdir -p .ssh; cp -p %s %s; ssh-keygen -q -t ed25519 -N '' -f %s", c.Lab.Key, old, next))
 	install := func(keys ...sshtest.Key) {
@@ -84,9 +83,9 @@ func TestTheGuidesRotationLocksNobodyOut(t *testing.T) {
 	install(c.Lab.Key, c.key, sshtest.Key(next))
 	guide, _ := os.ReadFile("../../../docs/rotation.md")
 	recipe := regexp.MustCompile("(?s)## Your own next key.*?```sh\n(.*?)```").FindSubmatch(guide)[1]
-	paste(c.World, t, "set -e\n"+strings.ReplaceAll(string(recipe), "NAME", "box"))
+	paste(c.World, t, "set -e\n"+string(recipe))
 	install(sshtest.Key(next))
-	c.Run("doctor", "--all", "--exclude", "box").Exits(0)
+	c.Run("doctor", "--all").Exits(0)
 	c.Run("doctor", "web", "-i", old, "--json").Fails(1, report.AuthRejected)
 }
 

@@ -172,8 +172,9 @@ func readConfig(path string) (map[string]value, error) {
 	return values, nil
 }
 
+// exists is true of a link that leads nowhere. Reading it then fails, where passing over it would lose its settings.
 func exists(path string) bool {
-	_, err := os.Stat(path)
+	_, err := os.Lstat(path)
 	return err == nil
 }
 

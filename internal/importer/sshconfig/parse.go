@@ -246,7 +246,7 @@ func (p *parser) include(patterns []string, place textfile.Place, current int) e
 		}
 		glob := strings.ReplaceAll(pattern, "[!", "[^")
 		paths, _ := filepath.Glob(glob)
-		if closed := closedPlace(glob); closed != "" {
+		if closed := ClosedPlace(glob); closed != "" {
 			p.Unread = cmp.Or(p.Unread, textfile.Place{Path: closed}.String())
 			p.Notes = append(p.Notes, fmt.Sprintf("%s: Include can't read %s", place, textfile.Place{Path: closed}))
 		} else if len(paths) == 0 && !p.inSystemFile() {
@@ -268,9 +268,9 @@ func (p *parser) include(patterns []string, place textfile.Place, current int) e
 	return nil
 }
 
-// closedPlace returns a folder that a pattern has to enter and can't, or a link on its way that leads nowhere.
+// ClosedPlace returns a folder that a pattern has to enter and can't, or a link on its way that leads nowhere.
 // filepath.Glob passes over both in silence.
-func closedPlace(pattern string) string {
+func ClosedPlace(pattern string) string {
 	for ; pattern != filepath.Dir(pattern); pattern = filepath.Dir(pattern) {
 		found, _ := filepath.Glob(pattern)
 		for _, path := range found {

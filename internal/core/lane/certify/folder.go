@@ -110,6 +110,12 @@ func (c *Certificate) Has(terms Terms) bool {
 		c.PermitsTunnels() == terms.Tunnels
 }
 
+// IsReplaced reports whether its slot now holds another certificate.
+func (c *Certificate) IsReplaced() bool {
+	current, _ := c.Slot.Read()
+	return current != nil && keyDigest(current.Certificate) != keyDigest(c.Certificate)
+}
+
 // Allows reports whether the text was among the Allowed of its terms.
 func (c *Certificate) Allows(text string) bool { return slices.Contains(c.allowed, digest(text)) }
 
