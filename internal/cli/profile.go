@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -86,14 +87,19 @@ func (a *app) learnCommand() *cobra.Command {
 		Use:   "learn NAME",
 		Short: "Print a profile that a host passes as it is now",
 		Long: `Learn looks at a host's services, listening ports and mounts, and prints a
-profile of them. It leaves out what changes by itself, and writes nothing.`,
+profile of them. It leaves out what changes by itself, and writes nothing.
+If it could not see everything, it prints the rest and exits 1.`,
 		Example: "  spark-remote learn web > ~/.spark-remote/profiles/web.toml\n  spark-remote set web use+=web",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,
 	}
 	a.key.addTo(command)
+	timeout := command.Flags().Duration("timeout", inventory.DefaultTimeout, "the time that the target gets")
 	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+		if *timeout <= 0 {
+			return errors.New("--timeout must be above zero")
+		}
 		var document learnDocument
-		document.Report, document.Profile = check.Learn(ctx, e, engine.Selection{Names: args})
+		document.Report, document.Profile = check.Learn(ctx, e, engine.Selection{Names: args, Timeout: *timeout})
 		a.finishWith(&document.Report, &document, func(render.Printer) {
 			// stdout holds the profile alone, so that it can be saved.
 			result, remarks := document.Results[0], printerTo(a.Stderr)

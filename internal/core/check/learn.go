@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/declared"
@@ -10,7 +11,7 @@ import (
 )
 
 // Learn looks at one host, and returns the text of a profile that it passes as it is now.
-// The text is empty unless the report is OK.
+// If a part of the host could not be seen, the report is not OK, and the text says what it lacks.
 func Learn(ctx context.Context, e *engine.Engine, selection engine.Selection) (report.Report, string) {
 	var profile string
 	action := func(ctx context.Context, j *engine.Job) (err error) {
@@ -41,8 +42,9 @@ func learn(ctx context.Context, j *engine.Job) (profile string, err error) {
 	}
 	again := fault.Ours("doctor %s", j.Name())
 	learned := declared.Learn(j.Name(), seen.Answers())
-	for _, problem := range learned.Problems {
-		j.AddChecks(fault.Warned("learn", again, "%s", problem))
+	if len(learned.Problems) > 0 {
+		return learned.Text, fault.New(report.CheckFailed, fault.Ours("learn %s --timeout 5m", j.Name()),
+			"the profile is not whole: %s", strings.Join(learned.Problems, "; "))
 	}
 	if learned.Checks == 0 {
 		return "", fault.New(report.CheckFailed, again, "nothing was found that is worth a check")

@@ -24,22 +24,23 @@ func judgeWithEnding(check Check, answers said, kind string, ending ...string) r
 // The lines that never came may be the very ones that fail the check.
 func TestHalfAnAnswerPassesNoCheck(t *testing.T) {
 	answers := said{
-		"sockets": "tcp 127.0.0.1:80", "processes": "process 8 7 nginx", "packages": "manager dpkg",
-		"users": "account app:7:/bin/sh", "memberships": "group 4(adm)", "groups": "account adm:4:",
-		"mounts": "mount /data ext4 ro", "space": "free 2097152", "services": "1 loaded,active,running,enabled",
-		"files": "1 a1ff:0:0:1000:root:root|81a0:7:4:1000:app:adm", "link": "same", "contents": "found no",
+		"sockets": "tcp 127.0.0.1:80", "programs": "process 8 7 S 1 nginx", "installed": "manager dpkg",
+		"passwd": "1 app:0:0:/:/bin/sh", "memberships": "group 4(adm)", "group": "1 none",
+		"mount_point": "point /data\nmount 2 1 /data ext4 a ro", "space": "space 1024 2097152 2097152 2097152 0 0",
+		"services": systemd("nginx " + runningUnit)["services"],
+		"files":    "1 a1ff:0:0:1000:root:root|81a0:7:4:1000:app:adm", "link": "same", "contents": "found no",
 		"http": "status 200", "connect": "failed refused", "dns": "nonexistent", "certificate_file": "missing",
 	}
 	for _, test := range []struct{ keys, cut string }{
 		{`port = 23; absent = true`, "sockets"},
 		{`port = 80; loopback_only = true`, "sockets"},
-		{`process = "telnetd"; absent = true`, "processes"},
-		{`process = "nginx"; owner = "root"; absent = true`, "users"},
-		{`package = "telnetd"; absent = true`, "packages"},
-		{`user = "guest"; absent = true`, "users"},
+		{`process = "telnetd"; absent = true`, "programs"},
+		{`process = "nginx"; owner = "root"; absent = true`, "passwd"},
+		{`package = "telnetd"; absent = true`, "installed"},
+		{`user = "app"`, "passwd"},
 		{`user = "app"; groups = "adm"`, "memberships"},
-		{`group = "docker"; absent = true`, "groups"},
-		{`mount = "/data"; options = "ro"`, "mounts"},
+		{`group = "docker"; absent = true`, "group"},
+		{`mount = "/data"; options = "ro"`, "mount_point"},
 		{`mount = "/data"; min_free = "1GiB"`, "space"},
 		{`service = "nginx"`, "services"},
 		{`file = "/a"; link_to = "b"`, "link"},

@@ -18,13 +18,22 @@ import (
 // maxLearned keeps each part of a learned profile short enough to read.
 const maxLearned = 50
 
+// lastingTypes are those of disks and network file systems.
+var lastingTypes = strings.Fields(`ext2 ext3 ext4 xfs btrfs zfs f2fs jfs vfat exfat ntfs ntfs3
+	nfs nfs4 cifs smb3 ceph lustre beegfs gpfs virtiofs fuse.glusterfs`)
+
 var (
-	allServices = alone("all_services", batchSeconds)
-	allMounts   = alone("all_mounts", batchSeconds)
+	// Describing every active unit takes longer than any question of a doctor.
+	allServices     = alone("all_services", 20)
+	allUserServices = alone("all_user_services", 20)
+	allMounts       = alone("all_mounts", batchSeconds)
+	allSpace        = alone("all_space", batchSeconds, lastingTypes...)
 )
 
 // Survey returns the questions whose answers Learn takes.
-func Survey() Questions { return arrange([]question{allServices, socketsQuestion, allMounts}) }
+func Survey() Questions {
+	return arrange([]question{allServices, allUserServices, socketsQuestion, allMounts, allSpace})
+}
 
 // Learned is a profile that describes a host.
 type Learned struct {
@@ -41,12 +50,18 @@ func Learn(target string, e Evidence) Learned {
 		Text: fmt.Sprintf("# read-only: learned from %s on %s. Keep what matters, and delete the rest.\nversion = 1\n",
 			target, e.Now.Format(time.DateOnly)),
 	}
-	learned.add("services",
-		"Services that are enabled and running, without the system's own.",
-		a.to(allServices).problem, a.learnServices())
+	if system := a.to(allServices); system.has("unmanaged") {
+		learned.Text += "\n# Neither systemd nor OpenRC started this host, so it has no services to list.\n"
+	} else {
+		learned.add("services", "Units that run and start at boot, without the system's own.",
+			system.problem, learnServices(system, false))
+	}
+	own := a.to(allUserServices)
+	learned.add("account's units", "The account's own units.", own.problem, learnServices(own, true))
 	ports, problem := a.learnPorts()
 	learned.add("ports", "Ports that listen, without those that are handed out anew.", problem, ports)
 	learned.add("mounts", "Disks and network file systems.", a.to(allMounts).problem, a.learnMounts())
+	learned.add("free space", "", a.to(allSpace).problem, nil)
 	return learned
 }
 
@@ -74,15 +89,30 @@ func (l *Learned) add(what, comment, problem string, drafts []Draft) {
 	}
 }
 
-func (a *answers) learnServices() []Draft {
-	// These belong to the init system, or to one login or terminal.
-	passing := []string{"systemd-*", "getty@*", "serial-getty@*", "user@*", "agetty*", "dbus*", "unattended-upgrades"}
+// learnServices writes only what a doctor would pass.
+func learnServices(r *reply, ofUser bool) []Draft {
+	// These belong to the init system, or to a terminal.
+	passing := strings.Fields(`agetty* dbus* unattended-upgrades console-setup keyboard-setup setvtrgb kmod* modprobe@*
+		plymouth* blk-availability finalrd cloud-config cloud-final cloud-init* gpg-agent* dirmngr* rmnologin bootlogs`)
+	m := readManager(r)
 	var drafts []Draft
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(a.to(allServices).all("service")))) {
-		name = strings.TrimSuffix(name, ".service")
-		if !fitsAny(passing, name) {
-			drafts = append(drafts, Draft{}.WithText("service", name).With("enabled", "true"))
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(r.all("active")))) {
+		u, name := m.units[id], strings.TrimSuffix(id, ".service")
+		if u == nil || u.fileState == "static" || fitsAny(passing, name) {
+			continue
 		}
+		check := service{name: id, enabled: new(true), ofUser: ofUser, oneshot: u.hasLostItsDaemon()}
+		if found := check.judgeUnit(m, r); found.presence != present || len(found.flaws) > 0 {
+			continue
+		}
+		draft := Draft{}.WithText("service", name).With("enabled", "true")
+		if ofUser {
+			draft = draft.WithText("scope", "user")
+		}
+		if check.oneshot {
+			draft = draft.With("oneshot", "true")
+		}
+		drafts = append(drafts, draft)
 	}
 	return drafts
 }
@@ -94,7 +124,7 @@ func (a *answers) learnPorts() (drafts []Draft, problem string) {
 		problem = cmp.Or(problem, trouble)
 		exposed := map[uint16]bool{}
 		for _, socket := range sockets {
-			if lasts(protocol, socket) {
+			if lasts(protocol, socket.AddrPort) {
 				exposed[socket.Port()] = exposed[socket.Port()] || !socket.Addr().IsLoopback()
 			}
 		}
@@ -128,28 +158,43 @@ func lasts(protocol string, socket netip.AddrPort) bool {
 }
 
 func (a *answers) learnMounts() []Draft {
-	lasting := strings.Fields(`ext? xfs btrfs zfs f2fs jfs vfat exfat ntfs*
-		nfs nfs4 cifs smb3 ceph lustre beegfs gpfs virtiofs fuse.glusterfs`)
 	// Containers, snaps and removable media come and go. The files in /etc are a container's own.
 	passing := strings.Fields(
 		"/proc/* /sys/* /dev/* /run/* /etc/* /tmp/* /snap/* /var/snap/* /media/* /var/lib/docker/* " +
 			"/var/lib/containers/* /var/lib/containerd/* /var/lib/kubelet/* /var/lib/lxd/* /var/lib/incus/* */.zfs/*")
-	kinds, automatic := map[string]string{}, map[string]bool{}
+	kinds, automatic, readOnly := map[string]string{}, map[string]bool{}, map[string]bool{}
 	for _, row := range a.to(allMounts).all("mount") {
 		if fields := strings.Split(row, " "); len(fields) == 3 {
 			kinds[fields[0]] = fields[1]
+			readOnly[fields[0]] = strings.HasPrefix(fields[2], "ro")
 			automatic[fields[0]] = automatic[fields[0]] || fields[1] == "autofs"
 		}
 	}
-	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+	usages := map[string]usage{}
+	for _, row := range a.to(allSpace).all("space") {
+		if fields := strings.SplitN(row, " ", 7); len(fields) == 7 {
+			usages[fields[6]], _ = readUsage(row)
+		}
+	}
 	var drafts []Draft
 	for _, point := range slices.Sorted(maps.Keys(kinds)) {
 		isAutomatic := automatic[point] || automatic[path.Dir(point)]
-		if fitsAny(lasting, kinds[point]) && !fitsAny(passing, point) && !isAutomatic {
-			drafts = append(drafts, Draft{}.WithText("mount", unescape.Replace(point)).WithText("type", kinds[point]))
+		if !slices.Contains(lastingTypes, kinds[point]) || fitsAny(passing, point) || isAutomatic {
+			continue
 		}
+		folder := unescapeMount.Replace(point)
+		draft := Draft{}.WithText("mount", folder).WithText("type", kinds[point])
+		if found, known := usages[folder]; known && !readOnly[point] {
+			draft = draft.WithText("min_free", learnedMinFree(found))
+		}
+		drafts = append(drafts, draft)
 	}
 	return drafts
+}
+
+// learnedMinFree is a tenth, or half of what is free if that is less. It is never so low that a full disk passes.
+func learnedMinFree(found usage) string {
+	return fmt.Sprintf("%d%%", max(1, min(10, int(found.percent/2))))
 }
 
 func fitsAny(patterns []string, name string) bool {

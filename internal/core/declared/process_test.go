@@ -3,15 +3,26 @@ package declared
 import "testing"
 
 func TestProcess(t *testing.T) {
-	const two = "process 8 0 nginx\nprocess 9 33 nginx"
+	const two = "process 8 0 S 600 nginx\nprocess 9 33 R 5 nginx"
+	both := said{"programs": two, "passwd": "1 www:33:33:/:/bin/false", "arguments": "1 9"}
+	hidden := said{"programs": two + "\nhidden 33"}
 	judgeRows(t, []row{
-		{`process = "nginx"`, said{"processes": two}, "pass: 2 running"},
-		{`process = "nginx"; owner = "www"`, said{"processes": two, "users": "account www:33:/bin/false"}, "pass: 1 running"},
-		{`process = "nginx"; owner = "7"`, said{"processes": two}, "fail: 2 running, but none as 7"},
-		{`process = "ngin"; absent = true`, said{"processes": two}, "pass"},
-		{`process = "nginx"; absent = true`, said{"processes": "hidden"}, "fail: could not look: /proc hides"},
-		{`process = "nginx"`, said{"processes": two + "\nhidden"}, "pass"},
-		{`process = "prometheus-node-exporter"`, said{"processes": "process 9 0 prometheus-node", "long_name": "pid 9"}, "pass"},
-		{`process = "prometheus-node-other"`, said{"processes": "process 9 0 prometheus-node", "long_name": ""}, "fail: no such process"},
+		{`process = "nginx"`, both, "pass: 2 running"},
+		{`process = "nginx"; owner = "www"`, both, "pass: 1 running"},
+		{`process = "nginx"; owner = "7"`, both, "fail: 2 running, but none as 7"},
+		{`process = "nginx"; owner = "0"; args = "worker"`, both, "fail: 2 running, but none as 0 with those arguments"},
+		{`process = "nginx"; max_count = 1`, both, "fail: 2 running; expected at most 1"},
+		{`process = "nginx"; min_age = "1m"`, both, "pass"},
+		{`process = "nginx"; min_age = "1m"; min_count = 2`, both, "fail: it has run for 5s"},
+		{`process = "ngin"; absent = true`, both, "pass"},
+		{`process = "nginx -g"; absent = true`, both, `fail: no process has this name, but "nginx" runs`},
+		{`process = "cron"; absent = true`, hidden, "fail: could not look: /proc hides"},
+		{`process = "cron"; owner = "33"; absent = true`, hidden, "pass"},
+		{`process = "nginx"`, hidden, "pass"},
+		{`process = "nginx"; max_count = 2`, hidden, "fail: could not look: /proc hides"},
+		{`process = "sshd"`, said{"programs": "process 9 0 S 1 sshd-session\ntitle 9 sshd"}, "fail: only the title"},
+		{`process = "prometheus-node-exporter"`, said{"programs": "process 9 0 S 1 prometheus-node\nprogram 9 prometheus-node-exporter"}, "pass"},
+		{`process = "prometheus-node-other"`, said{"programs": "process 9 0 S 1 prometheus-node"}, "fail: a process has the first 15"},
+		{`process = "prometheus-node-other"; absent = true`, said{"programs": "process 9 0 S 1 prometheus-node\nsibling 9"}, "pass"},
 	})
 }

@@ -2,27 +2,37 @@ package declared
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/units"
+	"github.com/spark-remote/spark-remote/report"
 )
 
 type service struct {
-	name    string
-	enabled *bool
-	ofUser  bool
+	name            string
+	enabled         *bool
+	ofUser, oneshot bool
+	minAge          time.Duration
 }
 
 func readService(value string, keys *reader) assertion {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:_.@\\-"
+	refuseImpossibleName(keys, "service", value, "write one check for each unit")
 	// systemctl would take anything else for a pattern, a path or an option.
 	isName := strings.Trim(value, allowed) == "" && !strings.ContainsAny(value[:1], "-@.") && len(value) <= 200
 	keys.require(isName, "service", "is %q, which is not the name of one unit or service", value)
 	isTemplate := strings.HasSuffix(value, "@") || strings.Contains(value, "@.")
 	keys.require(!isTemplate, "service", "is a template; name an instance, as in getty@tty1")
-	return service{name: value, enabled: keys.flag("enabled"), ofUser: keys.oneOf("scope", "system", "user") == "user"}
+	return service{
+		name:    value,
+		enabled: keys.flag("enabled"),
+		ofUser:  keys.oneOf("scope", "system", "user") == "user",
+		oneshot: isTrue(keys.flag("oneshot")),
+		minAge:  keys.duration("min_age"),
+	}
 }
 
 func (s service) value() string { return s.name }
@@ -43,47 +53,110 @@ func (s service) state() question {
 
 func (s service) questions() []question { return []question{s.state()} }
 
-// A serviceState is in systemd's words, which the script also uses for OpenRC.
-type serviceState struct{ load, active, detail, boot string }
+func (s service) status(name string, r *reply) report.Next {
+	switch {
+	case r.has("unmanaged"):
+		return fault.OnTarget("cat /proc/1/comm")
+	case r.has("openrc"):
+		// A plain account's PATH lacks it.
+		return fault.OnTarget("/sbin/rc-service %s status", strings.TrimSuffix(name, ".service"))
+	case s.ofUser:
+		return fault.OnTarget("systemctl --user status %s", name)
+	}
+	return fault.OnTarget("systemctl status %s", name)
+}
 
 func (s service) judge(a *answers) finding {
 	r := a.to(s.state())
-	result := look(fault.OnTarget("systemctl status %s", s.name))
-	if s.ofUser {
-		result = look(fault.OnTarget("systemctl --user status %s", s.name))
-	} else if r.has("openrc") {
-		result = look(fault.OnTarget("rc-service %s status", s.name))
-	}
-	fields := strings.Split(r.first(strconv.Itoa(a.places[s.state()].position)), ",")
-	if r.problem != "" || len(fields) != 4 {
-		return result.couldNotLook(cmp.Or(r.problem, "the service manager did not describe it"))
-	}
-	state := serviceState{fields[0], fields[1], fields[2], fields[3]}
-	described := shown(state.active + " (" + state.detail + ")")
 	switch {
-	case state.active == "active", state.active == "reloading":
-		result = result.is(present, "%s", described)
-	case state.active == "inactive" && state.load == "not-found":
-		result = result.is(missing, "there is no such service")
-	case state.active == "inactive", state.active == "failed":
-		result = result.is(missing, "it is %s", described)
-	default:
-		result = result.is(between, "it is %s", described)
+	case r.problem != "":
+		return look(s.status(s.name, r)).couldNotLook(r.problem)
+	case a.Released:
+		return s.judgeReleased(a, r)
+	}
+	return s.judgeUnit(readManager(r), r)
+}
+
+func (s service) judgeUnit(m manager, r *reply) finding {
+	result := look(s.status(s.name, r))
+	u := m.units[s.name]
+	if u == nil || u.active == "" {
+		return result.couldNotLook("the service manager did not describe it")
+	}
+	result.details = m.evidence(u)
+	result = s.judgeState(result, m, u)
+	isUmbrella := u.sub == "exited" || strings.HasSuffix(u.id, ".target")
+	if part := m.brokenPart(u); part != nil && isUmbrella && u.isActive() {
+		result.next, result.details = s.status(part.id, r), m.evidence(part)
+		return result.is(between, "its part %s %s", shown(part.id), m.trouble(part))
+	}
+	if s.minAge > 0 {
+		age, known := m.since(u.started)
+		result.expect(known, "could not look at its age: the service manager gave no time")
+		result.expect(!known || age >= s.minAge,
+			"it has run for %s; expected at least %v", units.About(age), units.Duration(s.minAge))
 	}
 	if s.enabled != nil {
-		s.judgeEnabled(&result, state.boot)
+		boot, why := m.atBoot(u)
+		result.expect(!*s.enabled || boot == starts, "at boot it %s; expected enabled", why)
+		result.expect(*s.enabled || boot == staysDown, "at boot it %s; expected disabled", why)
 	}
 	return result
 }
 
-// judgeEnabled counts what `systemctl is-enabled` does, except for the states that a reboot ends.
-func (s service) judgeEnabled(result *finding, boot string) {
-	found := shown(cmp.Or(boot, "not enabled"))
-	if *s.enabled {
-		lasts := slices.Contains([]string{"enabled", "static", "alias", "indirect", "generated"}, boot)
-		result.expect(lasts, "at boot it is %s; expected enabled", found)
-		return
+func (s service) judgeState(result finding, m manager, u *unit) finding {
+	switch trigger := m.waitingTrigger(u); {
+	case s.oneshot && u.hasFinished():
+		return result.is(present, "it has run, and succeeded")
+	case u.isDown() && trigger != "":
+		return result.is(between, "it is %s, and %s can start it", u.state(), shown(trigger))
+	case u.active == "inactive" && u.load == "not-found":
+		return result.is(missing, "there is no such service")
+	case u.isDown():
+		return result.is(missing, "it is %s", u.state())
+	case m.trouble(u) != "":
+		return result.is(between, "it %s", m.trouble(u))
+	case m.passingAccount != "":
+		result.next = fault.OnTarget("loginctl enable-linger %s || echo 'Ask root to run that.'", m.passingAccount)
+		return result.is(between, "it runs only while %s is logged in, since linger is off", shown(m.passingAccount))
+	case u.hasLostItsDaemon() && !s.oneshot:
+		result.expects = "it to be running, or oneshot = true if it leaves no daemon"
+		return result.is(between, "it was started, but no process of it is seen")
 	}
-	isOff := slices.Contains([]string{"", "disabled", "masked", "static", "linked"}, boot)
-	result.expect(isOff, "at boot it is %s; expected disabled", found)
+	return result.is(present, "%s", u.state())
+}
+
+// judgeReleased reads a row of "LOAD,ACTIVE,SUB,FILE-STATE". It says nothing of parts, triggers, ages or linger.
+func (s service) judgeReleased(a *answers, r *reply) finding {
+	result := look(s.status(s.name, r))
+	fields := strings.Split(r.first(strconv.Itoa(a.places[s.state()].position)), ",")
+	if len(fields) != 4 {
+		return result.couldNotLook("the service manager did not describe it")
+	}
+	u := unit{load: fields[0], active: fields[1], sub: fields[2], fileState: fields[3]}
+	isMisspelt := r.has("openrc") && strings.HasSuffix(s.name, ".service")
+	cannotStart := u.load == "masked" || (u.load == "not-found" && !isMisspelt)
+	isUmbrella := u.sub == "exited" || strings.HasSuffix(s.name, ".target")
+	switch {
+	case u.isDown() && (cannotStart || (r.has("openrc") && u.load == "loaded")):
+		result = result.is(missing, "it is %s", u.state())
+	case u.isDown(), u.isActive() && (isUmbrella || s.ofUser || s.minAge > 0):
+		return result.couldNotLook("it is " + u.state() + ", and " + a.needsTodaysScript())
+	case u.isActive():
+		result = result.is(present, "%s", u.state())
+	default:
+		return result.is(between, "it is %s", u.state())
+	}
+	isEnabled := u.load == "loaded" && u.fileState == "enabled"
+	switch {
+	case s.enabled == nil:
+	case isEnabled:
+		result.expect(*s.enabled, "at boot it is enabled; expected disabled")
+	case cannotStart:
+		result.expect(!*s.enabled, "at boot it can't be loaded (%s); expected enabled", shown(u.load))
+	default:
+		state := shown(cmp.Or(u.fileState, "not enabled"))
+		result.expect(false, "could not look at its next boot: it is %s, and %s", state, a.needsTodaysScript())
+	}
+	return result
 }

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -68,6 +69,9 @@ func TestTheSubjectsOfAHost(t *testing.T) {
 			passes("file", "~/.ssh", "type", "directory", "owner", account),
 			passes("file", "/no/such/file", "absent", true), passes("file", config+"/below", "absent", true),
 			fails("Permission denied", "file", closed+"/flag", "absent", true), fails("may not read", "file", private, "lacks", "debug"),
+			passes("port", open, "owner", "root", "address", "127.0.0.1"), fails("held by root", "port", open, "owner", account),
+			passes("process", filepath.Base(long), "args", long+" 300", "max_count", 1), fails("none with", "process", filepath.Base(long), "args", " 301"),
+			fails("it has run for", "process", filepath.Base(long), "min_age", "1h"), passes("mount", "/var/run", "min_free", "1%"),
 			passes("port", open, "loopback_only", true), fails("nothing listens", "port", open, "protocol", "udp"),
 			passes("process", filepath.Base(long), "owner", "root"), passes("process", filepath.Base(long)+"x", "absent", true),
 			// The probe's own processes do not count.
@@ -81,6 +85,8 @@ func TestTheSubjectsOfAHost(t *testing.T) {
 		)
 	})
 }
+
+var refusedInNames = regexp.MustCompile(`[\pC*?[|:,/]`)
 
 func TestAnyTextStaysText(t *testing.T) {
 	eachSystem(t, func(t *testing.T, w rig.World, account string) {
@@ -102,9 +108,11 @@ func TestAnyTextStaysText(t *testing.T) {
 			folder := w.Lab.Path("odd")
 			path := folder + "/" + strings.ReplaceAll(odd, "/", "_")
 			w.Lab.Append(path, "<"+odd+">\n")
+			name := "zq" + refusedInNames.ReplaceAllString(odd, "") + "z"
 			all = append(all,
 				passes("file", path, "mode", "644", "contains", odd, "lacks", odd+odd+"z"), passes("file", path+"z", "absent", true),
-				passes("user", odd, "absent", true), passes("process", odd+"z", "absent", true), passes("mount", path, "absent", true),
+				passes("user", name, "absent", true), passes("process", name, "absent", true), passes("mount", folder+"/"+name, "absent", true),
+				passes("process", "sh", "owner", account, "args", strings.ReplaceAll(odd, "\n", "")+"zq", "absent", true),
 				passes("http", fmt.Sprintf("http://127.0.0.1:%d/%s", site, url.PathEscape(odd)), "contains", "</"+odd+">"))
 		}
 		expect(w, t, all...)
@@ -155,7 +163,12 @@ func TestAToolThatCouldNotLookProvesNoAbsence(t *testing.T) {
 	})))
 	open := sshtest.Listen(t, func(net.Conn) {})
 	expect(w, t, passes("port", open), fails("could not", "http", "http://127.0.0.1:1/", "absent", true),
-		fails("replaced its title", "process", filepath.Base(long), "absent", true))
+		fails("the rest can't be seen", "process", filepath.Base(long), "absent", true))
+}
+
+// systemIs is a Prepare script that gives the host another system's name.
+func systemIs(w rig.World, id string) string {
+	return "mount --bind " + w.LabFile("ID="+id+"\n") + " /etc/os-release\n"
 }
 
 func TestEachPackageManager(t *testing.T) {
@@ -171,54 +184,65 @@ func TestEachPackageManager(t *testing.T) {
 			w.Lab.Run(testenv.Need(t, "rpmbuild", "rpm"), "-bb", "--dbpath", database, "--define", "_topdir "+top, spec)
 			w.Lab.Run("rpm", "-i", "--justdb", "--nodeps", "--dbpath", database, top+"/RPMS/noarch/shop-1.10-3.noarch.rpm")
 			w.Lab.Run("chmod", "-R", "a+rwX", database)
-			return hide("dpkg-query")
+			// One package of another kind must not hide the system's own.
+			return systemIs(w, "fedora") + "mount --bind " + w.LabFile("Package: agent\nStatus: install ok installed\nArchitecture: all\nVersion: 1\n") + " /var/lib/dpkg/status"
 		},
 		"pacman": func(t *testing.T, w rig.World, _ string) string {
 			testenv.Need(t, "pacman", "pacman-package-manager")
 			top := w.Lab.Path("lib")
 			w.Lab.Append(top+"/pacman/local/ALPM_DB_VERSION", "9\n")
 			w.Lab.Append(top+"/pacman/local/shop-2:1.10-3/desc", "%NAME%\nshop\n\n%VERSION%\n2:1.10-3\n\n")
-			return "mount --bind " + top + " /var/lib"
+			return systemIs(w, "arch") + "mount --bind " + top + " /var/lib"
 		},
 	} {
 		t.Run(manager, func(t *testing.T) {
 			w := rig.NewWorld(t)
 			account := w.Lab.Add(sshtest.Account{})
 			w.Box(account, w.Prepared(prepare(t, w, account)))
-			expect(w, t, passes("package", "shop", "version", ">2:1.9, <3:0"), fails("2:1.10-3", "package", "shop", "version", "<2:1.10-2"),
-				passes("package", "sho", "absent", true))
+			all := []expectation{
+				passes("package", "shop", "version", ">2:1.9, <3:0"), fails("2:1.10-3", "package", "shop", "version", "<2:1.10-2"),
+				fails("2:1.10-3", "package", "shop", "version", ">=1.11"), passes("package", "sho", "absent", true),
+			}
+			if manager == "rpm" {
+				for _, name := range strings.Fields("shop.noarch shop-1.10 shop-1.10-3 shop-1.10-3.noarch shop-2:1.10-3.noarch") {
+					w.Lab.Run("rpm", "-q", "--dbpath", w.Lab.Dir+"/"+account+"/.rpmdb", name)
+					all = append(all, passes("package", name))
+				}
+			}
+			expect(w, t, all...)
 		})
 	}
 }
 
-// apk, systemd and OpenRC can't run here, so these stand-ins give their documented output.
-func TestStandInsForAPKAndServiceManagers(t *testing.T) {
+// apk can't run here, so this is a database in its documented format.
+func TestAStandInForAPK(t *testing.T) {
 	w := rig.NewWorld(t)
 	account, top := w.Lab.Add(sshtest.Account{}), w.Lab.Path("lib")
 	w.Lab.Append(top+"/apk/db/installed", "C:Q1a=\nP:musl\nV:1.2.5-r0\nA:x86_64\n\nC:Q1b=\nP:shop\nV:1.10_rc1-r3\n")
-	w.Box(account, w.Prepared(rig.Overlay(top, "/usr/lib")+w.StandIns("/usr/bin", map[string]string{"systemctl": `
-		case $1 in
-		list-units) printf '%s loaded active running A\n' web.service polkit.service; exit ;;
-		list-unit-files) echo 'web.service  enabled enabled'; exit ;;
-		esac
-		scope=$1; while [ "$1" != -- ]; do shift; done; shift
-		for unit; do
-			printf "$gap"; gap='\n'
-			case $scope$unit in
-			--systemweb | --usermine) printf 'LoadState=loaded\nActiveState=active\nSubState=running\nUnitFileState=enabled\n' ;;
-			--systemdb) printf 'LoadState=loaded\nActiveState=failed\nSubState=failed\nUnitFileState=disabled\n' ;;
-			*) printf 'LoadState=not-found\nActiveState=inactive\nSubState=dead\nUnitFileState=\n' ;;
-			esac
-		done`})+hide("dpkg-query")))
-	services := []expectation{passes("service", "web", "enabled", true), fails("failed", "service", "db"), fails("no such service", "service", "mine")}
-	expect(w, t, append(services, passes("service", "mine", "scope", "user"), passes("package", "shop", "version", ">1.9 <1.10"))...)
-	w.Run("learn", "box").Exits(0).Says(`service = "web"`).Omits("polkit")
+	w.Box(account, w.Prepared(rig.Overlay(top, "/usr/lib")+systemIs(w, "alpine")+hide("dpkg-query")))
+	expect(w, t, passes("package", "shop", "version", ">1.9 <1.10"), passes("package", "sho", "absent", true))
+}
 
-	levels := w.Lab.Path("etc")
-	w.Lab.Append(levels+"/runlevels/default/web", "")
-	w.Lab.Run("cp", "-r", w.Lab.Etc+"/.", levels)
-	w.Box(account, w.Prepared("mkdir /run/openrc; : >/run/openrc/softlevel\n"+w.StandIns("/usr/bin", map[string]string{
-		"rc-service": `case $1$2 in --existsweb | --existsdb | --quietweb) ;; --quietdb) exit 32 ;; *) exit 1 ;; esac`,
-	})+"mount --bind "+levels+" /etc"))
-	expect(w, t, services...)
+func TestAGetentThatStopsAtTheFirstUnknownName(t *testing.T) {
+	w := rig.NewWorld(t)
+	getent := w.Lab.Path("getent")
+	w.Lab.Run("cp", testenv.Need(t, "getent", "libc-bin"), getent)
+	// As musl's does.
+	w.Box(w.Lab.Add(sshtest.Account{Groups: []string{"video"}}), w.Prepared(w.StandIns("/usr/bin", map[string]string{
+		"getent": `database=$1; shift; for name; do ` + getent + ` $database "$name" || exit; done`,
+	})))
+	expect(w, t, passes("user", "root"), passes("user", "zed", "absent", true), passes("group", "video"), passes("group", "ghost", "absent", true))
+}
+
+func TestADirectoryServiceAnswersInItsOwnSpelling(t *testing.T) {
+	w := rig.NewWorld(t)
+	account, getent := w.Lab.Add(sshtest.Account{Groups: []string{"video"}}), w.Lab.Path("getent")
+	w.Lab.Run("cp", testenv.Need(t, "getent", "libc-bin"), getent)
+	// As SSSD does with case_sensitive = false.
+	w.Box(account, w.Prepared(w.StandIns("/usr/bin", map[string]string{
+		"getent": "exec " + getent + ` $(echo "$@" | sed s/@corp//g | tr A-Z a-z)`,
+	})))
+	expect(w, t, passes("user", strings.ToUpper(account)), passes("user", "root@corp", "uid", 0),
+		passes("user", "Ghost", "absent", true), passes("user", account, "groups", "Video"))
+	expect(w, t, fails("uid 0", "user", "Root", "absent", true), fails("gid 0", "group", "root", "absent", true))
 }

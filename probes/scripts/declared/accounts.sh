@@ -3,15 +3,67 @@
 # Writes: nothing.
 # Runs:   getent, id.
 
-# tell_accounts ROWS leaves out the password, the full name and a group's members.
-tell_accounts() {
-	IFS=$newline
-	for row in $1; do
-		IFS=:
-		set -- $row
-		tell "account $1:$3:${7-}"
-	done
+# tell_account ROW tells "POSITION NAME:ID:GID:HOME:SHELL". It leaves out the password, the full name and members.
+tell_account() {
+	IFS=:
+	set -- $1
 	IFS=' '
+	if [ "$database" = passwd ]; then
+		tell "$position $1:${3-}:${4-}:${6-}:${7-}"
+	else
+		tell "$position $1:${3-}:::"
+	fi
+}
+
+# read_account NAME stands in for getent, and exits as it does.
+read_account() {
+	while IFS= read -r line || [ -n "$line" ]; do
+		[ "${line%%:*}" = "$1" ] || continue
+		printf %s "$line"
+		return 0
+	done <"/etc/$database"
+	return 2
+}
+
+# get_account NAME replaces the subshell that calls it, which saves a process.
+get_account() { if have getent; then exec getent "$database" "$1"; else read_account "$1"; fi; }
+
+# ask_together NAME… starts getent once. It fails unless each row has the very name that was asked.
+# musl's getent stops at the first name that it lacks. The id 0 comes last, to show that it did not.
+ask_together() {
+	rows=$(getent "$database" "$@" 0)$newline
+	found=''
+	for name; do
+		case $rows in
+		"$name":*"$newline"?*)
+			found=$found${rows%%"$newline"*}$newline
+			rows=${rows#*"$newline"}
+			;;
+		"$name":*) return 1 ;;
+		*) found=${found}none$newline ;;
+		esac
+	done
+	case $rows in *"$newline"?*) return 1 ;; root:* | wheel:*) ;; *) return 1 ;; esac
+	IFS=$newline
+	for row in $found; do
+		position=$((position + 1))
+		if [ "$row" = none ]; then tell "$position none"; else tell_account "$row"; fi
+	done
+}
+
+# ask_apart NAME… trusts each answer, since a directory service may give a name in another spelling.
+ask_apart() {
+	# A getent that knows nobody would make every name look absent.
+	if have getent && ! getent "$database" 0 >/dev/null; then tell 'error getent does not work'; fi
+	for name; do
+		position=$((position + 1))
+		row=$(get_account "$name")
+		case $? in
+		0) tell_account "$row" ;;
+		2) tell "$position none" ;;
+		*) tell 'error getent does not work' ;;
+		esac
+	done
 }
 
 # look_up DATABASE FIELD…
@@ -20,45 +72,19 @@ look_up() {
 	shift
 	if [ ! -r "/etc/$database" ] || have dscl; then
 		tell "error /etc/$database can't be read, or does not hold this system's accounts"
-	elif have getent; then
-		ask_getent "$@"
-	else
-		want "$@"
-		while IFS= read -r line || [ -n "$line" ]; do
-			is_wanted "${line%%:*}" && tell_accounts "$line"
-		done <"/etc/$database"
+		return
 	fi
-}
-
-# musl's getent stops at the first name that it lacks. The id 0 comes last, to show that it did not.
-ask_getent() {
-	plain='' odd=''
 	for field; do
-		case $field in
-		*\\* | root | wheel) odd="$odd $field" ;;
-		*) plain="$plain $field" ;;
-		esac
-	done
-	rows=$(getent "$database" $plain 0)
-	case ${rows##*"$newline"} in
-	root:* | wheel:*) tell_accounts "$rows" ;;
-	*) odd="$odd$plain 0" ;;
-	esac
-	for field in $odd; do
 		decode "$field"
-		case $text in
-		-*) rows=$(getent "$database" -- "$text") ;;
-		*) rows=$(getent "$database" "$text") ;;
-		esac
-		case $?/$field in
-		0/*) tell_accounts "$rows" ;;
-		*/0 | [!2]/*) tell 'error getent does not work' ;;
-		esac
+		shift
+		set -- "$@" "$text"
 	done
+	position=0
+	ask_together "$@" || ask_apart "$@"
 }
 
-ask_users() { look_up passwd "$@"; }
-ask_groups() { look_up group "$@"; }
+ask_passwd() { look_up passwd "$@"; }
+ask_group() { look_up group "$@"; }
 
 ask_memberships() {
 	decode "$1"

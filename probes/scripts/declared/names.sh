@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Reads:  which tools are on the PATH.
 # Writes: nothing.
-# Runs:   nothing.
+# Runs:   grep.
 
 # Helpers for the questions that ask about names, or need certain tools.
 
@@ -15,6 +15,15 @@ want() {
 }
 
 is_wanted() { case $wanted in *"$newline$1$newline"*) ;; *) return 1 ;; esac; }
+
+# grep_any TEXTS ARGUMENT… searches for each line of TEXTS. BusyBox would take them for one text.
+grep_any() (
+	IFS=$newline
+	texts=$1
+	shift
+	# shellcheck disable=SC2046,SC2086
+	exec grep -F $(printf -- '-e\n%s\n' $texts) "$@"
+)
 
 # need TOOL… names them all, and fails, unless each is there.
 need() {

@@ -1,81 +1,170 @@
-# shellcheck shell=sh
-# Reads:  the state of declared services, /etc/runlevels and /run/openrc.
+# shellcheck shell=sh disable=SC2086
+# Reads:  the state of declared units and of those that start them, their links, and whether the account lingers.
 # Writes: nothing.
-# Runs:   systemctl show, rc-service status, id, sed.
+# Runs:   systemctl show, date, id, sed.
 
-# A service is told as "POSITION LOAD,ACTIVE,DETAIL,BOOT", in systemd's words.
+# A unit is told in lines of "unit NAME", each followed by some of its properties with tabs between them.
+# The list is fixed, since a unit's environment and command line are properties too.
+unit_properties=Id,Names,LoadState,ActiveState,SubState,UnitFileState,Type,SourcePath,FragmentPath,FreezerState
+unit_properties=$unit_properties,MainPID,Result,NRestarts,ExecMainCode,ExecMainStatus,ActiveEnterTimestamp
+unit_properties=$unit_properties,ActiveEnterTimestampMonotonic,StateChangeTimestamp,StateChangeTimestampMonotonic
+unit_properties=$unit_properties,WantedBy,RequiredBy,BoundBy,UpheldBy,TriggeredBy,ConsistsOf
 
-# show_units SCOPE FIELD…. systemctl prints one block for each unit, in order, with an empty line between.
-show_units() {
-	scope=$1
+# use_system_manager and use_user_manager set $scope, and $unit_folders, where links enable a unit.
+use_system_manager() {
+	scope=--system
+	unit_folders=$(printf '%s\n' /etc/systemd/system /usr/lib/systemd/system /lib/systemd/system \
+		/usr/local/lib/systemd/system /run/systemd/system /run/systemd/generator /run/systemd/generator.early \
+		/run/systemd/generator.late)
+}
+
+use_user_manager() {
+	scope=--user
+	export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-/run/user/$(id -u)}"
+	unit_folders=$(printf '%s\n' "${HOME-}/.config/systemd/user" /etc/systemd/user /usr/lib/systemd/user \
+		/run/systemd/user "$XDG_RUNTIME_DIR/systemd/user" "$XDG_RUNTIME_DIR/systemd/generator")
+	account=$(id -un)
+	tell "account $account"
+	if [ -e "/var/lib/systemd/linger/$account" ]; then tell lingers; fi
+}
+
+# find_link_folders sets $link_folders.
+find_link_folders() {
+	link_folders=''
+	IFS=$newline
+	set +f
+	for folder in $unit_folders; do
+		for found in "$folder"/*.wants "$folder"/*.requires "$folder"/*.upholds; do
+			[ ! -d "$found" ] || link_folders=$link_folders$found$newline
+		done
+	done
+	set -f
+	IFS=' '
+}
+
+# relate NAMES adds to $related those units that have not been asked about.
+relate() {
+	IFS=' '
+	for other in $1; do
+		case $other in *.device) continue ;; esac
+		case " $asked_units $related " in *" $other "*) ;; *) related="$related $other" ;; esac
+	done
+	IFS=$newline
+}
+
+# tell_links UNIT NAMES
+tell_links() {
+	IFS=' '
+	set -- "$1" $2
+	IFS=$newline
+	linked=$1
 	shift
-	asked=$#
+	for alias; do
+		for folder in $link_folders; do
+			[ ! -L "$folder/$alias" ] || tell "unit $linked${tab}Link=$folder"
+		done
+	done
+}
+
+is_stopped() {
+	read -r stat <"/proc/$1/stat" || return 1
+	case ${stat##*) } in [Tt]*) ;; *) return 1 ;; esac
+}
+
+# note_property UNIT LINE tells a long property at once, and adds a short one to $row.
+note_property() {
+	case $2 in
+	*=) ;;
+	WantedBy=* | RequiredBy=* | BoundBy=* | UpheldBy=* | TriggeredBy=* | ConsistsOf=*)
+		tell "unit $1$tab$2"
+		relate "${2#*=}"
+		;;
+	Names=*)
+		row=$row$tab$2
+		tell_links "$1" "${2#*=}"
+		;;
+	MainPID=*) if is_stopped "${2#*=}"; then row="$row${tab}Stopped=yes"; fi ;;
+	FragmentPath=*)
+		row=$row$tab$2
+		fragment=${2#*=}
+		if [ -x "${fragment%/*}" ] && [ ! -e "$fragment" ]; then row="$row${tab}Deleted=yes"; fi
+		;;
+	LoadState=not-found)
+		row=$row$tab$2
+		# A socket may start an instance of the service for each connection.
+		case $1 in *.socket | *.target) ;; *) relate "${1%.service}.socket" ;; esac
+		;;
+	*) row=$row$tab$2 ;;
+	esac
+}
+
+# show_units NAME… sets $related. systemctl prints one block for each unit, in order, with an empty line between.
+show_units() {
+	blocks=$(TZ=UTC0 systemctl $scope show -p $unit_properties -- "$@") || return
+	asked_units="$asked_units $*"
+	related=''
+	row=''
+	IFS=$newline
+	# In a list, systemctl quotes a name that holds a backslash.
+	for line in $(printf '%s\n\n' "$blocks" | sed 's/^$/end/; s/"//g; s/\\\\/\\/g'); do
+		[ $# -gt 0 ] || return
+		if [ "$line" = end ]; then
+			tell "unit $1$row"
+			row=''
+			shift
+		else
+			note_property "$1" "$line"
+		fi
+	done
+	IFS=' '
+	[ $# = 0 ]
+}
+
+# describe_units NAME… also tells their parts, and whatever starts them, up to the target of a boot.
+describe_units() {
+	find_link_folders
+	# Every boot reaches these.
+	asked_units='sysinit.target basic.target local-fs.target sockets.target timers.target paths.target'
+	show_units "$@" default.target multi-user.target || return
+	for _ in 1 2 3 4; do
+		[ -n "$related" ] || break
+		show_units $related || return
+	done
+	read -r uptime _ </proc/uptime
+	tell "clock $(date +%s) ${uptime%.*}"
+}
+
+# describe_fields FIELD…
+describe_fields() {
 	for field; do
 		decode "$field"
 		shift
 		set -- "$@" "$text"
 	done
-	blocks=$(systemctl "$scope" show -p LoadState -p ActiveState -p SubState -p UnitFileState -- "$@") || return
-	position=0 rows='' load='' active='' detail='' boot=''
-	IFS=$newline
-	for line in $(printf '%s\n\n' "$blocks" | sed 's/^$/end/'); do
-		case $line in
-		LoadState=*) load=${line#*=} ;;
-		ActiveState=*) active=${line#*=} ;;
-		SubState=*) detail=${line#*=} ;;
-		UnitFileState=*) boot=${line#*=} ;;
-		end)
-			[ -n "$active" ] || return
-			position=$((position + 1))
-			rows="$rows$position $load,$active,$detail,$boot$newline"
-			load=''
-			active=''
-			detail=''
-			boot=''
-			;;
-		esac
-	done
-	[ $position = $asked ] || return
-	for line in $rows; do tell "$line"; done
+	describe_units "$@"
 }
 
-# The exit statuses are those of openrc-run's status command.
-show_openrc() {
-	tell openrc
-	position=0
-	for name; do
-		position=$((position + 1))
-		load=loaded
-		boot=disabled
-		if rc-service --exists "$name"; then
-			rc-service --quiet "$name" status >/dev/null
-			case $? in
-			0) state=active,started ;;
-			3) state=inactive,stopped ;;
-			32) state=failed,crashed ;;
-			*) state=changing,unknown ;;
-			esac
-		else
-			load=not-found
-			state=inactive,stopped
-		fi
-		for level in sysinit boot default; do [ -e "/etc/runlevels/$level/$name" ] && boot=enabled; done
-		tell "$position $load,$state,$boot"
-	done
-}
-
-# Without this file, OpenRC is installed but did not start the machine.
-openrc_runs() { have rc-service && [ -e /run/openrc/softlevel ]; }
-
-ask_services() {
-	if openrc_runs; then
-		show_openrc "$@"
-	elif ! show_units --system "$@"; then
-		tell 'error neither systemd nor OpenRC answers here'
+tell_why_systemd_is_silent() {
+	if [ ! -d /run/systemd/system ]; then
+		tell 'error neither systemd nor OpenRC started this system'
+		tell unmanaged
+	elif [ ! -S /run/dbus/system_bus_socket ]; then
+		tell 'error systemd answers a plain account only through D-Bus, which does not run; install or start dbus'
+	else
+		tell "error systemctl failed: $(systemctl show -p Version 2>&1 >/dev/null)"
 	fi
 }
 
+ask_services() {
+	if openrc_runs; then
+		describe_scripts "$@"
+		return
+	fi
+	use_system_manager
+	describe_fields "$@" || tell_why_systemd_is_silent
+}
+
 ask_user_services() {
-	export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-/run/user/$(id -u)}"
-	show_units --user "$@" || tell "error systemd has no manager for this account; see loginctl enable-linger"
+	use_user_manager
+	describe_fields "$@" || tell 'error systemd has no manager for this account; see loginctl enable-linger'
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -42,11 +43,35 @@ func ParseRange(text string) (Range, error) {
 // isWildcard finds "1.x", which no package manager reads as a range.
 func isWildcard(version string) bool { return strings.HasSuffix(strings.ToLower(version), ".x") }
 
+// HoldsForSeveral judges the installed versions of one package. The newest decides, and "=" takes any.
+func (r Range) HoldsForSeveral(installed []string, order Order) bool {
+	newest := []string{slices.MaxFunc(installed, order)}
+	for _, b := range r {
+		judged := newest
+		if b.operator == "=" || b.operator == "==" {
+			judged = installed
+		}
+		if !slices.ContainsFunc(judged, func(version string) bool { return Range{b}.Holds(version, order) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// compare leaves out the installed epoch if the bound has none. Otherwise 1:9.2 would be newer than 9.8.
+func (b bound) compare(installed string, order Order) int {
+	installedEpoch, _, _ := split(installed)
+	if wantedEpoch, _, _ := split(b.version); wantedEpoch == "" && installedEpoch != "" {
+		installed = installed[len(installedEpoch)+1:]
+	}
+	return order(installed, b.version)
+}
+
 // Holds reports whether a version is within the range.
 func (r Range) Holds(installed string, order Order) bool {
 	for _, b := range r {
 		var holds bool
-		switch sign := order(installed, b.version); b.operator {
+		switch sign := b.compare(installed, order); b.operator {
 		case ">=":
 			holds = sign >= 0
 		case "<=":

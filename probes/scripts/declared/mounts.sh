@@ -1,0 +1,99 @@
+# shellcheck shell=sh disable=SC2086
+# Reads:  /proc/self/mountinfo, the links on the way to a declared mount point, and its free space.
+# Writes: nothing. A look at an automount point makes the system mount it.
+# Runs:   grep, readlink, sed, stat, tr.
+
+# find_mounts PATH sets $point to the path as mountinfo writes it, and $rows to the mounts on it and above it.
+find_mounts() {
+	point=$1
+	case $1 in
+	*[\\" $tab$newline"]*)
+		point=$(printf %s "$1" | tr '\n' '\001' |
+			sed "s/\\\\/\\\\134/g; s/ /\\\\040/g; s/$tab/\\\\011/g; s/$(printf '\001')/\\\\012/g")
+		;;
+	esac
+	above=$point
+	points=' / '
+	while [ -n "$above" ]; do
+		points="$points$newline $above "
+		above=${above%/*}
+	done
+	# The fourth column is "/" in most rows, so the columns before the mount point are joined to what is searched.
+	rows=$(sed 's/^\([^ ]*\) \([^ ]*\) \([^ ]*\) [^ ]* \([^ ]*\) /\1,\2,\3 \4 ,/' /proc/self/mountinfo |
+		grep_any "$points")
+}
+
+is_listed() { case $rows in *" $point ,"*) ;; *) return 1 ;; esac; }
+
+# resolve PATH sets $real. It fails if a folder on the way is closed to us.
+resolve() {
+	nearest=$1
+	while [ -n "$nearest" ] && [ ! -e "$nearest" ] && [ ! -L "$nearest" ]; do nearest=${nearest%/*}; done
+	real=$1
+	if [ "$nearest" = "$1" ] && [ -e "$1" ]; then
+		need readlink || return
+		real=$(readlink -f "$1") && return
+	elif [ -e "$nearest/." ] || [ -f "$nearest" ]; then
+		return 0
+	elif [ -L "$nearest" ]; then
+		case $(stat -L "$nearest" 2>&1) in *'No such file'*) return 0 ;; esac
+	fi
+	tell "error this account can't look into $nearest"
+	return 1
+}
+
+# tell_mount_row ROW DEVICE tells "mount ID PARENT POINT TYPE SOURCE OPTIONS", and whether it is of that device.
+# shellcheck disable=SC3013 # Every shell that we know has -ef.
+tell_mount_row() {
+	device=$2
+	IFS=' '
+	set -- ${1%% - *} - ${1#* - }
+	ids=${1%,*}
+	numbers=${1##*,}
+	place=$2
+	options=${3#,}
+	while [ "$1" != - ]; do shift; done
+	# A source may be empty.
+	[ $# -gt 3 ] || set -- - "$2" none "${3-}"
+	tell "mount ${ids%,*} ${ids#*,} $place $2 $3 $options,$4"
+	[ -b "$device" ] || return 0
+	if [ "$device" -ef "$3" ] || [ "$device" -ef "/dev/block/$numbers" ]; then tell "same_device ${ids%,*}"; fi
+}
+
+# ask_mount_point PATH [DEVICE]. A path that is listed is not touched, so that a dead mount still has an answer.
+ask_mount_point() {
+	need grep sed tr || return
+	if [ ! -r /proc/self/mountinfo ]; then
+		tell "error /proc/self/mountinfo can't be read"
+		return
+	fi
+	decode_path "$1"
+	real=$path
+	find_mounts "$real"
+	if ! is_listed; then
+		resolve "$path" || return
+		if [ -b "$real" ]; then tell device; fi
+		find_mounts "$real"
+	fi
+	case ${rows##*"$newline"} in
+	*" $point ,"*' - autofs '*) [ -e "$real/." ] && find_mounts "$real" ;;
+	esac
+	[ -n "$rows" ] || [ -n "$(sed -n 1p /proc/self/mountinfo)" ] || tell 'error no mount is listed'
+	tell "point $point"
+	decode "${2-}"
+	IFS=$newline
+	for row in $rows; do tell_mount_row "$row" "$text"; done
+}
+
+# The figures are the size of a block, the blocks in all, free and free for a plain account, and inodes in all and free.
+space_format='%S %b %f %a %c %d'
+
+ask_space() {
+	need stat || return
+	decode_path "$1"
+	if figures=$(stat -f -c "$space_format" "$path" 2>&1); then
+		tell "space $figures"
+	else
+		tell "error stat says ${figures##*: }"
+	fi
+}
