@@ -8,7 +8,12 @@ import (
 
 var appFiles = []string{
 	"declared/records.sh", "declared/network.sh", "declared/http.sh", "deploy/app.sh", "deploy/env.sh",
-	"deploy/health.sh",
+	"deploy/health.sh", "deploy/files.sh", "deploy/needs.sh",
+}
+
+var switchFiles = []string{
+	"deploy/lock.sh", "deploy/prune.sh", "deploy/stage.sh", "deploy/shared.sh", "deploy/ports.sh", "deploy/runner.sh",
+	"deploy/log.sh", "deploy/switch.sh",
 }
 
 // deployScripts are no part of All, so neither the default authorize line nor an agent has them.
@@ -20,7 +25,7 @@ var deployScripts = []*entry{
 	{
 		id: "deploy", summary: "stages a release, switches to it, and goes back unless it becomes healthy",
 		classes:      []capability.Class{capability.Deploy, capability.WriteWorkspace, capability.RemoteExecute},
-		files:        slices.Concat(appFiles, []string{"deploy/ports.sh", "deploy/runner.sh", "deploy/switch.sh"}),
+		files:        slices.Concat(appFiles, switchFiles),
 		unsupervised: true,
 	},
 }

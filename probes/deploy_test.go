@@ -52,7 +52,7 @@ func deployArchive(t *testing.T, announced, sent string) (root, said string) {
 	const address = `shop \0176/shop` // ~/shop
 	id := hash(announced)[:16]
 	nextState := fmt.Sprintf("1 %s %s,none,1,,,,,,,,,", id, id)
-	input := fmt.Sprintf("60 %s %s %d %s %s", address, hash("1 none"), len(announced), hash(announced), nextState)
+	input := fmt.Sprintf("60 %s %s %d %s 0a %s", address, hash("1 none"), len(announced), hash(announced), nextState)
 
 	home := t.TempDir()
 	probe, _ := Lookup("deploy")

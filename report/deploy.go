@@ -1,5 +1,7 @@
 package report
 
+import "time"
+
 // Deploy is what deploy, rollback or releases found or did on one target.
 type Deploy struct {
 	App string `json:"app"`
@@ -12,11 +14,25 @@ type Deploy struct {
 	Live string `json:"live,omitempty"`
 	// Kept are the good releases, oldest first.
 	Kept []string `json:"kept,omitempty"`
+	// Releases say when each of those was deployed to a host, and by whom.
+	Releases []Release `json:"releases,omitempty"`
+	// Remains are folders in releases/ that a prune has left, since they hold what no deploy put there.
+	Remains []string `json:"remains,omitempty"`
+	// MakeAgree is set on the first target that a deploy left behind others. It brings all to one release.
+	MakeAgree *Next `json:"make_agree,omitempty"`
 	// Interrupted says that an earlier deploy died during its switch, and has not been repaired.
 	Interrupted bool        `json:"interrupted,omitempty"`
 	Plan        *DeployPlan `json:"plan,omitempty"`
 	// Log is the end of a failed release's output.
 	Log []string `json:"log,omitempty"`
+}
+
+// A Release is one that a host keeps. Of one that the first version deployed, only the id is known.
+type Release struct {
+	ID    string    `json:"id"`
+	Time  time.Time `json:"time,omitzero"`
+	By    string    `json:"by,omitempty"`
+	Label string    `json:"label,omitempty"`
 }
 
 // A DeployPlan is what an approval covers.
@@ -29,11 +45,20 @@ type DeployPlan struct {
 	Bytes         int64    `json:"bytes,omitempty"`
 	Contents      []string `json:"contents,omitempty"` // the top of the folder, with sizes
 	LeftOut       []string `json:"left_out,omitempty"`
+	Included      []string `json:"included,omitempty"` // the secret files that are sent
 	Restart       string   `json:"restart"`
 	Health        string   `json:"health"`
 	PublicPorts   []int    `json:"public_ports,omitempty"`
 	// PublicDomains are those that a platform already serves the app at.
 	PublicDomains []string `json:"public_domains,omitempty"`
+	// Shared are the links into shared/, and Moves are those at which the live release's data is moved there first.
+	Shared []string `json:"shared,omitempty"`
+	Moves  []string `json:"moves,omitempty"`
+	Env    []string `json:"env,omitempty"`
+	// Prunes are the releases whose unchanged files are removed after the switch.
+	Prunes []string `json:"prunes,omitempty"`
+	// NeedsApproval is false if a standing approval covers the plan.
+	NeedsApproval bool `json:"needs_approval,omitempty"`
 	// WayBack is nil for a first deploy.
 	WayBack   *Next  `json:"way_back,omitempty"`
 	NotUndone string `json:"not_undone"`

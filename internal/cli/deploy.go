@@ -32,11 +32,14 @@ approval. An app is apps/APP.toml in the home:
 			if options.From == "" {
 				return errors.New("deploy needs --from DIR")
 			}
-			return nil
+			return options.Check()
 		},
 	}
 	command.Flags().StringVar(&options.From, "from", "", "the `folder` that holds the built release")
 	command.MarkFlagDirname("from")
+	command.Flags().StringVar(&options.Label, "label", "", "a `text` that releases shows, and rollback --to takes")
+	command.Flags().StringArrayVar(&options.Include, "include", nil,
+		"send the files that match this `pattern`, although they look secret")
 	return a.switching(command, &options)
 }
 
@@ -54,7 +57,7 @@ func (a *app) rollbackCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&options.Rollback.To, "to", "",
-		"the `release` to go to (default the one before the live one)")
+		"the `release` to go to, by its label or the start of its id (default the last that all hosts had before)")
 	return a.switching(command, &options)
 }
 
@@ -67,7 +70,9 @@ func (a *app) switching(command *cobra.Command, options *deploy.Options) *cobra.
 		e.Observer = engine.Observer{Progress: shown.progress}
 		options.App = app
 		options.Confirm = confirmation("This " + command.Name() + " needs your approval.")
+		var plans []report.Result
 		options.Planned = func(planned report.Report) {
+			plans = planned.Results
 			if !a.json {
 				a.addHomeFlag(&planned)
 				out := printerTo(a.Stdout)
@@ -77,7 +82,7 @@ func (a *app) switching(command *cobra.Command, options *deploy.Options) *cobra.
 		}
 		r := deploy.Run(ctx, e, selection, *options)
 		shown.erase()
-		a.finish(r, func(out render.Printer) { out.DeployOutcomes(r) })
+		a.finish(r, func(out render.Printer) { out.DeployOutcomes(r, plans) })
 	})
 }
 

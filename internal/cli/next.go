@@ -116,6 +116,7 @@ func (a *app) addHomeFlag(r *report.Report) {
 		}
 		if result.Deploy != nil && result.Deploy.Plan != nil {
 			a.inSameHome(result.Deploy.Plan.WayBack)
+			a.inSameHome(result.Deploy.MakeAgree)
 		}
 		for _, check := range result.Checks {
 			a.inSameHome(check.Next)

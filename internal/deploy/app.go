@@ -3,11 +3,14 @@ package deploy
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
+	"maps"
 	"net/netip"
 	"net/url"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +18,7 @@ import (
 	"unicode"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/secretname"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
 	"github.com/spark-remote/spark-remote/internal/base/units"
@@ -40,16 +44,19 @@ const (
 
 // An App is one file of the apps folder, known to be valid.
 type App struct {
-	Name          string         `toml:"-"`
-	Version       int            `toml:"version"`
-	Path          string         `toml:"path"`
-	Runner        string         `toml:"runner"`
-	Start         []string       `toml:"start"`
-	Health        string         `toml:"health"`
-	HealthTimeout units.Duration `toml:"health_timeout"`
-	Keep          int            `toml:"keep"`
-	EnvFile       string         `toml:"env_file"`
-	PublicPorts   []int          `toml:"public_ports"`
+	Name          string            `toml:"-"`
+	Version       int               `toml:"version"`
+	Path          string            `toml:"path"`
+	Runner        string            `toml:"runner"`
+	Start         []string          `toml:"start"`
+	Health        string            `toml:"health"`
+	HealthHost    string            `toml:"health_host"`
+	HealthTimeout units.Duration    `toml:"health_timeout"`
+	Keep          int               `toml:"keep"`
+	EnvFile       string            `toml:"env_file"`
+	Env           map[string]string `toml:"env"`
+	Shared        []string          `toml:"shared"`
+	PublicPorts   []int             `toml:"public_ports"`
 
 	notForHosts error
 }
@@ -99,7 +106,8 @@ func LoadApp(home state.Home, name string) (App, error) {
 	app.Path = path.Clean(app.Path)
 	slices.Sort(app.PublicPorts)
 	if len(app.settings()) > maxSettings {
-		return App{}, parsed.Errorf("start", "is too long; put long arguments in a script inside the release")
+		return App{}, parsed.Errorf(app.longestKey(),
+			"is too long for a host to keep; put long arguments and values in a script inside the release")
 	}
 	return app, nil
 }
@@ -108,7 +116,8 @@ func LoadApp(home state.Home, name string) (App, error) {
 func (a App) validate() (key, problem string) {
 	runs := a.Runner != runnerNone
 	command := strings.Join(a.Start, " ")
-	_, healthProblem := parseHealth(a.Health)
+	health, healthProblem := parseHealth(a.Health)
+	sharedProblem, envProblem := a.sharedProblem(), a.envProblem()
 	for _, rule := range []struct {
 		key     string
 		broken  bool
@@ -139,6 +148,11 @@ func (a App) validate() (key, problem string) {
 			"seems to hold a secret, which every user of the host could read; put it in env_file",
 		},
 		{"health", healthProblem != "", healthProblem},
+		{"health_host", a.HealthHost != "" && health.kind != "http", "needs an http or https URL in health"},
+		{"health_host", a.HealthHost != "" && !isHostHeader(a.HealthHost), `must be a name such as "shop.example"`},
+		{"shared", sharedProblem != "", sharedProblem},
+		{"env", len(a.Env) > 0 && !runs, `means nothing with runner = "none"`},
+		{"env", envProblem != "", envProblem},
 		{
 			"health_timeout", a.HealthTimeout < units.Duration(time.Second) ||
 				a.HealthTimeout > units.Duration(longestHealthTimeout), "must be from 1s to 10m",
@@ -160,6 +174,34 @@ func (a App) validate() (key, problem string) {
 		}
 	}
 	return "", ""
+}
+
+func (a App) longestKey() string {
+	sizes := map[string]int{
+		"start": len(fmt.Sprint(a.Start)), "env": len(fmt.Sprint(a.Env)), "shared": len(fmt.Sprint(a.Shared)),
+	}
+	return slices.MaxFunc(slices.Sorted(maps.Keys(sizes)), func(x, y string) int { return sizes[x] - sizes[y] })
+}
+
+func (a App) envProblem() string {
+	isName := regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`).MatchString
+	for _, name := range slices.Sorted(maps.Keys(a.Env)) {
+		switch value := a.Env[name]; {
+		case !isName(name):
+			return fmt.Sprintf("has the name %q, but a name is letters, digits and _, with no digit first", name)
+		case name == "SPARK_REMOTE_APP":
+			return "sets SPARK_REMOTE_APP, by which a deploy finds the app's processes"
+		case secretname.Matches(name) || strings.Contains(redact.String(value), "[REDACTED]"):
+			return "sets " + name + ", which seems to be a secret; put it in env_file"
+		case strings.ContainsRune(value, 0):
+			return "holds a NUL character in " + name
+		}
+	}
+	return ""
+}
+
+func isHostHeader(text string) bool {
+	return regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}(:[0-9]{1,5})?$`).MatchString(text)
 }
 
 func isPlain(name string) bool {

@@ -3,6 +3,7 @@ package deploy
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -57,7 +58,7 @@ type fleet struct {
 	steps   []*step
 }
 
-// apply changes no target until all are ready for it, and stops at the first that fails.
+// apply changes no target until all are ready for it. A deploy stops at the first that fails.
 func (r *rollout) apply(ctx context.Context, jobs []*engine.Job) {
 	f := &fleet{}
 	for _, j := range jobs {
@@ -94,7 +95,7 @@ func (f *fleet) advance(ctx context.Context, parallel int, phase func(*step) (do
 				return nil
 			}
 			f.steps[i] = nil
-			if s.end(ctx, err) != nil {
+			if err := s.end(ctx, err); err != nil && (s.Rollback == nil || errors.Is(err, errOneFolder)) {
 				f.blame(s)
 			}
 			return nil
@@ -107,7 +108,7 @@ func (f *fleet) advance(ctx context.Context, parallel int, phase func(*step) (do
 // blameAnyLost stops the rollout if a target that waits for its turn has failed meanwhile.
 func (f *fleet) blameAnyLost() {
 	for _, s := range f.steps {
-		if s != nil && s.switcher.isLost() {
+		if s != nil && s.Rollback == nil && s.switcher.isLost() {
 			f.blame(s)
 		}
 	}
@@ -131,12 +132,21 @@ func (f *fleet) reasonToStop(ctx context.Context, s *step) error {
 
 func (s *step) enginePlan() engine.Plan {
 	j, p := s.job, s.plan
-	again := s.again(j.Name())
+	options := s.Options
+	if s.Rollback != nil && p.onHost != nil {
+		// Alone, this host might pick another release than the fleet has.
+		options.Rollback = &Rollback{To: p.found.Release}
+	}
+	again := options.again(j.Name())
 	change := p.change
 	change.Params = fmt.Sprintf("app=%s release=%s previous=%s plan=%s",
 		s.App.Name, p.found.Release, cmp.Or(p.found.Previous, "none"), p.terms.SHA256)
 	change.Risk.Text = p.risk
-	change.Freshness = engine.Freshness{IgnoreDeclaredFailures: true, WhenStale: &again}
+	change.Freshness = s.freshness()
+	change.Freshness.WhenStale = &again
+	if p.onHost != nil {
+		change = check.WithGate(change, j)
+	}
 	if s.Doctor {
 		change.Freshness.Doctor = s.doctor.First()
 	}
@@ -188,6 +198,7 @@ func (s *step) end(ctx context.Context, err error) error {
 	if d.Outcome == "" {
 		d.Outcome = outcomeBeforeSwitch(err)
 	}
+	s.recordSwitch()
 	j.NoteInAudit("outcome=" + string(d.Outcome))
 	if fault.Is(err, report.Interrupted) && s.switchErr != nil {
 		err = fault.New(report.Interrupted, fault.From(s.switchErr).Next, "interrupted: %v", s.switchErr)

@@ -28,10 +28,11 @@ type archive struct {
 	spool *os.File
 	size  int64
 
-	files   int
-	bytes   int64
-	tops    map[string]int64 // the size below each name at the top
-	leftOut []string
+	files    int
+	bytes    int64
+	tops     map[string]int64 // the size below each name at the top
+	leftOut  []string
+	included []string // the secret files that --include names
 }
 
 const idLength = 16
@@ -114,7 +115,11 @@ func (a *archive) add(writer *tree.Archive, entry tree.Entry, source *folder) er
 	if err != nil {
 		return err
 	}
-	if holdsKey {
+	isNamed := tree.MatchesAny(source.include, entry.Name)
+	if isNamed && (holdsKey || source.filter.LeavesOut(entry.Name)) {
+		a.included = append(a.included, entry.Name)
+	}
+	if holdsKey && !isNamed {
 		a.leftOut = append(a.leftOut, entry.Name)
 		return nil
 	}

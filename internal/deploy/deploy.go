@@ -10,13 +10,19 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/core/store/audit"
+	"github.com/spark-remote/spark-remote/internal/core/store/state"
+	"github.com/spark-remote/spark-remote/internal/tree"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -24,7 +30,9 @@ import (
 // Options say what to deploy, or what to go back to.
 type Options struct {
 	App      App
-	From     string    // the folder of a deploy
+	From     string   // the folder of a deploy
+	Include  []string // patterns of secret-looking files to send
+	Label    string
 	Rollback *Rollback // nil for a deploy
 	Apply    bool
 	Doctor   bool // run a doctor first, on the same connection
@@ -33,13 +41,15 @@ type Options struct {
 	Planned func(report.Report)
 }
 
-// A Rollback goes to the release To, or else to the one before the live one.
+// A Rollback goes to the release that To names, by its label or the start of its id. Without To, see wayBack.
 type Rollback struct{ To string }
 
 // A rollout is one command on all of its targets.
 type rollout struct {
 	Options
 	selection engine.Selection
+	id        string // is the same on every target, and so shows two that have one folder
+	began     time.Time
 	unfit     error // why the folder can't be a release
 	packed    func() (*archive, error)
 	unsent    atomic.Int32 // how many hosts still need the archive
@@ -52,11 +62,11 @@ type rollout struct {
 type site interface {
 	// reading is the engine's plan for list and makePlan.
 	reading(*engine.Job, App) engine.Plan
-	// checkDeploy refuses, without connecting, a deploy that the manifest would.
-	checkDeploy(targets.Target, App) error
+	// checkDeploy returns what the manifest has against a deploy.
+	checkDeploy(targets.Target, Options) []error
 	// list adds the releases to the job's result.
 	list(context.Context, *engine.Job, *engine.Session, App) error
-	// makePlan completes a plan. With an error, the plan is shown if it has its hash.
+	// makePlan completes a plan. It joins the errors of all obstacles. Then the plan is shown if it has its hash.
 	makePlan(context.Context, *engine.Job, *engine.Session, *rollout, *plan) error
 }
 
@@ -91,20 +101,49 @@ func (o Options) name() string {
 	return "deploy"
 }
 
-// again is the same command for one target, with a doctor first.
-func (o Options) again(target string) report.Next {
-	switch {
-	case o.Rollback == nil:
-		return fault.Ours("deploy %s %s --from %s --apply --doctor", o.App.Name, target, o.From)
-	case o.Rollback.To != "":
-		return fault.Ours("rollback %s %s --to %s --apply --doctor", o.App.Name, target, o.Rollback.To)
+// again is the same command for these targets, with a doctor first.
+func (o Options) again(targets ...string) report.Next {
+	words := append([]string{o.App.Name}, targets...)
+	option := func(flag string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				words = append(words, flag, value)
+			}
+		}
 	}
-	return fault.Ours("rollback %s %s --apply --doctor", o.App.Name, target)
+	option("--from", o.From)
+	option("--include", o.Include...)
+	option("--label", o.Label)
+	if o.Rollback != nil {
+		option("--to", o.Rollback.To)
+	}
+	return fault.Ours(o.name()+strings.Repeat(" %s", len(words))+" --apply --doctor", words...)
 }
 
-// Run plans for every target, and applies the plans only if each could be made.
+const maxLabel = 100
+
+// Check refuses a label or a pattern that can't be used.
+func (o Options) Check() error {
+	if len(o.Label) > maxLabel || outcome.CleanLine(o.Label) != o.Label {
+		return fmt.Errorf("--label must be one line of at most %d bytes, with no secret in it", maxLabel)
+	}
+	for _, pattern := range o.Include {
+		if !tree.IsPattern(pattern) {
+			return fmt.Errorf("--include %q is not a pattern inside the folder, such as certs/*.pem", pattern)
+		}
+	}
+	return nil
+}
+
+// note is what a host keeps beside the release.
+func (r *rollout) note() string {
+	return encodeFields(r.began.UTC().Format(time.RFC3339), excerpt.Line(audit.LocalUser(), maxLabel), r.Label)
+}
+
+// Run plans for every target. A deploy goes on only if each plan could be made, and a rollback goes on with those
+// that could.
 func Run(ctx context.Context, e *engine.Engine, selection engine.Selection, options Options) report.Report {
-	r := &rollout{Options: options, plans: map[string]*plan{}}
+	r := &rollout{Options: options, id: state.NewID(), began: time.Now(), plans: map[string]*plan{}}
 	mode := engine.MutatingUnless(!r.Apply)
 	if r.Rollback == nil {
 		root, err := os.OpenRoot(r.From)
@@ -113,39 +152,76 @@ func Run(ctx context.Context, e *engine.Engine, selection engine.Selection, opti
 			return outcome.Failure(r.name(), mode, fault.New(report.Usage, next, "--from must name a folder: %v", err))
 		}
 		defer root.Close()
-		source := &folder{dir: r.From, root: root}
+		source := &folder{dir: r.From, root: root, include: r.Include, shared: r.App.sharedPaths()}
 		r.unfit = source.admit(ctx, e.Home)
-		r.packed = sync.OnceValues(func() (*archive, error) { return pack(ctx, source, r.App, r.Apply) })
-		if r.unfit == nil {
-			// Packing goes on while the hosts are inspected.
-			go r.packed()
-			defer r.closeArchive()
-		}
+		r.packed = sync.OnceValues(func() (*archive, error) {
+			if r.unfit != nil {
+				return nil, r.unfit
+			}
+			return pack(ctx, source, r.App, r.Apply)
+		})
+		// Packing goes on while the hosts are inspected.
+		go r.packed()
+		defer r.closeArchive()
 	}
 	planned := e.Perform(ctx, selection, engine.Command{
 		Name: r.name(), Mode: report.DryRun, Params: "plan app=" + r.App.Name, Action: r.planOne,
 	})
 	planned.Mode = mode
+	planned = r.agree(e.Home, planned)
 	if r.Planned != nil && planned.Error == nil {
 		r.Planned(planned)
 	}
 	if !r.Apply || len(planned.Results) == 0 {
 		return planned
 	}
-	if !planned.OK {
+	if !planned.OK && r.Rollback == nil {
 		return r.abandon(planned)
 	}
+	r.selection = selection
+	return r.applyPlanned(ctx, e, planned)
+}
+
+// applyPlanned replaces the result of each target that has a plan.
+func (r *rollout) applyPlanned(ctx context.Context, e *engine.Engine, planned report.Report) report.Report {
 	var names []string
 	for _, result := range planned.Results {
+		if result.Error != nil {
+			continue
+		}
 		names = append(names, result.Target)
 		if r.plans[result.Target].uploads {
 			r.unsent.Add(1)
 		}
 	}
+	if len(names) == 0 {
+		return planned
+	}
 	r.Confirm = r.askOnce(names)
-	r.selection = selection
 	command := engine.Command{Name: r.name(), Mode: report.Mutating}
-	return e.PerformTogether(ctx, engine.Selection{Names: names, Timeout: selection.Timeout}, command, r.apply)
+	applied := e.PerformTogether(ctx, engine.Selection{Names: names, Timeout: r.selection.Timeout}, command, r.apply)
+	if applied.Error != nil {
+		return applied
+	}
+	results := slices.Clone(planned.Results)
+	for _, result := range applied.Results {
+		at := slices.IndexFunc(results, func(old report.Result) bool { return old.Target == result.Target })
+		if at >= 0 {
+			result.Checks = append(result.Checks, lasting(results[at].Checks)...)
+			results[at] = outcome.Finish(result, nil)
+		}
+	}
+	if r.Rollback == nil {
+		r.warnOfSplit(results)
+	}
+	return outcome.Report(applied.Command, applied.Mode, results...)
+}
+
+// lasting returns the warnings of a plan that a switch does not put right.
+func lasting(checks []report.Check) []report.Check {
+	return slices.DeleteFunc(slices.Clone(checks), func(check report.Check) bool {
+		return !slices.Contains([]string{"data", "changed", "prune", "env_file"}, check.ID)
+	})
 }
 
 // abandon leaves every host as it is, because one has no plan.

@@ -31,6 +31,9 @@ type folder struct {
 	filter  tree.Filter
 	entries []tree.Entry
 	leftOut []string
+
+	include []string // patterns
+	shared  []string
 }
 
 // admit applies the rules that a guarded run has for its workspace, and lists the folder.
@@ -76,9 +79,12 @@ func realPath(name string) (string, error) {
 func (f *folder) list(ctx context.Context) error {
 	var total int64
 	return tree.Walk(ctx, f.dir, func(entry tree.Entry) error {
-		if path.Base(entry.Name) == ".git" || f.filter.LeavesOut(entry.Name) {
+		if f.leavesOut(entry) {
 			f.leftOut = append(f.leftOut, entry.Name)
 			return fs.SkipDir
+		}
+		if entry.Link != "" && isWithinAny(entry.Name, f.shared) && !isWithinAny(path.Dir(entry.Name), f.shared) {
+			return nil // The host makes this link.
 		}
 		if err := f.check(entry); err != nil {
 			return err
@@ -94,17 +100,40 @@ func (f *folder) list(ctx context.Context) error {
 	})
 }
 
+// leavesOut is false for a secret that --include names. No pattern opens our home, or what the policy lists.
+func (f *folder) leavesOut(entry tree.Entry) bool {
+	name := entry.Name
+	switch {
+	case path.Base(name) == ".git":
+		return true
+	case len(f.include) == 0:
+		return f.filter.LeavesOut(name)
+	case !f.filter.LeavesOut(name):
+		// A folder of secrets that --include has opened shows only what that names.
+		return f.filter.LeavesOut(path.Dir(name)) && !tree.MatchesAny(f.include, name)
+	case f.filter.IsBarred(name):
+		return true
+	case entry.Mode.IsDir() && !f.filter.LeavesOut(path.Dir(name)):
+		return !tree.NamesFolder(f.include, name)
+	}
+	return !tree.MatchesAny(f.include, name) && !tree.NamesFolder(f.include, name)
+}
+
 // check refuses what no release may hold.
 func (f *folder) check(entry tree.Entry) error {
+	isAboveShared := func(name string) bool { return isWithin(path.Dir(path.Clean(name)), entry.Name) }
 	switch {
 	case entry.Mode.IsDir():
+	case slices.ContainsFunc(f.shared, isAboveShared):
+		return f.refuse(entry.Name, "is no folder, but a shared path lies below it")
 	case entry.Mode.IsRegular():
 		if entry.Mode&(fs.ModeSetuid|fs.ModeSetgid) != 0 {
 			return f.refuse(entry.Name, "has the setuid or setgid bit")
 		}
 	case entry.Mode&fs.ModeSymlink != 0:
 		if f.leadsOut(entry.Name, entry.Link) {
-			return f.refuse(entry.Name, "is a link that leads out of the folder")
+			return f.refuse(entry.Name,
+				"is a link that leads out of the folder (for the app's data, list it in shared)")
 		}
 	default:
 		return f.refuse(entry.Name, "is a device, a pipe or a socket")
@@ -134,7 +163,7 @@ func (f *folder) requireProgram(app App, leftOut []string) error {
 	name := path.Clean(app.Start[0])
 	info, err := f.root.Stat(name)
 	switch {
-	case err != nil || !info.Mode().IsRegular() || f.filter.LeavesOut(name):
+	case err != nil || !info.Mode().IsRegular() || f.leavesOut(tree.Entry{Name: name}):
 		return fault.New(report.PolicyDenied, fault.OnClient("ls -l %s", f.dir),
 			"the app starts %q, but the release has no such file", name)
 	case f.isAmong(info, leftOut):

@@ -2,7 +2,11 @@ package deploy
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
@@ -21,9 +25,19 @@ func (hostSite) reading(j *engine.Job, app App) engine.Plan {
 	return engine.Plan{Effect: engine.Reads, Probes: []string{"releases"}, Unfit: app.CheckForHosts()}
 }
 
-// inspect runs the releases script. With planned settings, it also refuses a host that can't run them.
-func inspect(ctx context.Context, j *engine.Job, session *engine.Session, app App, planned settings) (host, error) {
-	request := lane.Request{Input: app.address() + " " + string(planned), Grant: app.Grant()}
+// A scope says which releases have their files checked.
+type scope string
+
+const (
+	liveRelease scope = "live"
+	allReleases scope = "all"
+)
+
+// inspect runs the releases script. With planned settings, it also finds what would stop them.
+func inspect(
+	ctx context.Context, j *engine.Job, session *engine.Session, app App, checked scope, planned settings,
+) (host, error) {
+	request := lane.Request{Input: fmt.Sprint(app.address(), " ", checked, " ", planned), Grant: app.Grant()}
 	seen, err := session.Converse(ctx, "releases", request)
 	if err != nil {
 		return host{}, app.explainScript(err, j.Name())
@@ -33,35 +47,62 @@ func inspect(ctx context.Context, j *engine.Job, session *engine.Session, app Ap
 	if problem, found := seen.Facts.Get("problem"); found && !h.locked {
 		return host{}, app.explainProblem(problem, j.Name())
 	}
+	if !ok && len(h.obstacles) > 0 {
+		return host{}, app.explainProblem(h.obstacles[0], j.Name())
+	}
 	if !ok {
 		return host{}, app.explainProblem("state", j.Name())
-	}
-	if h.isInterrupted() {
-		j.AddChecks(fault.Warned("interrupted", fault.Ours("rollback %s %s --apply --doctor", app.Name, j.Name()),
-			"a deploy was interrupted, so an unproven release may be live; "+
-				"the next deploy or rollback repairs it first"))
 	}
 	return h, nil
 }
 
+// warnings are about the host as it is, whatever is planned.
+func (h host) warnings(app App, target string) []report.Check {
+	var checks []report.Check
+	switch {
+	case h.locked:
+		checks = append(checks, fault.Warned("lock", fault.Ours("releases %s %s", app.Name, target),
+			"a deploy is at work now"))
+	case h.pending:
+		checks = append(checks, fault.Warned("interrupted", fault.Ours("rollback %s %s --apply --doctor", app.Name, target),
+			"a deploy was interrupted, so an unproven release may be live; "+
+				"the next deploy or rollback repairs it first"))
+	case h.down != "":
+		checks = append(checks, fault.Warned("health", app.showLog(h.find(h.live).settings, "app.log"),
+			"the live release is not healthy: %s", describeFailure(h.down)))
+	}
+	if lost := h.files[h.live].lost; len(lost) > 0 && !h.pending {
+		checks = append(checks, fault.Warned("files", fault.Ours("deploy %s %s --from FOLDER", app.Name, target),
+			"the live release has lost %s; a deploy of the same folder puts that back", nameSome(lost)))
+	}
+	return checks
+}
+
+func nameSome(names []string) string {
+	names = slices.Sorted(slices.Values(names))
+	if len(names) > mostNamedInFolder {
+		// The host has not named them all, so there is no true count.
+		return strings.Join(names[:mostNamedInFolder], ", ") + " and more"
+	}
+	return excerpt.List(names, mostNamedInFolder)
+}
+
 func (hostSite) list(ctx context.Context, j *engine.Job, session *engine.Session, app App) error {
-	h, err := inspect(ctx, j, session, app, "")
+	h, err := inspect(ctx, j, session, app, liveRelease, "")
 	if err != nil {
 		return err
 	}
 	j.Result.Deploy = &report.Deploy{
 		App: app.Name, Release: h.current, Previous: h.before(), Live: h.current, Kept: h.ids(),
-		Interrupted: h.isInterrupted(),
+		Releases: h.origins(), Remains: h.remains(), Interrupted: h.isInterrupted(),
 	}
 	if h.pending {
 		j.Result.Deploy.Previous = h.live
 	}
-	switch {
-	case h.locked:
-		j.AddChecks(fault.Warned("lock", fault.Ours("releases %s %s", app.Name, j.Name()), "a deploy is at work now"))
-	case h.down != "":
-		j.AddChecks(fault.Warned("health", app.showLog(h.find(h.live).settings, "app.log"),
-			"%s", describeFailure(h.down)))
+	j.AddChecks(h.warnings(app, j.Name())...)
+	for _, obstacle := range h.obstacles {
+		problem := fault.From(app.explainProblem(obstacle, j.Name()))
+		j.AddChecks(fault.Warned("folder", problem.Next, "%s", problem.Message))
 	}
 	return nil
 }

@@ -20,15 +20,13 @@ import (
 func (a *hostSwitch) conclude(j *engine.Job, seen lane.Examination, err error) error {
 	d := j.Result.Deploy
 	a.noteRepair(j, seen.Facts)
+	a.noteWhatIsLeft(j, seen.Facts)
 	said, _ := seen.Facts.Get("outcome")
 	problem, stopped := seen.Facts.Get("problem")
 	switch ended := report.DeployOutcome(said); {
 	case a.askedToSwitch && ended == report.OutcomeDeployed:
 		d.Outcome, d.Live, d.Kept = ended, d.Release, a.plan.next.ids()
-		if left := seen.Facts.All("unpruned"); len(left) > 0 {
-			j.AddChecks(fault.Warned("prune", fault.OnTarget("ls -l %s", a.App.Path+"/releases"),
-				"the old release %s could not be removed", left[0]))
-		}
+		d.Releases = a.plan.next.origins()
 		return nil
 	case a.askedToSwitch && (ended == report.OutcomeRolledBack || ended == report.OutcomeRollbackFailed):
 		d.Outcome = ended
@@ -47,6 +45,37 @@ func (a *hostSwitch) conclude(j *engine.Job, seen lane.Examination, err error) e
 	}
 	return fault.New(report.DeployUnknown, fault.Ours("releases %s %s", a.App.Name, j.Name()),
 		"the host's answer did not come back (%v). %s", cmp.Or(err, errors.New("it named no outcome")), sequel)
+}
+
+// noteWhatIsLeft names what a prune did not remove, and what was renamed to make way.
+func (a *hostSwitch) noteWhatIsLeft(j *engine.Job, facts evidence.Facts) {
+	list := func(name string) report.Next { return fault.OnTarget("ls -lAR %s", a.App.Path+"/"+name) }
+	left := readDifferences(facts.All("left"))
+	for _, id := range facts.All("remains") {
+		j.Result.Deploy.Remains = append(j.Result.Deploy.Remains, id)
+		if written := left[id].written(); len(written) > 0 {
+			j.AddChecks(fault.Warned("left", list("releases/"+id),
+				"releases/%s still holds %s, which no deploy put there as it is", id, nameSome(written)))
+		}
+	}
+	for _, id := range slices.Compact(facts.All("unpruned")) {
+		j.AddChecks(fault.Warned("left", list("releases/"+id), "releases/%s could not be removed", id))
+	}
+	for _, name := range facts.All("aside") {
+		j.AddChecks(fault.Warned("left", list(name), "what was in the way is kept as %s", name))
+	}
+}
+
+func (a *hostSwitch) describeFailure(why string) string {
+	switch {
+	case why != "declared":
+		return describeFailure(why)
+	case a.gateErr != nil:
+		return fmt.Sprintf("the declared checks could not be asked (%v)", a.gateErr)
+	case len(a.broken) > 0:
+		return fmt.Sprintf("the declared check %s passed before, and now: %s", a.broken[0].ID, a.broken[0].Summary)
+	}
+	return "the host did not hear in time that the declared checks pass"
 }
 
 func (a *hostSwitch) noteRepair(j *engine.Job, facts evidence.Facts) {
@@ -82,7 +111,14 @@ func (a *hostSwitch) explainFailure(j *engine.Job, facts evidence.Facts) error {
 	}
 	why, _ := facts.Get("failed")
 	whyNotBack, _ := facts.Get("failed-back")
-	cause := fmt.Sprintf("release %s failed: %s", d.Release, describeFailure(why))
+	cause := fmt.Sprintf("release %s failed: %s", d.Release, a.describeFailure(why))
+	j.AddChecks(a.broken...)
+	if account, noJournal := facts.Get("no-journal"); noJournal {
+		next := fault.OnTarget("sudo journalctl -n 50 %s %s",
+			"_UID="+account, "_SYSTEMD_USER_UNIT=spark-remote-"+a.App.Name+".service")
+		j.AddChecks(fault.Warned("log", next, "the app's output is not shown, since this account can't read it: "+
+			"journald keeps no journal of its own for a system account, or none on disk"))
+	}
 	d.Live = d.Previous
 	next := a.App.showLog(a.plan.release().settings, "app.log.1")
 	switch {

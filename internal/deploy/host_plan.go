@@ -3,9 +3,9 @@ package deploy
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
@@ -22,58 +22,48 @@ type hostPlan struct {
 	*plan
 	host host
 	next hostState
+	// includesSecrets is set by --include.
+	includesSecrets bool
 }
 
-func (hostSite) checkDeploy(target targets.Target, app App) error {
-	return checkHostManifest(target, app, app.settings())
+func (hostSite) checkDeploy(target targets.Target, o Options) []error {
+	return checkHostManifest(target, o.App, classesOf(o.App.settings(), len(o.Include) > 0))
 }
 
+// makePlan leaves a rollback's plan open, since its release depends on the other hosts.
 func (hostSite) makePlan(ctx context.Context, j *engine.Job, session *engine.Session, r *rollout, made *plan) error {
-	var planned settings
-	if r.Rollback == nil {
-		planned = r.App.settings()
-	}
-	h, err := inspect(ctx, j, session, r.App, planned)
-	if err != nil {
+	p := &hostPlan{plan: made, includesSecrets: len(r.Include) > 0}
+	made.onHost = p
+	look := func(checked scope, planned settings) (err error) {
+		if p.host, err = inspect(ctx, j, session, r.App, checked, planned); err == nil && p.host.locked {
+			return r.App.explainProblem("locked", j.Name())
+		}
 		return err
 	}
-	if h.locked {
-		return r.App.explainProblem("locked", j.Name())
+	if r.Rollback != nil {
+		return look(allReleases, "")
 	}
-	p := hostPlan{plan: made, host: h}
-	if r.Rollback == nil {
-		if p.archive, err = r.packed(); err != nil {
+	planned := r.App.settings()
+	if err := look(liveRelease, planned); err != nil {
+		return err
+	}
+	var err error
+	if p.archive, err = r.packed(); err != nil {
+		return errors.Join(append([]error{err}, p.obstacles()...)...)
+	}
+	if id := p.archive.id(); id != p.host.live && p.host.has(id) {
+		if err := look(allReleases, planned); err != nil {
 			return err
 		}
-		p.next = h.afterDeploy(release{p.archive.id(), planned}, r.App.Keep)
-	} else if p.next, err = p.afterRollback(r.Rollback.To); err != nil {
-		return err
 	}
-	p.complete()
-	if h.envIsOpen {
-		next := fault.OnTarget("chmod 600 %s", r.App.Path+"/"+r.App.EnvFile)
-		j.AddChecks(fault.Warned("env_file", next, "every account on the host may read it"))
-	}
-	if h.down != "" && !h.pending {
-		next := r.App.showLog(h.find(h.live).settings, "app.log")
-		j.AddChecks(fault.Warned("live", next, "the live release is not healthy: %s", describeFailure(h.down)))
-	}
-	return cmp.Or(p.checkManifest(j.Target()), p.checkRoom())
+	p.planDeploy(release{p.archive.id(), planned, r.note()})
+	j.AddChecks(p.warnings()...)
+	return errors.Join(p.obstacles()...)
 }
 
-// afterRollback picks the release. After an interrupted deploy, the way back is the last one that passed.
-func (p hostPlan) afterRollback(to string) (hostState, error) {
-	h := p.host
-	switch {
-	case to != "":
-	case h.pending && h.live == "":
-		return hostState{}, nil // The repair alone stops a first release.
-	case h.pending:
-		to = h.live
-	default:
-		to = h.before()
-	}
-	return hostState{to, h.good}, p.checkWayBack(to, h.has(to))
+func (p *hostPlan) planDeploy(next release, liveElsewhere ...string) {
+	p.next = p.host.afterDeploy(next, p.app.Keep, liveElsewhere...)
+	p.complete()
 }
 
 // complete fills in the plan from the two states.
@@ -85,27 +75,53 @@ func (p hostPlan) complete() {
 	p.terms = report.DeployPlan{
 		SHA256: p.hash(), Path: p.app.Path, Restart: p.describeRestart(), Health: describeHealth(s),
 		PublicPorts: s.publicPorts(), NotUndone: "what the app changes in shared/, in a database or anywhere else",
+		Shared: s.shared(), Moves: h.moves, Env: s.tagged(tagVariable), Prunes: p.dropped(true),
 	}
 	p.address = p.identity.User + "@" + p.identity.Host
 	p.place = []approval.Detail{
 		{Label: "account", Text: p.address + ", host key " + p.identity.HostKey},
 		{Label: "path", Text: p.app.Path},
 	}
-	p.risk = "runs the release as " + p.identity.User + ", and keeps it on the target; no sudo, and no secret is sent"
+	p.risk = "runs the release as " + p.identity.User + ", and keeps it on the target; no sudo, and " +
+		describeSecrets(p.includesSecrets)
 	p.unchanged, p.uploads, p.opensNewPort = p.isUnchanged(), p.lacksRelease(), p.hasNewPort()
-	p.change = engine.Plan{Probes: []string{"releases", "deploy"}, Classes: classesOf(s)}
-	p.checkManifest = func(target targets.Target) error { return checkHostManifest(target, p.app, s) }
+	p.change = engine.Plan{Probes: []string{"releases", "deploy"}, Classes: classesOf(s, p.includesSecrets)}
+	p.checkManifest = func(target targets.Target) error {
+		return cmp.Or(checkHostManifest(target, p.app, p.change.Classes)...)
+	}
 	p.begin = func(s *step) switcher { return &hostSwitch{step: s, plan: p} }
 }
 
 // release is the one that is to be live.
 func (p hostPlan) release() release { return p.next.find(p.next.live) }
 
-func (p hostPlan) lacksRelease() bool { return p.archive != nil && !p.host.has(p.next.live) }
+// lacksRelease is true unless the host has all of the release's files. The live one keeps what the app has changed.
+func (p hostPlan) lacksRelease() bool {
+	h, id := p.host, p.next.live
+	switch {
+	case p.archive == nil:
+		return false
+	case !h.has(id) || len(h.files[id].lost) > 0:
+		return true
+	case id == h.live:
+		// With no list there is only a count, which a shared path spoils.
+		return !h.hasList(id) && len(h.find(id).settings.shared()) == 0 && h.liveFileCount < p.archive.files
+	}
+	return !h.hasList(id) || len(h.files[id].changed) > 0
+}
 
 func (p hostPlan) isUnchanged() bool {
 	h := p.host
-	return p.release() == h.find(h.live) && h.has(h.live) && h.current == h.live && h.down == "" && !h.pending
+	isSame := p.next.live == h.live && p.release().settings == h.find(h.live).settings && !h.envWasEdited
+	isWhole := h.has(h.live) && len(h.files[h.live].lost) == 0 && !p.lacksRelease() && len(h.moves) == 0
+	return isSame && isWhole && h.current == h.live && h.down == "" && !h.pending
+}
+
+// dropped returns the releases that the next state no longer lists, of those with or without a list of files.
+func (p hostPlan) dropped(listed bool) []string {
+	return slices.DeleteFunc(p.host.ids(), func(id string) bool {
+		return p.next.index(id) >= 0 || !p.host.has(id) || p.host.hasList(id) != listed
+	})
 }
 
 // hasNewPort is true for a public port that the live release does not have.
@@ -118,32 +134,15 @@ func (p hostPlan) hasNewPort() bool {
 
 // hash covers the host key and the account, the state that is replaced, and all that replaces it.
 func (p hostPlan) hash() string {
-	parts := []string{p.app.address(), p.target, state.Digest(p.identity), p.host.digest, p.next.String()}
+	// An approval must outlast the time of day, which the release's note holds.
+	parts := []string{p.app.address(), p.target, state.Digest(p.identity), p.host.digest, p.next.live}
+	for _, r := range p.next.good {
+		parts = append(parts, r.id, string(r.settings), r.origin().Label)
+	}
 	if p.archive != nil {
 		parts = append(parts, p.archive.sha256)
 	}
 	return state.Digest(parts)
-}
-
-// checkRoom refuses what is sure to fail on the host.
-func (p hostPlan) checkRoom() error {
-	if p.host.unwritable {
-		return p.app.explainProblem("write", p.target)
-	}
-	if p.lacksRelease() && p.host.freeBytes >= 0 && p.host.freeBytes < p.archive.bytes {
-		return fault.New(report.DeployNotStarted, fault.OnTarget("df -h"),
-			"the release needs %v, but the disk of %s has %v of free space",
-			units.Size(p.archive.bytes), p.app.Path, units.Size(p.host.freeBytes))
-	}
-	return nil
-}
-
-func classesOf(s settings) []capability.Class {
-	classes := []capability.Class{capability.Deploy, capability.WriteWorkspace}
-	if len(s.publicPorts()) > 0 {
-		classes = append(classes, capability.PublicInbound)
-	}
-	return classes
 }
 
 func (p hostPlan) describeRestart() string {
@@ -171,15 +170,21 @@ func describeHealth(s settings) string {
 	return "nothing is checked"
 }
 
-func checkHostManifest(target targets.Target, app App, s settings) error {
-	if err := checkClasses(target, app, classesOf(s)); err != nil {
-		return err
+func classesOf(s settings, includesSecrets bool) []capability.Class {
+	classes := []capability.Class{capability.Deploy, capability.WriteWorkspace}
+	if len(s.publicPorts()) > 0 {
+		classes = append(classes, capability.PublicInbound)
 	}
+	return withSecrets(classes, includesSecrets)
+}
+
+func checkHostManifest(target targets.Target, app App, classes []capability.Class) []error {
+	refusals := checkClasses(target, app, classes)
 	reach, workspace := target.Manifest.Filesystem, target.Workspace
-	inWorkspace := workspace != "" && strings.HasPrefix(app.Path+"/", strings.TrimSuffix(workspace, "/")+"/")
+	inWorkspace := workspace != "" && isWithin(app.Path, workspace)
 	if reach != capability.FilesystemHost && (reach == capability.FilesystemTemp || !inWorkspace) {
-		return fault.New(report.PolicyDenied, widen(target, "filesystem", "host"),
-			"%s writes to %s, but the manifest says filesystem = %s", app.Name, app.Path, reach)
+		refusals = append(refusals, fault.New(report.PolicyDenied, widen(target, "filesystem", "host"),
+			"%s writes to %s, but the manifest says filesystem = %s", app.Name, app.Path, reach))
 	}
-	return nil
+	return refusals
 }

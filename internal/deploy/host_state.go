@@ -4,17 +4,28 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
-	"github.com/spark-remote/spark-remote/internal/core/evidence"
+	"github.com/spark-remote/spark-remote/report"
 )
 
 // A release is one that has passed its health check on a host.
 type release struct {
 	id       string
 	settings settings
+	// note is the encoded time, person and label of its deploy. A release from the first version has none.
+	note string
 }
+
+func (r release) origin() report.Release {
+	fields := decodeFields(r.note, 3)
+	at, _ := time.Parse(time.RFC3339, fields[0])
+	return report.Release{ID: r.id, Time: at, By: fields[1], Label: fields[2]}
+}
+
+// stateVersion 2 makes the first version's script, whose prune deletes an app's data, refuse the folder.
+const stateVersion = "2"
 
 // A hostState is the host's file "state": the good releases, oldest first, and which is live.
 type hostState struct {
@@ -23,24 +34,31 @@ type hostState struct {
 }
 
 func (s hostState) String() string {
-	words := []string{"1", cmp.Or(s.live, "none")}
+	words := []string{stateVersion, cmp.Or(s.live, "none")}
 	for _, r := range s.good {
 		words = append(words, r.id+","+string(r.settings))
+		if r.note != "" {
+			words = append(words, "@"+r.note)
+		}
 	}
 	return strings.Join(words, " ")
 }
 
 // parseState takes only words that are safe to send back in a script's input.
 func parseState(words []string) (s hostState, ok bool) {
-	if len(words) < 2 || len(words) > mostKept+2 || words[0] != "1" {
+	if len(words) < 2 || len(words) > 4*mostKept || (words[0] != "1" && words[0] != stateVersion) {
 		return hostState{}, false
 	}
-	wellFormed := regexp.MustCompile(`^[0-9a-f]{16},[-0-9A-Za-z/._:@+=,\\]+$`)
+	wellFormed := regexp.MustCompile(`^([0-9a-f]{16},|@)[-0-9A-Za-z/._:@+=,\\]+$`)
 	for _, word := range words[2:] {
 		if !wellFormed.MatchString(word) {
 			return hostState{}, false
 		}
-		s.good = append(s.good, release{word[:idLength], settings(word[idLength+1:])})
+		if note, isNote := strings.CutPrefix(word, "@"); !isNote {
+			s.good = append(s.good, release{id: word[:idLength], settings: settings(word[idLength+1:])})
+		} else if len(s.good) > 0 {
+			s.good[len(s.good)-1].note = note
+		}
 	}
 	if words[1] == "none" {
 		return s, len(s.good) == 0
@@ -78,8 +96,8 @@ func (s hostState) before() string {
 }
 
 // afterDeploy puts the release that was live just before the new one, so that a rollback returns to
-// what really ran. Those two are always kept.
-func (s hostState) afterDeploy(next release, keep int) hostState {
+// what really ran. Those two are always kept, and so are the ones that are live elsewhere in the fleet.
+func (s hostState) afterDeploy(next release, keep int, liveElsewhere ...string) hostState {
 	good := slices.DeleteFunc(slices.Clone(s.good), func(r release) bool { return r.id == next.id || r.id == s.live })
 	switch {
 	case s.live == next.id:
@@ -89,42 +107,28 @@ func (s hostState) afterDeploy(next release, keep int) hostState {
 		good = append(good, s.find(s.live))
 	}
 	good = append(good, next)
-	return hostState{next.id, good[max(0, len(good)-max(keep, 2)):]}
+	old := max(0, len(good)-max(keep, 2))
+	spared := slices.DeleteFunc(slices.Clone(good[:old]), func(r release) bool {
+		return !slices.Contains(liveElsewhere, r.id)
+	})
+	return hostState{next.id, append(spared[max(0, len(spared)-mostKept/2):], good[old:]...)}
 }
 
-// A host is what the releases script saw.
-type host struct {
-	hostState
-	digest  string // of the state
-	present []string
-	// current is the release that the link points at, which differs from live during a switch.
-	current         string
-	locked, pending bool
-	down            string // why the live release is not healthy, if it is not
-	freeBytes       int64  // negative if unknown
-	unwritable      bool
-	envIsOpen       bool
+// afterRollback carries the live release's shared paths back, so that the older one sees today's data.
+func (s hostState) afterRollback(to string) hostState {
+	good := slices.Clone(s.good)
+	if at := s.index(to); at >= 0 {
+		if sharing := good[at].settings.sharing(s.find(s.live).settings.shared()); len(sharing) <= maxSettings {
+			good[at].settings = sharing
+		}
+	}
+	return hostState{to, good}
 }
 
-func readHost(facts evidence.Facts) (h host, ok bool) {
-	text := func(key string) string {
-		value, _ := facts.Get(key)
-		return value
+func (s hostState) origins() []report.Release {
+	var origins []report.Release
+	for _, r := range s.good {
+		origins = append(origins, r.origin())
 	}
-	h = host{
-		digest: text("digest"), present: facts.All("present"),
-		current: strings.TrimPrefix(text("current"), "releases/"),
-		locked:  text("locked") != "", pending: text("pending") != "", down: text("down"),
-		freeBytes: -1, unwritable: text("unwritable") != "", envIsOpen: text("env-open") != "",
-	}
-	if kibibytes, err := strconv.ParseUint(text("df"), 10, 50); err == nil {
-		h.freeBytes = int64(kibibytes) << 10
-	}
-	h.hostState, ok = parseState(facts.All("state"))
-	return h, ok && len(h.digest) == 64 && strings.Trim(h.digest, "0123456789abcdef") == ""
+	return origins
 }
-
-// has reports whether a release is good, and its files are still there.
-func (h host) has(id string) bool { return h.index(id) >= 0 && slices.Contains(h.present, id) }
-
-func (h host) isInterrupted() bool { return h.pending && !h.locked }

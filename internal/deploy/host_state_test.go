@@ -22,7 +22,7 @@ func TestTheWayBackIsAlwaysWhatRanBefore(t *testing.T) {
 				continue
 			}
 			was, id := s.live, fmt.Sprintf("%016x", n)
-			s = s.afterDeploy(release{id, "none"}, keep)
+			s = s.afterDeploy(release{id, "none", encodeFields("", "a b", "v,1")}, keep)
 			again, ok := parseState(strings.Fields(s.String()))
 			if !ok || again.String() != s.String() || s.live != id || (was != id && s.before() != was) || len(s.good) > max(keep, 2) {
 				t.Fatalf("after %s came %v", was, s)

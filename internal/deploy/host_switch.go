@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/units"
+	"github.com/spark-remote/spark-remote/internal/core/check"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/report"
 )
 
 // How long a host may be silent before we take the connection for lost.
@@ -17,6 +19,7 @@ const (
 	uploadStall = time.Minute
 	stagingTime = 5 * time.Minute  // to unpack and sync what has arrived
 	restartTime = 30 * time.Second // to stop and start the app, apart from its health timeout
+	filingTime  = 5 * time.Minute  // to copy data into shared/, and to prune
 )
 
 // keepAlive is how often a staged script is told that we are still there.
@@ -28,18 +31,23 @@ type hostSwitch struct {
 	plan hostPlan
 
 	staged chan struct{} // is closed once the release is staged
-	order  chan string   // what to tell the staged script: switch or stop
+	order  chan string   // what to tell the staged script: switch, try or stop
 	ended  chan error    // has the outcome once the script has ended
 
 	askedToSwitch, toldToStop bool
+
+	gate check.Gate
+	// broken are the declared checks that the release broke, and gateErr says why they could not be asked.
+	broken  []report.Check
+	gateErr error
 }
 
 func (a *hostSwitch) confirmUnchanged(ctx context.Context) (err error) {
 	now := a.plan
-	if now.host, err = inspect(ctx, a.job, a.session, a.App, ""); err != nil {
+	if now.host, err = inspect(ctx, a.job, a.session, a.App, liveRelease, ""); err != nil {
 		return err
 	}
-	if !now.isUnchanged() {
+	if !now.isUnchanged() || len(now.obstacles()) > 0 {
 		return a.App.explainProblem("changed", a.job.Name())
 	}
 	return nil
@@ -59,8 +67,27 @@ func (a *hostSwitch) stage(ctx context.Context) error {
 
 func (a *hostSwitch) isLost() bool { return len(a.ended) > 0 }
 
-func (a *hostSwitch) switchOver(context.Context) error {
-	a.order <- "switch"
+func (a *hostSwitch) switchOver(ctx context.Context) error {
+	if a.isLost() {
+		return <-a.ended
+	}
+	asking, cancel := context.WithTimeout(ctx, a.askingTime())
+	defer cancel()
+	var err error
+	a.gate, err = check.NewGate(asking, a.job, a.session)
+	switch {
+	case a.Rollback != nil:
+		// Nothing that a check says or fails to say keeps a host from going back.
+		a.order <- "switch"
+		return a.warnOfBrokenChecks(ctx, <-a.ended)
+	case err != nil:
+		a.stop()
+		return err
+	case a.gate.IsEmpty():
+		a.order <- "switch"
+	default:
+		a.order <- "try"
+	}
 	return <-a.ended
 }
 
@@ -89,7 +116,9 @@ func (a *hostSwitch) runScript(ctx context.Context) error {
 // switchTime is enough to try the new release, and then the old one.
 func (a *hostSwitch) switchTime() time.Duration {
 	h := a.plan.host
-	return 2*restartTime + a.plan.release().settings.patience() + h.find(h.live).settings.patience()
+	// A release is asked until its time is up, and then once more.
+	patience := 2 * (a.plan.release().settings.patience() + h.find(h.live).settings.patience())
+	return 2*restartTime + patience + filingTime
 }
 
 func (a *hostSwitch) input() string {
@@ -97,7 +126,7 @@ func (a *hostSwitch) input() string {
 	if a.plan.uploads {
 		upload = fmt.Sprint(a.plan.archive.size, " ", a.plan.archive.sha256)
 	}
-	return strings.Join([]string{a.App.address(), a.plan.host.digest, upload, a.plan.next.String()}, " ")
+	return strings.Join([]string{a.App.address(), a.plan.host.digest, upload, a.id, a.plan.next.String()}, " ")
 }
 
 func (a *hostSwitch) upload(ctx context.Context, j *engine.Job, script lane.Dialogue, silence *time.Timer) bool {
@@ -140,11 +169,17 @@ func (a *hostSwitch) awaitOrder(job, talking context.Context, script lane.Dialog
 		}
 	}
 	silence.Reset(a.switchTime())
-	if order != "switch" || job.Err() != nil || talking.Err() != nil {
+	if order == "stop" || job.Err() != nil || talking.Err() != nil {
 		script.Say("stop")
 		return
 	}
 	a.job.Progress("switching")
 	a.askedToSwitch = true
-	script.Say("switch")
+	script.Say(order)
+	if order == "try" && script.Await(talking, "healthy") {
+		silence.Stop()
+		verdict := a.judgeRelease(job, script)
+		silence.Reset(a.switchTime())
+		script.Say(verdict)
+	}
 }

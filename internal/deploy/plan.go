@@ -21,7 +21,11 @@ type plan struct {
 	app      App
 	target   string
 	identity report.Identity
-	archive  *archive // nil for a rollback
+	// definition is the target's file, as it was when the plan was made.
+	definition  targets.Target
+	preapproved bool      // by a standing approval
+	onHost      *hostPlan // nil for a platform
+	archive     *archive  // nil for a rollback
 
 	// found has the release to switch to, the one that it replaces, and what else the target has.
 	found report.Deploy
@@ -49,11 +53,54 @@ func (p *plan) describe() *report.Deploy {
 	if shown.Previous != "" && shown.Previous != shown.Release {
 		terms.WayBack = new(fault.Ours("rollback %s %s --to %s --apply --doctor", p.app.Name, p.target, shown.Previous))
 	}
+	terms.NeedsApproval = !p.unchanged && (!p.preapproved || p.opensNewPort)
 	if a := p.archive; a != nil {
 		terms.ArchiveSHA256, terms.Files, terms.Bytes = a.sha256, a.files, a.bytes
 		terms.Contents, terms.LeftOut = a.contents(), excerpt.Items(a.leftOut, 200)
+		terms.Included = excerpt.Items(a.included, 200)
 	}
 	return &shown
+}
+
+// present puts the plan in a result. Of several joined obstacles, each becomes a failed check, and the
+// error that it returns has the code and the next command of the first.
+func (p *plan) present(result *report.Result, err error) error {
+	result.Deploy = &report.Deploy{App: p.app.Name}
+	if p.terms.SHA256 != "" {
+		result.Deploy = p.describe()
+	}
+	obstacles := flatten(err)
+	if len(obstacles) > 1 {
+		for _, obstacle := range obstacles {
+			result.Checks = append(result.Checks, fault.Failed("obstacle", obstacle.Next, "%s", obstacle.Message))
+		}
+		obstacles[0].Message = fmt.Sprintf("%d things stop it. The first: %s", len(obstacles), obstacles[0].Message)
+	}
+	switch {
+	case err != nil:
+		result.Deploy.Outcome = outcomeBeforeSwitch(obstacles[0])
+		return obstacles[0]
+	case p.unchanged:
+		result.Deploy.Outcome = report.OutcomeUnchanged
+	default:
+		result.Deploy.Outcome = report.OutcomePlanned
+	}
+	return nil
+}
+
+func flatten(err error) []*report.Error {
+	joined, isJoined := err.(interface{ Unwrap() []error })
+	if !isJoined {
+		if err == nil {
+			return nil
+		}
+		return []*report.Error{fault.From(err)}
+	}
+	var all []*report.Error
+	for _, part := range joined.Unwrap() {
+		all = append(all, flatten(part)...)
+	}
+	return all
 }
 
 func (p *plan) replacement() string {
@@ -74,6 +121,12 @@ func (p *plan) details() []approval.Detail {
 	}
 	if ports := p.terms.PublicPorts; len(ports) > 0 {
 		add("public", fmt.Sprint("ports ", ports))
+	}
+	if p.archive != nil && len(p.archive.included) > 0 {
+		add("secrets", excerpt.List(p.archive.included, 20))
+	}
+	if shared := p.terms.Shared; len(shared) > 0 {
+		add("shared", strings.Join(shared, ", "))
 	}
 	add("plan", p.terms.SHA256)
 	return details
@@ -100,14 +153,42 @@ func (p *plan) checkWayBack(to string, isKept bool) error {
 	return nil
 }
 
-// checkClasses lets a dry run refuse what the change would.
-func checkClasses(target targets.Target, app App, classes []capability.Class) error {
-	ruling := target.Manifest.Permits(classes...)
-	if ruling.Decision != capability.Deny {
-		return nil
+// checkClasses lets a dry run refuse all that the change would.
+func checkClasses(target targets.Target, app App, classes []capability.Class) []error {
+	var refusals []error
+	for _, class := range classes {
+		if ruling := target.Manifest.Permits(class); ruling.Decision == capability.Deny {
+			refusals = append(refusals, fault.New(report.PolicyDenied, widen(target, ruling.Axis, ruling.Needs),
+				"%s %s, but the manifest says %s = %s", app.Name, describeNeed(class), ruling.Axis, ruling.Value))
+		}
 	}
-	return fault.New(report.PolicyDenied, widen(target, ruling.Axis, ruling.Needs),
-		"%s needs %s, but the manifest says %s = %s", app.Name, ruling.Class, ruling.Axis, ruling.Value)
+	return refusals
+}
+
+func describeNeed(class capability.Class) string {
+	switch class {
+	case capability.Deploy:
+		return "runs on the target with its network"
+	case capability.PublicInbound:
+		return "opens a public port"
+	case capability.SecretAccess:
+		return "is sent with the secret files that --include names"
+	}
+	return "needs " + string(class)
+}
+
+func withSecrets(classes []capability.Class, includesSecrets bool) []capability.Class {
+	if includesSecrets {
+		return append(slices.Clip(classes), capability.SecretAccess)
+	}
+	return classes
+}
+
+func describeSecrets(includesSecrets bool) string {
+	if includesSecrets {
+		return "the secret files that --include names are sent"
+	}
+	return "no secret is sent"
 }
 
 func widen(target targets.Target, axis, value string) report.Next {

@@ -1,8 +1,8 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
@@ -14,47 +14,49 @@ import (
 
 // planOne is the action that makes one target's plan. It changes nothing.
 func (r *rollout) planOne(ctx context.Context, j *engine.Job) error {
-	err := j.Conclude(ctx, r.makePlan(ctx, j))
-	if j.Result.Deploy == nil {
-		j.Result.Deploy = &report.Deploy{App: r.App.Name}
+	made := &plan{
+		app: r.App, target: j.Name(), definition: j.Target(),
+		preapproved: j.Policy().Deploy.Covers(r.App.Name, j.Target().Tags),
 	}
+	err := j.Conclude(ctx, made.present(&j.Result, r.makePlan(ctx, j, made)))
 	if err != nil {
 		j.Result.Deploy.Outcome = outcomeBeforeSwitch(err)
-	}
-	return err
-}
-
-func (r *rollout) makePlan(ctx context.Context, j *engine.Job) error {
-	site := siteOf(j)
-	reading := site.reading(j, r.App)
-	if r.Rollback == nil {
-		reading.Unfit = cmp.Or(reading.Unfit, r.unfit, site.checkDeploy(j.Target(), r.App))
-	}
-	reading.Freshness.IgnoreDeclaredFailures = true
-	if r.Doctor && !r.Apply {
-		reading.Freshness.Doctor = check.NewExamination(j).First()
-	}
-	ctx, session, err := j.Connect(ctx, reading)
-	if err != nil {
 		return err
-	}
-	keepFindings(j)
-	made := &plan{app: r.App, target: j.Name(), identity: *j.Result.Identity}
-	err = site.makePlan(ctx, j, session, r, made)
-	if made.terms.SHA256 != "" {
-		j.Result.Deploy = made.describe()
-	}
-	if err != nil {
-		return err
-	}
-	j.Result.Deploy.Outcome = report.OutcomePlanned
-	if made.unchanged {
-		j.Result.Deploy.Outcome = report.OutcomeUnchanged
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.plans[j.Name()] = made
 	return nil
+}
+
+// makePlan reads the target even if the manifest or the folder will stop the deploy, so as to name every obstacle.
+func (r *rollout) makePlan(ctx context.Context, j *engine.Job, made *plan) error {
+	site := siteOf(j)
+	reading := site.reading(j, r.App)
+	reading.Freshness = r.freshness()
+	if r.Doctor && !r.Apply {
+		reading.Freshness.Doctor = check.NewExamination(j).First()
+	}
+	permit, err := j.Admit(ctx, reading)
+	if err != nil {
+		return err
+	}
+	var obstacles []error
+	if r.Rollback == nil {
+		obstacles = site.checkDeploy(j.Target(), r.Options)
+	}
+	ctx, session, err := permit.Open(ctx)
+	if err != nil {
+		return errors.Join(slices.Concat([]error{r.unfit}, obstacles, []error{err})...)
+	}
+	keepFindings(j)
+	made.identity = *j.Result.Identity
+	return errors.Join(append(obstacles, site.makePlan(ctx, j, session, r, made))...)
+}
+
+// freshness lets a broken service be deployed to, and a sick host be rolled back.
+func (r *rollout) freshness() engine.Freshness {
+	return engine.Freshness{IgnoreDeclaredFailures: true, IgnoreHealth: r.Rollback != nil}
 }
 
 func outcomeBeforeSwitch(err error) report.DeployOutcome {

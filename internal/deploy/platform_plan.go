@@ -30,8 +30,8 @@ func (platformSite) reading(*engine.Job, App) engine.Plan {
 	return engine.Plan{Effect: engine.Reads, Classes: []capability.Class{capability.ReadOnly}}
 }
 
-func (platformSite) checkDeploy(target targets.Target, app App) error {
-	return checkClasses(target, app, platformClasses)
+func (platformSite) checkDeploy(target targets.Target, o Options) []error {
+	return checkClasses(target, o.App, withSecrets(platformClasses, len(o.Include) > 0))
 }
 
 func (platformSite) makePlan(
@@ -45,18 +45,21 @@ func (platformSite) makePlan(
 	if r.Rollback == nil {
 		p.archive, err = r.packed()
 	} else {
-		p.to = cmp.Or(r.Rollback.To, beforeLive(service))
+		p.to = cmp.Or(completeID(service, r.Rollback.To), beforeLive(service))
 		err = p.checkWayBack(p.to, find(service, p.to).CanRollBack || p.isUnchanged())
 	}
 	if err != nil {
 		return err
 	}
-	p.complete()
+	p.complete(len(r.Include) > 0)
+	if r.Rollback == nil {
+		return nil // checkDeploy has asked the manifest.
+	}
 	return p.checkManifest(j.Target())
 }
 
 // complete fills in the plan from the service.
-func (p platformPlan) complete() {
+func (p platformPlan) complete(includesSecrets bool) {
 	s := p.service
 	p.found = report.Deploy{Release: p.release(), Previous: s.Live, Live: s.Live, Kept: kept(s)}
 	p.terms = report.DeployPlan{
@@ -69,10 +72,13 @@ func (p platformPlan) complete() {
 	}
 	p.address = s.Address
 	p.place = []approval.Detail{{Label: "service", Text: s.Address + " on " + s.Provider}}
-	p.risk = s.Provider + " runs the release with the service's variables, and bills for it; no secret is sent"
+	p.risk = s.Provider + " runs the release with the service's variables, and bills for it; " +
+		describeSecrets(includesSecrets)
 	p.unchanged, p.uploads = p.isUnchanged(), p.archive != nil
-	p.change = engine.Plan{Classes: platformClasses}
-	p.checkManifest = func(target targets.Target) error { return checkClasses(target, p.app, platformClasses) }
+	p.change = engine.Plan{Classes: withSecrets(platformClasses, includesSecrets)}
+	p.checkManifest = func(target targets.Target) error {
+		return cmp.Or(checkClasses(target, p.app, p.change.Classes)...)
+	}
 	p.begin = func(s *step) switcher {
 		return &platformSwitch{step: s, hosted: p, timeout: buildTimeoutOf(s.selection)}
 	}

@@ -3,6 +3,7 @@ package deploy
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
@@ -81,4 +82,13 @@ func (platformSite) list(ctx context.Context, j *engine.Job, session *engine.Ses
 			"the live deployment is %s", live.Status))
 	}
 	return nil
+}
+
+// completeID returns the id of the one deployment that begins so, or else start itself.
+func completeID(s lane.Service, start string) string {
+	ids := slices.DeleteFunc(kept(s), func(id string) bool { return !strings.HasPrefix(id, start) })
+	if start == "" || len(ids) != 1 {
+		return start
+	}
+	return ids[0]
 }

@@ -13,10 +13,14 @@ func (a App) unit() string {
 		words = append(words, unitWord(word))
 	}
 	environment := ""
+	for _, variable := range a.variables() {
+		// Only a command line has variables to expand.
+		environment += "Environment=" + strings.ReplaceAll(unitWord(variable), "$$", "$") + "\n"
+	}
 	if a.EnvFile != "" {
 		// systemd expands wildcards in this one path.
 		literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(a.Path + "/" + a.EnvFile)
-		environment = "EnvironmentFile=" + unitPath(literal) + "\n"
+		environment += "EnvironmentFile=" + unitPath(literal) + "\n"
 	}
 	return fmt.Sprintf(`# %v
 [Unit]

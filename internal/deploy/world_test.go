@@ -3,10 +3,13 @@
 package deploy
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
+	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -74,22 +77,88 @@ func (w *world) live() string {
 // deploy is "deploy shop box --apply --doctor". A nil confirm means that nobody is at the terminal.
 func (w *world) deploy(from string, confirm engine.Confirm, publicPorts ...int) report.Result {
 	w.t.Helper()
+	return w.run(Options{From: from, Confirm: confirm, App: App{PublicPorts: publicPorts}})
+}
+
+// run applies the options to the app as its file describes it.
+func (w *world) run(options Options) report.Result {
+	w.t.Helper()
 	app, err := LoadApp(w.home, "shop")
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	app.PublicPorts = publicPorts
+	app.PublicPorts = options.App.PublicPorts
+	options.App, options.Apply, options.Doctor = app, true, true
+	options.Planned = func(report.Report) { w.afterPlan() }
 	handle := lane.Seal(targets.SSH, func(lane.Env) lane.Lane { return shellLane{w} })
 	e := engine.New(engine.Options{Home: w.home, Lanes: []lane.Handle{handle}})
-	r := Run(w.t.Context(), e, engine.Selection{Names: []string{"box"}}, Options{
-		App: app, From: from, Apply: true, Confirm: confirm,
-		Doctor:  true,
-		Planned: func(report.Report) { w.afterPlan() },
-	})
+	r := Run(w.t.Context(), e, engine.Selection{Names: []string{"box"}}, options)
 	if len(r.Results) != 1 {
 		w.t.Fatalf("the deploy came to no target: %+v", r.Error)
 	}
 	return r.Results[0]
+}
+
+// describe writes the app's file. The path is absolute, so that no two tests find each other's processes.
+func (w *world) describe(text string) {
+	os.WriteFile(w.home.Path("apps", "shop.toml"), fmt.Appendf(nil, "version = 1\npath = %q\n%s", w.path(""), text), 0o600)
+}
+
+// release deploys a folder with these files.
+func (w *world) release(files map[string]string) report.Result {
+	w.t.Helper()
+	from := testenv.Plant(w.t, files)
+	os.Chmod(from+"/serve", 0o755)
+	return w.deploy(from, nil)
+}
+
+// deployed is a release that must become live.
+func (w *world) deployed(files map[string]string) report.Result {
+	w.t.Helper()
+	result := w.release(files)
+	w.want(result, report.OutcomeDeployed, "")
+	return result
+}
+
+func (w *world) path(name string) string { return filepath.Join(w.hostHome, "shop", name) }
+
+// write is the app, or a person, at work in the app's folder.
+func (w *world) write(name, text string) {
+	w.t.Helper()
+	os.MkdirAll(filepath.Dir(w.path(name)), 0o755)
+	if err := os.WriteFile(w.path(name), []byte(text), 0o600); err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func (w *world) holds(name, want string) {
+	w.t.Helper()
+	if got, err := os.ReadFile(w.path(name)); string(got) != want || err != nil {
+		w.t.Fatalf("%s holds %q, and not %q: %v", name, got, want, err)
+	}
+}
+
+// holdsOnly compares all the files below a folder.
+func (w *world) holdsOnly(folder string, files map[string]string) {
+	w.t.Helper()
+	want := maps.Clone(files)
+	for name := range files {
+		for name = filepath.Dir(name); name != "."; name = filepath.Dir(name) {
+			want[name] = "/"
+		}
+	}
+	testenv.WantTree(w.t, w.path(folder), want)
+}
+
+// says looks in the result's JSON.
+func (w *world) says(result report.Result, texts ...string) {
+	w.t.Helper()
+	all, _ := json.Marshal(result)
+	for _, text := range texts {
+		if quoted, _ := json.Marshal(text); !bytes.Contains(all, quoted[1:len(quoted)-1]) {
+			w.t.Errorf("%q is not in %s", text, all)
+		}
+	}
 }
 
 // want takes the empty code for no error.

@@ -81,6 +81,11 @@ func (f Filter) LeavesOut(name string) bool {
 	return f.rules.IsSecret(f.withFolder(name)) && !f.IsPublicBundle(name)
 }
 
+// IsBarred reports whether a name is in our home, or is covered by the policy's own patterns.
+func (f Filter) IsBarred(name string) bool {
+	return f.inHome(name) || f.rules.IsListedSecret(f.withFolder(name))
+}
+
 // IsPublicBundle reports whether a file holds only certificates, and nothing but its ending .pem suggests a secret.
 func (f Filter) IsPublicBundle(name string) bool {
 	stem, isPEM := strings.CutSuffix(strings.ToLower(f.withFolder(name)), ".pem")

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Reads:  the temp folder.
+# Reads:  the temp folder, and the names of deploy marks in the home.
 # Writes: removes the folders that dead smoke runs left, if the input is "remove".
 # Runs:   rm.
 
@@ -16,7 +16,17 @@ list() { say leftover "$1"; }
 
 prepare() { :; }
 
+# Only a deploy or a rollback may repair a switch whose script has died, so it is just named.
+name_dead_deploys() {
+	set +f
+	for mark in "$HOME"/.spark-remote-deploy-*@*; do
+		pid=${mark%@*}
+		if [ -e "$mark" ] && ! is_running "${pid##*-}"; then say deploy "${mark##*@}"; fi
+	done
+}
+
 work() {
+	name_dead_deploys
 	[ -r "$tmp" ] || say unlistable "$tmp"
 	if [ "$input" = remove ]; then
 		each_leftover remove

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,27 +17,51 @@ func (p Printer) labelled(label, text string) {
 	}
 }
 
-// DeployPlans prints the release once, and then what it means for each target.
+// DeployPlans prints the release once, and then what it means for each group of targets with the same plan.
 func (p Printer) DeployPlans(results []report.Result) {
-	told := false
+	var groups [][]report.Result
+	groupOf := map[string]int{}
 	for _, result := range results {
-		d := result.Deploy
-		if d.Plan == nil {
+		if result.Deploy.Plan == nil {
 			continue
 		}
-		if !told && d.Plan.Files > 0 {
-			contents := strings.Join(d.Plan.Contents, ", ")
-			p.labelled("files", fmt.Sprintf("%d, with %v: %s", d.Plan.Files, units.Size(d.Plan.Bytes), contents))
-			p.labelled("left out", strings.Join(d.Plan.LeftOut, ", "))
+		key := planKey(result)
+		if _, seen := groupOf[key]; !seen {
+			groupOf[key] = len(groups)
+			groups = append(groups, nil)
 		}
-		told = true
-		p.Line("%s  %s, in %s", p.paint(bold, result.Target), Address(result), d.Plan.Path)
-		p.deployPlan(d)
-		p.Checks(result)
+		groups[groupOf[key]] = append(groups[groupOf[key]], result)
+	}
+	for i, group := range groups {
+		first, plan := group[0], group[0].Deploy.Plan
+		if i == 0 && plan.Files > 0 {
+			contents := strings.Join(plan.Contents, ", ")
+			p.labelled("files", fmt.Sprintf("%d, with %v: %s", plan.Files, units.Size(plan.Bytes), contents))
+			p.labelled("left out", strings.Join(plan.LeftOut, ", "))
+			p.labelled("secrets", strings.Join(plan.Included, ", "))
+		}
+		for _, result := range group {
+			p.Line("%s  %s, in %s", p.paint(bold, result.Target), Address(result), plan.Path)
+		}
+		p.deployPlan(group)
+		p.Checks(first)
 	}
 }
 
-func (p Printer) deployPlan(d *report.Deploy) {
+// planKey is the same for two targets whose plans differ only in the target's name and its hash.
+func planKey(result report.Result) string {
+	d, plan := *result.Deploy, *result.Deploy.Plan
+	plan.SHA256, plan.WayBack = "", nil
+	d.Plan, d.Kept = &plan, nil
+	key, _ := json.Marshal(struct {
+		Deploy report.Deploy
+		Checks []report.Check
+	}{d, result.Checks})
+	return string(key)
+}
+
+func (p Printer) deployPlan(group []report.Result) {
+	d := group[0].Deploy
 	if d.Outcome == report.OutcomeUnchanged {
 		p.labelled("release", d.Release+" is live and healthy already")
 		return
@@ -45,6 +70,14 @@ func (p Printer) deployPlan(d *report.Deploy) {
 	p.labelled("live now", cmp.Or(d.Live, "none"))
 	p.labelled("restart", d.Plan.Restart)
 	p.labelled("health", d.Plan.Health)
+	p.labelled("env", strings.Join(d.Plan.Env, ", "))
+	p.labelled("shared", strings.Join(d.Plan.Shared, ", "))
+	if len(d.Plan.Moves) > 0 {
+		p.labelled("moves", strings.Join(d.Plan.Moves, ", ")+" from the live release into shared/")
+	}
+	if len(d.Plan.Prunes) > 0 {
+		p.labelled("prunes", strings.Join(d.Plan.Prunes, ", ")+"; what the app wrote or changed there stays")
+	}
 	ports := "none"
 	if len(d.Plan.PublicPorts) > 0 {
 		ports = strings.Trim(fmt.Sprint(d.Plan.PublicPorts), "[]")
@@ -55,25 +88,45 @@ func (p Printer) deployPlan(d *report.Deploy) {
 	p.labelled("public port", ports)
 	switch {
 	case d.Plan.WayBack != nil:
-		p.labelled("way back", d.Plan.WayBack.Command)
+		p.labelled("way back", wayBack(group))
 	case d.Previous == "":
 		p.labelled("way back", "there is no earlier release; if this one fails, it is stopped")
 	default:
 		p.labelled("way back", "if it fails, the same release starts with its last settings")
 	}
 	p.labelled("not undone", d.Plan.NotUndone)
-	p.labelled("plan", d.Plan.SHA256)
+	if d.Plan.NeedsApproval {
+		p.labelled("approval", "a yes at the terminal, a signature, or a standing approval in policy.toml")
+	}
+	if len(group) == 1 {
+		p.labelled("plan", d.Plan.SHA256)
+	}
+}
+
+// wayBack is the first target's command, with the names of all.
+func wayBack(group []report.Result) string {
+	var names []string
+	for _, result := range group {
+		names = append(names, result.Target)
+	}
+	command := group[0].Deploy.Plan.WayBack.Command
+	return strings.Replace(command, " "+names[0]+" --to ", " "+strings.Join(names, " ")+" --to ", 1)
 }
 
 // DeployOutcomes prints what went wrong, and then which target runs which release.
-func (p Printer) DeployOutcomes(r report.Report) {
+func (p Printer) DeployOutcomes(r report.Report, plans []report.Result) {
 	rows := [][]string{{"TARGET", "OUTCOME", "LIVE"}}
-	for _, result := range r.Results {
+	for i, result := range r.Results {
 		d := result.Deploy
-		// A plan has shown its own checks already.
-		if (r.Mode == report.Mutating && result.Plan != nil) || d.Plan == nil {
-			p.Checks(result)
+		if i < len(plans) && plans[i].Deploy.Plan != nil {
+			result.Checks = slices.DeleteFunc(slices.Clone(result.Checks), func(check report.Check) bool {
+				// The plan has shown these already.
+				return slices.ContainsFunc(plans[i].Checks, func(shown report.Check) bool {
+					return shown.Summary == check.Summary
+				})
+			})
 		}
+		p.Checks(result)
 		if result.Error != nil {
 			fmt.Fprintf(p.Out, "%s: ", p.paint(bold, result.Target))
 			p.Failure(result)
@@ -91,8 +144,13 @@ func (p Printer) DeployOutcomes(r report.Report) {
 	case r.Mode == report.Mutating:
 		p.Line("")
 		p.Table(rows)
+		for _, result := range r.Results {
+			if next := result.Deploy.MakeAgree; next != nil {
+				p.Line("The hosts now run different releases. To make them agree: %s", next.Command)
+			}
+		}
 	case r.OK:
-		p.Line("Nothing was changed. To do this, add --apply.")
+		p.Line("Nothing was changed. To do this, add --apply --doctor.")
 	}
 }
 
@@ -105,14 +163,27 @@ func (p Printer) Releases(results []report.Result) {
 			continue
 		}
 		d := result.Deploy
-		p.labelled("live", cmp.Or(d.Live, "none"))
+		p.labelled("live", describeRelease(d, cmp.Or(d.Live, "none")))
 		for _, id := range slices.Backward(d.Kept) {
 			if id == d.Previous {
-				p.labelled("kept", id+", which a rollback goes to")
+				p.labelled("kept", describeRelease(d, id)+", which a rollback goes to")
 			} else if id != d.Live {
-				p.labelled("kept", id)
+				p.labelled("kept", describeRelease(d, id))
 			}
+		}
+		if len(d.Remains) > 0 {
+			p.labelled("not pruned", strings.Join(d.Remains, ", "))
 		}
 		p.Checks(result)
 	}
+}
+
+func describeRelease(d *report.Deploy, id string) string {
+	at := slices.IndexFunc(d.Releases, func(release report.Release) bool { return release.ID == id })
+	if at < 0 || d.Releases[at].Time.IsZero() {
+		return id
+	}
+	release := d.Releases[at]
+	when := release.Time.Local().Format("2006-01-02 15:04")
+	return strings.TrimSpace(fmt.Sprintf("%s  %s by %s  %s", id, when, release.By, release.Label))
 }

@@ -1,11 +1,13 @@
 package judge
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
 )
 
 func judgeCleanup(e evidence.Evidence) evidence.Verdict {
@@ -23,6 +25,13 @@ func judgeCleanup(e evidence.Evidence) evidence.Verdict {
 	case len(found) > 0:
 		next := fault.Ours("cleanup %s", e.Target.Name)
 		check = warned("leftovers", next, "would remove %s", strings.Join(found, ", "))
+	}
+	if app, _ := e.Facts.Get("deploy"); targets.CheckName(app) == nil && check.Status != report.Fail {
+		summary := fmt.Sprintf(interruptedDeploy, app)
+		if len(found)+len(removed) > 0 {
+			summary = check.Summary + "; " + summary
+		}
+		check = warned("leftovers", fault.Ours("releases %s %s", app, e.Target.Name), "%s", summary)
 	}
 	return evidence.Verdict{Checks: []report.Check{check}}
 }

@@ -8,14 +8,15 @@ import (
 	"github.com/spark-remote/spark-remote/targets"
 )
 
+const interruptedDeploy = "a deploy of %s was interrupted, so an unproven release may be live; " +
+	"the next deploy or rollback repairs it"
+
 func judgeLeftovers(x exam) report.Check {
 	if !x.done("leftovers") {
 		return x.stuck(false, fault.OnTarget(`time ls "${TMPDIR:-/tmp}"`), "the temp folder")
 	}
 	if app := x.text("deploy"); targets.CheckName(app) == nil {
-		return x.warn(fault.Ours("releases %s %s", app, x.Target.Name),
-			"a deploy of %s was interrupted, so an unproven release may be live; "+
-				"the next deploy or rollback repairs it", app)
+		return x.warn(fault.Ours("releases %s %s", app, x.Target.Name), interruptedDeploy, app)
 	}
 	next := fault.Ours("cleanup %s", x.Target.Name)
 	switch count, ok := parseCount(x.text("leftovers"), math.MaxInt32); {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/spark-remote/spark-remote/internal/core/released"
+	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/probes"
 )
 
@@ -18,9 +18,10 @@ type Request struct {
 }
 
 // Converse is Examine for a script that may go on reading its stdin. Its facts are not redacted.
+// It never falls back to a released script.
 func Converse(ctx context.Context, conn Conn, spec Spec, probe probes.Probe, request Request) (Examination, error) {
 	call := probeCall{conn: conn, spec: spec, probe: probe, input: request.Input, request: &request}
-	return call.runNewest(ctx, released.Before)
+	return call.run(ctx, evidence.Script{Text: probe.Script(), SHA256: probe.SHA256()})
 }
 
 // A Dialogue writes to a running script's stdin, and hears its facts.

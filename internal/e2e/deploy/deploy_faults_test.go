@@ -7,6 +7,8 @@ import (
 	"maps"
 	"net"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,20 +24,22 @@ import (
 )
 
 // pausingShop has a host on which the script stops before its Nth call of a tool that changes something.
-func pausingShop(t *testing.T) *shop {
+// prepare is run in the server's namespace, with the account's home in $home.
+func pausingShop(t *testing.T, prepare string) *shop {
 	w := rig.NewWorld(t)
 	account := w.Lab.Add(sshtest.Account{})
 	tools := map[string]string{}
-	for _, tool := range []string{"mkdir", "tar", "mv", "ln"} {
+	for _, tool := range []string{"mkdir", "tar", "mv", "ln", "cp", "rmdir"} {
 		real := w.Lab.Path(tool)
 		w.Lab.Run("cp", testenv.Need(t, tool, "coreutils"), real)
 		tools[tool] = `if read -r left 2>/dev/null <~/countdown; then
 			echo $((left - 1)) >~/countdown
+			echo "${0##*/} $*" >>~/steps
 			[ $left != 0 ] || { : >~/paused; while [ -e ~/paused ]; do sleep 0.05; done; }
 		fi
 		exec ` + real + ` "$@"`
 	}
-	w.Box(account, w.Prepared(w.StandIns("/usr/bin", tools)))
+	w.Box(account, w.Prepared("home="+homeOf(w, account)+"\n"+prepare+"\n"+w.StandIns("/usr/bin", tools)))
 	return newShop(t, w, account)
 }
 
@@ -67,20 +71,40 @@ func (s *shop) waitForTheLock() {
 	testenv.Eventually(s.t, "the lock is free", func() bool { return !strings.Contains(s.Run("releases", "shop", "box").Stdout, "at work") })
 }
 
-// The steps of a good deploy: each folder, link and rename, and the unpacking. The last is the commit.
-const deploySteps = 13
+// stepsOf runs a deploy to its end, and returns each call that made a folder, a link, a copy or a rename, or unpacked.
+func (s *shop) stepsOf(dir string) []string {
+	s.t.Helper()
+	path := homeOf(s.World, s.account) + "/steps"
+	os.Remove(path)
+	s.pauseAt(1000)
+	s.ends(s.Run(applyArgs(dir)...), report.OutcomeDeployed)
+	s.resume()
+	text, _ := os.ReadFile(path)
+	return strings.Split(strings.TrimSpace(string(text)), "\n")
+}
+
+func commitAmong(steps []string) int {
+	return slices.IndexFunc(steps, func(step string) bool { return strings.HasSuffix(step, "/state") })
+}
+
+// startUntil returns once the script has stopped before that step.
+func (s *shop) startUntil(step int, dir string) *clitest.Running {
+	s.pauseAt(step)
+	client := s.Start(applyArgs(dir)...)
+	testenv.Eventually(s.t, fmt.Sprint("step ", step), s.isPaused)
+	return client
+}
 
 func TestKillTheClientOrTheScriptAtEveryStep(t *testing.T) {
 	for _, victim := range []string{"client", "script"} {
 		t.Run(victim, func(t *testing.T) {
-			s := pausingShop(t)
-			s.deploy("first", report.OutcomeDeployed)
+			s := pausingShop(t, "")
+			s.deploy("zero", report.OutcomeDeployed)
+			commit := commitAmong(s.stepsOf(s.build("first")))
 			good, interruptions := "first", 0
-			for step := range deploySteps {
+			for step := range commit + 1 {
 				version := fmt.Sprint(step)
-				s.pauseAt(step)
-				client := s.Start(applyArgs(s.build(version))...)
-				testenv.Eventually(t, "step "+version, s.isPaused)
+				client := s.startUntil(step, s.build(version))
 				if victim == "client" {
 					client.Process.Kill()
 					client.Reply()
@@ -93,6 +117,7 @@ func TestKillTheClientOrTheScriptAtEveryStep(t *testing.T) {
 				if s.Run("releases", "shop", "box", "--json").Result().Deploy.Interrupted {
 					interruptions++
 					s.Run("doctor").Exits(0).Says("a deploy of shop was interrupted")
+					s.Run("cleanup", "box").Exits(0).Says("a deploy of shop was interrupted")
 					s.rollBack()
 					s.Run("doctor").Exits(0).Omits("interrupted")
 				} else if victim == "client" && s.get("/version") == version {
@@ -103,8 +128,6 @@ func TestKillTheClientOrTheScriptAtEveryStep(t *testing.T) {
 			if (interruptions > 0) != (victim == "script") || (good != "first") != (victim == "client") {
 				t.Errorf("%d interruptions, and %s is live", interruptions, good)
 			}
-			// No step is left after those.
-			s.pauseAt(deploySteps)
 			s.deploy("last", report.OutcomeDeployed)
 			s.keeps(2)
 		})
@@ -112,10 +135,11 @@ func TestKillTheClientOrTheScriptAtEveryStep(t *testing.T) {
 }
 
 func TestARollbackStopsAnInterruptedFirstRelease(t *testing.T) {
-	s := pausingShop(t)
-	s.pauseAt(deploySteps - 1)
-	client := s.Start(applyArgs(s.build("1"))...)
-	testenv.Eventually(t, "the commit", s.isPaused)
+	s := pausingShop(t, "")
+	commit := commitAmong(s.stepsOf(s.build("0")))
+	s.killAll()
+	os.RemoveAll(s.root)
+	client := s.startUntil(commit, s.build("1"))
 	s.killScript()
 	s.ends(client.Reply(), report.OutcomeUnknown)
 	s.resume()
@@ -126,11 +150,9 @@ func TestARollbackStopsAnInterruptedFirstRelease(t *testing.T) {
 }
 
 func TestTheHostGoesBackAloneAndHoldsTheLockMeanwhile(t *testing.T) {
-	s := pausingShop(t)
-	s.deploy("1", report.OutcomeDeployed)
-	s.pauseAt(deploySteps - 2)
-	client := s.Start(applyArgs(s.build("sick"))...)
-	testenv.Eventually(t, "the switch", s.isPaused)
+	s := pausingShop(t, "")
+	s.deploy("0", report.OutcomeDeployed)
+	client := s.startUntil(commitAmong(s.stepsOf(s.build("1")))-1, s.build("sick"))
 	client.Process.Kill()
 	client.Reply()
 	s.Run(applyArgs(s.build("3"))...).Fails(3, report.DeployLocked)
@@ -209,4 +231,65 @@ func TestACutUploadOrAFullDiskLeavesTheOldReleaseLive(t *testing.T) {
 	os.WriteFile(greedy+"/bin/shop", []byte("#!/bin/sh\ncat /dev/zero >../../shared/full\n"), 0o755)
 	s.ends(s.Run(applyArgs(greedy)...), report.OutcomeRolledBack)
 	s.serves("1")
+
+	// A full disk does not stop a rollback.
+	inServer := func(script string) {
+		exec.Command("nsenter", "-t", fmt.Sprint(server.Pid()), "-m", "sh", "-c", script).Run()
+	}
+	inServer("rm " + s.root + "/shared/full")
+	s.deploy("6", report.OutcomeDeployed)
+	inServer("cat /dev/zero >" + s.root + "/shared/full")
+	s.rollBack()
+	s.serves("1")
+}
+
+func TestDataSurvivesAKillAtEveryStepOfItsMove(t *testing.T) {
+	for name, prepare := range map[string]string{
+		"a rename": "",
+		// A bind mount is another file system to rename(2), and the test can still look into it.
+		"a copy": "mkdir -p -m 777 $home/shop $home/shop/shared; mount --bind $home/shop/shared $home/shop/shared",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := pausingShop(t, prepare)
+			site := func(version string) string {
+				dir := s.Lab.Path("build")
+				s.Lab.Append(dir+"/version", version)
+				s.Lab.Append(dir+"/uploads/.keep", "")
+				return dir
+			}
+			begin := func() {
+				old, _ := filepath.Glob(s.root + "/shared/*")
+				for _, path := range append(old, s.root+"/releases", s.root+"/current", s.root+"/.spark-remote-shop") {
+					os.RemoveAll(path)
+				}
+				s.Write("apps/shop.toml", "version = 1\npath = '~/shop'\nrunner = 'none'\n")
+				s.ends(s.Run(applyArgs(site("1"))...), report.OutcomeDeployed)
+				s.Lab.Append(s.root+"/current/uploads/photo", "the only copy")
+				s.Lab.Run("chown", "--reference", homeOf(s.World, s.account), s.root+"/current/uploads/photo")
+				s.Write("apps/shop.toml", "version = 1\npath = '~/shop'\nrunner = 'none'\nshared = ['uploads']\n")
+			}
+			wantPhoto := func(step string) {
+				if text, err := os.ReadFile(s.root + "/current/uploads/photo"); string(text) != "the only copy" {
+					t.Fatalf("after a kill before %q: %v", step, err)
+				}
+			}
+			begin()
+			steps := s.stepsOf(site("2"))
+			if copied := strings.Contains(strings.Join(steps, "\n"), "cp -a"); copied != (name == "a copy") {
+				t.Fatalf("the steps were %q", steps)
+			}
+			first := slices.IndexFunc(steps, func(step string) bool { return strings.HasSuffix(step, "/pending") })
+			for step := first + 1; step <= commitAmong(steps); step++ {
+				begin()
+				client := s.startUntil(step, site("2"))
+				s.killScript()
+				client.Reply()
+				s.resume()
+				s.rollBack()
+				wantPhoto(steps[step])
+				s.ends(s.Run(applyArgs(site("2"))...), report.OutcomeDeployed)
+				wantPhoto(steps[step])
+			}
+		})
+	}
 }

@@ -23,6 +23,8 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 )
 
+const deadProgram = "#!/bin/sh\necho \"no database at $GREETING\" >&2\nexit 1\n"
+
 var buildShop sync.Once
 
 func shopBinary(t testing.TB) string {
@@ -86,7 +88,7 @@ func (s *shop) build(version string) string {
 	}
 	os.Mkdir(dir+"/bin", 0o755)
 	if strings.HasPrefix(version, "dead") {
-		os.WriteFile(dir+"/bin/shop", []byte("#!/bin/sh\necho \"no database at $GREETING\" >&2\nexit 1\n"), 0o755)
+		os.WriteFile(dir+"/bin/shop", []byte(deadProgram), 0o755)
 	} else {
 		s.Lab.Run("cp", shopBinary(s.t), dir+"/bin/shop")
 	}
@@ -315,7 +317,9 @@ func TestWhatCannotBeAReleaseOrAnApp(t *testing.T) {
 	for _, line := range []string{
 		"path = '/'", "path = '~'", "path = '~/.'", "path = '~/a/..'", "path = 'shop'", "runner = 'docker'", "start = ['/bin/sh']", "start = ['../x']",
 		"start = ['bin/shop', '--password', 'hunter2-canary']", "health = 'http://example.com/'", "health = 'tcp://127.0.0.1'", "keep = 0",
-		"env_file = '../.ssh/id'", "public_ports = [0]", "health_timeout = 30",
+		"env_file = '../.ssh/id'", "public_ports = [0]", "health_timeout = 30", "health_host = 'a b'",
+		"shared = ['/var']", "shared = ['a/../..']", "shared = ['a/b', './a/']", "shared = ['bin']", "shared = ['']",
+		"env = {API_TOKEN = 'canary'}", "env = {DB = 'postgres://a:hunter2-canary@b/c'}", "env = {'A B' = 'c'}",
 	} {
 		s.describe(line)
 		s.Run(applyArgs(dir)...).Says("shop.toml:1").Omits("canary").Fails(2, report.ConfigInvalid)
@@ -403,44 +407,30 @@ func TestAFleetIsStagedFirstAndStopsAtAFailure(t *testing.T) {
 	if got := roll(": 3"); got != "not_started true, not_started true, not_started true, " {
 		t.Error(got)
 	}
+	os.Chmod(roots["c"]+"/releases", 0o755)
 	s.Run("set", "c", "tags=").Exits(0)
 	if got := roll(": 4"); got != "not_started true, not_started true, refused true, " {
 		t.Error(got)
 	}
 }
 
-func TestTheSystemdRunnerAgainstAStandIn(t *testing.T) {
-	w := rig.NewWorld(t)
-	account := w.Lab.Add(sshtest.Account{})
-	w.Box(account, w.Prepared(w.StandIns("/usr/bin", map[string]string{
-		"loginctl":   `[ -e ~/linger ] && echo Linger=yes || echo Linger=no`,
-		"journalctl": "echo from the journal",
-		"systemctl": `echo "$2" >>~/calls
-			case $2 in restart) : >~/active ;; stop) rm -f ~/active ;; is-active) [ -e ~/active ] && [ -e ~/*/current/healthz ] ;; esac`,
-	})))
-	s, home := newShop(t, w, account), homeOf(w, account)
-	s.root = home + `/it's 100% $a`
-	s.putEnvFile("A=b\n")
-	s.describe(`path = "~/it's 100% $a"`, "runner = 'systemd'", "health = ''", "env_file = 'shared/app.env'", `start = ["bin/shop", "%h $HOME \"a\" \\ ;\n", ";"]`)
-	s.deploy("1", report.OutcomeRefused).Says("loginctl enable-linger")
-	w.Lab.Append(home+"/linger", "")
-	s.deploy("1", report.OutcomeDeployed)
-	s.deploy("sick", report.OutcomeRolledBack).Says("from the journal")
-	path := home + "/.config/systemd/user/spark-remote-shop.service"
-	unit, _ := os.ReadFile(path)
-	calls, _ := os.ReadFile(home + "/calls")
-	if !strings.Contains(string(unit), `sh "./bin/shop" "%%h $$HOME \"a\" \\ ;\x0a" ";"`) || !strings.Contains(string(unit), "=%h/it's 100%% $a/current") ||
-		!strings.Contains(string(calls), "stop\ndaemon-reload\nenable\nreset-failed\nrestart\n") {
-		t.Errorf("%s\n%s", unit, calls)
-	}
-	if out, err := exec.Command(testenv.Need(t, "systemd-analyze", "systemd"), "verify", path).CombinedOutput(); err != nil || strings.Contains(string(out), "spark-remote") {
-		t.Errorf("%v: %s", err, out)
-	}
-	s.describe("runner = 'systemd'", "health = ''")
-	s.deploy("1", report.OutcomeRefused).Says("serves another path")
-	s.Write("apps/shop.toml", "version = 1\npath = \"~/it's 100% $a\"\nrunner = 'none'\n")
-	s.deploy("2", report.OutcomeDeployed)
-	if _, err := os.Stat(path); err == nil {
-		t.Error("the unit outlived its runner")
+func TestTheSwitchWorksWithOtherMvs(t *testing.T) {
+	for program, debian := range map[string]string{"coreutils": "rust-coreutils", "toybox": "toybox"} {
+		t.Run(debian, func(t *testing.T) {
+			w := rig.NewWorld(t)
+			account := w.Lab.Add(sshtest.Account{})
+			w.Box(account, w.Prepared(w.StandIns("/usr/bin", map[string]string{
+				"mv": "exec " + testenv.Need(t, program, debian) + ` mv "$@"`,
+			})))
+			s := newShop(t, w, account)
+			s.describe("shared = ['version']")
+			s.deploy("1", report.OutcomeDeployed)
+			s.describe()
+			s.deploy("2", report.OutcomeDeployed)
+			s.deploy("dead", report.OutcomeRolledBack)
+			s.serves("2")
+			s.rollBack()
+			s.serves("1")
+		})
 	}
 }

@@ -147,16 +147,16 @@ func (r *guardedRun) hiddenBelow(folder string) func(name string) bool {
 	return func(name string) bool {
 		if !looksSecret(name) && !isGitConfigWithSecret(folder, name) {
 			// A folder of secrets that --include has opened shows only what that names.
-			return len(r.Include) > 0 && looksSecret(path.Dir(name)) && !matchesAny(r.Include, name)
+			return len(r.Include) > 0 && looksSecret(path.Dir(name)) && !tree.MatchesAny(r.Include, name)
 		}
 		if len(r.Include) == 0 || isBarred(name) {
 			return true
 		}
 		if info, err := os.Lstat(filepath.Join(folder, name)); err == nil && info.IsDir() &&
 			!looksSecret(path.Dir(name)) {
-			return !namesFolder(r.Include, name)
+			return !tree.NamesFolder(r.Include, name)
 		}
-		return !matchesAny(r.Include, name) && !namesFolder(r.Include, name)
+		return !tree.MatchesAny(r.Include, name) && !tree.NamesFolder(r.Include, name)
 	}
 }
 

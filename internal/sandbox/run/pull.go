@@ -12,6 +12,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/sandbox/artifacts"
 	"github.com/spark-remote/spark-remote/internal/sandbox/changes"
 	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
+	"github.com/spark-remote/spark-remote/internal/tree"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -41,7 +42,7 @@ func (r *guardedRun) gatherArtifacts(ctx context.Context, folder runs.Folder) er
 	if len(r.Artifacts) == 0 {
 		return nil
 	}
-	wanted := func(name string) bool { return matchesAny(r.Artifacts, name) }
+	wanted := func(name string) bool { return tree.MatchesAny(r.Artifacts, name) }
 	taken, skipped, err := artifacts.Gather(ctx, folder.Workspace(), folder.Out(), wanted, r.artifactRules(r.Out))
 	if err != nil {
 		return r.explainPull(err)

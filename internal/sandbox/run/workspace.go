@@ -15,6 +15,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
 	"github.com/spark-remote/spark-remote/internal/sandbox/changes"
 	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
+	"github.com/spark-remote/spark-remote/internal/tree"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -27,7 +28,7 @@ func (r *guardedRun) selection() changes.Selection {
 	isHidden := r.hiddenBelow(r.Workspace)
 	return changes.Selection{
 		LeaveOut:   func(name string) bool { return isHidden(name) && !filter.IsPublicBundle(name) },
-		MayHoldKey: func(name string) bool { return matchesAny(r.Include, name) },
+		MayHoldKey: func(name string) bool { return tree.MatchesAny(r.Include, name) },
 		MaxBytes:   int64(settings.Run.MaxWorkspaceSize),
 	}
 }

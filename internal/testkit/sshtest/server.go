@@ -140,3 +140,6 @@ func (s *Server) Log() string {
 
 // Logged counts a text in the log.
 func (s *Server) Logged(text string) int { return strings.Count(s.Log(), text) }
+
+// Pid is the server's process id, by which a test can enter its namespaces.
+func (s *Server) Pid() int { return s.process.Process.Pid }

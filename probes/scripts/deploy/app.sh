@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2086,SC2209
-# Reads:  the input, the app's folder, its unit file, /proc and /var/lib/systemd/linger.
-# Writes: removes its own lock, if it took one.
-# Runs:   cat, grep, id, loginctl show-user, rm, and openssl, sha256sum, shasum or busybox.
+# Reads:  the input, the app's folder, its unit file and /proc.
+# Writes: removes its own lock and claim, if it took them.
+# Runs:   cat, grep, id, readlink, rm, and openssl, sha256sum, shasum or busybox.
 
 # What both deploy scripts know of an app's folder. They do without supervisor.sh, because
 # they read stdin themselves, and because a switch must go on when the client has gone.
@@ -14,7 +14,7 @@ say() { printf '%s %s %s\n' "$nonce" "$1" "${2%%"$newline"*}"; }
 
 # The lock goes before the last line, so that the next deploy never meets it.
 finish() {
-	[ -z "$me" ] || rm -f "$own/locks/$me"
+	[ -z "$me" ] || rm -f "$own/locks/$me" ${claim:+"$claim"}
 	say END finished
 	exit 0
 }
@@ -29,25 +29,28 @@ begin() {
 	exec 2>/dev/null
 	IFS=' '
 	me=''
+	claim=''
 	nonce=$n
 	grants=" $* "
 	case $nonce in *[!0-9a-f]*) exit 96 ;; esac
 	set -- $t
 	digest=$(printf '%s %s' "$2" "$3" | sha256)
 	case $grants in *" deploy:$digest "*) ;; *) exit 95 ;; esac
+	seconds=$1
 	app=$2
 	decode_path "$3"
 	root=$path
 	own=$path/.spark-remote-$app
 	unit=spark-remote-$app.service
 	unit_file=$HOME/.config/systemd/user/$unit
+	account_umask=$(umask)
 	umask 022
 	# The account's own settings must not change what a tool does.
 	unset http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY WGETRC GREP_OPTIONS TAR_OPTIONS
 	say BEGIN no
 	read -r boot </proc/sys/kernel/random/boot_id || refuse system
-	for tool in cat grep head ln mv readlink sed setsid sleep sync tail tar tee timeout tr; do
-		have $tool || refuse "tool $tool"
+	for tool in awk cat find grep head ln mv readlink sed setsid sleep sync tail tar tee timeout tr xargs; do
+		have $tool || object "tool $tool"
 	done
 	account=$(id -u)
 	export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-/run/user/$account}"
@@ -60,6 +63,10 @@ refuse() {
 	finish
 }
 
+exists() { [ -e "$1" ] || [ -L "$1" ]; }
+
+is_folder() { [ -d "$1" ] && [ ! -L "$1" ]; }
+
 # each_in FOLDER FUNCTION calls it with the name of each entry.
 each_in() {
 	set +f
@@ -68,19 +75,20 @@ each_in() {
 	visit=$1
 	shift
 	for entry; do
-		if [ -e "$entry" ] || [ -L "$entry" ]; then "$visit" "${entry##*/}"; fi
+		if exists "$entry"; then "$visit" "${entry##*/}"; fi
 	done
 }
 
 # A folder is ours if it has our state. We take another only if it holds no more than shared/.
 check_folder() {
-	[ -e "$root" ] || [ -L "$root" ] || return 0
+	exists "$root" || return 0
 	real=$(cd "$root" && pwd -P) || refuse foreign
 	[ -r "$root" ] || refuse foreign
 	case $real in
 	/ | "$(cd "$HOME" && pwd -P)") refuse home ;;
 	esac
-	[ ! -L "$root/releases" ] || refuse foreign
+	if exists "$root/releases" && ! is_folder "$root/releases"; then refuse 'not-folder releases'; fi
+	if exists "$root/shared" && [ ! -d "$root/shared" ]; then refuse 'not-folder shared'; fi
 	[ -d "$own" ] || each_in "$root" refuse_if_foreign
 }
 
@@ -96,7 +104,8 @@ identify() {
 
 is_alive() { identify "${1%%-*}" && [ "$identity" = "$1" ]; }
 
-# The state is one line: VERSION LIVE ID,SETTINGS… with the good releases, oldest first.
+# The state is one line: VERSION LIVE ID,SETTINGS… with the good releases, oldest first. Words that
+# begin with @ are the client's notes. Version 1 has no notes, no shared paths and no variables.
 # read_state sets $state, and $live to an id or to "none".
 read_state() {
 	state='1 none'
@@ -106,9 +115,29 @@ read_state() {
 		refuse state # Without it, every release would look like a scrap.
 	fi
 	set -- $state
-	[ "$1" = 1 ] || refuse state
+	case $1 in 1 | 2) ;; *) refuse state ;; esac
 	live=$2
+	for word; do
+		case $word in *,*) check_release_folder "releases/${word%%,*}" ;; esac
+	done
 }
+
+check_release_folder() {
+	if exists "$root/$1" && ! is_folder "$root/$1"; then refuse "not-folder $1"; fi
+}
+
+# check_current objects if someone else has replaced the link "current". One that is missing is made again.
+check_current() {
+	exists "$root/current" || return 0
+	if [ ! -L "$root/current" ]; then
+		object not-link
+	elif [ ! -e "$own/pending" ] && ! is_current "$live"; then
+		object "moved-link $(readlink "$root/current")"
+	fi
+}
+
+# shellcheck disable=SC3013
+is_current() { [ "$root/current" -ef "$root/releases/$1" ]; }
 
 # load_release ID STATE loads the settings with which that release runs.
 load_release() {
@@ -131,34 +160,23 @@ load_settings() {
 	health=$6
 	health_port=$9
 	case $health in
-	http) question=1,http,3,$7,$8,$9,${10},${11},loopback ;;
-	connect) question=1,connect,3,$8,$9 ;;
+	http) question=http,$7,$8,$9,${10},${11},loopback ;;
+	connect) question=connect,$8,$9 ;;
 	esac
 	decode "$4"
 	env_file=${text:+$root/$text}
 	[ $# -lt 11 ] || shift 11
-	argv=$*
+	argv=''
+	shared=''
+	variables=''
+	for field; do
+		case $field in
+		=*) argv="$argv $field" ;;
+		shared:*) shared="$shared ${field#*:}" ;;
+		env:*) variables="$variables ${field#*:}" ;;
+		esac
+	done
 }
 
 # A unit is named for the app alone, so it also says which path it is for.
 is_our_unit() { grep -q "deploy:$digest" "$unit_file"; }
-
-# check_needs refuses settings that this host can't run.
-check_needs() {
-	if [ "$runner" = systemd ]; then
-		have systemctl || refuse 'tool systemctl'
-		[ ! -e "$unit_file" ] || is_our_unit || refuse unit
-		user=$(id -un)
-		if [ ! -e "/var/lib/systemd/linger/$user" ]; then
-			[ "$(loginctl show-user -p Linger "$user")" = Linger=yes ] || refuse linger
-		fi
-	fi
-	if [ -n "$env_file" ]; then
-		[ -f "$env_file" ] || refuse env-missing
-		[ -r "$env_file" ] || refuse env-missing
-		each_variable can_be_set || refuse "env-line $_number"
-	fi
-	if [ -n "$health" ] && ! is_healthy; then
-		case $why in needs*) refuse "tool ${why#needs }" ;; esac
-	fi
-}

@@ -6,7 +6,7 @@
 # The env file is read as systemd reads an EnvironmentFile, and never run. A value stays in
 # this shell's memory. These variables begin with _, so that the file's own don't replace them.
 
-# each_variable FUNCTION calls it with $_name and $_value set. It fails at a line that is not NAME=VALUE.
+# each_variable FUNCTION FILE calls it with $_name and $_value set. It fails at a line that is not NAME=VALUE.
 each_variable() {
 	_number=0
 	_blank=" $tab$cr"
@@ -26,7 +26,7 @@ each_variable() {
 		trim "${_line#*=}"
 		unquote || return
 		"$1" || return
-	done <"$env_file"
+	done <"$2"
 }
 
 # bash keeps a few names, such as UID, for itself.

@@ -49,3 +49,17 @@ public_sockets() {
 		esac
 	done
 }
+
+keeps_to_its_ports() {
+	[ "$runner" != none ] || return 0
+	for socket in $(public_sockets); do
+		case $sockets_before in *" $socket "*) continue ;; esac
+		case :$public: in
+		*":${socket%:*}:"*) ;;
+		*)
+			why="public ${socket%:*}"
+			return 1
+			;;
+		esac
+	done
+}

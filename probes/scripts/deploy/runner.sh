@@ -1,11 +1,13 @@
-# shellcheck shell=sh disable=SC2086
-# Reads:  the app's log and env file. It reports the log's last 20 lines, with the env file's values masked.
-# Writes: the app's unit in ~/.config/systemd/user, and app.log, app.log.1 and the process link in the app's folder.
-# Runs:   the app's own command, kill on the app's processes, systemctl --user, journalctl --user, cat, date, ln,
-#         mkdir, mv, rm, sed, setsid, sleep, tail, tr.
+# shellcheck shell=sh disable=SC2086,SC2163
+# Reads:  the app's env file and unit file.
+# Writes: the app's unit in ~/.config/systemd/user. In the app's folder: app.log, app.log.1, logs/, and links that
+#         name the app's process and the hash of its env file.
+# Runs:   the app's own command, kill on the app's processes, systemctl --user, cat, date, ln, mkdir, mv, rm, setsid,
+#         sleep, tr.
 
 # Starting and stopping the release whose settings are loaded.
 
+# stop_processes fails if one of the app's processes is still there.
 stop_processes() {
 	for signal in TERM KILL; do
 		pids=$(members | tr '\n' ' ')
@@ -14,28 +16,32 @@ stop_processes() {
 		start_clock 10
 		while [ -n "$(members)" ] && has_time; do sleep 0.1; done
 	done
+	[ -z "$pids" ] || [ -z "$(members)" ] || return
 	session=
 	rm -f "$own/process"
 }
 
 # stop_app stops what any runner has started, since the last release may have had another.
 stop_app() {
-	stop_processes
+	stop_processes || return
 	is_our_unit || return 0
 	systemctl --user stop "$unit"
+	! systemctl --user is-active "$unit" || return
 	[ "$runner" != systemd ] || return 0
 	systemctl --user disable "$unit"
 	rm -f "$unit_file"
 	systemctl --user daemon-reload
+	return 0
 } </dev/null >/dev/null
 
 # Five starts in ten seconds would bar the next one, which may be the way back. Hence reset-failed.
 start_unit() {
 	started=$(date +%s.%N) # An earlier run's lines may hold values that we no longer know to mask.
 	decode "$unit_text"
+	text="$text${newline}[Service]${newline}UMask=$account_umask$newline"
 	if [ "$(cat "$unit_file")$newline" != "$text" ]; then
 		mkdir -p "${unit_file%/*}" || return
-		printf %s "$text" >"$unit_file.new" || return
+		write_file "$unit_file.new" "$text" || return
 		mv "$unit_file.new" "$unit_file" || return
 	fi
 	systemctl --user daemon-reload || return
@@ -57,65 +63,62 @@ become_app() {
 	PATH=$P
 	unset LC_ALL SSH_CLIENT SSH_CONNECTION SSH_ORIGINAL_COMMAND SSH_AUTH_SOCK
 	export SPARK_REMOTE_APP="$digest"
-	[ -z "$env_file" ] || each_variable export_variable || exit
+	umask "$account_umask"
+	_file=$env_file
+	for _field in $variables; do
+		_value=$(printf %bx "$_field")
+		export "${_value%x}"
+	done
+	[ -z "$_file" ] || each_variable export_variable "$_file" || exit
 	exec "$@"
 }
 
-start_process() {
+# rotate_log deletes nothing. If a log can't be moved, the app appends to app.log.
+rotate_log() {
+	if [ -s "$root/app.log.1" ]; then
+		mkdir -p "$root/logs" || return
+		move_to_free_name "$root/app.log.1" "$root/logs/$(date -u +%Y%m%dT%H%M%SZ).log" || return
+	fi
 	mv -f "$root/app.log" "$root/app.log.1"
+}
+
+start_process() {
+	rotate_log
 	(umask 077 && true >>"$root/app.log") || return
 	(become_app "$1") </dev/null >>"$root/app.log" 2>&1 &
 	session=$!
+	exit_status=
+	leader=
+	identify $session || return 0
+	leader=$identity
 	# A link needs no free block, so this works on a full disk too.
-	identify $session && ln -s "$identity" "$own/process"
-	return 0
+	ln -s "$leader" "$own/process"
 }
 
-note_longest() {
-	[ ${#_value} -gt ${#longest} ] || return 0
-	[ ${#_value} -ge 4 ] || return 0
-	case $log in *"$_value"*) longest=$_value ;; esac
-}
-
-# mask_log takes the longest value first, since it may hold a shorter one. Byte 1 stands for each.
-mask_log() {
-	mask=$(printf '\001')
-	while :; do
-		longest=
-		each_variable note_longest || return
-		[ -n "$longest" ] || return 0
-		rest=$log
-		log=
-		while :; do
-			case $rest in *"$longest"*) ;; *) break ;; esac
-			log=$log${rest%%"$longest"*}$mask
-			rest=${rest#*"$longest"}
-		done
-		log=$log$rest
-	done
-}
-
-# say_log masks the env file's values here, since the client never learns them.
-say_log() {
+# start_app ID notes which env file the app gets, so that a later edit counts as a change.
+start_app() {
+	rm -f "$own/env"
+	[ -z "$env_file" ] || ln -s "$(sha256 <"$env_file")" "$own/env"
 	case $runner in
-	process) log=$(tail -c 8000 "$root/app.log" | tr '\000' ' ' && echo x) ;;
-	systemd)
-		log=$(journalctl --user -u "$unit" --since "@$started" -n 20 -o cat --no-pager </dev/null |
-			tail -c 8000 | tr '\000' ' ' && echo x)
-		;;
-	*) return ;;
+	process) start_process "$1" ;;
+	systemd) start_unit ;;
 	esac
-	# A first line that was cut may begin with the end of a value.
-	if [ ${#log} -gt 8000 ]; then
-		case $log in
-		*"$newline"*) log=${log#*"$newline"} ;;
-		*) return ;;
-		esac
+}
+
+# still_runs is is_running for an app that this script has started. It must not have failed even once.
+still_runs() {
+	is_running || return
+	case $runner in
+	process) is_alive "$leader" || exited_well ;;
+	systemd) [ "${restarts:-0}" = 0 ] ;;
+	esac
+}
+
+# A shell may tell a child's status only once.
+exited_well() {
+	if [ -z "$exit_status" ]; then
+		wait "$session"
+		exit_status=$?
 	fi
-	log=${log%x}
-	[ -z "$env_file" ] || mask_log || return
-	printf '%s\n' "${log%"$newline"}" | tail -n 20 | sed "s/$(printf '\001')/[REDACTED]/g" | while IFS= read -r line; do
-		[ ${#line} -le 2000 ] || line='(a long line is left out)'
-		[ -z "$line" ] || say log "$line"
-	done
+	[ "$exit_status" = 0 ]
 }

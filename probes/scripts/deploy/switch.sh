@@ -1,21 +1,17 @@
 # shellcheck shell=sh disable=SC2086,SC2209
-# Reads:  the archive and the client's words on stdin, the app's state, and /proc/uptime.
-# Writes: releases/, shared/, current and .spark-remote-APP/ in the app's folder, and the mark
-#         ~/.spark-remote-deploy-PID@APP. It removes the releases that the state no longer lists.
-# Runs:   cat, chmod, head, ln, mkdir, mv, rm, /bin/sh, sleep, sync, tar, tee, timeout.
+# Reads:  the client's words on stdin, the app's state, and /proc/uptime.
+# Writes: the link current, links that are to replace it, and the state, in the app's folder. The mark
+#         ~/.spark-remote-deploy-PID@APP.
+# Runs:   cat, ln, mv, readlink, rm, sed, /bin/sh, sleep, sync, timeout.
 
-# The input ends with: the digest of the state that was planned for, the archive's size and
-# hash, and the next state. The size is 0 for a release that is here already. A next state
-# with no live release only asks for the repair of a first deploy.
+# The input ends with: the digest of the state that was planned for, the archive's size and hash, a word
+# that all targets of one command share, and the next state. The size is 0 for a release that is here
+# already. A next state with no live release only asks for the repair of a first deploy.
 #
 # The next state waits in the file "pending" during a switch. Renaming that file is the commit.
 # A pending file with no living lock means that the switch was interrupted.
 
-# now sets $clock to the seconds since boot.
-now() {
-	read -r clock _ </proc/uptime || return
-	clock=${clock%.*}
-}
+object() { refuse "$1"; }
 
 start_clock() {
 	now || return
@@ -23,36 +19,6 @@ start_clock() {
 }
 
 has_time() { now && [ "$clock" -le "$deadline" ]; }
-
-# A lock is an empty file that is named for its holder, so it ends with that process, and no
-# child inherits it. Each contender makes its own, and holds the lock if it then sees no other.
-lock() {
-	mkdir -p "$root" || refuse write
-	[ -d "$own" ] || mkdir -m 700 "$own"
-	# Another deploy may have made it first, so only the result counts.
-	[ -d "$own" ] || refuse write
-	mkdir -p "$own/locks" "$root/releases" "$root/shared" || refuse write
-	identify $$
-	me=$identity
-	true >"$own/locks/$me" || refuse write
-	for _ in 1 2 3 4 5; do
-		rival=no
-		each_in "$own/locks" meet_rival
-		[ $rival = yes ] || return 0
-		sleep 0.2
-	done
-	refuse locked
-}
-
-# Of two that come at once, the higher process id gives way.
-meet_rival() {
-	[ "$1" != "$me" ] || return
-	if ! is_alive "$1"; then
-		rm -f "$own/locks/$1" && return
-	fi
-	[ "${1%%-*}" -gt $$ ] || refuse locked
-	rival=yes
-}
 
 # hear sets $word to the client's next one. It is empty if the client has gone, or is silent for two minutes.
 hear() {
@@ -64,83 +30,46 @@ hear() {
 		done' "$nonce")
 }
 
-# stage receives the archive, and makes it the folder releases/$new.
-# tar can exit 0 on an archive that was cut, so only the hash says that all of it came.
-stage() {
-	mkdir "$own/incoming-$nonce" || refuse write
-	say send "$size"
+# hear_order passes over the word "wait", which only says that the client is still there.
+hear_order() {
 	hear
-	[ "$word" = archive ] || give_up
-	# One copy of the bytes goes to tar, and one through descriptor 5 to the hash.
-	got=$({
-		timeout $((300 + size / 100000)) head -c "$size" | tee /dev/fd/5 | {
-			tar -xmpf - -C "$own/incoming-$nonce" >/dev/null || echo 'this spoils the hash'
-			cat >/dev/null
-		}
-	} 5>&1 | sha256)
-	[ "$got" = "$hash" ] || give_up unpack
-	sync -f "$own/incoming-$nonce" || sync
-	remove "$root/releases/$new"
-	mv -T "$own/incoming-$nonce" "$root/releases/$new" || give_up write
+	while [ "$word" = wait ]; do hear; done
 }
 
-give_up() {
-	prune
-	refuse "${1:-stopped}"
+# prepare_link ID WAY makes the next link "current" in the folder "forth" or "back".
+prepare_link() {
+	[ "$(readlink "$own/$2/current")" != "releases/$1" ] || return 0
+	rm -f "$own/$2/current"
+	ln -s "releases/$1" "$own/$2/current"
 }
 
-# remove tries again with write permission, since a release may hold read-only folders.
-remove() {
-	rm -rf "$1" && return
-	chmod -R u+rwX "$1" || return
-	rm -rf "$1"
-}
-
-# prune removes our scraps, and the releases that the state does not list.
-prune() {
-	each_in "$own" prune_scrap
-	each_in "$root/releases" prune_release
-}
-
-prune_scrap() { case $1 in incoming-* | to-* | next) remove "$own/$1" ;; esac; }
-
-# A release's id is 16 hexadecimal digits.
-is_release_id() {
-	case $1 in
-	*[!0-9a-f]*) return 1 ;;
-	????????????????) return 0 ;;
-	*) return 1 ;;
-	esac
-}
-
-prune_release() {
-	is_release_id "$1" || return 0
-	case $state in *" $1,"*) ;; *) remove "$root/releases/$1" || say unpruned "$1" ;; esac
-}
-
-prepare_link() { [ -L "$own/to-$1" ] || ln -s "releases/$1" "$own/to-$1"; }
-
-# point_at ID replaces the link "current" in one step.
+# point_at ID WAY replaces the link "current" in one step. With -T, the mv of uutils and of toybox would refuse.
 point_at() {
+	why=link
 	if [ "$1" = none ]; then
 		rm -f "$root/current"
 	else
-		prepare_link "$1" || return
-		mv -T "$own/to-$1" "$root/current"
+		prepare_link "$1" "$2" || return
+		mv "$own/$2/current" "$root/"
 	fi
 }
 
-# restart ID fails unless that release becomes healthy, and leaves the reason in $why.
-restart() {
-	stop_app
+# check_mv tries that on two spare links.
+check_mv() {
+	prepare_link none forth || give_up write
+	rm -f "$own/back/current"
+	ln -s ../locks "$own/back/current" || give_up write
+	mv "$own/forth/current" "$own/back/"
+	[ "$(readlink "$own/back/current")" = releases/none ] || give_up mv
+}
+
+# start ID fails unless that release becomes healthy, and leaves the reason in $why.
+start() {
 	why=port
 	! is_port_taken || return
 	sockets_before=" $(public_sockets)"
 	why=start
-	case $runner in
-	process) start_process "$1" || return ;;
-	systemd) start_unit || return ;;
-	esac
+	start_app "$1" || return
 	wait_until_healthy
 }
 
@@ -148,46 +77,50 @@ restart() {
 wait_until_healthy() {
 	start_clock "$health_timeout"
 	while :; do
-		if ! is_running; then
-			why=exited
-			return 1
-		fi
-		if is_healthy; then
+		time_left=$((deadline - clock + 1))
+		still_runs || return
+		if is_healthy $time_left; then
 			[ "$runner" != none ] || return 0
 			# An app that answers once and then dies is not healthy.
 			sleep 1
-			why=exited
-			if is_running && is_healthy; then
+			if still_runs && is_healthy $((health_timeout + 1)); then
 				why=port
 				owns_its_port
 				return
 			fi
+		fi
+		if [ $told_to_end = yes ]; then
+			why=ended
+			return 1
 		fi
 		has_time || return
 		sleep 0.2
 	done
 }
 
-keeps_to_its_ports() {
-	[ "$runner" != none ] || return 0
-	for socket in $(public_sockets); do
-		case $sockets_before in *" $socket "*) continue ;; esac
-		case :$public: in
-		*":${socket%:*}:"*) ;;
-		*)
-			why="public ${socket%:*}"
-			return 1
-			;;
-		esac
-	done
+# is_serving ID is the last look before an outcome: the files are whole, "current" leads to them, and the app runs.
+is_serving() {
+	[ "$1" != none ] || return 0
+	if has_list "$1"; then
+		why=$(compare "$1" differences | sed -n -e '/^lost /{p;q;}' -e '/^compared$/p')
+		[ "$why" = compared ] || return
+	fi
+	why=moved
+	is_current "$1" || return
+	still_runs
 }
 
 # go_back makes the last good release live again, with the settings that it had.
 go_back() {
+	told_to_end=no
+	pending=$(cat "$own/pending")
+	set -- $pending
+	load_release "$2" "$pending"
+	each_shared link_live_release
 	load_release "$live" "$state"
-	why=link
-	point_at "$live" || return
-	restart "$live"
+	point_at "$live" back || return
+	why=lingers
+	stop_app && start "$live" && is_serving "$live"
 	went_back=$?
 	rm -f "$own/pending"
 	return $went_back
@@ -198,10 +131,10 @@ forget_mark() { case $1 in .spark-remote-deploy-*@"$app") rm -f "$HOME/$1" ;; es
 
 # record_pending writes down the switch before it begins, so that an interrupted one can be undone.
 record_pending() {
-	printf '%s\n' "$next" >"$own/next" || give_up write
-	prepare_link "$new" || give_up write
+	write_file "$own/next" "$next$newline" || give_up write
+	prepare_link "$new" forth || give_up write
 	if [ "$live" != none ]; then
-		prepare_link "$live" || give_up write
+		prepare_link "$live" back || give_up write
 	fi
 	sync "$own/next" "$root/releases"
 	ln -s "$own/pending" "$HOME/.spark-remote-deploy-$$@$app"
@@ -209,23 +142,38 @@ record_pending() {
 	sync "$own"
 }
 
+# The order "try" leaves the last word to the client, which asks the target's declared checks. Silence is a no.
+client_agrees() {
+	[ "$order" = try ] || return 0
+	say healthy yes
+	hear_order
+	why=declared
+	[ "$word" = keep ]
+}
+
 # activate makes the new release live. If a step fails, $why names it.
 activate() {
-	why=link
-	point_at "$new" || return
-	restart "$new" || return
+	why=lingers
+	stop_app || return
+	each_shared share_path || return
+	point_at "$new" forth || return
+	start "$new" || return
 	keeps_to_its_ports || return
+	client_agrees || return
+	is_serving "$new" || return
 	why=commit
+	[ -z "$shared" ] || sync -f "$root/releases" "$root/shared" || sync
 	sync "$root" || return
 	# This rename is the commit.
 	mv "$own/pending" "$own/state"
 }
 
-# stop_failed_release reports its log and stops it. It sets $escaped if a part of it still runs.
+# stop_failed_release keeps its log and stops it. It sets $escaped if a part of it still runs.
 stop_failed_release() {
 	escaped=no
-	case $why in port | link) return ;; esac
-	say_log
+	failed_log=
+	case $why in lingers | shared* | port | link) return ;; esac
+	keep_log
 	stop_app
 	# A process that left its session and its environment can't be found, but its ports can.
 	if is_port_taken || ! keeps_to_its_ports; then
@@ -246,6 +194,7 @@ roll_back() {
 }
 
 switch() {
+	check_current
 	record_pending
 	load_release "$new" "$next"
 	if activate; then
@@ -256,19 +205,22 @@ switch() {
 		say failed "$why"
 		stop_failed_release
 		roll_back
+		say_log
 	fi
 }
 
-# read_plan sets $planned, $size, $hash, $new and $next from the input.
+# read_plan sets $planned, $size, $hash, $rollout, $new and $next from the input.
 read_plan() {
 	set -- $t
 	planned=$4
 	size=$5
 	hash=$6
-	new=$8
-	shift 6
+	rollout=$7
+	new=$9
+	shift 7
 	next=$*
 	case $size in '' | 0?* | *[!0-9]*) refuse input ;; esac
+	case $rollout in *[!0-9a-f]*) refuse input ;; esac
 	[ "$new" = none ] || is_release_id "$new" || refuse input
 }
 
@@ -280,13 +232,7 @@ repair() {
 	else
 		say repaired "$why"
 	fi
-	[ ! -e "$own/pending" ] || refuse write
-}
-
-wait_for_client() {
-	hear
-	while [ "$word" = wait ]; do hear; done
-	[ "$word" = switch ] || give_up
+	[ ! -e "$own/pending" ] || refuse unrepaired
 }
 
 main() {
@@ -294,12 +240,16 @@ main() {
 	begin "$@"
 	# These end nothing: the host decides the switch, whatever becomes of the connection.
 	trap : HUP PIPE
+	# logind may end a login's processes. It sends TERM first, which leaves time to go back.
+	told_to_end=no
+	trap told_to_end=yes TERM
 	read_plan
 
-	# 2. Take the lock, and check that the state is the one that was planned for.
+	# 2. Take the lock, and check that the folder is as it was planned for.
 	lock
 	read_state
 	[ "$(printf %s "$state" | sha256)" = "$planned" ] || refuse changed
+	check_current
 
 	# 3. Clear up after an earlier deploy.
 	find_session
@@ -310,6 +260,7 @@ main() {
 	# 4. Put the new release beside the live one.
 	load_release "$new" "$next"
 	check_needs
+	check_mv
 	[ "$size" = 0 ] || stage
 	if [ "$new" != none ] || [ "$live" != none ]; then
 		[ -d "$root/releases/$new" ] || refuse changed
@@ -317,7 +268,9 @@ main() {
 	say staged "$new"
 
 	# 5. Switch when the client says so.
-	wait_for_client
+	hear_order
+	order=$word
+	case $order in switch | try) ;; *) give_up ;; esac
 	if [ "$new" = none ]; then
 		say outcome deployed
 	else
@@ -325,7 +278,9 @@ main() {
 	fi
 
 	# 6. Remove what is no longer needed.
-	each_in "$HOME" forget_mark
-	[ -e "$own/pending" ] || prune
+	if [ ! -e "$own/pending" ]; then
+		each_in "$HOME" forget_mark
+		prune
+	fi
 	finish
 }
