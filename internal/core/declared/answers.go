@@ -92,6 +92,13 @@ func (r *reply) first(word string) string {
 	return r.byWord[word][0]
 }
 
+func (r *reply) last(word string) string {
+	if !r.has(word) {
+		return ""
+	}
+	return r.byWord[word][len(r.byWord[word])-1]
+}
+
 // shown fits a target's words into a sentence. It redacts first, since a cut secret would not be recognised.
 func shown(text string) string {
 	return excerpt.Line(redact.String(text), 120)

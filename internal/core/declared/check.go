@@ -76,17 +76,22 @@ type subject struct {
 
 func subjects() map[string]subject {
 	return map[string]subject{
-		"file":       {read: readFile, expects: "it to exist"},
-		"port":       {read: readPort, expects: "a listener", withAbsent: []string{"protocol", "address", "owner"}},
-		"process":    {read: readProcess, expects: "it to run", withAbsent: []string{"owner", "args"}},
-		"service":    {read: readService, expects: "it to be running", withAbsent: []string{"enabled", "scope"}},
-		"package":    {read: readPackage, expects: "it to be installed"},
-		"user":       {read: readUser, expects: "it to exist"},
-		"group":      {read: readGroup, expects: "it to exist"},
-		"mount":      {read: readMount, expects: "a file system there"},
-		"sysctl":     {read: readSysctl, expects: "it to exist"},
-		"http":       {read: readHTTP, expects: "an answer", withAbsent: []string{"timeout", "status"}},
-		"tls":        {read: readTLS, expects: "a valid certificate", withAbsent: []string{"timeout", "server_name"}},
+		"file":    {read: readFile, expects: "it to exist"},
+		"files":   {read: readFiles, expects: "a file that matches"},
+		"port":    {read: readPort, expects: "a listener", withAbsent: []string{"protocol", "address", "owner"}},
+		"process": {read: readProcess, expects: "it to run", withAbsent: []string{"owner", "args"}},
+		"service": {read: readService, expects: "it to be running", withAbsent: []string{"enabled", "scope"}},
+		"package": {read: readPackage, expects: "it to be installed"},
+		"user":    {read: readUser, expects: "it to exist"},
+		"group":   {read: readGroup, expects: "it to exist"},
+		"mount":   {read: readMount, expects: "a file system there"},
+		"sysctl":  {read: readSysctl, expects: "it to exist"},
+		"http": {
+			read: readHTTP, expects: "an answer", withAbsent: []string{"timeout", "status", "host", "follow_redirects"},
+		},
+		"tls": {
+			read: readTLS, expects: "a valid certificate", withAbsent: []string{"timeout", "server_name", "starttls"},
+		},
 		"connect":    {read: readConnect, expects: "a connection", withAbsent: []string{"timeout"}},
 		"dns":        {read: readDNS, expects: "it to resolve", withAbsent: []string{"timeout"}},
 		"ssh_offers": {read: readOffers, expects: "it to be offered"},
@@ -97,6 +102,17 @@ func subjects() map[string]subject {
 var reservedIDs = strings.Fields(`route identity algorithms login system privilege secrets shell tmp disk memory
 	workspace clock listeners gpu commands drift leftovers cleanup record folder write process network syscalls
 	filesystem cpu processes scratch doctor definition`)
+
+// sharedIDs are those of doctor's own checks that a released file may have as a check's name.
+var sharedIDs = []string{"filesystems", "load", "units"}
+
+// reportedID keeps a declared check apart from doctor's own of the same name.
+func reportedID(id string) string {
+	if slices.Contains(sharedIDs, id) {
+		return "declared:" + id
+	}
+	return id
+}
 
 // ReadChecks reads the [[check]] tables of a file. profile is the file's name, if it is a profile.
 func ReadChecks(file *tomlfile.File, profile string) ([]Check, error) {

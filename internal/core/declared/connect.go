@@ -1,32 +1,94 @@
 package declared
 
 import (
+	"strings"
+
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/report"
 )
 
 type connect struct {
-	to      endpoint
-	seconds int
+	to       endpoint
+	protocol string // empty if any connection will do
+	seconds  int
 }
 
 func readConnect(value string, keys *reader) assertion {
-	return connect{keys.endpoint("connect", value), keys.timeout()}
+	return connect{
+		to:       keys.endpoint("connect", value),
+		protocol: keys.oneOf("speaks", "postgres", "mysql", "redis", "smtp", "ssh"),
+		seconds:  keys.timeout(),
+	}
 }
 
-func (c connect) value() string { return c.to.String() }
+func (c connect) value() string        { return c.to.String() }
+func (c connect) qualifiers() []string { return []string{c.protocol} }
 
+// questions has no bare connection beside a conversation, since a server may count it as a bad one.
 func (c connect) questions() []question {
-	return []question{alone("connect", c.seconds, c.to.host, c.to.port).needs(capability.NetworkRead)}
+	q := alone("connect", c.seconds, c.to.host, c.to.port)
+	if c.protocol != "" {
+		q = alone("speaks", c.seconds, c.to.host, c.to.port, c.protocol).onlyToday()
+	}
+	return []question{q.needs(capability.NetworkRead)}
 }
 
 func (c connect) judge(a *answers) finding {
-	result := look(fault.OnTarget("nc -vz -w 5 %s %s", c.to.host, c.to.port))
 	r := a.to(c.questions()[0])
+	if c.protocol != "" {
+		return c.judgeConversation(r)
+	}
+	result := look(c.to.dialWith(r.first("tool")))
 	if r.problem == "" && r.has("connected") {
 		return result.is(present, "the target can connect")
 	}
 	return result.notReached(r)
+}
+
+func (c connect) judgeConversation(r *reply) finding {
+	// This shows the listener, its queue and its clients, and makes no connection that the server could count.
+	result := look(fault.OnTarget("(ss -tan || netstat -tan) | grep -w %s", c.to.port))
+	result.expects = "a " + c.protocol + " server with room for a client"
+	if r.late {
+		return result.couldNotLook(r.problem + "; the server may be frozen, or may not be " + c.protocol)
+	}
+	if r.problem != "" || !r.has("heard") {
+		return result.notReached(r)
+	}
+	switch word, code, _ := strings.Cut(r.first("heard"), " "); word {
+	case "ready":
+		return result.is(present, "%s answers, and has room for a connection", c.protocol)
+	case "full":
+		return result.is(between, "the server has no room for another client")
+	case "starting":
+		return result.is(between, "the server is starting or stopping")
+	case "busy":
+		return result.is(between, "the server is busy with a script")
+	case "refusing":
+		if code != "" {
+			return result.is(between, "the server turns clients away (%s)", shown(strings.TrimPrefix(code, "-")))
+		}
+		return result.is(between, "the server turns clients away")
+	}
+	return result.is(between, "the server speaks another protocol")
+}
+
+// dialWith is the command that tries the endpoint with a tool that the target has.
+func (e endpoint) dialWith(tool string) report.Next {
+	switch tool {
+	case "curl":
+		return fault.OnTarget("curl -vI -m 5 %s", "http://"+e.String())
+	case "wget":
+		return fault.OnTarget("wget --spider -t 1 -T 5 %s", "http://"+e.String())
+	case "openssl":
+		return fault.OnTarget("openssl s_client -connect %s </dev/null", e.String())
+	case "busybox", "toybox":
+		return fault.OnTarget("%s nc -w 5 %s %s </dev/null", tool, e.host, e.port)
+	case "nc", "ncat", "netcat":
+		return fault.OnTarget("%s -vz -w 5 %s %s", tool, e.host, e.port)
+	}
+	return fault.OnTarget("nc -vz -w 5 %s %s || curl -vI -m 5 %s", e.host, e.port, "http://"+e.String())
 }
 
 // notReached says why a server did not answer. Only a plain refusal shows that nothing is there.

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"path/filepath"
+	"fmt"
+	"path"
 	"regexp"
 	"strings"
 	"unicode"
@@ -13,64 +14,87 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/pathname"
 )
 
-// contents are what a file check looks for inside the file. The target answers
-// each with yes or no, so nothing of the file leaves it.
+// contents are what a check looks for inside files. The target answers
+// each with yes or no, so nothing of a file leaves it.
 type contents []search
 
 type search struct{ key, text string }
 
-func readContents(keys *reader) contents {
-	var all contents
-	if digest := strings.ToLower(strings.TrimSpace(keys.text("sha256"))); digest != "" {
-		decoded, err := hex.DecodeString(digest)
-		isDigest := err == nil && len(decoded) == sha256.Size
-		keys.require(isDigest, "sha256", "must be 64 hexadecimal digits, as sha256sum prints them")
-		all = append(all, search{"sha256", digest})
+func (s search) isPattern() bool { return s.key == "matches" || s.key == "never_matches" }
+
+func readDigest(keys *reader) contents {
+	digest := strings.ToLower(strings.TrimSpace(keys.text("sha256")))
+	if digest == "" {
+		return nil
 	}
+	decoded, err := hex.DecodeString(digest)
+	isDigest := err == nil && len(decoded) == sha256.Size
+	keys.require(isDigest, "sha256", "must be 64 hexadecimal digits, as sha256sum prints them")
+	return contents{{"sha256", digest}}
+}
+
+// readContents reads keys that each take a list of texts or patterns.
+func readContents(keys *reader, names ...string) contents {
+	var all contents
 	size := 0
-	for _, key := range []string{"contains", "lacks", "matches"} {
+	for _, key := range names {
 		for _, text := range keys.list(key) {
-			if key == "matches" {
-				checkPattern(keys, text)
+			s := search{key, text}
+			if s.isPattern() {
+				checkPattern(keys, key, text)
 			}
 			size += len(text)
 			keys.require(size <= 8*maxText, key,
 				"makes the texts of one check longer than %d bytes; split it", 8*maxText)
-			all = append(all, search{key, text})
+			all = append(all, s)
 		}
 	}
 	return all
 }
 
 // checkPattern refuses what Go's syntax has and grep -E lacks, as well as what neither has.
-func checkPattern(keys *reader, pattern string) {
-	keys.require(!strings.Contains(pattern, "\n"), "matches", "holds a line break, but a pattern is for one line")
+func checkPattern(keys *reader, key, pattern string) {
+	keys.require(!strings.Contains(pattern, "\n"), key, "holds a line break, but a pattern is for one line")
 	for i := 0; i < len(pattern)-1; i++ {
 		if pattern[i] == '\\' {
 			i++
 			isClass := unicode.IsLetter(rune(pattern[i])) || unicode.IsDigit(rune(pattern[i]))
-			keys.require(!isClass, "matches",
+			keys.require(!isClass, key,
 				`holds \%c, which POSIX patterns lack; write [0-9], [[:space:]] or [[:alnum:]_]`, pattern[i])
 		}
 	}
 	_, err := regexp.CompilePOSIX(pattern)
-	keys.require(err == nil, "matches", "holds %q, which is not a POSIX extended pattern: %v", pattern, err)
+	keys.require(err == nil, key, "holds %q, which is not a POSIX extended pattern: %v", pattern, err)
+	// grep would look for the slashes, find none, and so pass.
+	inSlashes := strings.HasPrefix(pattern, "/^") || strings.HasSuffix(pattern, "$/")
+	keys.require(key != "never_matches" || !inSlashes, key, "holds %q; write a pattern without slashes around it", pattern)
 }
 
-func (c contents) question(path string) question {
-	fields := []string{path}
+// fields are a pair for each search: how to look, and for what.
+func (c contents) fields() []string {
+	var fields []string
 	for _, s := range c {
 		how := "text"
-		if s.key == "sha256" || s.key == "matches" {
+		if s.isPattern() {
+			how = "matches"
+		} else if s.key == "sha256" {
 			how = s.key
 		}
 		fields = append(fields, how, s.text)
 	}
-	q := alone("contents", usualSeconds, fields...)
-	if pathname.IsSecret(path) || pathname.IsSecret(filepath.ToSlash(filepath.Clean(path))) {
+	return fields
+}
+
+func (c contents) question(path string) question {
+	q := alone("contents", usualSeconds, append([]string{path}, c.fields()...)...)
+	if isSecret(path) {
 		return q.needs(capability.SecretAccess)
 	}
 	return q
+}
+
+func isSecret(name string) bool {
+	return pathname.IsSecret(name) || pathname.IsSecret(path.Clean(name))
 }
 
 func (c contents) judge(result *finding, r *reply) {
@@ -80,17 +104,25 @@ func (c contents) judge(result *finding, r *reply) {
 		return
 	}
 	for i, s := range c {
+		// Of several files, the target names the first that has the text.
+		answer, holder, _ := strings.Cut(found[i], " ")
+		line := "a line"
+		if holder != "" {
+			line = fmt.Sprint("a line of ", shown(holder))
+		}
 		switch {
-		case found[i] != "yes" && found[i] != "no":
+		case answer != "yes" && answer != "no":
 			result.expect(false, "could not look into it: the search for %q failed", s.text)
 		case s.key == "sha256":
-			result.expect(found[i] == "yes", "its contents differ; expected the SHA-256 %s", s.text)
+			result.expect(answer == "yes", "its contents differ; expected the SHA-256 %s", s.text)
 		case s.key == "contains":
-			result.expect(found[i] == "yes", "it lacks the expected %q", s.text)
+			result.expect(answer == "yes", "it lacks the expected %q", s.text)
 		case s.key == "lacks":
-			result.expect(found[i] == "no", "it contains %q; expected it not to", s.text)
+			result.expect(answer == "no", "%s contains %q; expected it not to", cmp.Or(shown(holder), "it"), s.text)
+		case s.key == "never_matches":
+			result.expect(answer == "no", "%s matches %q; expected none to", line, s.text)
 		default:
-			result.expect(found[i] == "yes", "no line matches the expected %q", s.text)
+			result.expect(answer == "yes", "no line matches the expected %q", s.text)
 		}
 	}
 }

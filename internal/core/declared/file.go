@@ -2,14 +2,10 @@ package declared
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
-	"github.com/spark-remote/spark-remote/internal/base/units"
-	"github.com/spark-remote/spark-remote/report"
 )
 
 // A file check follows a link for all but type and link_to, unless type is "link".
@@ -17,26 +13,28 @@ type file struct {
 	path, kind, linkTo string
 	mode, maxMode      int64 // -1 for any
 	user, group        string
-	maxAge             time.Duration
-	contents           contents
+	freshness          freshness
+	// banned has a question of its own, so that adding it leaves the released question as it is.
+	contents, banned contents
 }
 
 func readFile(value string, keys *reader) assertion {
 	f := file{
-		path:    keys.path("file", value),
+		path:    keys.onePath("file", value),
 		kind:    keys.oneOf("type", "file", "directory", "link", "socket"),
 		mode:    readMode(keys, "mode"),
 		maxMode: readMode(keys, "max_mode"),
 	}
 	keys.require(f.mode < 0, "max_mode", "says nothing more beside mode; remove one of them")
-	owner := keys.text("owner")
+	owner := strings.TrimSpace(keys.text("owner"))
 	f.user, f.group, _ = strings.Cut(owner, ":")
 	isOwner := f.user+f.group != "" && !strings.Contains(f.group, ":")
 	keys.require(isOwner, "owner", `is %q, but must be "USER" or "USER:GROUP"`, owner)
 	f.linkTo = keys.text("link_to")
 	keys.require(f.kind == "" || f.kind == "link", "link_to", `needs type = "link", or no type`)
-	f.maxAge = keys.duration("max_age")
-	f.contents = readContents(keys)
+	f.freshness = readFreshness(keys)
+	f.contents = append(readDigest(keys), readContents(keys, "contains", "lacks", "matches")...)
+	f.banned = readContents(keys, "never_matches")
 	return f
 }
 
@@ -66,6 +64,9 @@ func (f file) questions() []question {
 	if len(f.contents) > 0 {
 		asked = append(asked, f.contents.question(f.path))
 	}
+	if len(f.banned) > 0 {
+		asked = append(asked, f.banned.question(f.path).onlyToday())
+	}
 	return asked
 }
 
@@ -78,6 +79,8 @@ func (f file) judge(a *answers) finding {
 	switch {
 	case line == "":
 		return result.couldNotLook(cmp.Or(r.problem, "the target left it out"))
+	case own == "missing" && strings.ContainsAny(f.path, "*?"):
+		return result.is(missing, "it does not exist (for a pattern, write files = PATTERN)")
 	case own == "missing":
 		return result.is(missing, "it does not exist")
 	case !ok:
@@ -98,15 +101,21 @@ func (f file) judge(a *answers) finding {
 		}
 		result.found = "a link to " + subject.String()
 	}
+	if a.Released && f.freshness.minSize > 0 {
+		return result.couldNotLook(a.needsTodaysScript())
+	}
 	f.judgeStatus(&result, subject, r.first("now"))
 	if len(f.contents) > 0 {
 		f.contents.judge(&result, a.to(f.contents.question(f.path)))
+	}
+	if len(f.banned) > 0 {
+		f.banned.judge(&result, a.to(f.banned.question(f.path).onlyToday()))
 	}
 	return result
 }
 
 func (f file) asksBehindLink() bool {
-	return f.mode >= 0 || f.maxMode >= 0 || f.user+f.group != "" || f.maxAge > 0
+	return f.mode >= 0 || f.maxMode >= 0 || f.user+f.group != "" || f.freshness != freshness{}
 }
 
 func (f file) judgeLink(result *finding, self fileStatus, r *reply) {
@@ -128,58 +137,5 @@ func (f file) judgeStatus(result *finding, s fileStatus, targetsClock string) {
 	result.expect(ownerFits, "its owner is %s; expected %s", shown(s.user), f.user)
 	groupFits := f.group == "" || f.group == s.group || f.group == s.gid
 	result.expect(groupFits, "its group is %s; expected %s", shown(s.group), f.group)
-	if f.maxAge == 0 {
-		return
-	}
-	now, err := strconv.ParseInt(targetsClock, 10, 40)
-	if err != nil {
-		result.expect(false, "could not look at its age: date gave no time")
-		return
-	}
-	age := time.Unix(now, 0).Sub(time.Unix(s.modified, 0))
-	result.measures = append(result.measures, report.Measure{Name: "file_age_seconds", Value: age.Seconds()})
-	result.expect(age <= f.maxAge,
-		"it was changed %s ago; expected at most %s", units.About(age), units.About(f.maxAge))
-	// A date in the future would pass for ever.
-	result.expect(age > -time.Minute,
-		"it is dated %s in the future; expected an age of at most %s", units.About(-age), units.About(f.maxAge))
-}
-
-// A fileStatus is a line of stat: MODE:UID:GID:MODIFIED:USER:GROUP, with the mode in hexadecimal.
-type fileStatus struct {
-	mode, modified        int64
-	uid, gid, user, group string
-}
-
-func parseStatus(line string) (fileStatus, bool) {
-	fields := strings.Split(line, ":")
-	if len(fields) != 6 {
-		return fileStatus{}, false
-	}
-	mode, modeErr := strconv.ParseInt(fields[0], 16, 32)
-	modified, timeErr := strconv.ParseInt(fields[3], 10, 40)
-	s := fileStatus{mode: mode, uid: fields[1], gid: fields[2], modified: modified, user: fields[4], group: fields[5]}
-	return s, modeErr == nil && timeErr == nil
-}
-
-func (s fileStatus) permissions() int64 { return s.mode & 0o7777 }
-
-func (s fileStatus) kind() string {
-	switch s.mode >> 12 {
-	case 0o10:
-		return "file"
-	case 0o04:
-		return "directory"
-	case 0o12:
-		return "link"
-	case 0o14:
-		return "socket"
-	case 0o01:
-		return "pipe"
-	}
-	return "device"
-}
-
-func (s fileStatus) String() string {
-	return fmt.Sprintf("a %s, mode %04o, owner %s", s.kind(), s.permissions(), shown(s.user+":"+s.group))
+	f.freshness.judge(result, "it", s, targetsClock)
 }

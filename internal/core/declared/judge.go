@@ -89,7 +89,9 @@ func depthOf(subject string) int {
 }
 
 func (c Check) conclude(f finding, s subject) report.Check {
-	outcome := report.Check{ID: c.ID, Status: report.Fail, Source: report.Target, Declared: true, Measures: f.measures}
+	outcome := report.Check{
+		ID: reportedID(c.ID), Status: report.Fail, Source: report.Target, Declared: true, Measures: f.measures,
+	}
 	if f.byClient {
 		outcome.Source = report.Client
 	}

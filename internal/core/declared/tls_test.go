@@ -26,7 +26,12 @@ func TestTLS(t *testing.T) {
 	good := lines("leaf", -1, 90)
 	judgeRows(t, []row{
 		{`tls = "a:1"; min_valid = "14d"; server_name = "www.shop.test"`, said{"tls": good}, "pass: the certificate expires in 90 days"},
-		{`tls = "a:1"; min_valid = "14d"`, said{"tls": good + lines("issuer", -9, 3)}, `fail: the chain's certificate "issuer" expires in 3 days`},
+		{`tls = "www.shop.test:1"; min_valid = "14d"`, said{"tls": good + lines("unrelated", -9, 3)}, "pass"},
+		{`tls = "/a"; min_valid = "14d"`, said{"certificate_file": good + lines("second", -9, 3)}, `fail: the chain's certificate "second" expires in 3 days`},
+		{`tls = "blog.test:1"`, said{"tls": good}, "fail: the certificate is for *.shop.test; expected one for blog.test"},
+		{`tls = "[::1]:1"`, said{"tls": good}, "pass"},
+		{`tls = "[::1]:1"; trusted = true`, said{"tls": good}, "fail: the target was not seen to trust it"},
+		{`tls = "[::1]:1"; trusted = true`, said{"tls": good + "untrusted 18"}, "fail: the target does not trust it: it is self-signed"},
 		{`tls = "a:1"`, said{"tls": lines("leaf", -9, -1)}, "fail: the certificate expired on 14 Jan 2027"},
 		{`tls = "a:1"`, said{"tls": lines("leaf", 1, 9)}, "fail: the certificate is not valid until"},
 		{`tls = "a:1"; server_name = "other.test"`, said{"tls": good}, "fail: the certificate is for *.shop.test; expected one for other.test"},

@@ -56,7 +56,12 @@ func readWaiver(keys *reader, origin Origin) Waiver {
 func Waive(outcomes []report.Check, waivers []Waiver, now time.Time) {
 	byID := map[string]Waiver{}
 	for _, waiver := range waivers {
-		byID[waiver.Check] = waiver
+		// Where a declared check has the name of one of doctor's own, the waiver was written for the declared one.
+		id := reportedID(waiver.Check)
+		if id != waiver.Check && !slices.ContainsFunc(outcomes, func(c report.Check) bool { return c.ID == id }) {
+			id = waiver.Check
+		}
+		byID[id] = waiver
 	}
 	for i := range outcomes {
 		outcome := &outcomes[i]

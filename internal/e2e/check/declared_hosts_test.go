@@ -110,7 +110,7 @@ func TestAnyTextStaysText(t *testing.T) {
 			w.Lab.Append(path, "<"+odd+">\n")
 			name := "zq" + refusedInNames.ReplaceAllString(odd, "") + "z"
 			all = append(all,
-				passes("file", path, "mode", "644", "contains", odd, "lacks", odd+odd+"z"), passes("file", path+"z", "absent", true),
+				passes("file", path, "mode", "644", "contains", odd, "lacks", odd+odd+"z"), passes("file", folder+"/"+name, "absent", true),
 				passes("user", name, "absent", true), passes("process", name, "absent", true), passes("mount", folder+"/"+name, "absent", true),
 				passes("process", "sh", "owner", account, "args", strings.ReplaceAll(odd, "\n", "")+"zq", "absent", true),
 				passes("http", fmt.Sprintf("http://127.0.0.1:%d/%s", site, url.PathEscape(odd)), "contains", "</"+odd+">"))
@@ -162,7 +162,7 @@ func TestAToolThatCouldNotLookProvesNoAbsence(t *testing.T) {
 		"curl": `echo "curl: (7) Failed to connect to 127.0.0.1 port 1: Couldn't connect to server" >&2; exit 7`,
 	})))
 	open := sshtest.Listen(t, func(net.Conn) {})
-	expect(w, t, passes("port", open), fails("could not", "http", "http://127.0.0.1:1/", "absent", true),
+	expect(w, t, passes("port", open), fails("answered 200", "http", serve(t, shopPages("")), "absent", true),
 		fails("the rest can't be seen", "process", filepath.Base(long), "absent", true))
 }
 

@@ -60,7 +60,7 @@ func startNginx(w rig.World, t *testing.T) site {
 }
 
 func TestAServiceIsCheckedWithWhicheverToolIsThere(t *testing.T) {
-	const netcats = "nc.openbsd nc.traditional ncat busybox"
+	const netcats = "nc.openbsd nc.traditional ncat busybox toybox"
 	for _, test := range []struct {
 		tool, hidden     string
 		http, https, tls bool
@@ -110,8 +110,8 @@ func TestAServiceIsCheckedWithWhicheverToolIsThere(t *testing.T) {
 			where(test.http, fails("refused", "http", "http://127.0.0.1:1/"))
 			where(test.tls, passes("tls", s.secure, "min_valid", "14d"), fails("is for shop.test", "tls", s.secure, "server_name", "other.test"),
 				fails("expected at least 14 days", "tls", s.secure, "server_name", "shop.test", "min_valid", "14d"), fails("refused", "tls", "127.0.0.1:1"))
-			// Only openssl and wget tell a name that does not exist from a resolver that is down.
-			if slices.Contains([]string{"everything", "openssl", "wget"}, test.tool) {
+			// Neither getent, curl nor BusyBox tells a name that does not exist from a resolver that is down.
+			if !slices.Contains([]string{"curl", "BusyBox"}, test.tool) {
 				all = append(all, passes("dns", "nothing.test", "absent", true))
 			} else {
 				all = append(all, fails("resolver may be at fault", "dns", "nothing.test", "absent", true))

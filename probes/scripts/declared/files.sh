@@ -1,16 +1,27 @@
 # shellcheck shell=sh
-# Reads:  the status and contents of declared files. Of contents it reports only yes or no.
+# Reads:  the status of declared files.
 # Writes: nothing.
-# Runs:   date, grep, readlink, stat, tr, and sha256sum, shasum or openssl.
+# Runs:   date, readlink, stat.
+
+# means_missing REASON. Each stat has words of its own, so unknown ones are compared with what
+# it says of two paths that can't exist. If it says the same of both, its words tell nothing.
+means_missing() {
+	case $1 in 'No such file or directory'* | 'Not a directory'*) return 0 ;; esac
+	no_file=$(stat "/spark-remote-$nonce" 2>&1)
+	no_folder=$(stat /dev/null/x 2>&1)
+	[ "${no_file##*: }" != "${no_folder##*: }" ] || return
+	[ "$1" = "${no_file##*: }" ] || [ "$1" = "${no_folder##*: }" ]
+}
 
 # describe [-L] PATH sets $status to a line of stat, to "missing", or to the reason why stat failed.
 describe() {
 	# shellcheck disable=SC2086
 	status=$(stat $format "$@" 2>&1) && return
-	case $status in
-	*': No such file or directory' | *': Not a directory') status=missing ;;
-	*) status="stat says ${status##*: }" ;;
-	esac
+	if means_missing "${status##*: }"; then
+		status=missing
+	else
+		status="stat says ${status##*: }"
+	fi
 }
 
 # tell_file POSITION FIELD. For a link, the status of what it leads to follows a bar.
@@ -60,7 +71,7 @@ tell_batch() {
 	set -- $lines
 	IFS=' '
 	for line; do
-		case $failed$line in 0* | *': No such file or directory') ;; *) count= ;; esac
+		case $failed:${line##*: } in 0:* | *':No such file or directory'*) ;; *) count= ;; esac
 	done
 	if [ "$count" = $# ]; then
 		for position in $positions; do
@@ -80,8 +91,8 @@ tell_batch() {
 
 choose_format() {
 	need stat || return
-	format='-c %f:%u:%g:%Y:%U:%G'
-	stat -c %u / >/dev/null || format='-f %Xp:%u:%g:%m:%Su:%Sg'
+	format='-c %f:%u:%g:%Y:%U:%G:%s'
+	stat -c %u / >/dev/null || format='-f %Xp:%u:%g:%m:%Su:%Sg:%z'
 }
 
 ask_files() {
@@ -112,53 +123,4 @@ ask_link() {
 	else
 		tell "other $leads"
 	fi
-}
-
-# open_file FIELD sets $path, and fails unless that is a regular file that we may read.
-# Reading a pipe or a device could hang, or take data from its real reader.
-open_file() {
-	decode_path "$1"
-	if [ ! -f "$path" ]; then
-		tell "error it is not a regular file, or this account can't reach it"
-	elif [ ! -r "$path" ]; then
-		tell 'error this account may not read it'
-	elif size=$(stat -Lc %s "$path" || stat -Lf %z "$path") && [ "$size" -gt 268435456 ]; then
-		tell 'error it is larger than 256 MiB'
-	else
-		return 0
-	fi
-	return 1
-}
-
-# ask_contents PATH [HOW TEXT]… only ever says yes or no.
-ask_contents() {
-	need grep || return
-	open_file "$1" || return
-	shift
-	while [ $# -ge 2 ]; do
-		decode "$2"
-		case $1/$text in
-		sha256/*) has_digest ;;
-		matches/*) grep -qE -e "$text" "$path" ;;
-		*"$newline"*) has_lines ;;
-		*) grep -qF -e "$text" "$path" ;;
-		esac
-		case $? in
-		0) tell 'found yes' ;;
-		1) tell 'found no' ;;
-		*) tell 'found error' ;;
-		esac
-		shift 2
-	done
-}
-
-has_digest() {
-	digest=$({ sha256sum || shasum -a 256 || openssl dgst -sha256 -r; } <"$path") || return 2
-	[ "${digest%% *}" = "$text" ]
-}
-
-# grep would take each line of a text for a text of its own.
-has_lines() {
-	whole=$(tr '\000' '\001' <"$path" && echo x) || return 2
-	case ${whole%x} in *"$text"*) ;; *) return 1 ;; esac
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Reads:  the certificates in a declared file or at a declared address. It never reports a key.
 # Writes: nothing.
-# Runs:   head, sed, and openssl or curl.
+# Runs:   head, sed, tr, and openssl or curl.
 
 # only_certificates drops all else, such as a private key in the same file. A block ends at
 # the next line of dashes, so one that was cut short can't take the following block along.
@@ -29,6 +29,20 @@ tell_certificates() {
 	[ -z "$block" ] || tell 'error a certificate is cut short'
 }
 
+# tell_trust LOG reads openssl's verdict. It names the depth of the authority that the host has.
+tell_trust() {
+	case $newline$1 in
+	*'verify error:num='*) tell "untrusted $(printf '%s\n' "$1" | sed -n 's/^verify error:num=\([0-9]*\).*/\1/p')" ;;
+	*"${newline}error "[0-9]*) tell "untrusted $(printf '%s\n' "$1" | sed -n 's/^error \([0-9]*\) at .*/\1/p')" ;;
+	*'Verify return code: 0 (ok)'* | *"${newline}stdin: OK"*)
+		tell "trusted $(printf '%s\n' "$1" | sed -n 's/^depth=\([0-9]*\).*/\1/p' | tr '\n' ' ')"
+		;;
+	esac
+}
+
+# The authorities are the host's, and not those that the account has chosen.
+forget_own_authorities() { unset SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE; }
+
 ask_certificate_file() {
 	choose_format || return
 	need sed head || return
@@ -38,31 +52,70 @@ ask_certificate_file() {
 		tell missing
 		return
 	fi
-	open_file "$1" && tell_certificates "$(only_certificates <"$path")"
+	can_read "$path" || return
+	tell_certificates "$(only_certificates <"$path")"
+	forget_own_authorities
+	have openssl || return
+	# shellcheck disable=SC2094
+	tell_trust "$(only_certificates <"$path" | openssl verify -show_chain -untrusted "$path" 2>&1)"
 }
 
-# ask_tls HOST:PORT NAME. A dash stands for no name.
+# handshake_with_openssl sets $log.
+handshake_with_openssl() {
+	set -- -showcerts -connect "$address" ${name:+-servername "$name"} ${starttls:+-starttls "$starttls"}
+	if [ "$starttls" = mysql ]; then
+		log=$({ mysql_login 002 212 && printf '\0\0\0\004'; } | openssl s_client "$@" 2>&1 | tr -d '\000')
+	else
+		log=$(openssl s_client "$@" 2>&1 </dev/null)
+	fi
+}
+
+# handshake_with_curl OPTION… prints what the options ask for.
+handshake_with_curl() { run_curl "$@" -I -o /dev/null --connect-to "::$address" "https://${name:-$address}/"; }
+
+# ask_tls HOST:PORT NAME [STARTTLS]. A dash stands for no name.
 ask_tls() {
 	decode "$1"
 	address=$text
 	decode "$2"
 	name=${text#-}
-	if have openssl; then
-		log=$(openssl s_client -showcerts -connect "$address" ${name:+-servername "$name"} 2>&1 </dev/null)
-	elif have curl; then
-		log=$(run_curl -k -I -o /dev/null -w '\n%{certs}' --connect-to "::$address" "https://${name:-$address}/" 2>&1)
+	starttls=${3-}
+	forget_own_authorities
+	tool='' failure=''
+	if use_tool openssl; then
+		handshake_with_openssl
 		case $log in
-		*'unknown --write-out'*)
-			tell 'needs openssl, or curl 7.88'
+		*'-----BEGIN CERTIFICATE-----'*)
+			tell_trust "$log"
+			tell_certificates "$(printf '%s\n' "$log" | only_certificates)"
 			return
 			;;
 		esac
-	else
-		tell 'needs openssl or curl'
-		return
+		name_failure "$log"
 	fi
+	if [ -n "$failure" ]; then
+		tell_failure openssl
+	elif [ -n "$starttls" ]; then
+		tell 'needs openssl 1.1.1 or later'
+	elif use_tool curl; then
+		ask_tls_with_curl
+	else
+		tell_failure 'openssl or curl'
+	fi
+}
+
+ask_tls_with_curl() {
+	log=$(handshake_with_curl -k -w '\n%{certs}' 2>&1)
 	case $log in
-	*'-----BEGIN CERTIFICATE-----'*) tell_certificates "$(printf '%s\n' "$log" | only_certificates)" ;;
-	*) tell_request_failure "$log" "http://$address/" ;;
+	*'unknown --write-out'*) tell 'needs openssl, or curl 7.88' ;;
+	*'-----BEGIN CERTIFICATE-----'*)
+		# Without -k, a handshake ends only if the certificate is trusted.
+		case $(handshake_with_curl -w '%{time_appconnect}') in *[1-9]*) tell trusted ;; esac
+		tell_certificates "$(printf '%s\n' "$log" | only_certificates)"
+		;;
+	*)
+		name_request_failure "$log"
+		tell_failure curl
+		;;
 	esac
 }
