@@ -157,6 +157,7 @@ func (m mount) judgeRow(a *answers, result finding, top mountRow) finding {
 }
 
 // judgeReleased reads rows of "PATH TYPE OPTIONS". That script did not follow a link, so a miss proves nothing.
+// Nor did it count inodes.
 func (m mount) judgeReleased(a *answers, result finding) finding {
 	r := a.to(m.releasedTable())
 	var top mountRow
@@ -170,7 +171,7 @@ func (m mount) judgeReleased(a *answers, result finding) finding {
 		return result.couldNotLook(r.problem)
 	case top.point == "":
 		return result.couldNotLook("no mount has that path, and " + a.needsTodaysScript())
-	case m.source != "" || m.minFree.percent > 0 || (top.kind == "autofs" && m.kind == ""):
+	case m.source != "" || m.minFree != (freeSpace{}) || (top.kind == "autofs" && m.kind == ""):
 		return result.couldNotLook(a.needsTodaysScript())
 	}
 	return m.judgeRow(a, result, top)

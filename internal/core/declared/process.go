@@ -72,20 +72,18 @@ func (p process) arguments() question {
 	return fromTable("arguments", cutName(p.program())+"\n"+p.args).onlyToday()
 }
 
-func (p process) releasedTable() question {
-	return fromTable("processes", statusName(cutName(p.name))).onlyReleased()
-}
-
-// releasedLongName asks which of the processes with a cut name were started under the whole one.
-func (p process) releasedLongName() question {
-	return alone("long_name", usualSeconds, statusName(cutName(p.name)), p.name).onlyReleased()
+// releasedQuestions only keep an old line's digest whole. That script saw neither a title nor a stopped process.
+func (p process) releasedQuestions() []question {
+	short := statusName(cutName(p.name))
+	asked := []question{fromTable("processes", short).onlyReleased()}
+	if len(p.name) > maxProcessName {
+		asked = append(asked, alone("long_name", usualSeconds, short, p.name).onlyReleased())
+	}
+	return asked
 }
 
 func (p process) questions() []question {
-	asked := []question{p.table(), p.releasedTable()}
-	if len(p.name) > maxProcessName {
-		asked = append(asked, p.releasedLongName())
-	}
+	asked := append(p.releasedQuestions(), p.table())
 	if p.args != "" {
 		asked = append(asked, p.arguments())
 	}
@@ -112,9 +110,6 @@ func (p process) judge(a *answers) finding {
 	}
 	running := slices.DeleteFunc(slices.Clone(chosen), func(t task) bool { return t.doubt != "" })
 	result.measures = []report.Measure{{Name: "processes", Value: float64(len(running))}}
-	if a.Released {
-		return p.concludeReleased(a, result, len(running))
-	}
 	table := a.to(p.table())
 	isHidden := table.has("hidden") && (p.owner == "" || uid != table.first("hidden"))
 	needsThemAll := int64(len(running)) < max(p.minCount, 1) || p.maxCount >= 0
@@ -159,12 +154,4 @@ func (p process) judgeRunning(result finding, running []task) finding {
 	result.expect(p.minAge == 0 || age >= p.minAge,
 		"it has run for %s; expected at least %v", units.About(age), units.Duration(p.minAge))
 	return result
-}
-
-// concludeReleased knows that the released script saw only the kernel's name of a process, and no age or state.
-func (p process) concludeReleased(a *answers, result finding, running int) finding {
-	if running == 0 || p.minCount >= 0 || p.maxCount >= 0 || p.minAge > 0 {
-		return result.couldNotLook(fmt.Sprintf("%d seen by that name, and %s", running, a.needsTodaysScript()))
-	}
-	return result.is(present, "%d running", running)
 }

@@ -1,7 +1,6 @@
 package declared
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -126,37 +125,20 @@ func (s service) judgeState(result finding, m manager, u *unit) finding {
 	return result.is(present, "%s", u.state())
 }
 
-// judgeReleased reads a row of "LOAD,ACTIVE,SUB,FILE-STATE". It says nothing of parts, triggers, ages or linger.
+// judgeReleased reads a row of "LOAD,ACTIVE,SUB,FILE-STATE". That hides a restart loop, a dead part and a socket.
+// So it settles only that a service is down and that nothing can start it.
 func (s service) judgeReleased(a *answers, r *reply) finding {
 	result := look(s.status(s.name, r))
 	fields := strings.Split(r.first(strconv.Itoa(a.places[s.state()].position)), ",")
 	if len(fields) != 4 {
 		return result.couldNotLook("the service manager did not describe it")
 	}
-	u := unit{load: fields[0], active: fields[1], sub: fields[2], fileState: fields[3]}
+	u := unit{load: fields[0], active: fields[1], sub: fields[2]}
 	isMisspelt := r.has("openrc") && strings.HasSuffix(s.name, ".service")
 	cannotStart := u.load == "masked" || (u.load == "not-found" && !isMisspelt)
-	isUmbrella := u.sub == "exited" || strings.HasSuffix(s.name, ".target")
-	switch {
-	case u.isDown() && (cannotStart || (r.has("openrc") && u.load == "loaded")):
-		result = result.is(missing, "it is %s", u.state())
-	case u.isDown(), u.isActive() && (isUmbrella || s.ofUser || s.minAge > 0):
-		return result.couldNotLook("it is " + u.state() + ", and " + a.needsTodaysScript())
-	case u.isActive():
-		result = result.is(present, "%s", u.state())
-	default:
-		return result.is(between, "it is %s", u.state())
+	if !u.isDown() || !cannotStart {
+		return result.couldNotLook("it is " + u.state() + ", but " + a.needsTodaysScript())
 	}
-	isEnabled := u.load == "loaded" && u.fileState == "enabled"
-	switch {
-	case s.enabled == nil:
-	case isEnabled:
-		result.expect(*s.enabled, "at boot it is enabled; expected disabled")
-	case cannotStart:
-		result.expect(!*s.enabled, "at boot it can't be loaded (%s); expected enabled", shown(u.load))
-	default:
-		state := shown(cmp.Or(u.fileState, "not enabled"))
-		result.expect(false, "could not look at its next boot: it is %s, and %s", state, a.needsTodaysScript())
-	}
-	return result
+	result.expect(!isTrue(s.enabled), "at boot it can't be loaded (%s); expected enabled", shown(u.load))
+	return result.is(missing, "it is %s, and %s", u.state(), shown(u.load))
 }

@@ -56,21 +56,18 @@ func TestWhetherTheNextBootStartsAService(t *testing.T) {
 	})
 }
 
-func TestTheReleasedProbePassesOnlyPlainStatesOfAService(t *testing.T) {
+func TestTheReleasedProbePassesOnlyAServiceThatCannotStart(t *testing.T) {
 	for _, test := range []struct {
 		keys, state string
 		passes      bool
 	}{
-		{`enabled = true`, "loaded,active,running,enabled", true},
+		{`enabled = true`, "loaded,active,running,enabled", false},
 		{`absent = true; enabled = false`, "not-found,inactive,dead,", true},
 		{`absent = true; enabled = false`, "masked,inactive,dead,masked", true},
 		{`enabled = true`, "loaded,active,exited,enabled", false},
-		{`enabled = true`, "loaded,active,running,static", false},
-		{`enabled = true`, "bad-setting,active,running,enabled", false},
-		{`enabled = false`, "loaded,active,running,static", false},
+		{`absent = true`, "masked,active,running,masked", false},
+		{`absent = true; enabled = true`, "not-found,inactive,dead,", false},
 		{`absent = true`, "loaded,inactive,dead,disabled", false},
-		{`scope = "user"`, "loaded,active,running,enabled", false},
-		{`min_age = "1s"`, "loaded,active,running,enabled", false},
 	} {
 		e := Evidence{Released: true, Lines: map[string][]string{"1": {"1 " + test.state, "end"}}}
 		got := Judge([]Check{one(t, `service = "a"; `+test.keys)}, e)[0]

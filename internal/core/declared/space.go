@@ -55,10 +55,6 @@ func readUsage(row string) (usage, bool) {
 func (m mount) judgeSpace(a *answers, result *finding) {
 	r := a.to(m.space())
 	found, ok := readUsage(r.first("space"))
-	if a.Released {
-		kib, err := strconv.ParseInt(r.first("free"), 10, 53)
-		found, ok = usage{free: units.Size(max(kib, 0) << 10)}, err == nil
-	}
 	if r.problem != "" || !ok {
 		result.expect(false, "could not look at its free space: %s", cmp.Or(r.problem, "the target gave no figure"))
 		return

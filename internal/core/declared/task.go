@@ -1,7 +1,6 @@
 package declared
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -26,9 +25,6 @@ func setOf(items []string) map[string]bool {
 
 // find reads rows of "PID UID STATE AGE NAME". It knows the names that pgrep and pidof know.
 func (p process) find(a *answers) (tasks []task, problem string) {
-	if a.Released {
-		return p.findReleased(a)
-	}
 	r := a.to(p.table())
 	names := commandNames{
 		setOf(r.all("program")), setOf(r.all("script")), setOf(r.all("title")), setOf(r.all("sibling")),
@@ -80,22 +76,4 @@ func (p process) isNameOf(pid, kernelName string, names commandNames) (isNamed b
 func startsTitle(kernelName, name string) bool {
 	rest, found := strings.CutPrefix(kernelName, statusName(name))
 	return found && (rest == "" || rest[0] == ' ' || rest[0] == ':')
-}
-
-// findReleased reads rows of "PID UID NAME".
-func (p process) findReleased(a *answers) (tasks []task, problem string) {
-	table := a.to(p.releasedTable())
-	var confirmed map[string]bool
-	if len(p.name) > maxProcessName {
-		r := a.to(p.releasedLongName())
-		confirmed, problem = setOf(r.all("pid")), r.problem
-	}
-	for _, row := range table.all("process") {
-		fields := strings.SplitN(row, " ", 3)
-		hasName := len(fields) == 3 && fields[2] == statusName(cutName(p.name))
-		if hasName && (confirmed == nil || confirmed[fields[0]]) {
-			tasks = append(tasks, task{pid: fields[0], uid: fields[1]})
-		}
-	}
-	return tasks, cmp.Or(table.problem, problem)
 }

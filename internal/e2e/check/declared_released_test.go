@@ -52,15 +52,15 @@ func TestTheReleasedProbePassesOnlyWhatItCanSeeOfAHost(t *testing.T) {
 	})))
 	all := []expectation{
 		passes("port", open, "address", "127.0.0.1"), passes("port", sshtest.FreePort(t), "absent", true),
-		passes("process", "sshd", "owner", "root"), passes("package", "openssh-server", "version", ">=8"),
+		passes("package", "openssh-server", "version", ">=8"),
 		passes("user", account, "groups", "video"), passes("user", "ghost", "absent", true),
-		passes("mount", "/run", "type", "tmpfs", "min_free", "1KiB"), passes("sysctl", "kernel.ostype", "value", "Linux"),
+		passes("mount", "/run", "type", "tmpfs"), passes("sysctl", "kernel.ostype", "value", "Linux"),
 		fails("expected >=99.8", "package", "openssh-server", "version", ">=99.8"),
 		fails(cannotTell, "port", open, "owner", "root"), fails(cannotTell, "user", "root", "home", "/root"),
-		fails(cannotTell, "process", "sshd", "args", "sshd"), fails(cannotTell, "process", "sshd", "min_age", "1s"),
+		fails(cannotTell, "process", "sshd", "args", "sshd"), fails(cannotTell, "process", "sshd", "owner", "root"),
 		fails(cannotTell, "process", "telnetd", "absent", true), fails(cannotTell, "package", "telnetd", "absent", true),
 		fails(cannotTell, "group", "Video", "absent", true), fails(cannotTell, "mount", "/var/run", "absent", true),
-		fails(cannotTell, "mount", "/run", "min_free", "1%"), fails(cannotTell, "mount", "/run", "source", "none"),
+		fails(cannotTell, "mount", "/run", "min_free", "1KiB"), fails(cannotTell, "mount", "/run", "source", "none"),
 		fails(cannotTell, "sysctl", "net.ipv4.conf.eth0/7.forwarding", "absent", true),
 		fails(cannotTell, "sysctl", "kernel.osrelease", "pending_reboot", false),
 	}
