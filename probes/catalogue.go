@@ -12,11 +12,11 @@ var (
 var catalogue = []*entry{
 	{
 		id: "doctor", summary: "reads the account, the system and its health; writes nothing", classes: reads,
-		unindented: true,
+		compacted: true,
 		files: []string{
-			"doctor.sh", "system.sh", "sudo.sh", "privilege.sh", "secrets.sh", "shell.sh", "filesystem.sh", "tmp.sh",
-			"disk.sh", "memory.sh", "workspace.sh", "clock.sh", "listeners.sh", "gpu.sh", "commands.sh",
-			"leftovers.sh", "leftovercount.sh",
+			"checks.sh", "doctor.sh", "system.sh", "sudo.sh", "privilege.sh", "polkit.sh", "units.sh", "secrets.sh",
+			"shell.sh", "filesystems.sh", "folder.sh", "tmp.sh", "disk.sh", "kernel.sh", "memory.sh", "workspace.sh",
+			"clock.sh", "listeners.sh", "gpu.sh", "commands.sh", "leftovers.sh", "leftovercount.sh",
 		},
 	},
 	{
@@ -32,4 +32,9 @@ var catalogue = []*entry{
 		classes: writes, files: []string{"leftovers.sh", "cleanup.sh"},
 	},
 	declaredChecks,
+	{
+		id: "vitals", summary: "reads load, memory, file systems, listeners, failed units and GPUs; writes nothing",
+		classes: reads,
+		files:   []string{"checks.sh", "kernel.sh", "memory.sh", "filesystems.sh", "units.sh", "gpu.sh", "vitals.sh"},
+	},
 }

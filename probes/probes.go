@@ -31,6 +31,8 @@ type entry struct {
 	unsupervised bool
 	// unindented drops leading tabs too, for a probe whose size costs round trips.
 	unindented bool
+	// compacted also drops the blanks and line breaks that a shell does not need.
+	compacted bool
 
 	assemble     sync.Once
 	script, hash string
@@ -120,6 +122,9 @@ func (p Probe) assembled() *entry {
 			}
 		}
 		e.script = script.String() + p.LastLine()
+		if e.compacted {
+			e.script = compact(e.script)
+		}
 		sum := sha256.Sum256([]byte(e.script))
 		e.hash = hex.EncodeToString(sum[:])
 	})

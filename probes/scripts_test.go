@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"mvdan.cc/sh/v3/syntax"
+	"mvdan.cc/sh/v3/syntax/typedjson"
 )
 
 func eachProbe(t *testing.T, test func(*testing.T, Probe)) {
@@ -54,21 +55,23 @@ func TestEveryScriptFileSaysWhatItReadsWritesAndRuns(t *testing.T) {
 
 func TestAScriptMeansTheSameAsItsSources(t *testing.T) {
 	eachProbe(t, func(t *testing.T, probe Probe) {
-		minified := func(script string) string {
-			var text strings.Builder
-			if err := syntax.NewPrinter(syntax.Minify(true)).Print(&text, parse(t, script)); err != nil {
-				t.Fatal(err)
-			}
-			return text.String()
-		}
 		var whole strings.Builder
 		for _, source := range probe.Sources() {
 			whole.WriteString(source.Text)
 		}
-		if minified(whole.String()+probe.LastLine()) != minified(probe.Script()) {
+		if treeOf(t, whole.String()+probe.LastLine()) != treeOf(t, probe.Script()) {
 			t.Error("assembling changed the script; look for quoted text or a here-document of several lines")
 		}
 	})
+}
+
+// treeOf is a script's syntax tree, without the places of its parts.
+func treeOf(t *testing.T, script string) string {
+	var tree strings.Builder
+	if err := typedjson.Encode(&tree, parse(t, script)); err != nil {
+		t.Fatal(err)
+	}
+	return regexp.MustCompile(`"\w+":\{"Offset":\d+,"Line":\d+,"Col":\d+\},?|,`).ReplaceAllString(tree.String(), "")
 }
 
 func TestNoProbeReadsAnUnsetVariable(t *testing.T) {

@@ -65,6 +65,7 @@ type Result struct {
 	Cleanup    Cleanup              `json:"cleanup,omitempty"`
 	Run        *Run                 `json:"run,omitempty"`
 	Deploy     *Deploy              `json:"deploy,omitempty"`
+	Vitals     *Vitals              `json:"vitals,omitempty"`
 	Error      *Error               `json:"error,omitempty"`
 	// LatestDoctor is given by list, show and status. It is nil if there has been none.
 	LatestDoctor *LatestDoctor `json:"latest_doctor,omitempty"`

@@ -81,7 +81,29 @@ func (a *app) probeCommand() *cobra.Command {
 		func(ctx context.Context, e *engine.Engine, selection engine.Selection, id []string) report.Report {
 			return check.Probe(ctx, e, id[0], selection)
 		})
+	run.AddCommand(a.vitalsCommand())
 	return parent("probe", "Read or run the fixed catalogue of probes", list, show, run)
+}
+
+// vitalsCommand has a screen of its own, since the answer is facts and no verdict.
+func (a *app) vitalsCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "vitals [NAME...]", Short: "Show load, memory, file systems, listeners, failed units and GPUs",
+	}
+	selected := a.selectionFlags(command)
+	a.key.addTo(command)
+	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, names []string) error {
+		selection, err := selected(names)
+		if err != nil {
+			return err
+		}
+		shown := a.newScreen(e, "probe vitals")
+		r := check.Probe(ctx, e, "vitals", selection)
+		shown.erase()
+		a.finish(r, func(out render.Printer) { out.Vitals(r) })
+		return nil
+	})
+	return command
 }
 
 func (a *app) printSources(probe probes.Probe) {

@@ -3,6 +3,4 @@
 # Writes: nothing.
 # Runs:   date.
 
-apart="$apart clock"
-
 check_clock() { tell clock "$(date +%s.%N)"; }

@@ -3,12 +3,6 @@
 # Writes: nothing.
 # Runs:   nothing.
 
-if [ -n "$wanted" ]; then
-	apart="$apart commands"
-else
-	inline="$inline commands"
-fi
-
 # One letter a command, in order. "command -v" would also find builtins and our functions.
 check_commands() {
 	IFS=:

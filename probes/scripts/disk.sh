@@ -1,9 +1,7 @@
 # shellcheck shell=sh
 # Reads:  the free space of the workspace or the home.
 # Writes: nothing.
-# Runs:   df, through filesystem.sh.
-
-apart="$apart disk"
+# Runs:   df, through folder.sh.
 
 check_disk() {
 	place=${workspace:-$HOME}

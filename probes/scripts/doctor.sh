@@ -1,12 +1,12 @@
 # shellcheck shell=sh
-# Reads:  its input and /proc/self/limits.
+# Reads:  the doctor's input.
 # Writes: nothing.
-# Runs:   the checks that the other files define.
+# Runs:   nothing.
 
-# Each check's file defines check_ID and adds ID to one of two lists. A check in
-# $apart gets a process of its own, because a tool or a mount may hang it. Those
-# in $inline only read /proc and the like, and share the worker.
-apart='' inline='' told='' list='' more=0
+# The slowest come first.
+apart="privilege polkit units gpu filesystems secrets tmp disk kernel memory workspace"
+apart="$apart clock listeners commands leftovers"
+inline="system shell"
 
 # $input is SKIP|STAMP|COMMANDS|WORKSPACE. No part of it is ever run, expanded or
 # used in arithmetic.
@@ -21,69 +21,3 @@ case $workspace in
 \~*) workspace=$HOME${workspace#?} ;;
 *) workspace= ;;
 esac
-
-# tell KEY VALUE [LIMIT] is say, bounded and held back until flush: every write
-# costs the server a packet. Writes under 4 KiB from several checks don't mix.
-tell() {
-	value=${2%%"$newline"*}
-	[ ${#value} -le "${3:-300}" ] || value=$(printf "%.${3:-300}s" "$value")
-	[ $((${#told} + ${#value})) -lt 4000 ] || flush
-	told="$told$nonce $1 $value$newline"
-}
-
-flush() {
-	printf %s "$told"
-	told=
-}
-
-# collect ITEM adds to a list, and collect ITEM 1 may use the room that is kept
-# for what matters most. tell_list KEY sends it, and says how much was left out.
-collect() {
-	if [ $((${#list} + ${#1})) -lt $((2800 + ${2:-0} * 1000)) ]; then
-		list="$list$1|"
-	else
-		more=$((more + 1))
-	fi
-}
-
-tell_list() {
-	tell "$1" "$list" 3900
-	[ $more = 0 ] || tell "$1-more" $more
-	list='' more=0
-}
-
-have() { command -v "$1" >/dev/null; }
-
-run_check() {
-	"check_$1"
-	tell "done" "$1"
-}
-
-is_wanted() { case ,$skip, in *,"$1",*) return 1 ;; esac; }
-
-# This starts no process, so the limit is known even if nothing else can run.
-prepare() {
-	while read -r _ resource limit _; do
-		if [ "$resource" = processes ]; then
-			say process-limit "$limit"
-			break
-		fi
-	done </proc/self/limits
-}
-
-# The last of the checks that may hang has the worker to itself, which saves a fork.
-work() {
-	set -f
-	# A shell that can't fork exits. Without this, that would look like a tool that hangs.
-	trap 'flush; wait; kill -USR1 $$' EXIT
-	for id in ${apart% *}; do
-		if is_wanted "$id"; then { run_check "$id"; flush; } & fi
-	done
-	for id in $inline; do is_wanted "$id" && run_check "$id"; done
-	flush
-	is_wanted "${apart##* }" && run_check "${apart##* }"
-	flush
-	wait
-}
-
-tidy() { :; }

@@ -3,8 +3,6 @@
 # Writes: nothing.
 # Runs:   nothing.
 
-apart="$apart leftovers"
-
 check_leftovers() {
 	set +f
 	for mark in "$HOME"/.spark-remote-deploy-*@*; do
@@ -14,8 +12,8 @@ check_leftovers() {
 	done
 	[ -r "$tmp" ] || return
 	count=0
-	each_leftover count_leftover
+	each_leftover count_one
 	tell leftovers $count
 }
 
-count_leftover() { count=$((count + 1)); }
+count_one() { count=$((count + 1)); }

@@ -3,8 +3,6 @@
 # Writes: nothing.
 # Runs:   ss, sed, netstat, sysctl.
 
-apart="$apart listeners"
-
 # ss asks the kernel for listeners alone; /proc/net/tcp grows with every socket.
 # All three sources are made to give the address as the fourth word.
 check_listeners() {

@@ -3,8 +3,6 @@
 # Writes: nothing.
 # Runs:   id.
 
-apart="$apart privilege"
-
 check_privilege() {
 	for file in /run/docker.sock /var/run/docker.sock /run/containerd/containerd.sock \
 		/run/k3s/containerd/containerd.sock /run/podman/podman.sock /run/crio/crio.sock \

@@ -4,8 +4,6 @@
 # Writes: nothing.
 # Runs:   grep.
 
-apart="$apart secrets"
-
 check_secrets() {
 	IFS=$newline
 	for line in $(export -p); do

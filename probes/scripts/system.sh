@@ -3,8 +3,6 @@
 # Writes: nothing.
 # Runs:   uname, id.
 
-inline="$inline system"
-
 check_system() {
 	for pair in ostype:s osrelease:r hostname:n arch:m; do
 		read -r line <"/proc/sys/kernel/${pair%:*}" || line=$(uname "-${pair#*:}")

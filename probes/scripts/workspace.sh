@@ -1,12 +1,6 @@
 # shellcheck shell=sh
 # Reads:  the workspace's permissions and mount.
 # Writes: nothing.
-# Runs:   cat, through filesystem.sh.
+# Runs:   cat, through folder.sh.
 
-if [ -n "$workspace" ]; then
-	apart="$apart workspace"
-else
-	inline="$inline workspace"
-fi
-
-check_workspace() { [ -z "$workspace" ] || tell_folder workspace "$workspace"; }
+check_workspace() { tell_folder workspace "$workspace"; }

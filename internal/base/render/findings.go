@@ -30,6 +30,7 @@ func failuresFirst(results []report.Result) []report.Result {
 type Finding struct {
 	Status   report.Status
 	ID, Text string
+	Details  []string
 	Next     *report.Next
 	Where    string // to run Next
 }
@@ -39,7 +40,7 @@ func findings(result report.Result) []Finding {
 	var all []Finding
 	if err := result.Error; err != nil && err.Code != report.CheckFailed {
 		place := where(&err.Next, cmp.Or(err.Hop, result.Target))
-		all = append(all, Finding{report.Fail, string(err.Code), err.Message, &err.Next, place})
+		all = append(all, Finding{report.Fail, string(err.Code), err.Message, err.Details, &err.Next, place})
 	}
 	for _, check := range result.Checks {
 		if fails(result, check) {
@@ -47,7 +48,7 @@ func findings(result report.Result) []Finding {
 		}
 		if check.Status == report.Fail || check.Status == report.Warn {
 			place := where(check.Next, result.Target)
-			all = append(all, Finding{check.Status, check.ID, check.Summary, check.Next, place})
+			all = append(all, Finding{check.Status, check.ID, check.Summary, check.Details, check.Next, place})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Finding) int { return gravity(a.Status) - gravity(b.Status) })

@@ -68,16 +68,17 @@ func junitSuiteOf(command string, result report.Result) junitSuite {
 	suite := junitSuite{junitCounts: junitCounts{Name: result.Target}, Time: seconds}
 	for _, check := range result.Checks {
 		test := junitCase{Name: check.ID, Class: result.Target}
-		advice := ""
+		lines := slices.Clone(check.Details)
 		if check.Next != nil {
-			advice = step(*check.Next, result.Target)
+			lines = append(lines, step(*check.Next, result.Target))
 		}
+		advice := strings.Join(lines, "\n")
 		switch {
 		case fails(result, check):
 			test.Failure = &junitProblem{check.Summary, string(report.CheckFailed), advice}
 			suite.Failures++
 		case check.Status == report.Skip:
-			test.Skipped = &junitProblem{Message: check.Summary}
+			test.Skipped = &junitProblem{Message: check.Summary, Text: advice}
 			suite.Skipped++
 		default:
 			test.Output = strings.TrimSpace(string(check.Status) + ": " + check.Summary + "\n" + advice)

@@ -55,6 +55,9 @@ func markdownTarget(out *bytes.Buffer, result report.Result) {
 			return
 		}
 		fmt.Fprintf(out, "- **%s** %s: %s\n", finding.Status, literal(finding.ID), literal(finding.Text))
+		for _, detail := range finding.Details {
+			fmt.Fprintf(out, "  - %s\n", literal(detail))
+		}
 		if finding.Next != nil {
 			fmt.Fprintf(out, "  - Next, %s: %s\n", literal(finding.Where), literal(finding.Next.Command))
 		}

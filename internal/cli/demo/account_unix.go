@@ -18,3 +18,12 @@ func unprivileged() *syscall.SysProcAttr {
 	}
 	return attributes
 }
+
+// giveToProbe hands a folder to the account that the probe runs as.
+func giveToProbe(path string) error {
+	account := unprivileged()
+	if account == nil || account.Credential == nil {
+		return nil
+	}
+	return os.Chown(path, int(account.Credential.Uid), int(account.Credential.Gid))
+}

@@ -61,17 +61,22 @@ func Tell(out io.Writer, run Runner) ([]Step, error) {
 	if err != nil {
 		return nil, fault.From(err)
 	}
-	defer service.listener.Close()
+	defer service.close()
 
 	s := &story{out: out, run: run, home: filepath.Join(dir, "home")}
 	fmt.Fprintln(out, "An SSH server is listening on loopback, with a throwaway key and home.")
 	s.step("Register it. The fingerprint comes by another route than the network.", 0,
-		"add", "demo", "demo@"+host.listener.Addr().String(), "-i", keyFile, "--fingerprint", host.fingerprint())
+		"add", "demo", "demo@"+host.listener.Addr().String(), "-i", keyFile, "--fingerprint", host.fingerprint(),
+		"--set", "workspace="+service.orders)
 	s.declare("Say what READY means: here, that a shop on the machine is healthy.", service.check())
-	s.step("Doctor only reads, and installs nothing. The machine is up, but the shop is not.", 1, "doctor", "demo")
+	s.step("Doctor only reads, and installs nothing. The shop is down, and the cause comes first: its folder is gone.",
+		1, "doctor", "demo")
+	s.step("What else is going on there? That needs no shell either.", 0, "probe", "run", "vitals", "demo")
 	s.step("Nothing may change on a machine that has no recent, passing doctor.", 3, "smoke", "demo")
-	service.healthy.Store(true)
-	if s.step("The shop has recovered. The other findings are true of this machine.", either, "doctor", "demo") == 1 {
+	if err := service.repair(); err != nil {
+		return nil, fault.From(err)
+	}
+	if s.step("The folder is back, and so is the shop. Other findings are true of this machine.", either, "doctor", "demo") == 1 {
 		declare := append([]string{"set", "demo"}, s.concessions()...)
 		s.step("Those findings are real. For the story's sake, declare them.", 0, declare...)
 		s.step("", 0, "doctor", "demo")

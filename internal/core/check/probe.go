@@ -22,6 +22,8 @@ func Probe(ctx context.Context, e *engine.Engine, id string, selection engine.Se
 		command = Smoke(SmokeOptions{})
 	case "cleanup":
 		command = Cleanup(false)
+	case "vitals":
+		command = Vitals()
 	case "isolation":
 		command = engine.Command{Name: "probe", Mode: report.Mutating, Params: "id=isolation", Action: isolation}
 	case "deploy", "releases":

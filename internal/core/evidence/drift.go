@@ -26,7 +26,7 @@ func Compare(was, is Baseline) (drifts []Drift, compared int) {
 	if was.Boot != is.Boot {
 		was.Listeners, is.Listeners = withoutRenumbered(was.Listeners, is.Listeners)
 	}
-	c.set("new listener", "closed listener", was.Listeners, is.Listeners, "sudo ss -ltnp")
+	c.set("new listener", "closed listener", was.Listeners, is.Listeners, "ss -ltne || netstat -ltne")
 	c.value("kernel", was.Kernel, is.Kernel, "")
 	c.value("GPUs", was.GPUs, is.GPUs, "nvidia-smi")
 	return c.drifts, c.compared

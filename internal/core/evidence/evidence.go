@@ -93,6 +93,8 @@ type Noise struct {
 type Verdict struct {
 	Checks []report.Check
 	Facts  report.Facts
+	// Vitals is the answer of the vitals probe.
+	Vitals *report.Vitals
 	// Memory, if not nil, is for the next doctor.
 	Memory *Memory
 	// InterruptedApp is the app whose interrupted deploy the leftovers check warns of, if any.

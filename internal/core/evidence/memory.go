@@ -20,6 +20,13 @@ type LastPassed struct {
 // LastAnswered is from the last doctor whose probe answered, whether or not it passed.
 type LastAnswered struct {
 	SudoRefusal *SudoRefusal `json:"sudo_refusal,omitempty"`
+	OOMKills    *OOMKills    `json:"oom_kills,omitempty"`
+}
+
+// OOMKills is the kernel's count of the processes that it has killed for memory. A reboot resets it.
+type OOMKills struct {
+	Boot  string `json:"boot"`
+	Count int64  `json:"count"`
 }
 
 // A Baseline is what drift is measured against. It is stored in receipts. An

@@ -26,7 +26,7 @@ type Expect struct {
 // Ignorable are the checks of a host that expect.ignore and waivers may name.
 var Ignorable = []string{
 	"secrets", "shell", "tmp", "disk", "memory", "clock", "listeners", "gpu", "commands", "workspace", "drift",
-	"leftovers",
+	"leftovers", "filesystems", "load", "units",
 }
 
 // expectFields copy one key of [expect] each.

@@ -25,6 +25,9 @@ func judgeCleanup(e evidence.Evidence) evidence.Verdict {
 	case len(found) > 0:
 		next := fault.Ours("cleanup %s", e.Target.Name)
 		check = warned("leftovers", next, "would remove %s", strings.Join(found, ", "))
+	case e.Script.Release == 1:
+		// That script took a temp folder that it could not list for an empty one.
+		check = exam{e, "leftovers"}.needsNewerProbe("nothing was found, but not all was asked")
 	}
 	if app, _ := e.Facts.Get("deploy"); targets.CheckName(app) == nil && check.Status != report.Fail {
 		summary := fmt.Sprintf(interruptedDeploy, app)

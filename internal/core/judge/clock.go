@@ -18,7 +18,7 @@ const (
 func judgeClock(x exam) report.Check {
 	i := slices.IndexFunc(x.Facts, func(f evidence.Fact) bool { return f.Key == "clock" })
 	if !x.done("clock") || i < 0 {
-		return x.stuck(false, fault.OnTarget("time date"), "date")
+		return x.stuck(false, fault.OnTarget("date"), "date")
 	}
 	fact := x.Facts[i]
 	reading, step, ok := parseClock(fact.Value)
@@ -37,7 +37,8 @@ func judgeClock(x exam) report.Check {
 	if skew > skewFails {
 		verdict, unit = x.fail, time.Second
 	}
-	next := fault.OnTarget("sudo timedatectl set-ntp true")
+	next := fault.OnTarget("date -u; grep -shE 'chronyd|ntpd|timesyn' /proc/[0-9]*/comm || " +
+		"echo 'No time service runs. Install one, such as chrony.'")
 	return verdict(next, "at least %v %s this machine's", skew.Truncate(unit), direction)
 }
 

@@ -17,7 +17,7 @@ func judgeDisk(x exam) report.Check {
 	}
 	switch {
 	case !x.done("disk"):
-		return x.stuck(least > 0, fault.OnTarget("time df %s", path), "df "+path)
+		return x.stuck(least > 0, fault.OnTarget("df %s", path), "df "+path)
 	case !s.known:
 		return x.unknown(least > 0, fault.OnTarget("df -Pk %s", path), "df gave no usable figures for "+path)
 	case s.free < least:

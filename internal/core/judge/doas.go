@@ -62,6 +62,10 @@ func (x exam) doasRoads(uid string) []road {
 	switch {
 	case slices.ContainsFunc(standing, func(r doasRule) bool { return r.nopass }):
 		return sudoRoad(next, false, "doas needs no password")
+	case x.scriptIsBefore(2):
+		// That script took rules that it could not read for no rules.
+		return sudoRoad(fault.Ours("authorize %s", x.Target.Name), true,
+			"can't tell what doas allows: the key is locked to an earlier probe")
 	case !whole || !allGroups || slices.Contains(lines, "unreadable"):
 		return sudoRoad(next, true, "can't tell what doas allows: this account can't read all of its rules")
 	case len(standing) > 0:

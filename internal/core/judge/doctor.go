@@ -26,6 +26,10 @@ type check struct {
 	measure func(exam) []report.Measure
 	// remember adds what the next doctor should know.
 	remember func(exam, *evidence.Memory)
+	// since is the first release whose script has this check.
+	since int
+	// passesSince is the first release whose script sees all that a pass needs. What an older one finds still counts.
+	passesSince int
 }
 
 // checks are in the order of the report.
@@ -38,19 +42,25 @@ func checks() []check {
 		},
 		{id: "secrets", judge: judgeSecrets},
 		{id: "shell", judge: judgeShell},
+		{id: "filesystems", judge: judgeFilesystems, measure: measureFilesystems, since: 3},
 		{id: "tmp", judge: judgeTmp},
 		{id: "disk", judge: judgeDisk, describe: describeDisk, measure: measureDisk},
-		{id: "memory", judge: judgeMemory, describe: describeMemory, measure: measureMemory},
+		{
+			id: "memory", judge: judgeMemory, describe: describeMemory, measure: measureMemory,
+			remember: rememberOOMKills, passesSince: 3,
+		},
+		{id: "load", judge: judgeLoad, measure: measureLoad, since: 3},
+		{id: "units", judge: judgeUnits, measure: measureUnits, since: 3},
 		{
 			id: "workspace", judge: judgeWorkspace,
 			setting: workspacePath, idle: noWorkspace,
 		},
 		{id: "clock", judge: judgeClock, measure: measureClock},
 		{id: "listeners", judge: judgeListeners},
-		{id: "gpu", judge: judgeGPU, describe: listGPUs},
+		{id: "gpu", judge: judgeGPU, describe: listGPUs, measure: measureGPUs, passesSince: 3},
 		{id: "commands", judge: judgeCommands, setting: expectedCommands, idle: noCommands},
 		{id: "drift", judge: judgeDrift, remember: rememberBaseline},
-		{id: "leftovers", judge: judgeLeftovers},
+		{id: "leftovers", judge: judgeLeftovers, passesSince: 2},
 	}
 }
 
@@ -103,8 +113,14 @@ func judgeDoctor(e evidence.Evidence) evidence.Verdict {
 }
 
 func (c check) judgeAndMeasure(x exam) report.Check {
+	if x.scriptIsBefore(c.since) {
+		return x.needsNewerProbe("not asked")
+	}
 	judged := c.judge(x)
-	if c.measure != nil && x.done(c.id) {
+	if judged.Status == report.Pass && x.scriptIsBefore(c.passesSince) {
+		judged = x.needsNewerProbe(judged.Summary + ", but not all was asked")
+	}
+	if c.measure != nil {
 		judged.Measures = c.measure(x)
 	}
 	return judged

@@ -25,6 +25,14 @@ var probeSent = time.Unix(1_800_000_000, 0).UTC()
 
 const roundTrip = 300 * time.Millisecond
 
+// The host booted an hour before the probe was sent.
+const quietKernel = `loadavg:0.50 0.40 0.30 1/200 4242
+uptime:3600.00 7000.00
+stat:btime 1799996400
+/sys/devices/system/cpu/online:0-2,6
+meminfo:SwapFree:  0 kB
+vmstat:oom_kill 0`
+
 func healthyHost() hostFacts {
 	return hostFacts{
 		"ostype": "Linux", "osrelease": "6.1.0", "hostname": "box", "arch": "x86_64", "os": `"Debian 12"`,
@@ -35,6 +43,8 @@ func healthyHost() hostFacts {
 		"disk": "/home/agent", "disk-space": "104857600 52428800 1000000 900000",
 		"workspace": "/home/agent/app", "workspace-access": "edrwx", "workspace-mount": "rw",
 		"memory-total": "8388608", "memory-available": "4194304", "memory-limits": "max|",
+		"space": "4096 1000000 500000 1000 900 ext2/ext3 /", "space-count": "1",
+		"kernel": quietKernel, "systemd": "running", "unit-count": "0",
 		"clock": "1800000000.100000000", "listeners": "0.0.0.0:22|[::]:22|", "commands": "yy", "leftovers": "0",
 	}
 }
@@ -47,6 +57,8 @@ type scene struct {
 	noise   evidence.Noise
 	last    *evidence.Baseline
 	refusal *evidence.SudoRefusal
+	kills   *evidence.OOMKills
+	release int // of the script, if that is not today's
 }
 
 func (s scene) evidence(t *testing.T) evidence.Evidence {
@@ -66,7 +78,8 @@ func (s scene) evidence(t *testing.T) evidence.Evidence {
 			}
 		}
 	}
-	for _, c := range checks() {
+	e.Script.Release, e.OOMKills = s.release, s.kills
+	for _, c := range append(checks(), check{id: "kernel"}, check{id: "polkit"}) {
 		if c.id != s.stuck {
 			e.Facts = append(e.Facts, evidence.Fact{Key: "done", Value: c.id})
 		}
@@ -88,11 +101,11 @@ func judgeRows(t *testing.T, id string, rows []row) {
 		t.Run(r.name, func(t *testing.T) {
 			verdict := judgeDoctor(r.scene.evidence(t))
 			check := verdict.Checks[slices.IndexFunc(verdict.Checks, func(c report.Check) bool { return c.ID == id })]
-			said := strings.Join(append(suggestions(check), check.Summary), "\n")
+			said := strings.Join(slices.Concat(suggestions(check), check.Details, []string{check.Summary}), "\n")
 			if check.Status != r.want || !strings.Contains(said, r.says) {
 				t.Errorf("got %s %q, want %s with %q", check.Status, said, r.want, r.says)
 			}
-			if finding := r.want == report.Warn || r.want == report.Fail; finding != (check.Next != nil) {
+			if finding := r.want == report.Warn || r.want == report.Fail; finding != (check.Next != nil) && r.scene.release == 0 {
 				t.Errorf("a check that is %s has the next command %v", check.Status, check.Next)
 			}
 		})
@@ -162,8 +175,10 @@ func TestIgnoreCannotHidePrivilege(t *testing.T) {
 func TestHostileFactsStayShortPrintableAndQuoted(t *testing.T) {
 	const attack = "$(attack)"
 	pieces := []string{attack, "/" + attack, "/etc/" + attack, attack + "_TOKEN", "@" + attack, "9(" + attack + ")", "'", `\`, "|", " ", ",", "%s", "0", "-1",
-		"\x1b[2J", "\u202e", "\xff", "9223372036854775807", strings.Repeat("9", 40), strings.Repeat("x", 3000), "NOPASSWD", "permit nopass agent", "x0:0", ":"}
-	keys := append(slices.Sorted(maps.Keys(healthyHost())), "writable", "sudo", "sudo-said", "sudo-file", "sudo-stamp", "doas", "gpus", "gpu-exit")
+		"\x1b[2J", "\u202e", "\xff", "9223372036854775807", strings.Repeat("9", 40), strings.Repeat("x", 3000), "NOPASSWD", "permit nopass agent", "x0:0", ":",
+		"1 9 0 9 9 t /", "SubState=failed Id=", "1 1 1 ", "0, 1, 1", "1 2 0:3 / /" + attack + " rw - ext4 a ro"}
+	keys := append(slices.Sorted(maps.Keys(healthyHost())), "writable", "sudo", "sudo-said", "sudo-file", "sudo-stamp", "doas", "gpus", "gpu-exit",
+		"ext4", "read-only", "unit", "group", "process", "polkit", "gpu-use", "gpu-errors", "gpu-remap", "gpu-slowed")
 	random := rand.New(rand.NewPCG(4, 4))
 	last := judgeDoctor(scene{}.evidence(t)).Memory.Baseline
 	for round := range 2000 {
@@ -172,7 +187,7 @@ func TestHostileFactsStayShortPrintableAndQuoted(t *testing.T) {
 			s.facts[keys[random.IntN(len(keys))]] += pieces[random.IntN(len(pieces))] + pieces[random.IntN(len(pieces))]
 		}
 		for _, check := range judgeDoctor(s.evidence(t)).Checks {
-			unprintable := strings.ContainsFunc(check.Summary, func(r rune) bool { return !unicode.IsPrint(r) })
+			unprintable := strings.ContainsFunc(check.Summary+strings.Join(check.Details, ""), func(r rune) bool { return !unicode.IsPrint(r) })
 			if unprintable || len(check.Summary) > 2000 || strings.Contains(check.Summary, "%!") {
 				t.Fatalf("%q gave %q", s.facts, check.Summary)
 			}

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,11 +62,30 @@ func (x exam) notApplicable(format string, args ...any) report.Check {
 	return check
 }
 
+// scriptIsBefore reports whether an old authorize line made the script of an earlier release run.
+func (x exam) scriptIsBefore(release int) bool {
+	return x.Script.Release > 0 && x.Script.Release < release
+}
+
+// needsNewerProbe is a skip and no warning, so that an upgrade of the client alone fails no doctor.
+func (x exam) needsNewerProbe(what string) report.Check {
+	check := x.skip("%s: the key is locked to an earlier probe", what)
+	check.Next = new(fault.Ours("authorize %s", x.Target.Name))
+	return check
+}
+
+// lines reads what tell_lines sent, and says how many lines the target left out.
+func (x exam) lines(key string) (lines []string, leftOut int) {
+	lines = x.Facts.All(key)
+	count, _ := parseCount(x.text(key+"-count"), math.MaxInt32)
+	return lines, max(int(count)-len(lines), 0)
+}
+
 // stuck is for a check whose script did not come to its end. It fails if something
 // was expected, since that can't be confirmed.
 func (x exam) stuck(expected bool, next report.Next, what string) report.Check {
 	check := x.warn(next, "%s did not answer in time", what)
-	switch countProcesses := fault.OnTarget("ulimit -u; ps -L -u %s | wc -l", x.user()); {
+	switch countProcesses := fault.OnTarget("grep processes /proc/self/limits"); {
 	case x.Facts.HasLowProcessLimit():
 		check = x.warn(countProcesses,
 			"could not look at %s: the account's process limit is only %s", what, brief(x.text("process-limit")))
@@ -127,4 +147,11 @@ func counted(n int, noun string) string {
 func distinct(items []string) []string {
 	slices.Sort(items)
 	return slices.Compact(items)
+}
+
+func texts[T fmt.Stringer](items []T) (lines []string) {
+	for _, item := range items {
+		lines = append(lines, item.String())
+	}
+	return lines
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/report"
@@ -14,7 +15,7 @@ import (
 func judgeGPU(x exam) report.Check {
 	want, next := x.Target.Expect.GPUs, fault.OnTarget("nvidia-smi")
 	if !x.done("gpu") {
-		return x.stuck(want != nil, fault.OnTarget("time nvidia-smi"), "nvidia-smi")
+		return x.stuck(want != nil, fault.OnTarget("nvidia-smi"), "nvidia-smi")
 	}
 	gpus, known := x.gpus()
 	_, installed := x.Facts.Get("gpu-exit")
@@ -22,7 +23,11 @@ func judgeGPU(x exam) report.Check {
 	if want != nil {
 		verdict = x.fail
 	}
+	cards := x.cards()
+	symptoms := x.gpuSymptoms()
 	switch {
+	case slices.ContainsFunc(symptoms, func(s symptom) bool { return s.status == report.Fail }):
+		return x.diagnose(symptoms, texts(cards)...)
 	case !known && !installed:
 		next := fault.OnTarget("cat /proc/driver/nvidia/version")
 		return verdict(next, "an NVIDIA driver is loaded, but nvidia-smi is not on the PATH")
@@ -34,7 +39,7 @@ func judgeGPU(x exam) report.Check {
 			brief(x.text("gpu-exit")), brief(strings.Join(lines, " ")))
 	case want != nil && *want != len(gpus):
 		if !installed {
-			next := fault.OnTarget("lspci | grep -i nvidia")
+			next := fault.OnTarget("grep -l 0x10de /sys/bus/pci/devices/*/vendor || echo 'No NVIDIA device is attached.'")
 			return x.fail(next, "no nvidia-smi on the PATH; expected %s", counted(*want, "GPU"))
 		}
 		mismatch := x.fail(next, "%s; expected %s", describeGPUs(gpus), counted(*want, "GPU"))
@@ -43,8 +48,12 @@ func judgeGPU(x exam) report.Check {
 		return x.notApplicable("no NVIDIA driver")
 	case want == nil && len(gpus) == 0:
 		return x.warn(next, "the NVIDIA driver is installed, but finds no GPU")
+	case len(symptoms) > 0:
+		return x.diagnose(symptoms, texts(cards)...)
 	}
-	return x.pass("%s", describeGPUs(gpus))
+	check := x.pass("%s", describeGPUs(gpus))
+	check.Details = excerpt.Items(texts(cards), 16)
+	return check
 }
 
 // gpus is known if nvidia-smi answered well, or if there is no trace of a driver.

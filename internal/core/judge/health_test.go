@@ -77,7 +77,7 @@ func TestJudgeMemory(t *testing.T) {
 		{"too little", scene{toml: least, facts: hostFacts{"memory-total": "8000000"}}, report.Fail, "expected at least 8 GiB"},
 		{"the lowest limit binds", scene{toml: least, facts: hostFacts{"memory-limits": "max|1073741824|2147483648|"}}, report.Fail, "1 GiB (a container"},
 		{"no limit, in version 1", scene{toml: least, facts: hostFacts{"memory-limits": "9223372036854771712|"}}, report.Pass, "8 GiB,"},
-		{"nearly used up", scene{facts: hostFacts{"memory-available": "1024"}}, report.Warn, "only 1 MiB"},
+		{"nearly used up", scene{facts: hostFacts{"memory-available": "307200"}}, report.Warn, "only 300 MiB"},
 		{"not Linux", scene{facts: hostFacts{"memory-total": absent}}, report.Skip, "/proc/meminfo"},
 		{"absurd", scene{toml: least, facts: hostFacts{"memory-total": "9223372036854775807"}}, report.Fail, "can't confirm"},
 	})

@@ -15,6 +15,8 @@ func For(probeID string) evidence.Examiner {
 		return evidence.Examiner{Input: doctorInput, Judge: judgeDoctor, Partial: true}
 	case "declared":
 		return evidence.Examiner{ReleasedInput: releasedQuestions, Judge: judgeDeclared, Partial: true, AsksQuestions: true}
+	case "vitals":
+		return evidence.Examiner{Judge: readVitals, Partial: true}
 	case "smoke":
 		return evidence.Examiner{Judge: judgeSmoke}
 	case "isolation":

@@ -13,7 +13,7 @@ const interruptedDeploy = "a deploy of %s was interrupted, so an unproven releas
 
 func judgeLeftovers(x exam) report.Check {
 	if !x.done("leftovers") {
-		return x.stuck(false, fault.OnTarget(`time ls "${TMPDIR:-/tmp}"`), "the temp folder")
+		return x.stuck(false, fault.OnTarget(`ls "${TMPDIR:-/tmp}"`), "the temp folder")
 	}
 	if app := x.text("deploy"); targets.CheckName(app) == nil {
 		return x.warn(fault.Ours("releases %s %s", app, x.Target.Name), interruptedDeploy, app)

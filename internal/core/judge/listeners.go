@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -18,9 +17,9 @@ func judgeListeners(x exam) report.Check {
 	expected, inbound := x.Target.Expect.Ports, x.Target.Manifest.Inbound
 	strict := expected != nil || inbound == capability.InboundNone
 	if !x.done("listeners") {
-		return x.stuck(strict, fault.OnTarget("time ss -ltn"), "ss or netstat")
+		return x.stuck(strict, fault.OnTarget("ss -ltn"), "ss or netstat")
 	}
-	next := fault.OnTarget("sudo ss -ltnp")
+	next := showVitals(x.Evidence)
 	if _, told := x.Facts.Get("listeners"); !told {
 		return x.unknown(strict, next, "neither ss, /proc/net/tcp nor netstat lists this system's ports")
 	}
@@ -54,6 +53,12 @@ func judgeListeners(x exam) report.Check {
 	case x.socketsAreHidden():
 		return x.unknown(strict, fault.OnTarget("sudo sockstat -l"),
 			"can't tell: security.bsd.see_other_uids is 0, which hides other accounts' sockets")
+	case x.scriptIsBefore(2) && (len(open) == 0 || x.text("ostype") != "Linux"):
+		// That script took a failure of ss, and sockets that FreeBSD hides, for no listener.
+		if strict {
+			return x.unknown(strict, fault.Ours("authorize %s", x.Target.Name), "the key is locked to an earlier probe")
+		}
+		return x.needsNewerProbe("can't tell")
 	case !whole:
 		return x.unknown(strict, next, "the list of listeners is too long, or can't be read in full")
 	case len(open) == 0:
@@ -81,7 +86,6 @@ func (x exam) listeners() (open []netip.AddrPort, whole bool) {
 			open = append(open, socket)
 		}
 	}
-	byPort := func(a, b netip.AddrPort) int { return cmp.Or(cmp.Compare(a.Port(), b.Port()), a.Compare(b)) }
 	slices.SortFunc(open, byPort)
 	return slices.Compact(open), whole
 }

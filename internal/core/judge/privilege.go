@@ -30,7 +30,7 @@ func judgePrivilege(x exam) report.Check {
 	declared := x.Target.Manifest.Privilege
 	uid := x.systemFacts().UID
 	if uid == "" && !x.done("system") && x.text("process-limit") != "" {
-		return x.stuck(true, fault.OnTarget("time id"), "the account's uid")
+		return x.stuck(true, fault.OnTarget("id"), "the account's uid")
 	}
 	if uid == "" {
 		next := fault.Ours("doctor %s -v", x.Target.Name)
@@ -53,9 +53,9 @@ func judgePrivilege(x exam) report.Check {
 		return orDeclare(check, x.Evidence, "manifest.privilege="+string(leastFor(faults)))
 	case !x.done("privilege") && x.text("waiting") == "sudo":
 		required := !(road{needs: capability.PrivilegeSudoGated}).allowedBy(declared)
-		return x.stuck(required, fault.OnTarget("time sudo -n -l"), "sudo -n -l")
+		return x.stuck(required, fault.OnTarget("sudo -n -l"), "sudo -n -l")
 	case !x.done("privilege"):
-		return x.stuck(declared != capability.PrivilegeRoot, fault.OnTarget("time id"), "id")
+		return x.stuck(declared != capability.PrivilegeRoot, fault.OnTarget("id"), "id")
 	case !strings.HasPrefix(x.text("account"), "uid=") && declared != capability.PrivilegeRoot:
 		return x.fail(fault.Ours("doctor %s -v", x.Target.Name), "can't tell: id did not report the account's groups")
 	case len(risks) > 0:
@@ -63,6 +63,9 @@ func judgePrivilege(x exam) report.Check {
 		return orDeclare(warning, x.Evidence, "manifest.privilege="+string(leastFor(risks)))
 	case len(allowed) > 0:
 		return x.pass("%s; the manifest says %s", sayRoads(allowed), declared)
+	}
+	if x.scriptIsBefore(3) {
+		return x.pass("uid %s, no road to root found%s; an earlier probe does not ask polkit", uid, x.sudo().age)
 	}
 	return x.pass("uid %s, no road to root found%s", uid, x.sudo().age)
 }
@@ -97,8 +100,8 @@ func (x exam) roads(uid string) []road {
 		root.says += " in a user namespace"
 		return append([]road{root}, x.writableRoads(inner)...)
 	}
-	return slices.Concat(x.groupRoads(), x.sudo().roads, x.doasRoads(uid), x.writableRoads(inner),
-		x.capabilityRoads(inner))
+	return slices.Concat(x.groupRoads(), x.sudo().roads, x.doasRoads(uid), x.polkitRoads(),
+		x.writableRoads(inner), x.capabilityRoads(inner))
 }
 
 // user is safe in a sentence, and in a command once quoted.

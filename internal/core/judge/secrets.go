@@ -39,7 +39,7 @@ func judgeSecrets(x exam) report.Check {
 	case len(files) > 0:
 		return x.warn(fault.OnTarget("ls -l -- %s", brief(files[0])), "%s", reads)
 	case !x.done("secrets"):
-		return x.stuck(false, fault.OnTarget("time ls -a ~"), "the home folder or the workspace")
+		return x.stuck(false, fault.OnTarget("ls -a ~"), "the home folder or the workspace")
 	case len(variables) == 0:
 		return x.skip("the shell did not list its variables")
 	case len(names) > 0:

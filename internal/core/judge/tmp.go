@@ -1,6 +1,8 @@
 package judge
 
 import (
+	"strings"
+
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -9,15 +11,15 @@ func judgeTmp(x exam) report.Check {
 	f, s := x.folder("tmp", "/tmp"), x.space("tmp")
 	switch {
 	case !f.known:
-		return x.stuck(false, fault.OnTarget("time ls -ld %s", f.path), f.path)
+		return x.stuck(false, fault.OnTarget("ls -ld %s", f.path), f.path)
 	case !f.isDir:
 		return x.fail(fault.OnTarget("sudo mkdir -m 1777 %s", f.path), "there is no folder %s", f.path)
 	case f.readOnly:
-		return x.fail(fault.OnTarget("findmnt -T %s", f.path), "%s is mounted read-only", f.path)
+		return x.fail(showReadOnly(f.path), "%s is mounted read-only", f.path)
 	case !f.writable || !f.enterable:
 		return x.fail(x.openTmp(f.path), "this account can't write to %s", f.path)
 	case !x.done("tmp"):
-		return x.stuck(false, fault.OnTarget("time df %s", f.path), "df "+f.path)
+		return x.stuck(false, fault.OnTarget("df %s", f.path), "df "+f.path)
 	case s.known && s.full():
 		return x.fail(whatFills(f.path), "%s is full", f.path)
 	case s.noInodes():
@@ -37,8 +39,16 @@ func judgeTmp(x exam) report.Check {
 
 // openTmp opens the shared folder to everyone, as it should be, and any other only to this account.
 func (x exam) openTmp(path string) report.Next {
-	if path == "/tmp" {
-		return fault.OnTarget("sudo chmod 1777 /tmp")
+	if path == "/tmp" || path == "/var/tmp" {
+		return fault.OnTarget("sudo chmod 1777 %s", path)
 	}
-	return fault.OnTarget("sudo setfacl -m %s %s", "u:"+x.user()+":rwx", path)
+	return x.takeOver(path)
+}
+
+// takeOver gives a folder to the account. One at the top, such as /srv, is the system's, and is only shown.
+func (x exam) takeOver(path string) report.Next {
+	if strings.Count(strings.TrimRight(path, "/"), "/") < 2 {
+		return fault.OnTarget("ls -ld %s", path)
+	}
+	return fault.OnTarget("sudo chown %[1]s %[2]s && sudo chmod u+rwx %[2]s", x.user(), path)
 }

@@ -25,21 +25,21 @@ func judgeWorkspace(x exam) report.Check {
 	writes := filesystem != capability.FilesystemNone && filesystem != capability.FilesystemTemp
 	switch {
 	case !x.done("workspace") || !f.known:
-		return x.stuck(true, fault.OnTarget("time ls -ld %s", f.path), declared)
+		return x.stuck(true, fault.OnTarget("ls -ld %s", f.path), declared)
 	case !f.exists:
 		next := fault.OnTarget("sudo install -d -o %s %s", user, f.path)
 		return x.fail(next, "%s does not exist, or %s can't reach it", declared, user)
 	case !f.isDir:
 		return x.fail(fault.Ours("set %s workspace=FOLDER", x.Target.Name), "%s is not a folder", declared)
 	case !f.readable || !f.enterable:
-		next := fault.OnTarget("sudo setfacl -m %s %s", "u:"+user+":rx", f.path)
+		next := fault.OnTarget("ls -ld %s; id %s", f.path, user)
 		return x.fail(next, "%s can't enter and list %s", user, declared)
 	case !writes:
 		return x.pass("%s is readable; the manifest allows no writes there", declared)
 	case f.readOnly:
-		return x.fail(fault.OnTarget("findmnt -T %s", f.path), "%s is mounted read-only", declared)
+		return x.fail(showReadOnly(f.path), "%s is mounted read-only", declared)
 	case !f.writable:
-		next := fault.OnTarget("sudo setfacl -m %s %s", "u:"+user+":rwx", f.path)
+		next := x.takeOver(f.path)
 		return x.fail(next, "%s can't write to %s", user, declared)
 	}
 	return x.pass("%s is writable", declared)

@@ -10,8 +10,10 @@ import (
 	"github.com/spark-remote/spark-remote/probes"
 )
 
-// newestRelease counts the folders of scripts. Each holds one release's probes as
-// `probe show` printed them. Servers still hold their hashes, so no byte may ever change.
+// newestRelease counts the folders of scripts. Each holds one release's probes as `probe show` printed
+// them, but for those that the next release left as they were, and those that never run again: a sandbox's,
+// and deploy and releases, which could delete an app's data.
+// Servers still hold their hashes, so no byte may ever change.
 const newestRelease = 2
 
 //go:embed scripts
@@ -21,15 +23,13 @@ var releasedSources embed.FS
 // They take today's input, unless the probe's Examiner has a ReleasedInput.
 func Before(p probes.Probe) []evidence.Script {
 	var scripts []evidence.Script
-	seen := map[string]bool{p.SHA256(): true}
 	for release := newestRelease; release > 0; release-- {
 		text, err := releasedSources.ReadFile(fmt.Sprintf("scripts/%d/%s.txt", release, p.ID()))
 		if err != nil {
-			continue // That release did not have the probe.
+			continue // That release has no script of its own that may run.
 		}
 		hash := fmt.Sprintf("%x", sha256.Sum256(text))
-		if !seen[hash] {
-			seen[hash] = true
+		if hash != p.SHA256() {
 			scripts = append(scripts, evidence.Script{Text: string(text), SHA256: hash, Release: release})
 		}
 	}

@@ -13,17 +13,12 @@ import (
 
 func TestReleasedProbesAreKeptByteForByte(t *testing.T) {
 	want := map[string]string{
-		"1/cleanup.txt":   "6e1cd77a111a69f9fbeac72f9a832c10bf28b7037a7a15ca9a143624555b7b37",
-		"1/doctor.txt":    "44e9cdcaf21a568ee93ec4387164ea77e8a943a41edcb910bac653cbd4ee389f",
-		"1/isolation.txt": "99a020f52c561e582aa70ae1dbf57139df1db202ae09c656f26a3c4044290f8b",
-		"1/smoke.txt":     "0871ff0feb0c87f758ba22ae46d7a9ca66ff782213f7153a4a2813f26df54479",
-		"2/cleanup.txt":   "0483adfe61fa510dd1b0b8faeafee48fe9638017ead2a32d89dc738a5795c3c0",
-		"2/declared.txt":  "3d360a344667eff4a08bdc2415877e4c8075d49bb4bb8756ee7a02c7d91a904c",
-		"2/deploy.txt":    "e1f2f468b3b8322382e6dc6262f943aaf88e66586e69bbb887ffe5768891222a",
-		"2/doctor.txt":    "d247e4c6b295dc05489aa5a301ccaeb7f7d55ba0af8f0f8eb6eb865c5153d873",
-		"2/isolation.txt": "99a020f52c561e582aa70ae1dbf57139df1db202ae09c656f26a3c4044290f8b",
-		"2/releases.txt":  "fccccdaeedc44aa2af3acaa05168cab207d0291e1a38469650020d2f340b0820",
-		"2/smoke.txt":     "0871ff0feb0c87f758ba22ae46d7a9ca66ff782213f7153a4a2813f26df54479",
+		"1/cleanup.txt":  "6e1cd77a111a69f9fbeac72f9a832c10bf28b7037a7a15ca9a143624555b7b37",
+		"1/doctor.txt":   "44e9cdcaf21a568ee93ec4387164ea77e8a943a41edcb910bac653cbd4ee389f",
+		"2/cleanup.txt":  "0483adfe61fa510dd1b0b8faeafee48fe9638017ead2a32d89dc738a5795c3c0",
+		"2/declared.txt": "3d360a344667eff4a08bdc2415877e4c8075d49bb4bb8756ee7a02c7d91a904c",
+		"2/doctor.txt":   "d247e4c6b295dc05489aa5a301ccaeb7f7d55ba0af8f0f8eb6eb865c5153d873",
+		"2/smoke.txt":    "0871ff0feb0c87f758ba22ae46d7a9ca66ff782213f7153a4a2813f26df54479",
 	}
 	got := map[string]string{}
 	paths, _ := fs.Glob(releasedSources, "scripts/*/*")
@@ -45,6 +40,14 @@ func TestTodaysScriptIsNeverAnEarlierOne(t *testing.T) {
 			if script.SHA256 == probe.SHA256() {
 				t.Errorf("today's %s would be sent twice", probe.ID())
 			}
+		}
+	}
+}
+
+func TestNoReleasedDeployScriptCanRun(t *testing.T) {
+	for _, id := range []string{"deploy", "releases"} {
+		if probe, _ := probes.Lookup(id); len(Before(probe)) > 0 {
+			t.Errorf("a released %s script would be sent", id)
 		}
 	}
 }

@@ -146,12 +146,13 @@ func TestDoctorNeedsOnlyBusyBox(t *testing.T) {
 	server := w.Prepared(`mkdir /run/bin /run/w; mount -t tmpfs -o nr_inodes=1 none /run/w; cp ` + busybox + ` /run/bin; /run/bin/busybox --install -s /run/bin
 		mount --bind /run/bin /bin; /run/bin/mount --bind /run/bin /usr/bin`)
 	reply := w.Doctor(account, server, "expect.commands=sh", "expect.min_memory=1MiB", "workspace=/run/w", "manifest.inbound=public").Exits(1)
-	for _, id := range []string{"system", "privilege", "shell", "workspace", "memory", "clock", "listeners", "commands", "leftovers"} {
+	for _, id := range []string{"system", "privilege", "shell", "workspace", "memory", "load", "clock", "listeners", "commands", "leftovers"} {
 		rig.Finds(t, reply, id, report.Pass)
 	}
 	rig.Finds(t, reply, "secrets", report.Warn, "~/.netrc")
 	rig.Finds(t, reply, "disk", report.Fail, "out of inodes")
-	w.Run("set", "box", "workspace=~").Exits(0)
+	rig.Finds(t, reply, "filesystems", report.Fail, "/run/w is out of inodes")
+	w.Run("set", "box", "workspace=~", "expect.ignore=filesystems").Exits(0)
 	w.Run("smoke", "--doctor").Exits(0)
 	w.LeavesNothing(t, account)
 }

@@ -71,6 +71,18 @@ func (l *Lab) DropbearAfter(prepare string) *Server {
 	})
 }
 
+// quietMachine hides this machine's load, pressure and kills for memory from a server's logins, and makes its other
+// disks read-only if they are nearly full. A doctor would report those, and they are not the test's doing.
+const quietMachine = `
+	mkdir /run/quiet; echo '0.00 0.00 0.00 1/1 1' >/run/quiet/loadavg; echo 'oom_kill 0' >/run/quiet/vmstat
+	mount --bind /run/quiet/loadavg /proc/loadavg; mount --bind /run/quiet/vmstat /proc/vmstat
+	[ ! -d /proc/pressure ] || mount -t tmpfs -o ro none /proc/pressure
+	df -l --output=pcent,ipcent,target | while read -r space inodes point; do
+		case "$space $inodes" in *9?%* | *100%*) ;; *) continue ;; esac
+		[ "$(stat -c %d "$point")" = "$(stat -c %d /tmp)" ] || mount -o remount,bind,ro "$point" || :
+	done
+`
+
 // serve tries again if another test took the free port first.
 func (l *Lab) serve(options Options, listening string, argv func(port int) []string) *Server {
 	l.t.Helper()
@@ -83,7 +95,7 @@ func (l *Lab) serve(options Options, listening string, argv func(port int) []str
 		wrapper = []string{unshare, "--mount", "--propagation", "private", "sh", "-ec", `
 			for file in passwd group shadow hosts; do mount --bind "$1/$file" "/etc/$file"; done
 			mount -t tmpfs -o mode=755 none /run; mkdir -m 755 /run/sshd; mount --bind "$2" /tmp
-			eval "$3"; shift 3; exec "$@"`, "sh", l.Etc, l.Tmp, options.Prepare}
+			eval "$3"; shift 3; exec "$@"`, "sh", l.Etc, l.Tmp, quietMachine + options.Prepare}
 	}
 	for tries := 1; ; tries++ {
 		server := &Server{

@@ -91,10 +91,19 @@ func (s space) full() bool      { return s.free == 0 || (s.low() && s.free < 1<<
 func (s space) fewInodes() bool { return s.freeInodes < s.inodes/20 && s.freeInodes < 50_000 }
 func (s space) noInodes() bool  { return s.inodes > 0 && s.freeInodes == 0 }
 
-func whatFills(path string) report.Next {
-	return fault.OnTarget("du -xk -d 1 %s | sort -n | tail", path)
-}
+// atMountPoint goes to the top of the file system that holds a path, since what fills it may be anywhere on it.
+const atMountPoint = `cd "$(df -P %s | sed -n '2s/.*%% *//p')" && `
 
-func whatHoldsInodes(path string) report.Next {
-	return fault.OnTarget("du -x --inodes -d 1 %s | sort -n | tail", path)
+// largestFiles and mostFiles work with BusyBox too. An account sees only what it may read.
+const (
+	largestFiles = `du -xak "$PWD" 2>/dev/null | sort -n | tail -n 20`
+	mostFiles    = `find "$PWD" -xdev 2>/dev/null | sed 's,/[^/]*$,,' | sort | uniq -c | sort -n | tail`
+)
+
+func whatFills(path string) report.Next { return fault.OnTarget(atMountPoint+largestFiles, path) }
+
+func whatHoldsInodes(path string) report.Next { return fault.OnTarget(atMountPoint+mostFiles, path) }
+
+func showReadOnly(path string) report.Next {
+	return fault.OnTarget("df -P %s; grep ' ro[ ,]' /proc/mounts", path)
 }
