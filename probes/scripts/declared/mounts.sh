@@ -1,17 +1,28 @@
 # shellcheck shell=sh disable=SC2086
 # Reads:  /proc/self/mountinfo, the links on the way to a declared mount point, and its free space.
 # Writes: nothing. A look at an automount point makes the system mount it.
-# Runs:   grep, readlink, sed, stat, tr.
+# Runs:   grep, readlink, sed, stat.
 
-# find_mounts PATH sets $point to the path as mountinfo writes it, and $rows to the mounts on it and above it.
+# escape_point PATH sets $point to the path as mountinfo writes it.
+escape_point() {
+	point=''
+	rest=$1
+	while [ -n "$rest" ]; do
+		letter=${rest%"${rest#?}"}
+		rest=${rest#?}
+		case $letter in
+		' ') point=$point\\040 ;;
+		"$tab") point=$point\\011 ;;
+		"$newline") point=$point\\012 ;;
+		\\) point=$point\\134 ;;
+		*) point=$point$letter ;;
+		esac
+	done
+}
+
+# find_mounts PATH sets $point, and $rows to the mounts on it and above it.
 find_mounts() {
-	point=$1
-	case $1 in
-	*[\\" $tab$newline"]*)
-		point=$(printf %s "$1" | tr '\n' '\001' |
-			sed "s/\\\\/\\\\134/g; s/ /\\\\040/g; s/$tab/\\\\011/g; s/$(printf '\001')/\\\\012/g")
-		;;
-	esac
+	escape_point "$1"
 	above=$point
 	points=' / '
 	while [ -n "$above" ]; do
@@ -21,6 +32,7 @@ find_mounts() {
 	# The fourth column is "/" in most rows, so the columns before the mount point are joined to what is searched.
 	rows=$(sed 's/^\([^ ]*\) \([^ ]*\) \([^ ]*\) [^ ]* \([^ ]*\) /\1,\2,\3 \4 ,/' /proc/self/mountinfo |
 		grep_any "$points")
+	[ $? -le 1 ] || tell "error the mounts can't be searched"
 }
 
 is_listed() { case $rows in *" $point ,"*) ;; *) return 1 ;; esac; }
@@ -62,7 +74,7 @@ tell_mount_row() {
 
 # ask_mount_point PATH [DEVICE]. A path that is listed is not touched, so that a dead mount still has an answer.
 ask_mount_point() {
-	need grep sed tr || return
+	need grep sed || return
 	if [ ! -r /proc/self/mountinfo ]; then
 		tell "error /proc/self/mountinfo can't be read"
 		return

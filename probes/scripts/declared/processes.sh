@@ -28,7 +28,7 @@ find_candidates() {
 command_words() {
 	set -- "$@" -e '' $(printf '%s/cmdline\n' $candidates)
 	if grep -q -z -e '' self/cmdline; then
-		grep -s -H -z "$@" | tr '\n\000' ' \n'
+		grep -a -s -H -z "$@" | tr '\n\000' ' \n'
 	else
 		# BusyBox's grep ends a line at a NUL by itself.
 		grep -s -H "$@"
@@ -95,6 +95,7 @@ tell_names() {
 		how=script
 		[ "$pid" = "$last" ] || how=program
 		last=$pid
+		[ "$pid" != self ] || continue
 		opening=${word%%[ :]*}
 		base=${word##*/}
 		if [ "$opening" != "$word" ] && [ $how = program ] && is_wanted "${opening##*/}"; then
@@ -106,6 +107,7 @@ tell_names() {
 		rest=${base#???????????????}
 		if [ ${#base} -ge 15 ] && is_wanted "${base%"$rest"}"; then tell "sibling $pid"; fi
 	done
+	[ "$last" = self ] || tell "error command lines can't be read"
 }
 
 hides_others() {
