@@ -129,10 +129,15 @@ func (a *app) importGoss(inv *inventory.Inventory, path, profile string, dryRun 
 			out.Heading(report.DryRun, "import goss")
 			out.File(converted.Path, converted.Text)
 		}
-		for _, test := range converted.LeftOut {
+		leftOut := len(converted.LeftOut) - converted.Differences
+		for _, test := range converted.LeftOut[:leftOut] {
 			out.Line("  left out  %s", test)
 		}
-		counts := fmt.Sprintf("%s, %d left out", render.Count(converted.Checks, "check"), len(converted.LeftOut))
+		for _, difference := range converted.LeftOut[leftOut:] {
+			out.Line("  differs   %s", difference)
+		}
+		counts := fmt.Sprintf("%s, %d left out, %s",
+			render.Count(converted.Checks, "check"), leftOut, render.Count(converted.Differences, "difference"))
 		if dryRun {
 			out.Line("%s. Nothing was written.", counts)
 			return

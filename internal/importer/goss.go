@@ -1,6 +1,8 @@
 package importer
 
 import (
+	"slices"
+
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
@@ -15,8 +17,11 @@ type GossImport struct {
 	Path    string `json:"path"`
 	Checks  int    `json:"checks"`
 	// LeftOut names each test, or part of one, that was not carried over, and says why.
+	// Its last lines name the ways in which a check may give another verdict than its test.
 	LeftOut []string `json:"left_out"`
-	Text    string   `json:"text"`
+	// Differences counts those last lines.
+	Differences int    `json:"differences"`
+	Text        string `json:"text"`
 }
 
 // ImportGoss writes a profile from a gossfile.
@@ -34,6 +39,7 @@ func ImportGoss(inv *inventory.Inventory, path, name string, dryRun bool) (*Goss
 	}
 	return &GossImport{
 		Profile: name, Path: fault.Tilde(written), Checks: converted.Checks,
-		LeftOut: append([]string{}, outcome.CleanLines(converted.LeftOut)...), Text: redact.String(converted.Text),
+		LeftOut:     append([]string{}, outcome.CleanLines(slices.Concat(converted.LeftOut, converted.Differences))...),
+		Differences: len(converted.Differences), Text: redact.String(converted.Text),
 	}, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"embed"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -141,8 +142,9 @@ func (s *Snapshot) describeProfile(name string) ProfileInfo {
 // The origin is for the audit log.
 func (inv *Inventory) AddProfile(name string, text []byte, origin string, dryRun bool) (path string, err error) {
 	file := Rewrite{path: inv.profilePath(name), after: text}
-	if _, err := profile.Parse(name, file.path, file.after); err != nil {
-		return "", err
+	if err := checkUsable(name, text); err != nil {
+		return "", fault.New(report.ConfigInvalid, fault.Ours("import --help"),
+			"the profile %s could not be used, so it was not written: %v. Import its source in parts", name, err)
 	}
 	plan := func(*Snapshot) ([]Rewrite, error) {
 		existing, err := textfile.Read(file.path, tomlfile.MaxSize)
@@ -160,4 +162,14 @@ func (inv *Inventory) AddProfile(name string, text []byte, origin string, dryRun
 		return file.path, err
 	}
 	return file.path, inv.CheckAndReconfigure("import", origin+" profile="+name, []string{""}, plan)
+}
+
+// checkUsable holds a profile to every limit that it would meet when a target uses it.
+func checkUsable(name string, text []byte) error {
+	if len(text) > tomlfile.MaxSize {
+		return fmt.Errorf("it takes %d KiB, and the limit is %d KiB", (len(text)+1023)>>10, tomlfile.MaxSize>>10)
+	}
+	load := func(string) (profile.Profile, error) { return profile.Parse(name, name, text) }
+	_, err := profile.Merge(targets.Target{Name: name, Backend: targets.SSH, Use: []string{name}}, load)
+	return err
 }

@@ -24,7 +24,8 @@ func convertFiles(t *testing.T, files ...string) (Profile, error) {
 func checksOf(profile Profile) []string {
 	checks := strings.Split(profile.Text, "[[check]]\n")[1:]
 	for i := range checks {
-		checks[i] = strings.ReplaceAll(strings.TrimSpace(checks[i]), "\n", ", ")
+		check, _, _ := strings.Cut(checks[i], "\n\n")
+		checks[i] = strings.ReplaceAll(strings.TrimSpace(check), "\n", ", ")
 	}
 	return checks
 }
@@ -38,7 +39,8 @@ file:
     owner: root
     group: adm
     size: 12
-    contents: [listen, "!debug", '/^workers \d+$/', "!/x+/"]
+    sha256: ""
+    contents: [listen, "!debug", '/^workers \d+$/', "!/x+/", '/a\B/']
   /gone: {exists: false, contents: []}
   /skipped: {exists: true, skip: true}
 port:
@@ -68,17 +70,17 @@ gossfile:
 		t.Fatal(err)
 	}
 	want := []string{
-		`file = "/etc/app.conf", mode = "0640", owner = "root:adm", contains = ["listen"], lacks = ["debug"], matches = ["^workers [0-9]+$"]`,
+		`file = "/etc/app.conf", mode = "0640", owner = "root:adm", contains = ["listen"], lacks = ["debug"], matches = ["^workers [0-9]+\u000D?$"], never_matches = ["x+"]`,
 		`file = "/gone", absent = true`, "port = 22", `port = 22, absent = true, protocol = "udp", name = "port udp:22"`,
-		"port = 80, loopback_only = true", `service = "telnet", absent = true, enabled = false`, `package = "nginx"`,
-		`sysctl = "net.ipv4.ip_forward", value = "0"`, `http = "http://127.0.0.1/healthz", status = 200, contains = ["ok"]`,
+		`port = 80, address = "127.0.0.1"`, `service = "telnet", absent = true, enabled = false`, `package = "nginx"`,
+		`sysctl = "net.ipv4.ip_forward", value = "0"`, `http = "http://127.0.0.1/healthz", status = 200, follow_redirects = true, contains = ["ok"]`,
 		`user = "app", uid = 7, groups = ["adm"]`,
 	}
 	if got := checksOf(profile); !slices.Equal(got, want) {
 		t.Errorf("the checks are\n%s", strings.Join(got, "\n"))
 	}
 	leftOut := strings.Join(profile.LeftOut, "\n")
-	named := []string{"its size", "pattern 4", "/skipped", "tcp6:80", "its versions", "/admin", "169.254", `command "queue"`, "gives it again"}
+	named := []string{"its size", "its sha256 is an empty", "pattern 5", "/skipped", "tcp6:80", "its versions", "/admin", "169.254", `command "queue"`, "gives it again"}
 	for _, part := range named {
 		if !strings.Contains(leftOut, part) || strings.Contains(leftOut, "hunter2") || len(profile.LeftOut) != len(named) {
 			t.Fatalf("want %q in\n%s", part, leftOut)
@@ -115,10 +117,51 @@ file:
 	}
 }
 
+func TestAFileThatNeedsRenderingSaysSo(t *testing.T) {
+	const plain = "user:\n  root: {exists: true}\n"
+	for _, text := range []string{
+		plain + "command:\n{{ if .Vars.rare }}\n  echo a ? b : c:\n    exit-status: 0\n{{ end }}\n",
+		plain + "{{ .Vars.kind }}:\n  a: {exists: true}\n",
+		plain + "gossfile:\n  {{ .Env.ROLE }}.yaml: {}\n",
+		plain + "file:\n  /a: &a\n    exists: true\n    contents: {have-patterns: [{{ .Vars.a }}]}\n  /b: &b {<<: *a}\n  /c: {<<: *b}\n",
+	} {
+		profile, err := convertFiles(t, text)
+		if said := fmt.Sprint(err, profile.LeftOut); !strings.Contains(said, "goss render") || profile.Checks > 1 {
+			t.Errorf("%q gave %d checks: %s", text, profile.Checks, said)
+		}
+	}
+}
+
+func TestEachDifferenceIsNamedOnceAndBesideItsChecks(t *testing.T) {
+	profile, err := convertFiles(t, `
+addr:
+  tcp://127.0.0.1:1: {reachable: false, timeout: 1500}
+  tcp://127.0.0.1:2: {reachable: false}
+mount:
+  /srv: {exists: true, usage: {lt: 90}}
+user:
+  app: &self {exists: true, <<: *self}
+`)
+	want := []string{
+		`addr "tcp://127.0.0.1:1": ` + string(roundsTimeout),
+		`addr "tcp://127.0.0.1:1", addr "tcp://127.0.0.1:2": ` + string(wantsRefusal),
+		`mount "/srv": ` + string(countsAsDF),
+	}
+	if err != nil || !slices.Equal(profile.Differences, want) || len(profile.LeftOut) > 0 {
+		t.Errorf("got %q and %q, %v", profile.Differences, profile.LeftOut, err)
+	}
+	for _, part := range []string{string(wantsRefusal) + ".\n[[check]]", `timeout = "2s"`, `min_free = "10%"`} {
+		if !strings.Contains(profile.Text, part) {
+			t.Errorf("want %q in\n%s", part, profile.Text)
+		}
+	}
+}
+
 func TestABrokenGossfileIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"fiel:\n  /a: {exists: true}\nuser:\n  a: {exists: true}": `0.yaml:1: "fiel" is no type of goss; the nearest is "file"`,
-		"": "no test", "command:\n  a: {}": "no test", "- a": "mapping of types", "file: [a]": "mapping of tests", "file:\n\t/a: {}": "not valid YAML",
+		"": "no test", "command:\n  a: {}": "no test", "- a": "mapping of types", "file: [a]": "mapping of tests", "file:\n\t/a: {}": "not with tabs",
+		"```yaml\nuser: {}\n```": "Markdown", "user:\n  a:\u00a01\n  b: {}": "no-break space",
 		"gossfile: {0.yaml: {}}": "loop", "gossfile: {other.yaml: {}}": "no file fits", "user: {}\n---\nfile: {}": "second YAML document",
 	} {
 		if _, err := convertFiles(t, text); !fault.Is(err, report.ConfigInvalid) || !strings.Contains(err.Error(), want) {

@@ -48,14 +48,14 @@ func maskTemplates(text string) (masked string, templated func(line int) bool) {
 	return out.String(), func(line int) bool { return touched[line] }
 }
 
-// isTemplated looks at a test's attributes, and at the items and matchers in them.
-func isTemplated(node *yaml.Node, templated func(line int) bool, depth int) bool {
+// isTemplated looks at all of a test, and at what its aliases stand for. Each node is looked at once.
+func isTemplated(node *yaml.Node, templated func(line int) bool, seen map[*yaml.Node]bool) bool {
 	node = follow(node)
-	if templated(node.Line) || strings.Contains(node.Value, placeholder) {
-		return true
+	if answer, known := seen[node]; known {
+		return answer
 	}
-	// Nothing deeper is ever converted.
-	return depth < 3 && slices.ContainsFunc(node.Content, func(inner *yaml.Node) bool {
-		return isTemplated(inner, templated, depth+1)
-	})
+	seen[node] = false // an alias may lead back here
+	seen[node] = templated(node.Line) || strings.Contains(node.Value, placeholder) ||
+		slices.ContainsFunc(node.Content, func(inner *yaml.Node) bool { return isTemplated(inner, templated, seen) })
+	return seen[node]
 }
