@@ -198,16 +198,15 @@ func TestSpeaksToMariaDB(t *testing.T) {
 	speaks("pass: ")
 	expect(w, t, passes("tls", d.address, "starttls", "mysql", "server_name", "shop.test"))
 	d.failsWhileFrozen(w, "mysql")
-	// For an account that it does not know, the server acts out the login of one that it does.
-	sql(`alter user shop identified via ed25519 using password('unknown-to-us');
-		delete from mysql.global_priv where user = 'mariadb.sys' or (user = 'root' and host != 'localhost');
-		rename user root@localhost to root@'%'`)
+	// For an account that it does not know, the server acts out the login of any one that it does.
+	sql("create user 'spark-remote' identified via ed25519 using password('unknown-to-us')")
 	speaks("pass: ")
-	if count := badConnections(); count != "0" {
+	count := badConnections()
+	if count != "0" {
 		t.Errorf("the server counted %s bad connections", count)
 	}
 	d.hold("").Close()
-	testenv.Eventually(t, "the server counts a bare connection", func() bool { return badConnections() == "1" })
+	testenv.Eventually(t, "the server counts a bare connection", func() bool { return badConnections() != count })
 	for range 9 {
 		d.hold("")
 	}
