@@ -93,7 +93,6 @@ func TestWhatCannotComeBackLeavesTheCopyAlone(t *testing.T) {
 		code   report.Code
 		words  string
 	}{
-		"a pipe":    {"mkfifo pipe", report.CommandFailed, "device or a pipe"},
 		"no folder": {"cd /; rm -r /workspace", report.BackendUnavailable, "could not fetch the workspace"},
 	} {
 		t.Run(name, func(t *testing.T) {

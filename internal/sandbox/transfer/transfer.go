@@ -177,6 +177,9 @@ func (u *unpacker) take(header *tar.Header, content io.Reader) error {
 		return refused("%.200q is not in a folder of the archive", name)
 	}
 	original := path.Clean(header.Linkname)
+	if kind == tar.TypeLink && isSpecial(u.kinds[original]) {
+		kind = tar.TypeFifo
+	}
 	size := header.Size
 	if kind == tar.TypeLink {
 		info, err := u.root.Lstat(original)
@@ -198,14 +201,22 @@ func (u *unpacker) take(header *tar.Header, content io.Reader) error {
 		err = u.root.Symlink(header.Linkname, name)
 	case kind == tar.TypeLink:
 		err = u.root.Link(original, name)
+	case isSpecial(kind):
+		err = makePipe(filepath.Join(u.root.Name(), name))
 	default:
-		err = refused("%.200q is a device or a pipe", name)
+		err = refused("%.200q is no kind of file that we know", name)
 	}
 	if errors.Is(err, fs.ErrExist) {
 		return refused("this machine can't tell %.200q from another name", name)
 	}
 	u.kinds[name] = kind
 	return err
+}
+
+// isSpecial is true for a pipe and for a device. Both come back as a pipe, which holds nothing and leads nowhere.
+// If they were dropped, one that had replaced a file would read as a deletion.
+func isSpecial(kind byte) bool {
+	return kind == tar.TypeFifo || kind == tar.TypeChar || kind == tar.TypeBlock
 }
 
 func isLocal(name string) bool {

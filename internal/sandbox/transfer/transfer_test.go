@@ -53,7 +53,8 @@ func TestABadArchiveChangesNothing(t *testing.T) {
 		"through a link":    {archiveOf(link(tar.TypeSymlink, "a", "../.."), file("a/beside", 1)), "not in a folder"},
 		"over a link":       {archiveOf(link(tar.TypeSymlink, "a", "../../beside"), file("a", 1)), "twice"},
 		"hard link outside": {archiveOf(link(tar.TypeLink, "a", "../../beside")), "is a link"},
-		"device":            {archiveOf(link(tar.TypeChar, "a", "")), "device"},
+		"through a pipe":    {archiveOf(link(tar.TypeFifo, "a", ""), file("a/b", 1)), "not in a folder"},
+		"unknown kind":      {archiveOf(link('Z', "a", "")), "no kind of file"},
 		"too large":         {archiveOf(file("a", 60), file("b", 60)), "more than 100"},
 		"large by links":    {archiveOf(file("a", 60), link(tar.TypeLink, "b", "a")), "more than 100"},
 		"too many":          {archiveOf(file("a", 0), file("b", 0), file("c", 0), file("d", 0), file("e", 0)), "more than 4 entries"},
@@ -80,6 +81,22 @@ func TestAFetchedFileIsNeverSetuidOrOpenToOthers(t *testing.T) {
 	}
 	if info, err := os.Stat(filepath.Join(root, "a")); err != nil || info.Mode()&^0o055 != 0o700 {
 		t.Errorf("got %v, %v", info, err)
+	}
+}
+
+func TestPipesAndDevicesComeBackAsPipesBesideTheResults(t *testing.T) {
+	root := t.TempDir()
+	archive := archiveOf(link(tar.TypeFifo, "pipe", ""), link(tar.TypeLink, "twin", "pipe"), link(tar.TypeChar, "device", ""), file("result", 3))
+	if err := ReplaceContents(root, archive, FolderCaps); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"pipe", "twin", "device"} {
+		if info, err := os.Lstat(filepath.Join(root, name)); err != nil || info.Mode() != os.ModeNamedPipe|0o600 {
+			t.Errorf("%s: %v, %v", name, info, err)
+		}
+	}
+	if text, _ := os.ReadFile(filepath.Join(root, "result")); string(text) != "xxx" {
+		t.Errorf("the result holds %q", text)
 	}
 }
 
