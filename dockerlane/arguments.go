@@ -31,7 +31,7 @@ func (c *conn) arguments(job *sandbox.Job) []string {
 		"--label", runLabel+"="+c.label.RunID,
 		"--memory", fmt.Sprintf("%d", caps.Memory), "--memory-swap", fmt.Sprintf("%d", caps.Memory),
 		"--cpus", fmt.Sprintf("%.3f", min(caps.CPU, float64(c.info.NCPU))),
-		"--tmpfs", fmt.Sprintf("/tmp:exec,mode=1777,size=%d", caps.Scratch),
+		"--tmpfs", fmt.Sprintf("/tmp:exec,mode=1777,size=%d,%s", caps.Scratch, c.scratchOwner()),
 		"--shm-size", strconv.Itoa(sandbox.SharedMemory),
 		"--ulimit", fmt.Sprintf("fsize=%d", job.MaxFileSize()))
 	if tasks := caps.HardProcesses(); c.target.Runtime == gVisor {
@@ -82,6 +82,15 @@ func mountOption(mount sandbox.Mount) string {
 	fields := []string{"type=bind", "source=" + mount.Source, "target=" + mount.Target, readOnly}
 	csv.NewWriter(&record).WriteAll([][]string{fields})
 	return strings.TrimSuffix(record.String(), "\n")
+}
+
+// scratchOwner gives /tmp to the command's account, because runc gives it the mode of the image's own, such as 0755.
+func (c *conn) scratchOwner() string {
+	if c.info.isPodman() {
+		return "U"
+	}
+	uid, gid, _ := strings.Cut(c.user(), ":")
+	return "uid=" + uid + ",gid=" + gid
 }
 
 func (c *conn) name() string { return "spark-remote-" + c.label.RunID }

@@ -51,6 +51,24 @@ func TestLaneOnPodman(t *testing.T) {
 	lanetest.RunBoundary(t, New(), lanetest.Env(), newBox())
 }
 
+func TestScratchIsWritableWhateverTheImagesTmpIs(t *testing.T) {
+	docker, podman := dockertest.Start(t), dockertest.StartPodman(t)
+	docker.ImportWithTmp("closed", 0o755)
+	podman.ImportWithTmp("closed", 0o755)
+	for _, c := range []struct{ name, host, runtime string }{
+		{"runc", docker.Host, "runc"}, {"gVisor", docker.Host, gVisor}, {"Podman", podman.Host, "runc"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Setenv("DOCKER_HOST", c.host)
+			box := newBox()
+			box.Image, box.Runtime = "closed", c.runtime
+			if exit, out, err := lanetest.Try(t, New(), box, script("echo x >/tmp/file")); err != nil || exit.Code != 0 {
+				t.Errorf("got %+v, %q, %v", exit, out, err)
+			}
+		})
+	}
+}
+
 func newBox() targets.Target {
 	return targets.Target{Name: "box", Backend: targets.Docker, Image: dockertest.Image}
 }

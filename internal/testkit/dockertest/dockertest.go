@@ -174,6 +174,12 @@ func (d *Daemon) output(command *exec.Cmd) string {
 // Import makes an image from this machine's busybox. Changes are Dockerfile lines.
 func (d *Daemon) Import(name string, changes ...string) {
 	d.t.Helper()
+	d.ImportWithTmp(name, 0o1777, changes...)
+}
+
+// ImportWithTmp is Import, with a mode for /tmp. runc gives a tmpfs the mode of the folder that it covers.
+func (d *Daemon) ImportWithTmp(name string, mode int64, changes ...string) {
+	d.t.Helper()
 	busybox := testenv.Need(d.t, "busybox", "busybox-static")
 	program, err := os.ReadFile(busybox)
 	if err != nil {
@@ -182,8 +188,7 @@ func (d *Daemon) Import(name string, changes ...string) {
 	var archive bytes.Buffer
 	files := tar.NewWriter(&archive)
 	files.WriteHeader(&tar.Header{Name: "bin/", Mode: 0o755})
-	// runc gives a tmpfs the mode of the folder that it covers.
-	files.WriteHeader(&tar.Header{Name: "tmp/", Mode: 0o1777})
+	files.WriteHeader(&tar.Header{Name: "tmp/", Mode: mode})
 	files.WriteHeader(&tar.Header{Name: "bin/busybox", Mode: 0o755, Size: int64(len(program))})
 	files.Write(program)
 	for applet := range strings.FieldsSeq(d.output(exec.Command(busybox, "--list"))) {
