@@ -5,11 +5,14 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 )
@@ -76,14 +79,27 @@ func buildInitramfs(parts guestParts) ([]byte, error) {
 	}
 	a.file("guest/bin/busybox", 0o755, busybox)
 	for i, path := range parts.modules {
-		module, err := os.ReadFile(path)
+		name, module, err := readModule(path)
 		if err != nil {
 			return nil, err
 		}
-		a.file(fmt.Sprintf("modules/%02d-%s", i, filepath.Base(path)), 0o644, module)
+		a.file(fmt.Sprintf("modules/%02d-%s", i, name), 0o644, module)
 	}
 	a.add("TRAILER!!!", 0, 0, 0, nil)
 	return a.Bytes(), nil
+}
+
+// readModule unpacks a module that is compressed with zstd, which BusyBox's insmod can't read.
+func readModule(path string) (name string, module []byte, err error) {
+	name, isZstd := strings.CutSuffix(filepath.Base(path), ".zst")
+	module, err = os.ReadFile(path)
+	if err != nil || !isZstd {
+		return name, module, err
+	}
+	if module, err = zstd.DecodeTo(nil, module); err != nil {
+		return "", nil, &fs.PathError{Op: "unpack", Path: path, Err: err}
+	}
+	return name, module, nil
 }
 
 // A cpio is an archive in the kernel's "newc" format. Everything in it is root's, and has no date.

@@ -2,6 +2,7 @@ package vmlane
 
 import (
 	"bytes"
+	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"os"
@@ -16,6 +17,7 @@ import (
 // A kernel is a bzImage, or an uncompressed ELF file.
 type kernel struct {
 	path, release string
+	isBzImage     bool
 	// moduleDir is empty if none was found. A kernel with its drivers built in needs none.
 	moduleDir string
 }
@@ -53,6 +55,8 @@ func readKernel(path string) (kernel, error) {
 	if k.release == "" {
 		return k, errors.New("it is not a Linux kernel for x86")
 	}
+	_, notELF := elf.NewFile(file)
+	k.isBzImage = notELF != nil
 	// The first place is that of a package which was unpacked, and not installed.
 	for _, root := range []string{filepath.Dir(filepath.Dir(path)), "/"} {
 		for _, modules := range []string{"lib/modules", "usr/lib/modules"} {

@@ -153,6 +153,12 @@ func (c *console) cause() string {
 			return fmt.Sprintf("%.200s", strings.TrimSpace(strings.TrimPrefix(line, guestPrefix)))
 		}
 	}
+	// Firecracker's last line gives only its exit status.
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(line, "Error:") {
+			return fmt.Sprintf("%.200s", strings.TrimSpace(line))
+		}
+	}
 	return fmt.Sprintf("%.200s", cmp.Or(text[strings.LastIndexByte(text, '\n')+1:], "its console is empty"))
 }
 

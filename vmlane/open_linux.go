@@ -116,6 +116,11 @@ func (c *conn) checkKVM() error {
 		return sandbox.Missing(fault.OnClient(`sudo usermod -aG kvm "$USER"`),
 			"this account has no right to use %s; join its group, and log in again", device)
 	}
+	if os.Geteuid() == 0 && info.Mode()&0o060 != 0o060 {
+		return sandbox.Missing(fault.OnClient("chgrp kvm %[1]s && chmod g+rw %[1]s", device),
+			"root's monitor runs as nobody, in the group of %s, and its mode %04o keeps that group out",
+			device, info.Mode().Perm())
+	}
 	c.kvmGroups = []uint32{info.Sys().(*syscall.Stat_t).Gid}
 	return nil
 }

@@ -228,7 +228,12 @@ func (v *visit) explain(err error, m *machine) error {
 	}
 	name, cause := v.target.Name, m.console.cause()
 	next := fault.Ours("doctor %s -v", name)
+	refusesKernel := strings.HasPrefix(cause, "Error:") && strings.Contains(cause, "Kernel")
 	switch {
+	case refusesKernel && v.kernel.isBzImage:
+		next = fault.OnClient("extract-vmlinux %s >~/vmlinux && spark-remote set %s kernel=~/vmlinux", v.kernel.path, name)
+		cause += "; the kernel is a bzImage, which Firecracker up to 1.16.1 can't boot. " +
+			"Unpack it with scripts/extract-vmlinux from Linux's source"
 	case strings.Contains(cause, "module"), strings.Contains(cause, "no driver"):
 		next = fault.OnClient("sudo apt-get install --reinstall linux-image-cloud-amd64")
 		cause += fmt.Sprintf("; Linux %s needs its own modules, and those found are in %s",

@@ -180,6 +180,61 @@ func TestModulesThatDoNotFitAreNamed(t *testing.T) {
 	r.wantFailure(script("true"), "virtio_mmio.ko does not fit", modules)
 }
 
+func TestModulesPackedWithZstdLoad(t *testing.T) {
+	testenv.Need(t, "zstd", "zstd")
+	r := parallelRig(t)
+	c, root := r.open(), r.openFolder()
+	modules := filepath.Join(root, "lib/modules", c.kernel.release)
+	for _, path := range c.kernel.modules(c.drivers()) {
+		packed := modules + strings.TrimPrefix(path, c.kernel.moduleDir) + ".zst"
+		r.must(os.MkdirAll(filepath.Dir(packed), 0o755))
+		r.must(exec.Command("zstd", "-q", "-o", packed, path).Run())
+	}
+	table, err := os.ReadFile(filepath.Join(c.kernel.moduleDir, "modules.dep"))
+	r.must(err)
+	r.must(os.WriteFile(modules+"/modules.dep", bytes.ReplaceAll(table, []byte(".ko"), []byte(".ko.zst")), 0o644))
+	r.must(os.Mkdir(root+"/boot", 0o755))
+	r.target.Kernel = root + "/boot/linux"
+	r.must(os.Symlink(c.kernel.path, r.target.Kernel))
+	if _, out, err := r.run(r.open(), script("echo hello")); out != "hello\n" {
+		t.Errorf("got %q, %v", out, err)
+	}
+}
+
+func TestFirecrackersRefusalOfABzImageIsNamed(t *testing.T) {
+	r := parallelRig(t)
+	r.target.Monitor = "firecracker"
+	c := r.open()
+	c.monitor, c.unfit = filepath.Join(r.openFolder(), "firecracker"), nil
+	const refusing = `#!/bin/sh
+echo 'Error: RunWithoutApiError(BuildMicroVMFromJson(StartMicroVM(KernelLoader(Elf(InvalidElfMagicNumber)))))' >&2
+echo '2027-01-02T12:00:00 [anonymous-instance:main] Firecracker exiting with error. exit_code=1'
+exit 1
+`
+	r.must(os.WriteFile(c.monitor, []byte(refusing), 0o755))
+	r.must(c.prepareGuest())
+	_, _, err := r.run(c, script("true"))
+	failure := fault.From(err)
+	if err == nil || !strings.Contains(failure.Message, "InvalidElfMagicNumber") || !strings.Contains(failure.Message, "bzImage") ||
+		!strings.HasPrefix(failure.Next.Command, "extract-vmlinux ") {
+		t.Errorf("got %+v", failure)
+	}
+}
+
+func TestRootNeedsAKVMDeviceThatItsGroupMayUse(t *testing.T) {
+	if os.Geteuid() != 0 {
+		testenv.Skip(t, "needs root")
+	}
+	r := parallelRig(t)
+	r.target.Accelerator = "kvm"
+	r.must(os.WriteFile(r.kvmDevice, nil, 0o600))
+	if err := r.open().unfit; !strings.Contains(fmt.Sprint(err), "mode 0600") {
+		t.Errorf("got %v", err)
+	}
+	r.must(os.Chmod(r.kvmDevice, 0o660))
+	r.must(r.open().unfit)
+}
+
 func TestForgedFramesAreRefused(t *testing.T) {
 	for _, frames := range []string{"", "out 5\nab", "out 1048577\n", "out -1\n", "exit 256\n", "exit\n", "ready 0\n", "exit 0", strings.Repeat("x", 1<<17)} {
 		if exit, err := newStream(bytes.NewBufferString(frames)).relay(lane.Streams{Stdout: io.Discard}); err == nil {
