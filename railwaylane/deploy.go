@@ -2,6 +2,7 @@ package railwaylane
 
 import (
 	"archive/tar"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"encoding/json"
@@ -54,8 +55,9 @@ func (c *conn) Service(ctx context.Context) (lane.Service, error) {
 		}
 		isThisOne := func(active deployment) bool { return active.ID == d.ID }
 		isActive := slices.ContainsFunc(got.ServiceInstance.ActiveDeployments, isThisOne)
-		if s.Live == "" && isActive && slices.Contains([]string{"SUCCESS", "SLEEPING", "CRASHED"}, d.Status) {
-			s.Live = d.ID
+		wentLive := slices.Contains([]string{"SUCCESS", "SLEEPING", "CRASHED"}, d.Status)
+		if s.Live == "" && wentLive && (isActive || d.isScheduled(*c.chosen)) {
+			s.Live, s.Health = d.ID, c.describeHealth(d)
 		}
 		s.Deployments = append(s.Deployments, c.convert(d))
 	}
@@ -66,20 +68,32 @@ func (c *conn) describeService() lane.Service {
 	s := lane.Service{
 		Provider: "Railway", Address: c.client.Quote(c.environmentName + "/" + c.chosen.ServiceName),
 		Public: c.chosen.domains(),
-		Health: "the service has no health check path, so Railway only starts it",
+		Health: c.describeHealth(deployment{}),
 		RollbackCaveat: "Railway's rollback restores the old variables too, " +
 			"and needs an image that your plan still keeps",
-	}
-	if path := c.chosen.HealthcheckPath; path != "" {
-		s.Health = "Railway waits for a 200 from " + c.client.Quote(path)
 	}
 	return s
 }
 
+// describeHealth says where each path comes from. A folder's own file overrides the dashboard, and never updates it.
+func (c *conn) describeHealth(live deployment) string {
+	const file = ", unless the folder's railway.toml or railway.json sets "
+	text := "the dashboard names no health check path, so Railway only starts it" + file + "one"
+	if path := c.chosen.HealthcheckPath; path != "" {
+		text = "Railway waits for a 200 from " + c.client.Quote(path) + file + "another path"
+	}
+	if path := live.meta().ServiceManifest.Deploy.HealthcheckPath; path != "" && path != c.chosen.HealthcheckPath {
+		text += "; the live deployment was checked at " + c.client.Quote(path)
+	}
+	return text
+}
+
 func (c *conn) convert(d deployment) lane.Deployment {
+	m := d.meta()
 	return lane.Deployment{
-		ID: d.ID, State: d.state(), Status: c.client.Quote(d.describe()),
-		CanRollBack: d.CanRollback, Metadata: string(d.Meta),
+		ID: d.ID, State: d.state(*c.chosen), Status: c.client.Quote(d.describe(*c.chosen)),
+		CanRollBack: d.CanRollback, PartlyServes: d.partlyServes(),
+		Metadata: string(d.Meta), Source: cmp.Or(m.ImageDigest, m.CLIMessage, m.CommitHash),
 	}
 }
 
@@ -140,6 +154,9 @@ func (c *conn) Upload(ctx context.Context, archive io.Reader, note string) (stri
 	case reply.Status == http.StatusRequestEntityTooLarge:
 		return "", fault.New(report.DeployNotStarted, fault.Ours("deploy --help"),
 			"Railway refused the release as too large, at %d MB compressed", size/1e6)
+	case reply.Status == http.StatusBadRequest && !reply.IsHTML():
+		return "", fault.New(report.DeployNotStarted, fault.OnClient("railway open"),
+			"Railway refused the release: %s", cmp.Or(c.client.Quote(answer.Message), "it gave no reason"))
 	case reply.Status/100 == 4:
 		return "", c.explain(reply, step, answer.Message)
 	}

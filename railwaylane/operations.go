@@ -1,13 +1,8 @@
 package railwaylane
 
 import (
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
-
-	"github.com/spark-remote/spark-remote/internal/core/lane"
 )
 
 // These are all the operations that the lane sends. None can return a variable's value.
@@ -19,8 +14,9 @@ const (
 	environmentQuery = `query Environment($environmentId: String!, $after: String) {
 			environment(id: $environmentId) { name projectId
 		serviceInstances(first: 100, after: $after) { pageInfo { hasNextPage endCursor }
-			edges { node { serviceId serviceName healthcheckPath
-			latestDeployment { id status } activeDeployments { id status instances { id status } }
+			edges { node { serviceId serviceName healthcheckPath cronSchedule
+			latestDeployment { id status meta instances { id status } }
+			activeDeployments { id status meta instances { id status } }
 			domains { serviceDomains { domain }
 			customDomains { domain status { verified certificateStatus } } } } } } } }`
 	variableNamesQuery = `query VariableNames($environmentId: String!, $after: String) {
@@ -28,14 +24,17 @@ const (
 		variables(first: 500, after: $after) { pageInfo { hasNextPage endCursor }
 			edges { node { name serviceId isSealed } } } } }`
 
+	// Each push that watch paths decline adds a SKIPPED record, and those would crowd out the ones that served.
 	deploymentsQuery = `query Deployments($projectId: String!, $environmentId: String!, $serviceId: String!) {
-		deployments(input: {projectId: $projectId, environmentId: $environmentId, serviceId: $serviceId}, first: 25) {
+		deployments(first: 100, input: {projectId: $projectId, environmentId: $environmentId, serviceId: $serviceId,
+			status: {notIn: [SKIPPED]}}) {
 			edges { node { id status createdAt canRollback meta instances { id status } } } }
 		serviceInstance(environmentId: $environmentId, serviceId: $serviceId) {
 			activeDeployments { id status createdAt canRollback meta instances { id status } } } }`
-	deploymentQuery = `query Deployment($id: String!) { deployment(id: $id) { id status instances { id status } } }`
-	buildLogQuery   = `query BuildLog($id: String!) { buildLogs(deploymentId: $id, limit: 500) { message } }`
-	startLogQuery   = `query StartLog($id: String!) { deploymentLogs(deploymentId: $id, limit: 100) { message } }`
+	deploymentQuery = `query Deployment($id: String!) {
+		deployment(id: $id) { id status canRollback meta instances { id status } } }`
+	buildLogQuery = `query BuildLog($id: String!) { buildLogs(deploymentId: $id, limit: 500) { message } }`
+	startLogQuery = `query StartLog($id: String!) { deploymentLogs(deploymentId: $id, limit: 100) { message } }`
 
 	rollbackMutation = `mutation Rollback($id: String!) { deploymentRollback(id: $id) }`
 )
@@ -68,6 +67,7 @@ type variables struct {
 
 type service struct {
 	ServiceID, ServiceName, HealthcheckPath string
+	CronSchedule                            string
 	LatestDeployment                        *deployment
 	ActiveDeployments                       []deployment
 	Domains                                 struct {
@@ -90,72 +90,4 @@ func (s service) domains() []string {
 		names = append(names, d.Domain)
 	}
 	return names
-}
-
-type deployment struct {
-	ID, Status  string
-	CreatedAt   time.Time
-	CanRollback bool
-	Meta        json.RawMessage
-	Instances   []instance
-}
-
-type instance struct{ Status string }
-
-func (d deployment) count(statuses ...string) (n int) {
-	for _, i := range d.Instances {
-		if slices.Contains(statuses, i.Status) {
-			n++
-		}
-	}
-	return n
-}
-
-// state looks at the instances too, since a deployment stays SUCCESS after they have ended.
-func (d deployment) state() lane.DeploymentState {
-	switch d.Status {
-	case "INITIALIZING", "QUEUED", "WAITING", "BUILDING", "DEPLOYING":
-		return lane.StateUnderWay
-	case "NEEDS_APPROVAL":
-		return lane.StateAwaitsPerson
-	case "SLEEPING":
-		return lane.StateServing
-	case "FAILED", "CRASHED":
-		return lane.StateFailed
-	case "REMOVING", "REMOVED", "SKIPPED":
-		return lane.StateRetired
-	case "SUCCESS":
-		return d.instancesState()
-	}
-	return lane.StateUnknown
-}
-
-func (d deployment) instancesState() lane.DeploymentState {
-	switch {
-	case d.count("RUNNING") > 0:
-		return lane.StateServing
-	case d.count("CREATED", "INITIALIZING", "RESTARTING") > 0:
-		return lane.StateUnderWay
-	case d.count("CRASHED", "EXITED", "STOPPED") > 0:
-		return lane.StateFailed
-	}
-	return lane.StateUnknown
-}
-
-// describe is the status, and what the instances add to it.
-func (d deployment) describe() string {
-	if d.Status != "SUCCESS" {
-		return d.Status
-	}
-	var others []string
-	for _, i := range d.Instances {
-		if i.Status != "RUNNING" && !slices.Contains(others, i.Status) {
-			others = append(others, i.Status)
-		}
-	}
-	text := fmt.Sprintf("SUCCESS, with %d of %d instances running", d.count("RUNNING"), len(d.Instances))
-	if len(others) > 0 {
-		text += " (" + strings.Join(others, ", ") + ")"
-	}
-	return text
 }

@@ -56,25 +56,40 @@ func (c *conn) finding(status report.Status, id, format string, args ...any) rep
 
 func (c *conn) judgeService(s service) report.Check {
 	id, latest := "service:"+s.ServiceName, s.LatestDeployment
-	at := slices.IndexFunc(s.ActiveDeployments, func(d deployment) bool { return d.state() == lane.StateServing })
-	if at < 0 {
+	live, serves := s.serving()
+	if !serves {
 		why := "it has never been deployed"
 		if len(s.ActiveDeployments) > 0 {
-			why = "its deployment is " + s.ActiveDeployments[0].describe()
+			why = "its deployment is " + s.ActiveDeployments[0].describe(s)
 		} else if latest != nil {
 			why = "its latest deployment is " + latest.Status
 		}
 		return c.finding(report.Fail, id, "nothing is seen to serve: %s", why)
 	}
-	live := s.ActiveDeployments[at]
-	summary := fmt.Sprintf("deployment %.8s is %s", live.ID, live.describe())
+	summary := fmt.Sprintf("deployment %.8s is %s", live.ID, live.describe(s))
+	isWhole := live.count("RUNNING", "REMOVED", "REMOVING", "SKIPPED") == len(live.Instances)
 	switch {
 	case latest != nil && latest.ID != live.ID && latest.Status != "SKIPPED" && latest.Status != "REMOVED":
 		return c.finding(report.Warn, id, "%s, but the latest, %.8s, is %s", summary, latest.ID, latest.Status)
-	case live.Status == "SUCCESS" && live.count("RUNNING", "REMOVED", "REMOVING", "SKIPPED") < len(live.Instances):
+	case live.isScheduled(s) && live.count("CRASHED") > 0:
+		return c.finding(report.Warn, id, "%s, but a run has crashed", summary)
+	case live.partlyServes(), live.Status == "SUCCESS" && !live.isScheduled(s) && !isWhole:
 		return c.finding(report.Warn, id, "%s", summary)
 	}
 	return c.finding(report.Pass, id, "%s", summary)
+}
+
+// serving finds the deployment that serves. Between its runs, a cron job may not count as active.
+func (s service) serving() (deployment, bool) {
+	for _, d := range s.ActiveDeployments {
+		if d.state(s) == lane.StateServing || d.partlyServes() {
+			return d, true
+		}
+	}
+	if latest := s.LatestDeployment; latest != nil && latest.isScheduled(s) {
+		return *latest, true
+	}
+	return deployment{}, false
 }
 
 func (c *conn) judgeCertificate(d customDomain) report.Check {

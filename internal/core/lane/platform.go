@@ -49,7 +49,11 @@ type Deployment struct {
 	State       DeploymentState
 	Status      string // the provider's own word
 	CanRollBack bool
-	Metadata    string // holds the note of its upload
+	// PartlyServes says that it has failed, but some of its replicas still run.
+	PartlyServes bool
+	Metadata     string // holds the note of its upload
+	// Source is the same for a deployment and for a rollback to it. It is empty if the provider does not say.
+	Source string
 }
 
 // A DeploymentState is how we read a provider's status.
@@ -63,4 +67,5 @@ const (
 	StateServing
 	StateFailed
 	StateRetired
+	StateSkipped // the provider chose not to build it
 )

@@ -16,6 +16,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -37,10 +38,35 @@ type Server struct {
 
 	mu          sync.Mutex // guards the rest
 	domain      string
+	habits      Habits
 	faults      map[string]testenv.HTTPFault
 	requests    []string
 	deployments []*deployment // newest first
 	uploaded    []string
+}
+
+// Habits are the service's settings, and the points on which Railway's sources allow two readings.
+type Habits struct {
+	Schedule      string   // the dashboard's cron schedule
+	FileSchedule  string   // one from railway.toml, which only a deployment's meta shows
+	Instances     []string // the statuses of a new deployment's instances, if not the usual one
+	OffersCrashed bool     // a deployment that crashed and was then removed can be rolled back to
+}
+
+// Adopt replaces the service's habits.
+func (s *Server) Adopt(habits Habits) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.habits = habits
+}
+
+// Push adds deployments that have ended without going live, as SKIPPED or FAILED.
+func (s *Server) Push(count int, status string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for range count {
+		s.finish(s.begin(status, json.RawMessage(`{"branch":"main"}`)))
+	}
 }
 
 type deployment struct {
@@ -49,8 +75,12 @@ type deployment struct {
 	CreatedAt   time.Time       `json:"createdAt"`
 	CanRollback bool            `json:"canRollback"`
 	Meta        json.RawMessage `json:"meta"`
-	Instances   json.RawMessage `json:"instances"`
+	Instances   []instance      `json:"instances"`
 	endsAs      string
+}
+
+type instance struct {
+	Status string `json:"status"`
 }
 
 // Start serves until the test ends.
@@ -134,7 +164,10 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request, operation string
 	}
 }
 
-var operationName = regexp.MustCompile(`^\w+ (\w+)`)
+var (
+	operationName = regexp.MustCompile(`^\w+ (\w+)`)
+	pageSize      = regexp.MustCompile(`first: (\d+)`)
+)
 
 func (s *Server) graphQL(w http.ResponseWriter, r *http.Request) {
 	var asked struct {
@@ -144,7 +177,7 @@ func (s *Server) graphQL(w http.ResponseWriter, r *http.Request) {
 	json.NewDecoder(r.Body).Decode(&asked)
 	operation := operationName.FindStringSubmatch(asked.Query)[1]
 	s.handle(w, r, operation, func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `{"data":{%s}}`, s.data(operation, asked.Variables.ID, asked.Variables.After))
+		fmt.Fprintf(w, `{"data":{%s}}`, s.data(operation, asked.Query, asked.Variables.ID, asked.Variables.After))
 	})
 }
 
@@ -153,7 +186,7 @@ func encode[T any](value T) []byte {
 	return text
 }
 
-func (s *Server) data(operation, id, after string) string {
+func (s *Server) data(operation, query, id, after string) string {
 	isInactive := func(d *deployment) bool { return d.Status != "SUCCESS" && d.Status != "CRASHED" }
 	active := slices.DeleteFunc(slices.Clone(s.deployments), isInactive)
 	named := cmp.Or(slices.DeleteFunc(slices.Clone(s.deployments), func(d *deployment) bool { return d.ID != id })...)
@@ -174,8 +207,12 @@ func (s *Server) data(operation, id, after string) string {
 	case "Deployments":
 		var edges []string
 		for _, d := range s.deployments {
-			edges = append(edges, fmt.Sprintf(`{"node":%s}`, encode(d)))
+			if !strings.Contains(query, "notIn: ["+d.Status+"]") {
+				edges = append(edges, fmt.Sprintf(`{"node":%s}`, encode(d)))
+			}
 		}
+		most, _ := strconv.Atoi(pageSize.FindStringSubmatch(query)[1])
+		edges = edges[:min(most, len(edges))]
 		return fmt.Sprintf(`"deployments":{"edges":[%s]},"serviceInstance":{"activeDeployments":%s}`,
 			strings.Join(edges, ","), encode(active))
 	case "Deployment":
@@ -201,9 +238,9 @@ func (s *Server) environment(after string, active []*deployment) string {
 			const failed = `{"domain":%q,"status":{"certificateStatus":"CERTIFICATE_STATUS_TYPE_ISSUE_FAILED"}}`
 			domains = fmt.Sprintf(failed, s.domain)
 		}
-		node = fmt.Sprintf(`"serviceId":%q,"serviceName":"web","healthcheckPath":"/healthz",`+
+		node = fmt.Sprintf(`"serviceId":%q,"serviceName":"web","healthcheckPath":"/healthz","cronSchedule":%q,`+
 			`"latestDeployment":%s,"activeDeployments":%s,"domains":{"customDomains":[%s]}`,
-			service, encode(cmp.Or(s.deployments...)), encode(active), domains)
+			service, s.habits.Schedule, encode(cmp.Or(s.deployments...)), encode(active), domains)
 	}
 	return fmt.Sprintf(`"environment":{"name":"production","projectId":%q,`+
 		`"serviceInstances":{"pageInfo":{"hasNextPage":%t,"endCursor":"1"},"edges":[{"node":{%s}}]}}`,
@@ -226,12 +263,27 @@ func (s *Server) finish(d *deployment) {
 	if d.endsAs == "SUCCESS" || d.endsAs == "CRASHED" {
 		for _, other := range s.deployments {
 			if other.Status == "SUCCESS" || other.Status == "CRASHED" {
-				other.CanRollback, other.Status = other.Status == "SUCCESS", "REMOVED"
+				other.CanRollback = other.Status == "SUCCESS" || s.habits.OffersCrashed
+				other.Status, other.Instances = "REMOVED", nil
 			}
 		}
-		d.Instances = json.RawMessage(`[{"status":"RUNNING"}]`)
+		d.Instances = s.instances(d.endsAs)
 	}
 	d.Status = d.endsAs
+}
+
+func (s *Server) instances(endsAs string) []instance {
+	statuses := s.habits.Instances
+	if statuses == nil && endsAs == "SUCCESS" {
+		statuses = []string{"RUNNING"}
+	} else if statuses == nil {
+		statuses = []string{"CRASHED"}
+	}
+	var all []instance
+	for _, status := range statuses {
+		all = append(all, instance{status})
+	}
+	return all
 }
 
 func (s *Server) upload(w http.ResponseWriter, r *http.Request) {
@@ -248,6 +300,11 @@ func (s *Server) upload(w http.ResponseWriter, r *http.Request) {
 			endsAs = string(text)
 		}
 	}
-	d := s.begin(endsAs, fmt.Appendf(nil, `{"cliMessage":%q}`, r.URL.Query().Get("message")))
+	const meta = `{"cliMessage":%q,"skippedReason":%q,"serviceManifest":{"deploy":{"cronSchedule":%q}}}`
+	reason := ""
+	if endsAs == "SKIPPED" {
+		reason = "No changes to watched files"
+	}
+	d := s.begin(endsAs, fmt.Appendf(nil, meta, r.URL.Query().Get("message"), reason, s.habits.FileSchedule))
 	fmt.Fprintf(w, `{"deploymentId":%q}`, d.ID)
 }

@@ -137,6 +137,19 @@ func (c *Client) Lost(ctx context.Context, step string, err error) *report.Error
 
 // Unexpected explains a reply that the lane has no use for. Said is the provider's message, if it gave one.
 func (c *Client) Unexpected(reply Reply, step, said string) *report.Error {
+	failure := c.describe(reply, step, said)
+	if reply.IsFinal() {
+		failure.Retriable, failure.NeedsHuman = false, true
+	}
+	return failure
+}
+
+// IsFinal reports whether a reply refuses the request itself, so that sending it again can't help.
+func (r Reply) IsFinal() bool {
+	return r.Status/100 == 4 && r.Status != http.StatusRequestTimeout && r.Status != http.StatusTooManyRequests
+}
+
+func (c *Client) describe(reply Reply, step, said string) *report.Error {
 	wait, isAsked := reply.RetryAfter()
 	switch {
 	case reply.Status/100 == 3:
