@@ -71,6 +71,7 @@ func (l *e2bLane) Open(ctx context.Context, spec lane.Spec) (lane.Conn, error) {
 		Credential:    cloud.Credential{Noun: "key", Variables: []string{keyName}, Secret: c.key.Value},
 		PrepareScript: prepareScript,
 		UnpackScript:  transfer.UnpackScript,
+		PackScript:    packScript,
 		CreateTime:    time.Minute,
 		TransferTime:  2 * time.Minute,
 		SettleTime:    l.settle,
@@ -153,9 +154,18 @@ func (c *conn) explain(reply provider.Reply, step string) *report.Error {
 	case reply.Status == http.StatusUnauthorized:
 		return fault.New(report.AuthRejected, c.key.Repair,
 			"E2B rejected %s, which is wrong or revoked: %s", c.key.Place, c.client.Quote(said))
+	case reply.Status == http.StatusForbidden && isBlocked(said):
+		return fault.New(report.AccountUnavailable, fault.Ours("smoke %s --doctor", c.target.Name),
+			"the key is good, but E2B has blocked its team and would not %s: %s. See https://e2b.dev/dashboard",
+			step, c.client.Quote(said))
 	case reply.Status == http.StatusForbidden:
 		return fault.New(report.AuthRejected, c.key.Repair,
 			"E2B does not allow %s to %s: %s", c.key.Place, step, c.client.Quote(said))
 	}
 	return c.client.Unexpected(reply, step, said)
+}
+
+// isBlocked knows E2B's words for a team that it has blocked or banned, as for an unpaid bill.
+func isBlocked(said string) bool {
+	return strings.Contains(said, "team is blocked") || strings.Contains(said, "team is banned")
 }

@@ -127,7 +127,7 @@ func (c *conn) explainCreate(reply provider.Reply, step, template string) error 
 	name, said := c.target.Name, c.client.Quote(messageOf(reply))
 	_, namesWait := reply.RetryAfter()
 	switch {
-	case reply.IsHTML():
+	case reply.IsHTML(), isBlocked(said):
 	case reply.Status == http.StatusTooManyRequests && !namesWait:
 		return fault.New(report.BackendUnavailable, fault.Ours("cleanup %s", name),
 			"E2B's limit on sandboxes at once is reached: %s", said)

@@ -44,15 +44,24 @@ const (
 )
 
 func (l *e2bLane) Enforces(target targets.Target) lane.Traits {
-	lifetime := limits.For(target).Lifetime
-	const perSecond = mostCores*usdPerCoreSecond + mostMemoryMiB/1024*usdPerGiBSecond
 	return lane.Traits{
-		Smoke:      []string{"smoke", "isolation"},
-		Sandbox:    true,
-		Classes:    []capability.Class{capability.MeteredCost},
-		Enforced:   []string{"filesystem", "network", "secrets", "persistence", "inbound", "cost"},
-		MaxCostUSD: math.Ceil(perSecond*lifetime.Seconds()*1e4) / 1e4,
-		CostBasis: fmt.Sprintf("up to %d CPU and %d GiB for at most %v, at E2B's rates of %s",
+		Smoke:    []string{"smoke", "isolation"},
+		Sandbox:  true,
+		Classes:  []capability.Class{capability.MeteredCost},
+		Enforced: []string{"filesystem", "network", "secrets", "persistence", "inbound", "cost"},
+		Ceiling:  ceilingOf(target),
+	}
+}
+
+func ceilingOf(target targets.Target) lane.Ceiling {
+	lifetime := limits.For(target).Lifetime
+	if target.Manifest.Cost == capability.CostMeteredCloud {
+		return lane.Ceiling{Basis: fmt.Sprintf("a template of any size, for at most %v", units.Duration(lifetime))}
+	}
+	const perSecond = mostCores*usdPerCoreSecond + mostMemoryMiB/1024*usdPerGiBSecond
+	return lane.Ceiling{
+		USD: math.Ceil(perSecond*lifetime.Seconds()*1e4) / 1e4,
+		Basis: fmt.Sprintf("up to %d CPU and %d GiB for at most %v, at E2B's rates of %s",
 			mostCores, mostMemoryMiB>>10, units.Duration(lifetime), ratesDate),
 	}
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/internal/testkit/e2btest"
-	"github.com/spark-remote/spark-remote/internal/testkit/jail"
 	"github.com/spark-remote/spark-remote/internal/testkit/lanetest"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
@@ -35,7 +34,6 @@ type rig struct {
 }
 
 func newRig(t *testing.T) *rig {
-	jail.Need(t)
 	t.Parallel()
 	r := &rig{t: t, service: e2btest.Start(t), vars: map[string]string{}}
 	r.target, _ = targets.Parse("cloud.toml", []byte("version = 1\nbackend = 'e2b'\n"))
@@ -215,6 +213,52 @@ func TestABackgroundChildDoesNotHoldTheRunAndTheKeyStaysOut(t *testing.T) {
 	}
 	err, _ := r.run("echo", r.service.Key)
 	r.wantFault(err, report.PolicyDenied, "own key")
+}
+
+// script runs a shell in a workspace, and returns what it printed.
+func (r *rig) script(workspace, text string) string {
+	r.t.Helper()
+	var out strings.Builder
+	c := r.open()
+	command := lane.Command{Argv: []string{"sh", "-c", text}, Workspace: workspace, Timeout: 20 * time.Second}
+	exit, err := c.Run(r.t.Context(), command, lane.Streams{Stdout: &out, Stderr: &out})
+	if err := errors.Join(err, c.Close(r.t.Context())); err != nil || exit != (lane.Exit{}) {
+		r.t.Errorf("it ended with %+v, %v: %s", exit, err, &out)
+	}
+	return out.String()
+}
+
+func TestACommandCanCatchAnInterrupt(t *testing.T) {
+	const text = `trap 'echo int' INT; trap 'echo quit' QUIT; kill -INT $$; kill -QUIT $$`
+	if got := newRig(t).script("", text); got != "int\nquit\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestRootsChildDoesNotHoldTheRun(t *testing.T) {
+	const text = `id -u; mkfifo up; sudo sh -c 'id -u >up; exec sleep 600' & cat up; kill -0 $! 2>/dev/null || echo beyond`
+	if got := newRig(t).script("", text); got != "1000\n0\nbeyond\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestRootsPrivateFileComesBack(t *testing.T) {
+	workspace := t.TempDir()
+	const text = `echo mine >mine; sudo sh -c 'umask 077; echo roots >roots'; cat roots 2>/dev/null || echo closed`
+	if got := newRig(t).script(workspace, text); got != "closed\n" {
+		t.Errorf("got %q", got)
+	}
+	testenv.WantTree(t, workspace, map[string]string{"mine": "mine\n", "roots": "roots\n"})
+}
+
+func TestABlockedTeamIsNotABadKey(t *testing.T) {
+	r := newRig(t)
+	r.service.Inject("POST /v2/sandboxes", testenv.Answering(403, `{"code": 403, "message": "team is blocked: unpaid template builds"}`))
+	runErr, closeErr := r.run("true")
+	r.wantFault(runErr, report.AccountUnavailable, "blocked its team")
+	if fault.From(runErr).Retriable || closeErr != nil {
+		t.Errorf("got %+v and %v", runErr, closeErr)
+	}
 }
 
 func TestSweepReadsEveryPageAndTakesOnlyOurs(t *testing.T) {

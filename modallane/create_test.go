@@ -61,7 +61,7 @@ func TestTheTargetSetsLimitsAndCost(t *testing.T) {
 		t.Errorf("got %v", request)
 	}
 	// (0.5 × 0.00003942 + 0.5 × 0.00000672) × (60 + 15) is 0.00173.
-	if traits := r.Enforces(r.target); traits.MaxCostUSD != 0.0018 || !strings.Contains(traits.CostBasis, ratesDate) {
+	if traits := r.Enforces(r.target); traits.Ceiling.USD != 0.0018 || !strings.Contains(traits.Ceiling.Basis, ratesDate) {
 		t.Errorf("got %+v", traits)
 	}
 }

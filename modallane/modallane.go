@@ -54,12 +54,11 @@ var usualPatience = patience{
 func (l *modalLane) Enforces(target targets.Target) lane.Traits {
 	size := sizeOf(target)
 	return lane.Traits{
-		Smoke:      []string{"smoke", "isolation"},
-		Sandbox:    true,
-		Classes:    []capability.Class{capability.MeteredCost},
-		Enforced:   []string{"filesystem", "network", "secrets", "persistence", "inbound", "cost"},
-		MaxCostUSD: size.maxCostUSD(),
-		CostBasis:  fmt.Sprintf("%s, at Modal's rates of %s", size, ratesDate),
+		Smoke:    []string{"smoke", "isolation"},
+		Sandbox:  true,
+		Classes:  []capability.Class{capability.MeteredCost},
+		Enforced: []string{"filesystem", "network", "secrets", "persistence", "inbound", "cost"},
+		Ceiling:  lane.Ceiling{USD: size.maxCostUSD(), Basis: fmt.Sprintf("%s, at Modal's rates of %s", size, ratesDate)},
 	}
 }
 

@@ -82,6 +82,8 @@ type Isolation struct {
 	Caps Caps
 	// ProvidersUser says that the provider picks the account, which may be root if the manifest says so.
 	ProvidersUser bool
+	// HasSudo says that this account has sudo with no password.
+	HasSudo bool
 	// Rootless says that uid 0 inside may be an ordinary user outside, if the manifest says so.
 	Rootless bool
 	// Firewall says who blocks the network from outside, so that a route inside proves nothing.

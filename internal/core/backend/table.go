@@ -52,6 +52,7 @@ var table = []Backend{
 		Isolation: Isolation{
 			Promises:           []string{"network", "secrets", "privilege"},
 			ProvidersUser:      true,
+			HasSudo:            true,
 			Firewall:           "E2B",
 			FirewallIsReadBack: true,
 		},

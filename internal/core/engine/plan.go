@@ -11,6 +11,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
 	"github.com/spark-remote/spark-remote/internal/core/store/record"
 	"github.com/spark-remote/spark-remote/probes"
@@ -80,7 +81,7 @@ func needsDoctor(probe probes.Probe) bool {
 // hearObjections hears every ground for a refusal before it troubles a person.
 func (j *Job) hearObjections(ctx context.Context) error {
 	var reasons []approval.Reason
-	for _, objection := range []Objection{j.plan.First, j.manifestObjection(), j.plan.Last} {
+	for _, objection := range []Objection{j.plan.First, j.manifestObjection(), j.costObjection(), j.plan.Last} {
 		if objection.Refusal != nil {
 			return objection.Refusal
 		}
@@ -115,13 +116,30 @@ func (j *Job) manifestObjection() Objection {
 	return objection
 }
 
+// ceiling is the most that the plan's sandbox can cost.
+func (j *Job) ceiling() lane.Ceiling {
+	if len(j.plan.Probes) > 0 {
+		return cmp.Or(j.traits.ProbeCeiling, j.traits.Ceiling)
+	}
+	return j.traits.Ceiling
+}
+
+func (j *Job) costObjection() Objection {
+	limit, ceiling := j.traits.ApprovalAboveUSD, j.ceiling().USD
+	if limit == 0 || ceiling <= limit || !slices.Contains(j.plan.Classes, capability.MeteredCost) {
+		return Objection{}
+	}
+	text := fmt.Sprintf("it may cost $%.4f, which is over $%g", ceiling, limit)
+	return Objection{Reasons: []approval.Reason{{Capability: string(capability.MeteredCost), Text: text}}}
+}
+
 // showPlan tells the observer what is about to happen, from policy data alone.
 func (j *Job) showPlan() {
 	plan := &report.Plan{
 		Workspace:  j.spec.Target.Workspace,
 		Classes:    j.plan.Classes,
 		Risk:       j.describeRisk(),
-		MaxCostUSD: j.traits.MaxCostUSD,
+		MaxCostUSD: j.ceiling().USD,
 	}
 	latest, _ := record.Read(j.Home(), j.name)
 	plan.LastDoctor = latest.Time
@@ -151,16 +169,21 @@ func (j *Job) describeRisk() string {
 	}
 	usesNetwork := has(capability.NetworkRead) || has(capability.NetworkWrite)
 	noSudo := either(manifest.Privilege == capability.PrivilegeRoot, "as root, with no sudo", "no sudo")
+	if backend.Of(j.spec.Target.Backend).Isolation.HasSudo {
+		noSudo = "can become root"
+	}
+	ceiling := j.ceiling()
+	cost := either(ceiling.USD > 0, fmt.Sprintf("costs at most $%.4f", ceiling.USD), "its cost has no ceiling")
 	text := either(traits.Sandbox, "starts a sandbox", "writes a temp folder") + "; " + strings.Join([]string{
 		either(usesNetwork, "network "+string(manifest.Network), "no network use"),
 		either(has(capability.SecretAccess), "passes a secret", "no secrets"),
 		either(has(capability.Privileged), "privileged", noSudo),
 		either(has(capability.PublicInbound), "opens a public port", "no public port"),
 		cmp.Or(risk.Kept, "nothing kept on the target"),
-		either(has(capability.MeteredCost), fmt.Sprintf("costs at most $%.4f", traits.MaxCostUSD), "no cost"),
+		either(has(capability.MeteredCost), cost, "no cost"),
 	}, ", ")
-	if traits.CostBasis != "" {
-		text += " (" + traits.CostBasis + ")"
+	if ceiling.Basis != "" {
+		text += " (" + ceiling.Basis + ")"
 	}
 	return strings.Join(append([]string{text}, risk.Also...), "; ")
 }

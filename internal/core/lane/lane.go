@@ -86,9 +86,16 @@ type Traits struct {
 	// Enforced are the manifest's axes that the lane imposes. It can at most
 	// observe the others.
 	Enforced []string
-	// MaxCostUSD is the ceiling for one sandbox, and CostBasis its rates and their date.
-	MaxCostUSD float64
-	CostBasis  string
+	// Ceiling is for one sandbox. ProbeCeiling, if it is set, is for one that runs only probes.
+	Ceiling, ProbeCeiling Ceiling
+	// ApprovalAboveUSD, if not zero, is the highest ceiling that needs no person's approval.
+	ApprovalAboveUSD float64
+}
+
+// A Ceiling is the most that a sandbox can cost.
+type Ceiling struct {
+	USD   float64 // zero if there is no bound
+	Basis string  // the size, the time and the rates
 }
 
 // A Spec says what to open.

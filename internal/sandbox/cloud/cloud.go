@@ -98,6 +98,11 @@ type Provider struct {
 	PrepareScript string
 	// UnpackScript reads an archive into the folder $0.
 	UnpackScript string
+	// PackScript writes an archive of the folder $0. The default is transfer.PackScript.
+	PackScript string
+
+	// ProbeLifetime, if not zero, replaces the target's lifetime for a sandbox that runs only probes.
+	ProbeLifetime time.Duration
 
 	CreateTime   time.Duration // for a command's sandbox to start; zero if Create has limits of its own
 	TransferTime time.Duration // for one folder to be sent or fetched

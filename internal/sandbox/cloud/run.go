@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -35,7 +36,7 @@ func Shell(script string, arguments ...string) []string {
 // Probe runs a probe. The first one starts the sandbox.
 func (d *Driver) Probe(ctx context.Context, probe probes.Probe, streams lane.Streams) (lane.Exit, error) {
 	if !d.ready {
-		if err := d.Start(ctx, d.lifetime(), nil); err != nil {
+		if err := d.Start(ctx, cmp.Or(d.provider.ProbeLifetime, d.lifetime()), nil); err != nil {
 			return lane.Exit{}, err
 		}
 	}
@@ -154,7 +155,8 @@ func (d *Driver) startFor(ctx context.Context, command lane.Command) error {
 func (d *Driver) download(ctx context.Context, what, remote, local string) error {
 	d.env.Progress(d.target.Name, "fetching "+what)
 	return transfer.Fetch(ctx, what, local, func(ctx context.Context, archive io.Writer) error {
-		return d.runHelper(ctx, "fetch "+what, Shell(transfer.PackScript, remote), nil, archive)
+		pack := Shell(cmp.Or(d.provider.PackScript, transfer.PackScript), remote)
+		return d.runHelper(ctx, "fetch "+what, pack, nil, archive)
 	})
 }
 

@@ -1,7 +1,7 @@
 //go:build unix
 
 // Package e2btest is a stand-in for E2B's API and for envd, on loopback. It really runs what it
-// is asked to, under bubblewrap. Its defaults are open, as E2B's are.
+// is asked to, under bubblewrap, as a plain account with sudo. Its defaults are open, as E2B's are.
 //
 // It is written from E2B's source, and E2B's own SDK is run against it. It is not the service.
 package e2btest
@@ -95,6 +95,7 @@ func (b *Sandbox) isRunning() bool {
 
 // Start serves until the test ends.
 func Start(t testing.TB) *Server {
+	jail.NeedPlainAccount(t)
 	key := "e2b_" + fmt.Sprintf("%.20x", rand.Text())
 	s := &Server{Key: key, t: t, dir: t.TempDir(), faults: map[string]testenv.HTTPFault{}}
 	api := s.listen(s.checkKey, map[string]http.HandlerFunc{
@@ -261,9 +262,12 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) {
 	}
 	var err error
 	b.jail, err = jail.Start(jail.Options{
-		Root: filepath.Join(s.dir, rand.Text()), HostTools: true, HasRoute: true,
-		First:   []string{"sleep", strconv.Itoa(asked.Timeout)},
-		Environ: []string{"PATH=/usr/bin:/bin", "HOME=/root", "USER=user", "LOGNAME=user", "E2B_SANDBOX=true"},
+		Root: filepath.Join(s.dir, rand.Text()), HostTools: true, HasRoute: true, PlainAccount: true,
+		First: []string{"sleep", strconv.Itoa(asked.Timeout)},
+		Environ: []string{
+			"PATH=" + jail.ProgramsFolder + ":/usr/bin:/bin",
+			"HOME=/home/user", "USER=user", "LOGNAME=user", "E2B_SANDBOX=true",
+		},
 	})
 	if err != nil {
 		s.t.Errorf("the stand-in could not start a sandbox: %v", err)

@@ -6,6 +6,7 @@ package jail
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -37,8 +38,12 @@ type Options struct {
 	Root      string // a folder to make, which becomes its writable root
 	HostTools bool   // it has this machine's /usr, and not BusyBox
 	HasRoute  bool   // it has a default route, which leads nowhere
-	Environ   []string
-	First     []string // the process whose end is the jail's
+	// PlainAccount makes commands run as uid 1000, with a sudo that needs no password. It needs HostTools, and root.
+	PlainAccount bool
+	// Programs are scripts by name, for ProgramsFolder.
+	Programs map[string]string
+	Environ  []string
+	First    []string // the process whose end is the jail's
 }
 
 // A Jail is a set of namespaces around a first process. Its network is always its own.
@@ -46,9 +51,10 @@ type Jail struct {
 	// Ended is closed once the jail is gone.
 	Ended chan struct{}
 
-	environ  []string
-	outer    *os.Process
-	innerPID int
+	environ      []string
+	plainAccount bool
+	outer        *os.Process
+	innerPID     int
 }
 
 // Start returns once the first process runs.
@@ -57,13 +63,22 @@ func Start(options Options) (*Jail, error) {
 	if err != nil {
 		return nil, err
 	}
+	if options.PlainAccount {
+		options.Programs = map[string]string{"sudo": sudoScript}
+		if err := addAccount(options.Root); err != nil {
+			return nil, err
+		}
+	}
+	if err := install(options.Root, options.Programs); err != nil {
+		return nil, err
+	}
 	prelude := ""
 	if options.HasRoute {
 		// Both ends of this cable stay inside.
 		prelude = "busybox ip link add eth0 type veth; busybox ip link set eth0 up; " +
 			"busybox ip route add default dev eth0;"
 	}
-	j := &Jail{Ended: make(chan struct{}), environ: options.Environ}
+	j := &Jail{Ended: make(chan struct{}), environ: options.Environ, plainAccount: options.PlainAccount}
 	announce := []string{"/bin/sh", "-ec", prelude + `echo ready; exec "$@"`, "sh"}
 	return j, j.start(slices.Concat(mounts, announce, options.First))
 }
@@ -76,6 +91,9 @@ func (j *Jail) Wait() { <-j.Ended }
 
 // Command makes a process that joins the jail.
 func (j *Jail) Command(argv, environ []string) *exec.Cmd {
+	if j.plainAccount {
+		argv = slices.Concat(asPlainAccount, argv)
+	}
 	command := exec.Command("nsenter", append([]string{
 		"--target", strconv.Itoa(j.innerPID), "--user", "--mount", "--net", "--pid", "--ipc", "--uts",
 		"--root", "--wd", "--preserve-credentials", "--",
@@ -113,18 +131,36 @@ func layOut(root string, hostTools bool) ([]string, error) {
 	return append(mounts, "--ro-bind", busybox, "/bin/busybox"), err
 }
 
+// ProgramsFolder belongs first on a jail's PATH.
+const ProgramsFolder = "/opt/bin"
+
+func install(root string, programs map[string]string) error {
+	folder := filepath.Join(root, ProgramsFolder)
+	err := os.MkdirAll(folder, 0o755)
+	for name, script := range programs {
+		err = errors.Join(err, os.WriteFile(filepath.Join(folder, name), []byte(script), 0o755))
+	}
+	return err
+}
+
 func (j *Jail) start(arguments []string) error {
 	output, sink, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	defer output.Close()
+	var attributes *syscall.SysProcAttr
+	if j.plainAccount {
+		attributes = withTwoAccounts()
+	} else {
+		arguments = append([]string{"--unshare-user", "--uid", "0", "--gid", "0"}, arguments...)
+	}
 	command := exec.Command("bwrap", append([]string{
-		"--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts",
-		"--uid", "0", "--gid", "0",
+		"--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts",
 		"--cap-drop", "ALL", "--cap-add", "CAP_NET_ADMIN", "--die-with-parent", "--new-session",
 		"--json-status-fd", "3",
 	}, arguments...)...)
+	command.SysProcAttr = attributes
 	reports, reportSink, err := os.Pipe()
 	if err != nil {
 		return err
