@@ -10,6 +10,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
+	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/importer/sshconfig"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -49,7 +50,7 @@ func ReadOne(ctx context.Context, inv *inventory.Inventory, request OneRequest) 
 	}
 	found.settings = request.Settings
 	if request.AsSSH {
-		err = source.readKeysOf(found)
+		err = source.readKeysAsSSH()
 	} else if request.KnownHosts != "" {
 		err = source.readNamedKeys()
 	}
@@ -60,7 +61,8 @@ func ReadOne(ctx context.Context, inv *inventory.Inventory, request OneRequest) 
 	defer s.Close()
 	if source.unlisted && s.HasFile(validName(found.name)) {
 		if existing, _ := s.Target(validName(found.name)); login(existing) != found.login() {
-			found.name = hopName(sshconfig.Destination{Host: found.name, User: found.user, Port: found.portNumber()}, nil)
+			whole := sshconfig.Destination{Host: found.address, User: found.user, Port: found.portNumber()}
+			found.name = hopName(whole, nil)
 		}
 	}
 	plan, err := planImport(ctx, inv, s, source)
@@ -126,8 +128,9 @@ func (s *Source) readDestination(local sshconfig.Local, destination string) (*ho
 		}
 	}
 	found := r.resolve(route{to: to}, textfile.Place{Path: s.Path}, 0)
-	if found != r.aliases[to.Host] {
-		s.unlisted = true
+	s.unlisted = found != r.aliases[to.Host]
+	// Another login of an alias keeps the longer name that it has by now, so that the alias stays free.
+	if r.aliases[to.Host] == nil {
 		found.name = to.Host
 	}
 	s.hosts = nil
@@ -151,22 +154,25 @@ func parseAddress(text string) (sshconfig.Destination, error) {
 	return parsed[0], nil
 }
 
-// readKeysOf reads each file of pins that ssh would read for a host.
-func (s *Source) readKeysOf(h *host) error {
-	for _, name := range h.knownHostsFiles {
-		path, err := absolute(name)
-		if err != nil {
-			return err
+// readKeysAsSSH reads each file of pins that ssh would read for one of the hosts, those of the last host first.
+func (s *Source) readKeysAsSSH() error {
+	s.readBy = map[*knownhosts.File][]*host{}
+	files := map[string]*knownhosts.File{}
+	for _, h := range slices.Backward(s.hosts) {
+		for _, name := range h.knownHostsFiles {
+			path, err := absolute(name)
+			if err != nil {
+				return err
+			}
+			if files[path] == nil && isFile(path) {
+				if files[path], err = s.readKeys(path); err != nil {
+					return err
+				}
+				s.keys = append(s.keys, files[path])
+				s.KnownHosts = cmp.Or(s.KnownHosts, fault.Tilde(path))
+			}
+			s.readBy[files[path]] = append(s.readBy[files[path]], h)
 		}
-		if !isFile(path) {
-			continue
-		}
-		file, err := s.readKeys(path)
-		if err != nil {
-			return err
-		}
-		s.keys = append(s.keys, file)
-		s.KnownHosts = cmp.Or(s.KnownHosts, fault.Tilde(path))
 	}
 	return nil
 }

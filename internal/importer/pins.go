@@ -121,6 +121,9 @@ func (p *planner) gatherOffers(
 		return err
 	}
 	for i, item := range items {
+		if p.source.readBy != nil && !slices.Contains(p.source.readBy[file], item.host) {
+			continue
+		}
 		mustMatch := file == p.source.sparkKeys || item.host.fingerprint != ""
 		for _, pin := range found[i] {
 			switch o := &item.offer; {

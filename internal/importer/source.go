@@ -67,7 +67,9 @@ type Source struct {
 	// keys count only where the target's recorded fingerprint matches.
 	keys      []*knownhosts.File
 	sparkKeys *knownhosts.File
-	surveys   []survey
+	// readBy, if it is not nil, limits each of the files to the hosts for which ssh reads it.
+	readBy  map[*knownhosts.File][]*host
+	surveys []survey
 }
 
 // A host is one entry of a source, before it is known to make a valid target.

@@ -122,7 +122,8 @@ func (s *Snapshot) expand(command string, given []string) ([]string, error) {
 }
 
 func isPattern(word string) bool {
-	return strings.ContainsAny(word, "*?") && targets.CheckName(strings.NewReplacer("*", "a", "?", "a").Replace(word)) == nil
+	example := strings.NewReplacer("*", "a", "?", "a").Replace(word)
+	return example != word && targets.CheckName(example) == nil
 }
 
 func (s *Snapshot) matching(command, word string) ([]string, error) {

@@ -75,11 +75,19 @@ func TestDoctorTakesAnAddressOnceAndThenKnowsIt(t *testing.T) {
 func TestAHostThatSSHDoesNotTrustGetsTheGuidedFlow(t *testing.T) {
 	w := rig.NewWorld(t)
 	// ssh reads no file for this host, so the usual one vouches for nothing.
-	_, gate, web := sshKnows(w, " UserKnownHostsFile /dev/null")
-	w.AtTerminal("doctor", "web").Answer(pastePrompt, web.Keys[0].Fingerprint()+"\n").Reply().Exits(4)
-	wantTargets(t, w, "")
-	w.AtTerminal("doctor", "web").Answer(pastePrompt, gate.Keys[0].Fingerprint()+"\n").
-		Answer(pastePrompt, web.Keys[0].Fingerprint()+"\n").Reply().Exits(0).Says("READY")
+	account, gate, web := sshKnows(w, " UserKnownHostsFile /dev/null")
+	w.AtTerminal("doctor", "web").Answer(yesPrompt, "yes\n").Answer(pastePrompt, gate.Keys[0].Fingerprint()+"\n").Reply().Exits(4)
+	wantTargets(t, w, "gate")
+	w.AtTerminal("doctor", "web").Answer(pastePrompt, web.Keys[0].Fingerprint()+"\n").Reply().Exits(0).Says("READY").Omits(yesPrompt)
+	stranger := w.Lab.OpenSSH(sshtest.Options{})
+	w.AtTerminal("doctor", rig.Address(account, stranger.Port)).Answer(pastePrompt, stranger.Keys[0].Fingerprint()+"\n").Reply().Exits(0)
+}
+
+func TestAnotherLoginOfAnAliasLeavesTheAliasFree(t *testing.T) {
+	w := rig.NewWorld(t)
+	sshKnows(w)
+	w.Run("add", "ops@web", "--known-hosts", "~/.ssh/known_hosts").Exits(0)
+	wantTargets(t, w, "gate web-ops")
 }
 
 func TestDoctorNeverCopiesARevokedKey(t *testing.T) {
