@@ -76,6 +76,7 @@ func pack(ctx context.Context, source *folder, app App, keep bool) (*archive, er
 }
 
 func (a *archive) write(ctx context.Context, out io.Writer, source *folder) error {
+	defer source.closeParent()
 	buffered := bufio.NewWriterSize(out, 256<<10)
 	writer := tree.NewArchive(buffered)
 	for _, entry := range source.entries {
@@ -106,7 +107,7 @@ func (a *archive) add(writer *tree.Archive, entry tree.Entry, source *folder) er
 	if !entry.Mode.IsRegular() {
 		return writer.Add(entry, nil)
 	}
-	file, err := tree.Open(source.root, entry.Name)
+	file, err := source.open(entry.Name)
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,10 @@ type folder struct {
 
 	include []string // patterns
 	shared  []string
+
+	// parent is the folder of the file that was opened last, which spares most of the system calls for the next.
+	parent     *os.Root
+	parentName string
 }
 
 // admit applies the rules that a guarded run has for its workspace, and lists the folder.
@@ -148,6 +152,25 @@ func (f *folder) leadsOut(name, link string) bool {
 	}
 	_, err := f.root.Stat(name)
 	return err != nil && !errors.Is(err, fs.ErrNotExist)
+}
+
+func (f *folder) open(name string) (*os.File, error) {
+	if dir := path.Dir(name); f.parent == nil || f.parentName != dir {
+		f.closeParent()
+		parent, err := f.root.OpenRoot(dir)
+		if err != nil {
+			return nil, err
+		}
+		f.parent, f.parentName = parent, dir
+	}
+	return tree.Open(f.parent, path.Base(name))
+}
+
+func (f *folder) closeParent() {
+	if f.parent != nil {
+		f.parent.Close()
+		f.parent = nil
+	}
 }
 
 func (f *folder) refuse(name, why string) error {

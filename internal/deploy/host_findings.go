@@ -53,7 +53,7 @@ func (p hostPlan) warnings() []report.Check {
 		checks = append(checks, fault.Warned("data", p.show(h.live, unseen[0]),
 			"the live release holds %s, which release %s will not see. Nothing is deleted. "+
 				"To carry it over, put this in apps/%s.toml: shared = %s",
-			nameSome(unseen), id, p.app.Name, tomlfile.List(toShare(shared, unseen))))
+			nameSome(unseen), id, p.app.Name, tomlfile.List(toShare(shared, p.widen(unseen)))))
 	}
 	changed := slices.DeleteFunc(slices.Clone(h.files[id].changed), func(name string) bool {
 		return isWithinAny(name, shared)
@@ -68,6 +68,21 @@ func (p hostPlan) warnings() []report.Check {
 			"releases/"+strings.Join(old, ", releases/")))
 	}
 	return checks
+}
+
+// widen takes the whole top folder of a name if the new release ships none of it. A host can tell that itself only
+// of a release that has a list.
+func (p hostPlan) widen(names []string) []string {
+	var widened []string
+	for _, name := range names {
+		if top, _, _ := strings.Cut(name, "/"); p.archive != nil && !p.host.hasList(p.host.live) {
+			if _, ships := p.archive.tops[top+"/"]; !ships {
+				name = top
+			}
+		}
+		widened = append(widened, name)
+	}
+	return widened
 }
 
 // unseenData is what the live release has written or shares, and the next one does not share.

@@ -46,6 +46,5 @@ func raceTar(b *testing.B, files, size, rounds int) (track, string) {
 	}
 	laps := t.race(rounds, ours, theirs)
 	b.ReportMetric(laps[0].clock/laps[1].clock, "x-tar-ssh")
-	b.ReportMetric(laps[0].clock, "s")
 	return t, dir
 }

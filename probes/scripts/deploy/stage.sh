@@ -34,10 +34,14 @@ receive() {
 }
 
 install_release() {
+	# The list is made while the files go to the disk.
+	{ sync -f "$incoming" || sync; } &
+	syncing=$!
 	(cd "$incoming" && describe .) >"$own/list" || give_up write
 	# Where times have no fraction, a write in this very second would go unseen.
 	grep -q '^[^ ]* [^ ]* [0-9]*\.0*[1-9]' "$own/list" || sleep 1.1
-	sync -f "$incoming" || sync
+	wait $syncing
+	sync "$own/list"
 	! has_list "$new" || remove_release "$new"
 	set_aside "$root/releases/$new" || give_up write
 	mv "$own/list" "$own/lists/$new" || give_up write
