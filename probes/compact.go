@@ -54,10 +54,11 @@ func separator(before, gap, after string) string {
 	endsInOperator := strings.IndexByte(";|&", before[len(before)-1]) >= 0 && !isEscaped
 	isAlone := strings.TrimLeft(line, "\t") == lastWord && !strings.Contains(lastWord, "(")
 	endsPattern := strings.HasSuffix(lastWord, "*)") || (isAlone && strings.HasSuffix(lastWord, ")"))
+	inArithmetic := strings.LastIndex(line, "$((") > strings.LastIndex(line, "))")
 	switch {
 	case after == "" || line == "}":
 		return "\n"
-	case endsInOperator, endsPattern, strings.HasSuffix(lastWord, "()"), strings.HasPrefix(after, ";;"):
+	case endsInOperator, endsPattern, inArithmetic, strings.HasSuffix(lastWord, "()"), strings.HasPrefix(after, ";;"):
 		return ""
 	case endsCommand && !slices.Contains([]string{"{", "do", "then", "else", "in"}, lastWord):
 		return ";"

@@ -50,12 +50,12 @@ tell_lines() {
 
 have() { command -v "$1" >/dev/null; }
 
-run_check() {
+run() {
 	"check_$1"
 	tell "done" "$1"
 }
 
-is_wanted() { case ,$skip, in *,"$1",*) return 1 ;; esac; }
+wants() { case ,$skip, in *,"$1",*) return 1 ;; esac; }
 
 # This starts no process, so the limit is known even if nothing else can run.
 prepare() {
@@ -73,11 +73,11 @@ work() {
 	# A shell that can't fork exits. Without this, that would look like a tool that hangs.
 	trap 'flush; wait; kill -USR1 $$' EXIT
 	for id in ${apart% *}; do
-		if is_wanted "$id"; then { run_check "$id"; flush; } & fi
+		if wants "$id"; then { run "$id"; flush; } & fi
 	done
-	for id in $inline; do is_wanted "$id" && run_check "$id"; done
+	for id in $inline; do wants "$id" && run "$id"; done
 	flush
-	is_wanted "${apart##* }" && run_check "${apart##* }"
+	wants "${apart##* }" && run "${apart##* }"
 	flush
 	wait
 }

@@ -36,7 +36,9 @@ tell_mounts() {
 		*) set -- "$@" "$line" ;;
 		esac
 	done
-	# Those with under 5% of their blocks or inodes free go first, so that a long table loses none of them.
-	tell_lines "$key" "$(stat -fc '%S %b %a %c %d %T %n' "$@" |
-		awk '$3*20<$2||$5*20<$4{print;next}{rest=rest $0 RS}END{print rest}')"
+	table=$(stat -fc '%S %b %a %c %d %T %n' "$@")
+	# A long table is cut, so those with under 5% of their blocks or inodes free go first.
+	[ ${#table} -lt 3000 ] ||
+		table=$(printf %s "$table" | awk '$3*20<$2||$5*20<$4{print;next}{rest=rest $0 RS}END{print rest}')
+	tell_lines "$key" "$table"
 }

@@ -14,7 +14,7 @@ check_memory() {
 			;;
 		MemAvailable:)
 			tell memory-available "$size"
-			[ $((total / 20)) -lt "$size" ] || tight=yes
+			[ $((total / 20)) -lt "$size" ] || tight=1
 			break
 			;;
 		esac
@@ -42,7 +42,7 @@ read_group() {
 	read -r used <"$1.$use" || return
 	# With no limit, the size is "max" and the test fails.
 	[ $((used + used / 9)) -ge "$size" ] || return
-	tight=yes
+	tight=1
 	# What is used includes the cache of files, which the kernel can drop.
 	tell group "$size $used $(awk '/^(total_)?(in)?active_file/{printf "%s ",$0}' "$1.stat")"
 }

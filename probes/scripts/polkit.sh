@@ -4,7 +4,8 @@
 # Runs:   pkcheck, which prompts only if it is told to.
 
 check_polkit() {
-	have pkcheck || return
+	# With no bus, polkit grants nothing. With no pkcheck, there is no polkit, and the status is 127.
+	[ -S /run/dbus/system_bus_socket ] || return
 	for name in systemd1.manage-units policykit.exec; do
 		pkcheck -a org.freedesktop.$name -p $$ >/dev/null
 		tell polkit "$? $name"
