@@ -244,13 +244,18 @@ func TestACutUploadOrAFullDiskLeavesTheOldReleaseLive(t *testing.T) {
 }
 
 func TestDataSurvivesAKillAtEveryStepOfItsMove(t *testing.T) {
-	for name, prepare := range map[string]string{
-		"a rename": "",
-		// A bind mount is another file system to rename(2), and the test can still look into it.
-		"a copy": "mkdir -p -m 777 $home/shop $home/shop/shared; mount --bind $home/shop/shared $home/shop/shared",
+	// A bind mount is another file system to rename(2), and the test can still look into it.
+	const mountShared = "mkdir -p -m 777 $home/shop $home/shop/shared; mount --bind $home/shop/shared $home/shop/shared"
+	for _, test := range []struct {
+		name, prepare string
+		killsClient   bool
+	}{
+		{name: "of the script, in a rename"},
+		{name: "of the script, in a copy", prepare: mountShared},
+		{name: "of the client", killsClient: true},
 	} {
-		t.Run(name, func(t *testing.T) {
-			s := pausingShop(t, prepare)
+		t.Run(test.name, func(t *testing.T) {
+			s := pausingShop(t, test.prepare)
 			site := func(version string) string {
 				dir := s.Lab.Path("build")
 				s.Lab.Append(dir+"/version", version)
@@ -275,13 +280,22 @@ func TestDataSurvivesAKillAtEveryStepOfItsMove(t *testing.T) {
 			}
 			begin()
 			steps := s.stepsOf(site("2"))
-			if copied := strings.Contains(strings.Join(steps, "\n"), "cp -a"); copied != (name == "a copy") {
+			if copied := strings.Contains(strings.Join(steps, "\n"), "cp -a"); copied != (test.prepare != "") {
 				t.Fatalf("the steps were %q", steps)
 			}
 			first := slices.IndexFunc(steps, func(step string) bool { return strings.HasSuffix(step, "/pending") })
 			for step := first + 1; step <= commitAmong(steps); step++ {
 				begin()
 				client := s.startUntil(step, site("2"))
+				if test.killsClient {
+					client.Process.Kill()
+					client.Reply()
+					s.resume()
+					s.waitForTheLock()
+					s.ends(s.Run(applyArgs(site("2"))...), report.OutcomeUnchanged)
+					wantPhoto(steps[step])
+					continue
+				}
 				s.killScript()
 				client.Reply()
 				s.resume()

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/e2e/rig"
 	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
@@ -342,6 +343,16 @@ func TestALockedKeyDeploysOnlyItsOwnApp(t *testing.T) {
 	s.deploy("1", report.OutcomeRefused).Says("authorize box --deploy shop")
 	lock("--deploy", "shop")
 	s.deploy("1", report.OutcomeDeployed)
+	// An earlier version's line has the same grant, and other scripts.
+	line, _ := os.ReadFile(s.Lab.AuthorizedKeys)
+	earlier := string(line)
+	for _, script := range lane.DeployScripts() {
+		earlier = strings.Replace(earlier, script.SHA256(), strings.Repeat("0", 64), 1)
+	}
+	os.WriteFile(s.Lab.AuthorizedKeys, []byte(earlier), 0o644)
+	s.deploy("2", report.OutcomeRefused).Says("are never run", "authorize box --deploy shop")
+	s.keeps(1)
+	lock("--deploy", "shop")
 	s.describe("path = '~/other'")
 	s.deploy("2", report.OutcomeRefused).Says("authorize box --deploy shop")
 }

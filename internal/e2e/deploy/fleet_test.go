@@ -26,6 +26,13 @@ func TestAReleaseThatBreaksADeclaredCheckGoesBack(t *testing.T) {
 	s.ends(s.Run(applyArgs(withCart)...), report.OutcomeDeployed)
 	s.deploy("3", report.OutcomeRolledBack).Says("/cart passed before")
 	s.serves("2")
+	// Only the client can say that the checks pass, so a host that has lost it goes back.
+	client := s.Start(applyArgs(s.build("4"))...)
+	testenv.Eventually(t, "the switch", func() bool { return s.get("/version") == "4" })
+	client.Process.Kill()
+	client.Reply()
+	s.waitForTheLock()
+	s.serves("2")
 	s.ends(s.Run("rollback", "shop", "box", "--apply", "--doctor", "--json"), report.OutcomeDeployed).Says("since the rollback")
 	s.serves("1")
 	s.Run("history").Exits(0).Says("deploy of shop", "rolled back", "rollback of shop")
