@@ -60,12 +60,14 @@ func TestUnitsInManyStatesAgreeWithSystemctl(t *testing.T) {
 		`odd\x2dn.service`: sleepingUnit,
 		"rules.service":    "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/true\n",
 		"job.service":      "[Service]\nType=oneshot\nExecStart=/bin/true\n",
+		"aside.target":     "[Unit]\nDescription=No boot reaches this\n",
+		"stranded.service": sleepingUnit + "[Install]\nWantedBy=aside.target\n",
 		"job.timer":        "[Timer]\nOnActiveSec=1d\n",
 	})
 	h.writeInitScript("alive", "")
 	h.writeInitScript("dead", "")
 	h.Write("/etc/systemd/user/bot.service", sleepingUnit+"[Install]\nWantedBy=default.target\n")
-	h.Root(`systemctl -q --global enable bot; systemctl daemon-reload
+	h.Root(`systemctl -q --global enable bot; systemctl -q enable --now stranded
 		systemctl start loop broken frozen halted lazy.socket each.socket 'odd\x2dn' rules job.timer job alive dead
 		systemctl freeze frozen; systemctl kill -s STOP halted; kill -9 $(cat /run/dead.pid)
 		kill -9 $(head -n 1 /var/lib/postgresql/*/main/postmaster.pid)`)
@@ -84,7 +86,7 @@ func TestUnitsInManyStatesAgreeWithSystemctl(t *testing.T) {
 		wanted{"service = 'dead', oneshot = true", ""}, wanted{"service = 'job', oneshot = true", ""},
 		wanted{"service = 'broken', oneshot = true", "failed"},
 		wanted{"service = 'nginx', min_age = '1s'", ""}, wanted{"service = 'alive', min_age = '1h'", "it has run for"},
-		wanted{"service = 'bot', scope = 'user'", "linger is off"},
+		wanted{"service = 'bot', scope = 'user'", "linger is off"}, wanted{"service = 'stranded', enabled = false", ""},
 	)
 	if got := fmt.Sprint(outcomes[2].Details); !strings.Contains(got, "exit status 7") || strings.Contains(got, "canary") {
 		t.Errorf("the evidence is %s", got)

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Reads:  /etc/runlevels, /run/openrc, and the names of processes.
 # Writes: nothing.
-# Runs:   rc-service status and needsme, date, grep, stat.
+# Runs:   rc-service status, date, grep, sed, stat.
 
 # OpenRC's services are told as services.sh tells units, in systemd's words.
 
@@ -17,9 +17,26 @@ in_runlevel() {
 	return 1
 }
 
+# dependents_of NAME reads OpenRC's own table, since Debian's scripts do not know the command needsme.
+dependents_of() {
+	entry=$(grep -F -e "_service='$1'" /run/openrc/deptree) || return
+	sed -n -e "s/^${entry%%_service=*}_needsme_[0-9]*='\\(.*\\)'/\\1/p" \
+		-e "s/^${entry%%_service=*}_wantsme_[0-9]*='\\(.*\\)'/\\1/p" /run/openrc/deptree
+}
+
+# boot_starts NAME follows what needs a service, until one of them is in a runlevel.
 boot_starts() {
-	in_runlevel "$1" && return
-	for dependent in $(rc-service "$1" needsme); do in_runlevel "$dependent" && return; done
+	seen=' '
+	while [ $# -gt 0 ]; do
+		next=$1
+		shift
+		case $seen in *" $next "*) continue ;; esac
+		seen="$seen$next "
+		in_runlevel "$next" && return
+		IFS=$newline
+		# shellcheck disable=SC2046
+		set -- "$@" $(dependents_of "$next")
+	done
 	return 1
 }
 

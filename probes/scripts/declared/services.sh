@@ -46,7 +46,7 @@ find_link_folders() {
 relate() {
 	IFS=' '
 	for other in $1; do
-		case $other in *.device) continue ;; esac
+		case $other in *.device | *@.*) continue ;; esac
 		case " $asked_units $related " in *" $other "*) ;; *) related="$related $other" ;; esac
 	done
 	IFS=$newline
@@ -61,7 +61,11 @@ tell_links() {
 	shift
 	for alias; do
 		for folder in $link_folders; do
-			[ ! -L "$folder/$alias" ] || tell "unit $linked${tab}Link=$folder"
+			[ -L "$folder/$alias" ] || continue
+			tell "unit $linked${tab}Link=$folder"
+			# systemd does not name a parent that it has not loaded.
+			parent=${folder##*/}
+			relate "${parent%.*}"
 		done
 	done
 }
