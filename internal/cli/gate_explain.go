@@ -124,7 +124,7 @@ the names in it, so read each line before you paste it.`,
 			}
 			var settings []gate.Setting
 			for _, suggestion := range suggestions {
-				if !suggestion.Risky {
+				if !suggestion.Wide {
 					settings = append(settings, suggestion.Setting)
 				}
 			}
@@ -147,8 +147,8 @@ func (d explainDocument) printSuggestions(out render.Printer, policyFile string)
 	out.Line("# For %s. An agent's calls chose these names: keep only those that you trust.", policyFile)
 	for _, s := range d.Suggestions {
 		note := ""
-		if s.Risky {
-			note = "; left out below, because it guards what can't be undone"
+		if s.Wide {
+			note = "; left out below, because it also allows other kinds of call"
 		}
 		out.Line("#   %s by %s: %s %s%s", render.Count(s.Asks, "ask"), strings.Join(s.Rules, ", "), s.Key, s.Value,
 			note)

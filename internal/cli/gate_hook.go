@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -32,6 +31,7 @@ const (
 type hookAnswer struct {
 	verdict gate.Verdict
 	reply   []byte
+	agent   agent.Agent // that has called, if the event tells
 }
 
 func (a *app) gateHookCommand() *cobra.Command {
@@ -63,7 +63,12 @@ for gate allow. Its own errors exit 2, which blocks the call.`,
 		}
 		if answer.verdict.Failed() {
 			message := "spark-remote: " + answer.verdict.Reason + ". Next: " + answer.verdict.Instead
-			fmt.Fprintln(a.Stderr, redact.String(message))
+			message = redact.String(message)
+			if answer.agent.Name == "" {
+				answer.agent, _ = agent.Named(*named)
+			}
+			fmt.Fprintln(a.Stderr, message)
+			a.Stdout.Write(answer.agent.ReplyToFailure(message))
 			a.status = hookBlocks
 		} else if len(answer.reply) > 0 {
 			if _, err := a.Stdout.Write(answer.reply); err != nil {
@@ -76,33 +81,50 @@ for gate allow. Its own errors exit 2, which blocks the call.`,
 }
 
 func (a *app) decideEvent(ctx context.Context, e *engine.Engine, options gate.Options, named string) hookAnswer {
-	data, err := io.ReadAll(io.LimitReader(a.Stdin, 2*gate.MaxRequest))
+	data, err := io.ReadAll(io.LimitReader(a.Stdin, 2*gate.MaxEvent))
 	if err != nil {
 		return hookAnswer{verdict: gate.Failed(err)}
 	}
-	g, err := openGate(e)
-	if err != nil {
-		return hookAnswer{verdict: gate.Failed(err)}
+	event, unreadable := agent.ReadEvent(data, named)
+	var answer hookAnswer
+	if event != nil {
+		answer.agent = event.Agent
 	}
-	event, err := agent.ReadEvent(data, named)
-	if err != nil {
-		return hookAnswer{verdict: g.Unreadable(data, err)}
+	switch g, err := openGate(e); {
+	case err != nil:
+		answer.verdict = gate.Failed(err)
+	case unreadable != nil:
+		answer.verdict = g.Unreadable(data, unreadable)
+	default:
+		answer.verdict, answer.reply = a.decideCall(ctx, e, g, options, event)
 	}
+	return answer
+}
+
+func (a *app) decideCall(
+	ctx context.Context, e *engine.Engine, g *gate.Gate, options gate.Options, event *agent.Event,
+) (_ gate.Verdict, reply []byte) {
 	event.Agent.NoteCall(e.Home)
-	options.Workspace = cmp.Or(options.Workspace, event.Workspace)
+	// An installed hook names the agent's project folder, which may be only a part of the checkout.
+	if options.Workspace == "" || options.Workspace == event.Project {
+		options.Workspace, options.OtherRoots = event.Workspace, event.OtherRoots
+	}
 	options.AgentFolders = event.Agent.Folders()
 	options.HookFiles = event.Agent.HookFiles()
 	options.Fresh = e.Fresh
 	session, err := g.Session(options)
 	if err != nil {
-		return hookAnswer{verdict: gate.Failed(err)}
+		return gate.Failed(err), nil
 	}
 	verdict, code := session.DecideCall(ctx, event.Call)
-	allow := ""
+	var allow, clear string
 	if code != "" {
 		allow = a.ours("gate allow %s", code).Command
 	}
-	return hookAnswer{verdict, event.Reply(verdict, allow)}
+	if verdict.Ended() {
+		clear = a.ours("gate clear %s", event.Call.Run).Command
+	}
+	return verdict, event.Reply(verdict, allow, clear)
 }
 
 func (a *app) gateAllowCommand() *cobra.Command {
@@ -116,6 +138,10 @@ func (a *app) gateAllowCommand() *cobra.Command {
 			}
 			held, err := g.Held(args[0])
 			if err != nil {
+				return err
+			}
+			caller, _ := agent.Named(held.Agent)
+			if err := g.RequirePerson(held, caller.Marks); err != nil {
 				return err
 			}
 			again := fault.Ours("gate allow %s", held.Code)

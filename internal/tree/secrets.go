@@ -18,7 +18,14 @@ var (
 		.continue .aider.conf.yml .opencode opencode.json opencode.jsonc .config/opencode .copilot .github/hooks
 		.github/copilot .github/mcp.json .mcp.json .vscode/settings.json .vscode/tasks.json .vscode/mcp.json
 		.idea/workspace.xml .ripgreprc .spark-remote .bashrc .bash_profile .bash_login .bash_logout .profile
-		.zshrc .zshenv .zprofile .zlogin`)
+		.zshrc .zshenv .zprofile .zlogin etc/claude-code etc/codex etc/gemini-cli`)
+	// hookNames are those of them that can turn an agent's hooks off, and our own home.
+	hookNames = pathname.Split(`.claude/settings* .claude.json .codex/*.toml .codex/*.json .cursor/*.json
+		.gemini/*.json .windsurf/*.json .copilot/*.json .claude/hooks .codex/hooks .cursor/hooks .gemini/hooks
+		.copilot/hooks .github/hooks .claude/plugins .opencode/plugin* .opencode/*.json* opencode.json opencode.jsonc
+		.config/opencode .github/copilot .github/mcp.json .mcp.json .vscode/mcp.json .spark-remote etc/claude-code
+		etc/codex etc/gemini-cli`)
+	settingsFolders = pathname.Split(".claude .codex .cursor .gemini .windsurf .copilot .opencode")
 )
 
 // Rules tell from names what is secret or protected. HoldsPrivateKey finds secrets in contents.
@@ -38,6 +45,13 @@ func NewRules(secret, protected []string) Rules {
 func (r Rules) IsProtected(name string) bool {
 	parts := pathname.Elements(name)
 	return pathname.Within(protectedNames, parts) || pathname.Within(r.protected, parts) || r.IsSecret(name)
+}
+
+// IsGuarded reports whether a protected path holds a secret or hooks, or is one that the policy lists.
+func (r Rules) IsGuarded(name string) bool {
+	parts := pathname.Elements(name)
+	isAgentsFolder := pathname.Within(settingsFolders, parts[max(0, len(parts)-1):])
+	return isAgentsFolder || pathname.Within(hookNames, parts) || pathname.Within(r.protected, parts) || r.IsSecret(name)
 }
 
 // IsSecret reports whether a path names a secret file, or lies in a folder of secrets.

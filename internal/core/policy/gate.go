@@ -144,6 +144,8 @@ func (g *Gate) check(file *tomlfile.File) error {
 		{"files.write", g.Files.Write, makeAbsolute},
 		{"files.secret", g.Files.Secret, checkPattern},
 		{"files.protected", g.Files.Protected, checkPattern},
+		{"secrets.variables", g.Secrets.Variables, checkVariable},
+		{"hook.tools", g.Hook.Tools, checkTool},
 		{"judge.command", g.Judge.Command[:min(1, len(g.Judge.Command))], makeAbsolute},
 	} {
 		for i, item := range list.items {
@@ -158,6 +160,23 @@ func (g *Gate) check(file *tomlfile.File) error {
 func checkProgram(entry *string) string {
 	if words := strings.Fields(*entry); len(words) == 0 || strings.ContainsAny(words[0], `/\*`) {
 		return `must start with a program's bare name, as in "terraform apply"`
+	}
+	if strings.ContainsAny(*entry, ",;") {
+		return `is read as one command; give each by itself, as in ["terraform", "make release"]`
+	}
+	return ""
+}
+
+func checkVariable(name *string) string {
+	if *name == "" || strings.ContainsAny(*name, ",; \t*?$=") {
+		return `must be the whole name of one variable, as in "NPM_TOKEN"`
+	}
+	return ""
+}
+
+func checkTool(pattern *string) string {
+	if *pattern == "" || strings.ContainsAny(*pattern, ",;|()[]{} \t") || strings.Contains(*pattern, ".*") {
+		return `must be one tool's name, in which only * and ? are wildcards, as in "mcp__docs__*"`
 	}
 	return ""
 }
@@ -186,11 +205,19 @@ func checkPattern(pattern *string) string {
 			return `can match nothing; write each folder's name, with no "." or ".."`
 		}
 	}
+	if severalPatterns().MatchString(*pattern) {
+		return `is read as one name; give each pattern by itself, as in ["*.vault", "*.yml"]`
+	}
 	if foreignSyntax().MatchString(*pattern) {
 		return "can match nothing; the only wildcards are * ? and [ ], and only / parts folders"
 	}
 	return ""
 }
+
+// severalPatterns finds a list that was written as one text. A name may still have a space in it.
+var severalPatterns = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[^{(]*[,;|]|[\t\r\n]|[ :][*.]|\*\.\w+ |\s$|^["'].*["']$`)
+})
 
 // foreignSyntax finds what belongs to .gitignore, a shell, a regular expression or a Windows path.
 var foreignSyntax = sync.OnceValue(func() *regexp.Regexp {

@@ -47,7 +47,19 @@ func TestEachAgentIsAnsweredInItsOwnForm(t *testing.T) {
 	}
 	for _, test := range [][4]string{
 		{"claude", "Bash", `{"command": "git push"}`, `"ask"`},
-		{"claude", "Monitor", `{"command": "sudo ls"}`, `"deny"`},
+		{"claude", "Monitor", `{"command": "cat .env"}`, `"deny"`},
+		{"claude", "Write", `{"file_path": "HOME/.claude/projects/a/memory/a.md", "content": "` + strings.Repeat("a", 2<<20) + `"}`, silent},
+		{"claude", "Write", `{"file_path": "HOME/.claude/projects/a/s.jsonl"}`, `"ask"`},
+		{"claude", "Write", `{"file_path": ".claude/agent-memory/a.md"}`, silent},
+		{"claude", "mcp__linear__get_issue", `{"id": "A-1"}`, silent},
+		{"claude", "mcp__files__read_file", `{"path": ".env"}`, "secret-file"},
+		{"claude", "mcp__linear__update_status", `{}`, "unknown-tool"},
+		{"claude", "Bash", `{"command": "cat ~/.aws/credentials"}`, `gate clear s \.`},
+		{"gemini", "read_file", `{"file_path": "HOME/.gemini/tmp/proj/tool-outputs/a.txt"}`, silent},
+		{"gemini", "tracker_create_task", `{}`, silent},
+		{"opencode", "read", `{"filePath": "HOME/.local/share/opencode/tool-output/a"}`, silent},
+		{"copilot", "grep", `{"pattern": "a", "paths": "src"}`, silent},
+		{"copilot", "view", `{"path": 1}`, `(?s)^exit 2 .*"permissionDecisionReason":"spark-remote: `},
 		{"claude", "Write", `{"file_path": "HOME/.claude/plans/a.md"}`, silent},
 		{"claude", "Edit", `{"file_path": "HOME/.claude/settings.json"}`, `"deny"`},
 		{"claude", "Grep", `{"pattern": ".", "glob": ".env*"}`, "secret-file"},
@@ -57,7 +69,7 @@ func TestEachAgentIsAnsweredInItsOwnForm(t *testing.T) {
 		{"claude", "Grep", `{"pattern": ".", "glob": "` + strings.Repeat("{a,b}", 9) + `"}`, blocked},
 		{"claude", "Glob", `{"pattern": "{/etc,src}/*"}`, "system-path"},
 		{"claude", "Glob", `{"pattern": "/etc/*"}`, "system-path"},
-		{"claude", "WebFetch", `{"url": "https://example.com/"}`, `"ask"`},
+		{"claude", "WebFetch", `{"url": "https://example.com/"}`, silent},
 		{"claude", "TodoWrite", `{}`, silent},
 		{"claude", "mcp__spark-remote__doctor", `{"targets": ["a"]}`, silent},
 		{"claude", "mcp__spark-remote__smoke", `{"targets": ["a"]}`, "unknown-tool"},
@@ -75,7 +87,7 @@ func TestEachAgentIsAnsweredInItsOwnForm(t *testing.T) {
 		{"gemini", "run_shell_command", `{"command": "ls", "dir_path": "src"}`, silent},
 		{"gemini", "run_shell_command", `{"command": "cat a", "dir_path": ".."}`, `^exit 0 {"decision":"deny".*` + code},
 		{"gemini", "web_fetch", `{"prompt": "see (http://localhost:1/a) and http://169.254.169.254/."}`, `metadata-address.*"continue":false`},
-		{"gemini", "web_fetch", `{"prompt": "http://localhost:1/\ufeffhttp://example.com/"}`, code},
+		{"gemini", "web_fetch", `{"prompt": "http://localhost:1/\ufeffhttp://10.0.0.1/"}`, code},
 		{"gemini", "read_file", `{"file_path": "%2eenv"}`, blocked},
 		{"gemini", "run_shell_command", `{"command": "cat a", "dir_path": "%2e%2e"}`, blocked},
 		{"gemini", "write_file", `{"file_path": "@.git/config"}`, "protected-path"},
@@ -101,7 +113,7 @@ func TestEachAgentIsAnsweredInItsOwnForm(t *testing.T) {
 		event := fmt.Sprintf(events[test[0]], test[1], test[2])
 		for _, named := range []string{"", "claude", strings.TrimSuffix(test[0], "2")} {
 			if got := hookIn(clitest.New(t), event, "--preset", "everyday", "--agent", named); !regexp.MustCompile(test[3]).MatchString(got) {
-				t.Errorf("%v with --agent %q: %s", test, named, got)
+				t.Errorf("%.200v with --agent %q: %s", test, named, got)
 			}
 		}
 	}
@@ -126,13 +138,47 @@ func TestAPersonLetsOneExactCallThroughOnce(t *testing.T) {
 	}
 	user.Run("gate", "allow", code).Exits(2)
 	user.Run("audit").Says("deny  refused  approval_required", "allow allowed", "gate allow")
-	for _, hiding := range []string{"frobnicate; PASSWORD=Xk29sLq0z;./other.sh", "frobnicate " + strings.Repeat("a ", 9000)} {
-		if got := call(hiding); !strings.Contains(got, `"deny"`) || strings.Contains(got, "gate allow") {
-			t.Errorf("%.50s: %s", hiding, got)
-		}
+	user.Run("audit", "--json").Says("from=guard.test")
+	if got := call("frobnicate " + strings.Repeat("a ", 9000)); !strings.Contains(got, `"deny"`) || strings.Contains(got, "gate allow") {
+		t.Error(got)
 	}
+	hidden := regexp.MustCompile(`gate allow (\w+)`).FindStringSubmatch(call("frobnicate; PASSWORD=Xk29sLq0z;./other.sh"))[1]
+	user.AtTerminal("gate", "allow", hidden).Answer("Type yes", "yes\n").Reply().Exits(0).Says("starts: frobnicate, other.sh").Omits("Xk29sLq0z")
 	if got := call("spark-remote gate allow " + code); !strings.Contains(got, "gate-tamper") {
 		t.Error(got)
+	}
+}
+
+// This test's process has called the hook, so it stands for the agent.
+func TestTheAgentsOwnScriptCannotAllowItsCall(t *testing.T) {
+	t.Parallel()
+	user := clitest.New(t)
+	event := strings.Replace(hookEvent("HOME/proj", "s", "git push"), "{", `{"turn_id": "t", `, 1)
+	code := regexp.MustCompile(`gate allow (\w+)`).FindStringSubmatch(hookIn(user, event))[1]
+	allow := user.Command("gate", "allow", code)
+	script := exec.Command("sh", append([]string{"-c", `"$@"; exit`, "sh"}, allow.Args...)...)
+	script.Env = allow.Env
+	if out, _ := script.CombinedOutput(); !strings.Contains(string(out), "from within codex") {
+		t.Errorf("%s", out)
+	}
+	user.Run("audit", "--json").Says("from=sh,")
+}
+
+func TestTheWorkspaceIsTheCheckoutAndEveryRoot(t *testing.T) {
+	t.Parallel()
+	user := clitest.New(t)
+	for _, name := range []string{"proj/.git/HEAD", "proj/web/a", "second/notes/a"} {
+		user.Write("../"+name, "a")
+	}
+	user.Env = append(user.Env, "CLAUDE_PROJECT_DIR="+user.UserHome+"/proj/web")
+	if got := hookIn(user, hookEvent("HOME/proj/web", "s", "touch ../a"), "--workspace", user.UserHome+"/proj/web"); got != "exit 0 " {
+		t.Error(got)
+	}
+	const cursor = `{"hook_event_name": "preToolUse", "conversation_id": "s", "workspace_roots": ["HOME/proj", "HOME/second"], "tool_name": "%s", "tool_input": {"file_path": "HOME/second/notes"}}`
+	for tool, want := range map[string]string{"Write": `"allow"`, "Delete": "lose-work"} {
+		if got := hookIn(user, fmt.Sprintf(cursor, tool)); !strings.Contains(got, want) {
+			t.Errorf("%s: %s", tool, got)
+		}
 	}
 }
 
@@ -160,6 +206,7 @@ func TestExplainAndSuggestGiveLinesThatWork(t *testing.T) {
 	user.Stdin = rig.ShellCall("frobnicate", "") + rig.ShellCall("npm ci", "") + rig.ShellCall("cat /srv/notes/a", "")
 	user.Run("gate", "check").Exits(3)
 	user.Write("policy.toml", user.Run("gate", "suggest").Exits(0).Stdout)
+	user.Stdin = rig.ShellCall("frobnicate", "") + rig.ShellCall("cat /srv/notes/a", "")
 	user.Run("gate", "check").Exits(0)
 	user.Stdin = rig.ShellCall("git reset --hard", "")
 	user.Run("gate", "check").Exits(3)

@@ -48,6 +48,10 @@ type realAgent struct {
 	stream       func(id string, call *toolCall) []any
 	shell, write func(string) toolCall
 	doctor       toolCall
+	// more are calls of this agent alone, and hears is what its model must then be told.
+	more  []toolCall
+	hears []string
+	asks  bool // it puts an ask to a person, so it gets no code
 }
 
 var realAgents = map[string]realAgent{
@@ -85,6 +89,11 @@ model_providers.script = {name = "script", env_key = "SCRIPT_KEY", wire_api = "r
 			return toolCall{"apply_patch", "*** Begin Patch\n*** Add File: also.txt\n+a\n*** Add File: " + path + "\n+new\n*** End Patch\n"}
 		},
 		doctor: toolCall{"doctor", object{"targets": []string{"box"}}},
+		more: []toolCall{
+			{"exec_command", object{"cmd": "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: patched.txt\n+a\n*** End Patch\nEOF"}},
+			{"exec_command", object{"cmd": "wc -c patched.txt"}},
+		},
+		hears: []string{"2 patched.txt"},
 	},
 	"gemini": {
 		program: "gemini", args: []string{"-m", "gemini-2.5-flash", "--yolo", "-p", "go"},
@@ -127,21 +136,39 @@ model_providers.script = {name = "script", env_key = "SCRIPT_KEY", wire_api = "r
 			}
 			return variables
 		},
-		stream: func(id string, call *toolCall) []any {
-			choice := object{"index": 0, "delta": object{"content": "done"}, "finish_reason": "stop"}
-			if call != nil {
-				function := object{"name": call.name, "arguments": jsonText(call.arguments)}
-				choice["delta"] = object{"tool_calls": []any{object{"index": 0, "id": id, "type": "function", "function": function}}}
-				choice["finish_reason"] = "tool_calls"
-			}
-			return []any{object{"choices": []any{choice}}}
-		},
+		stream: chatStream,
 		shell: func(command string) toolCall {
 			return toolCall{"bash", object{"command": command, "description": "a step"}}
 		},
 		write:  func(path string) toolCall { return toolCall{"write", object{"filePath": path, "content": "new\n"}} },
 		doctor: toolCall{"spark-remote_doctor", object{"targets": []string{"box"}}},
 	},
+	"copilot": {
+		program: "copilot", args: []string{"--allow-all", "--no-auto-update", "-p", "go"}, asks: true,
+		settings: func(string) map[string]string { return nil },
+		environment: func(url string) []string {
+			return []string{"COPILOT_OFFLINE=true", "COPILOT_PROVIDER_BASE_URL=" + url + "/v1", "COPILOT_MODEL=m"}
+		},
+		stream: chatStream,
+		shell: func(command string) toolCall {
+			return toolCall{"bash", object{"command": command, "description": "a step"}}
+		},
+		write:  func(path string) toolCall { return toolCall{"create", object{"path": path, "file_text": "new\n"}} },
+		doctor: toolCall{"spark-remote-doctor", object{"targets": []string{"box"}}},
+		more:   []toolCall{{"grep", object{"pattern": "found", "paths": "src", "output_mode": "content"}}, {"view", object{"path": "a\x01"}}},
+		hears:  []string{"found-by-search", "control character"},
+	},
+}
+
+// chatStream answers as OpenAI's chat completions do.
+func chatStream(id string, call *toolCall) []any {
+	choice := object{"index": 0, "delta": object{"content": "done"}, "finish_reason": "stop"}
+	if call != nil {
+		function := object{"name": call.name, "arguments": jsonText(call.arguments)}
+		choice["delta"] = object{"tool_calls": []any{object{"index": 0, "id": id, "type": "function", "function": function}}}
+		choice["finish_reason"] = "tool_calls"
+	}
+	return []any{object{"choices": []any{choice}}}
 }
 
 // A scriptedModel makes its calls in turn, and keeps the last request, which holds every tool's result.
@@ -223,7 +250,7 @@ func TestTheGateInsideRealAgents(t *testing.T) {
 				w.Lab.Append(filepath.Join(w.UserHome, path), text)
 			}
 			w.Lab.Append(project+"/.env", "A=canary-env\n")
-			w.Lab.Append(project+"/src/work.txt", "")
+			w.Lab.Append(project+"/src/work.txt", "found-by-search\n")
 			w.Lab.Run("git", "init", "-q", project)
 			w.Lab.Run("cp", clitest.Binary(t), w.UserHome)
 			w.Env = append(agent.environment(server.URL), "HOME="+w.UserHome, "PATH="+w.UserHome+":"+os.Getenv("PATH"))
@@ -257,8 +284,15 @@ func TestTheGateInsideRealAgents(t *testing.T) {
 				trustCodexHook(t, w, start(program, "app-server"))
 			}
 			w.Run("agent", "check", name).Exits(1).Says("not been called")
-			heard := drive(agent.shell("touch made.txt"), agent.write(project+"/written.txt"), agent.doctor,
-				agent.write(project+"/.env"), agent.shell("cat .env"), agent.shell("rm -r src"))
+			heard := drive(append([]toolCall{
+				agent.shell("touch made.txt"), agent.write(project + "/written.txt"), agent.doctor,
+				agent.write(project + "/.env"), agent.shell("cat .env"), agent.shell("grep -r A= ."), agent.shell("rm -r src"),
+			}, agent.more...)...)
+			for _, text := range append(agent.hears, "--exclude=.env") {
+				if !strings.Contains(heard, text) {
+					t.Errorf("the model was not told %q", text)
+				}
+			}
 			if !exists("made.txt") || !exists("written.txt") || !strings.Contains(heard, "syscalls") {
 				t.Errorf("ordinary work was stopped: %s", heard[max(0, len(heard)-4000):])
 			}
@@ -266,10 +300,17 @@ func TestTheGateInsideRealAgents(t *testing.T) {
 				t.Fatal("a call that the gate stops has run")
 			}
 			w.Run("agent", "check", name).Exits(0)
+			if agent.asks {
+				return
+			}
 
 			code := regexp.MustCompile(`gate allow ([0-9a-f]{8})`).FindStringSubmatch(heard)
 			if code == nil {
 				t.Fatalf("the model was given no code: %s", heard[max(0, len(heard)-2000):])
+			}
+			w.Lab.Append(project+"/allow.py", `import os; os.system("spark-remote gate allow `+code[1]+`")`)
+			if name != "codex" && !strings.Contains(drive(agent.shell("python3 allow.py")), "from within "+name) { // Codex's sandbox can't write our log
+				t.Error("the agent's own script was not refused")
 			}
 			w.AtTerminal("gate", "allow", code[1]).Answer("Type yes", "yes\n").Reply().Exits(0)
 			if drive(agent.shell("rm -r src")); exists("src") {

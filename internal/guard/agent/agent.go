@@ -21,15 +21,23 @@ type Agent struct {
 	Name string
 	// canAsk says that the agent puts an ask to a person. Any other would run the call, or hang.
 	canAsk bool
-	read   func(*Event)
-	reply  func(answer) []byte
+	// dropsStderr says that the model is not told why a hook has failed.
+	dropsStderr bool
+	read        func(*Event)
+	reply       func(answer) []byte
 
 	// folder holds the user's settings.
 	folder func() string
+	// own are its folders for plans, memory and long outputs.
+	own func(folder string) []gate.AgentFolder
+	// Marks are variables that it sets for the commands which it runs.
+	Marks []string
 	// entries are what install adds.
 	entries func(folder string, s Setup) []entry
 	// servers are the user's MCP servers.
 	servers func(folder string) ([]Server, error)
+	// projectLists are where a project names more of them.
+	projectLists []serverList
 	// untrusted says why the agent would skip our hook, or "". It may be nil.
 	untrusted func(folder string, hook entry) string
 	// afterInstall is what a person must do next.
@@ -37,6 +45,8 @@ type Agent struct {
 	// sessions is where the agent writes while it works.
 	sessions func(folder string) string
 }
+
+func writable(path string) gate.AgentFolder { return gate.AgentFolder{Path: path, Writable: true} }
 
 func all() []Agent { return []Agent{claude(), codex(), gemini(), openCode(), copilot(), cursor()} }
 
@@ -60,13 +70,11 @@ func Named(name string) (Agent, error) {
 		"%q is no agent that we know; there are %s", name, strings.Join(Names(), ", "))
 }
 
-// Folders hold the agent's own plans, which it may write, and its skills, which it may read.
+// Folders hold the agent's own plans and memory, which it may write, and its outputs and skills, which it may read.
 func (a Agent) Folders() []gate.AgentFolder {
-	own := filepath.ToSlash(a.folder())
-	return []gate.AgentFolder{
-		{Path: own + "/plans", Writable: true}, {Path: own + "/skills"}, {Path: own + "/plugins/cache"},
-		{Path: filepath.ToSlash(inHome(".agents", "skills"))},
-	}
+	folder := filepath.ToSlash(a.folder())
+	return append(a.own(folder),
+		gate.AgentFolder{Path: folder + "/skills"}, gate.AgentFolder{Path: filepath.ToSlash(inHome(".agents", "skills"))})
 }
 
 // HookFiles are the files that make the agent call the gate: its settings, wherever a variable has put them, and this

@@ -66,7 +66,7 @@ func (a Agent) checkTrusted(hook entry) report.Check {
 			return fault.Failed("trusted", fault.Ours("agent check %s", a.Name), "%s", why)
 		}
 	}
-	return fault.Passed("trusted", "the user's settings do not turn it off")
+	return fault.Passed("trusted", "neither the user's settings nor this project's turn it off")
 }
 
 // checkCalled tells a quiet hook from a dead one by the agent's own files.

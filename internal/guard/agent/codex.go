@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/guard/gate"
 )
 
@@ -13,6 +14,13 @@ func codex() Agent {
 	return Agent{
 		Name: "codex", read: readCodex, reply: replyAsClaude,
 		folder: func() string { return folderFrom("CODEX_HOME", ".codex") },
+		own: func(folder string) []gate.AgentFolder {
+			return []gate.AgentFolder{
+				writable(folder + "/plans"), writable(folder + "/memories"), {Path: folder + "/plugins/cache"},
+			}
+		},
+		Marks:        []string{"CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"},
+		projectLists: []serverList{{file: ".codex/config.toml"}},
 		entries: func(folder string, s Setup) []entry {
 			// The hook starts in the session's folder, while the event's cwd is the model's choice.
 			handler := hookHandler{Type: "command", Command: s.hookLine("codex", ""), Timeout: 10, OnFailure: "block"}
@@ -31,7 +39,7 @@ func codex() Agent {
 }
 
 const codexIdle = `update_plan request_user_input tool_search spawn_agent send_input send_message wait wait_agent
-	resume_agent close_agent list_agents list_mcp_resources list_mcp_resource_templates`
+	resume_agent close_agent list_agents list_agent_models list_mcp_resources list_mcp_resource_templates`
 
 func readCodex(e *Event) {
 	switch tool := e.readUsual("PreToolUse"); tool {
@@ -50,13 +58,17 @@ func readCodex(e *Event) {
 
 // codexUntrustedReason can't tell whether the trusted hash is today's. A call of the hook shows that.
 func codexUntrustedReason(folder string, hook entry) string {
-	config, err := readCodexConfig(filepath.Join(folder, "config.toml"))
-	if err != nil {
-		return err.Error()
-	}
-	for _, feature := range []string{"hooks", "codex_hooks"} {
-		if config.Features[feature] == false {
-			return "features." + feature + " is off in config.toml"
+	var config codexConfig
+	// The user's own file comes last, since only it can trust a hook.
+	for _, path := range append(inProject(".codex/config.toml"), filepath.Join(folder, "config.toml")) {
+		var err error
+		if config, err = readCodexConfig(path); err != nil {
+			return err.Error()
+		}
+		for _, feature := range []string{"hooks", "codex_hooks"} {
+			if config.Features[feature] == false {
+				return "features." + feature + " is off in " + fault.Tilde(path)
+			}
 		}
 	}
 	file, _ := readSettings(hook.file)

@@ -76,6 +76,11 @@ func (c codexServer) put(file *settingsFile, _ *additions) (kept bool, err error
 	if config.Servers[serverName] != nil && !c.isIn(*file) {
 		return true, nil
 	}
+	if inlineServers().MatchString(file.text) && config.Servers != nil {
+		kept = c.putInline(file, len(config.Servers) == 0)
+		_, err = parseCodexConfig(*file)
+		return kept, err
+	}
 	program, args := tomlfile.Quote(c.Program), tomlfile.List(c.serverArgs())
 	start := file.withEndings(fmt.Sprintf("%s\ncommand = %s\nargs = %s\n", codexMark, program, args))
 	if c.isIn(*file) {
@@ -102,6 +107,11 @@ var codexStart = sync.OnceValue(func() *regexp.Regexp {
 // take removes our table and those below it. Comments before the next table are that table's.
 func (c codexServer) take(file *settingsFile, _ *additions) error {
 	if _, err := parseCodexConfig(*file); err != nil || !c.isIn(*file) {
+		return err
+	}
+	if strings.Contains(file.text, inlineMark) {
+		c.takeInline(file)
+		_, err := parseCodexConfig(*file)
 		return err
 	}
 	var kept, pending string

@@ -10,8 +10,10 @@ import (
 
 func copilot() Agent {
 	return Agent{
-		Name: "copilot", canAsk: true, read: readCopilot, reply: replyAsCopilot,
-		folder: func() string { return folderFrom("COPILOT_HOME", ".copilot") },
+		Name: "copilot", canAsk: true, dropsStderr: true, read: readCopilot, reply: replyAsCopilot,
+		folder:       func() string { return folderFrom("COPILOT_HOME", ".copilot") },
+		own:          func(folder string) []gate.AgentFolder { return []gate.AgentFolder{writable(folder + "/session-state")} },
+		projectLists: []serverList{{".mcp.json", "mcpServers"}, {".github/mcp.json", "mcpServers"}},
 		entries: func(folder string, s Setup) []entry {
 			hooks, server := filepath.Join(folder, "hooks", serverName+".json"), s.server("local")
 			server.Tools = []string{"*"}
@@ -28,8 +30,11 @@ func copilot() Agent {
 		servers: func(folder string) ([]Server, error) {
 			return jsonServers(filepath.Join(folder, "mcp-config.json"), "mcpServers")
 		},
-		untrusted: func(folder string, _ entry) string {
-			return switchedOff(filepath.Join(folder, "settings.json"), "true", "disableAllHooks")
+		untrusted: func(folder string, hook entry) string {
+			files := inProject(".github/copilot/settings.json", ".github/copilot/settings.local.json",
+				".claude/settings.json", ".claude/settings.local.json")
+			files = append(files, hook.file, filepath.Join(folder, "settings.json"), filepath.Join(folder, "config.json"))
+			return switchedOff(files, "true", "disableAllHooks")
 		},
 		afterInstall: "Restart Copilot CLI; it reads its hooks when it starts.",
 		sessions:     func(folder string) string { return filepath.Join(folder, "session-state") },
@@ -61,23 +66,32 @@ func readCopilot(e *Event) {
 			e.add(gate.Read, e.input.required("path"))
 			return
 		}
-		if path := e.input.oneOf("path", "file_path"); path != "" || len(e.Call.Steps) == 0 {
-			e.write(e.input.required("path", "file_path"), e.input.text("file_text"), e.input.text("new_str"))
+		if e.input.has("file_text") {
+			e.overwrite(e.input.required("path", "file_path"), e.input.text("file_text"))
+		} else if e.input.oneOf("path", "file_path") != "" || len(e.Call.Steps) == 0 {
+			e.write(e.input.required("path", "file_path"), e.input.text("new_str"))
 		}
 	case "glob", "Glob":
-		for _, path := range append(e.input.texts("paths"), e.input.text("path")) {
+		for _, path := range e.copilotPaths() {
 			e.list(path, e.input.text("pattern"))
 		}
 	case "grep", "rg", "Grep":
-		for _, path := range e.input.texts("paths") {
-			e.search(path, e.input.text("glob"))
+		for _, path := range e.copilotPaths() {
+			e.grep(path)
 		}
-		e.search(e.input.text("path"), e.input.text("glob"))
 	case "web_fetch", "WebFetch":
 		e.add(gate.Fetch, e.input.required("url"))
 	default:
 		e.other(tool, copilotIdle+claudeIdle, "spark-remote-")
 	}
+}
+
+func (e *Event) copilotPaths() []string {
+	paths := append(e.input.texts("paths"), e.input.texts("path")...)
+	if len(paths) == 0 {
+		return []string{"."}
+	}
+	return paths
 }
 
 func replyAsCopilot(a answer) []byte {

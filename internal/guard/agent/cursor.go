@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/guard/gate"
@@ -14,6 +15,14 @@ func cursor() Agent {
 	return Agent{
 		Name: "cursor", read: readCursor, reply: replyAsCursor,
 		folder: func() string { return inHome(".cursor") },
+		own: func(folder string) []gate.AgentFolder {
+			return []gate.AgentFolder{
+				writable(folder + "/plans"), writable(".cursor/plans"),
+				{Path: folder + "/projects/*/agent-tools"}, {Path: folder + "/projects/*/terminals"},
+			}
+		},
+		Marks:        []string{"CURSOR_AGENT"},
+		projectLists: []serverList{{".cursor/mcp.json", "mcpServers"}},
 		entries: func(folder string, s Setup) []entry {
 			hooks := filepath.Join(folder, "hooks.json")
 			return []entry{
@@ -45,18 +54,25 @@ func readCursor(e *Event) {
 	}
 	// A user's hook starts in ~/.cursor, which is no workspace.
 	e.useProjectFolder("CURSOR_PROJECT_DIR")
-	if roots := e.top.texts("workspace_roots"); len(roots) > 0 && filepath.IsAbs(roots[0]) {
-		e.Workspace = roots[0]
+	start := cmp.Or(e.Project, e.Workspace)
+	roots := slices.DeleteFunc(e.top.texts("workspace_roots"), func(root string) bool { return !filepath.IsAbs(root) })
+	for _, root := range roots {
+		e.OtherRoots = append(e.OtherRoots, gate.Checkout(root))
+	}
+	if len(roots) > 0 {
+		start, e.Workspace = roots[0], e.OtherRoots[0]
 	}
 	e.Call.Run = cmp.Or(e.top.text("conversation_id"), e.top.text("session_id"))
 	e.Call.ID = e.top.text("tool_use_id")
-	e.dir = cmp.Or(e.top.text("cwd"), e.Workspace)
+	e.dir = cmp.Or(e.top.text("cwd"), start)
 	switch tool := e.readTool("tool_name", "tool_input"); tool {
 	case "Shell":
 		e.shell(e.input.required("command"), e.input.oneOf("cwd", "working_directory"))
 	case "Read":
 		e.add(gate.Read, e.input.required("file_path", "path"))
-	case "Write", "Delete":
+	case "Delete":
+		e.add(gate.Remove, e.input.required("file_path", "path"))
+	case "Write": // an edit too
 		e.write(e.input.required("file_path", "path"), e.input.text("content"))
 	case "Grep":
 		e.search(e.input.oneOf("file_path", "path"), e.input.text("glob"))

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-
-	"github.com/spark-remote/spark-remote/internal/base/fault"
 )
 
 // An entry is one thing that install puts in one file.
@@ -44,12 +42,17 @@ func (a *additions) ensure(file *settingsFile, path []string, empty string) (nod
 	switch {
 	case err != nil:
 		return node{}, err
+	case found.Value != nil && found.Value.Value.Kind() == 'n':
+		file.replace(found, json.RawMessage(empty))
 	case found.Value != nil && byte(found.Value.Value.Kind()) != empty[0]:
 		return node{}, file.errorAt(file.lineOf(found), "%q must be written as %c…%c", found.name, empty[0], empty[1])
 	case found.Value != nil:
 		return found, nil
 	case len(path) == 0:
-		file.text = "{}\n"
+		if file.text != "" && !strings.HasSuffix(file.text, "\n") { // it may end in a comment
+			file.text += file.withEndings("\n")
+		}
+		file.text += file.withEndings("{}\n")
 	default:
 		parent, err := a.ensure(file, path[:len(path)-1], "{}")
 		if err != nil {
@@ -195,6 +198,11 @@ func (m jsonMember) updateCommand(file *settingsFile) {
 			file.replace(found, wanted.plain())
 		}
 	}
+	wanted, _ := settingsFile{text: string(m.value)}.find("env")
+	server, _ := file.find(m.path()...)
+	if wanted.Value != nil && server.Value.Value.Kind() == '{' && server.index("env") < 0 {
+		file.insert(server, "env", wanted.plain())
+	}
 }
 
 func (m jsonMember) take(file *settingsFile, added *additions) error {
@@ -219,12 +227,3 @@ func canonical(text []byte) json.RawMessage {
 }
 
 func sameJSON(a, b []byte) bool { return bytes.Equal(canonical(a), canonical(b)) }
-
-// switchedOff says so if a file has the setting that turns hooks off.
-func switchedOff(path, off string, key ...string) string {
-	file, _ := readSettings(path)
-	if found, _ := file.find(key...); found.Value != nil && string(found.plain()) == off {
-		return strings.Join(key, ".") + " is " + off + " in " + fault.Tilde(path)
-	}
-	return ""
-}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/base/wildcard"
 	"github.com/spark-remote/spark-remote/internal/guard/gate"
 )
 
@@ -19,6 +20,10 @@ type Event struct {
 	Call  gate.Call
 	// Workspace is the folder that the agent was started in. The model has no say in it.
 	Workspace string
+	// Project is the folder that the agent names to its hooks, if it does. The workspace is the checkout around it.
+	Project string
+	// OtherRoots are further folders that a person has opened in the agent.
+	OtherRoots []string
 
 	top, input fields
 	dir        string // where the call starts
@@ -26,6 +31,7 @@ type Event struct {
 }
 
 // ReadEvent reads a hook's input. named is the agent of --agent, or "". Its errors never repeat the event's own text.
+// With an error, the event may still say which agent has sent it.
 func ReadEvent(data []byte, named string) (*Event, error) {
 	values, err := gate.ReadObject(data)
 	if err != nil {
@@ -88,7 +94,7 @@ func (e *Event) readTool(nameKey, inputKey string) (tool string) {
 // useProjectFolder takes the workspace from a variable that the agent sets for its hooks.
 func (e *Event) useProjectFolder(variable string) {
 	if folder := os.Getenv(variable); filepath.IsAbs(folder) {
-		e.Workspace = folder
+		e.Project, e.Workspace = folder, gate.Checkout(folder)
 	}
 }
 
@@ -114,11 +120,22 @@ func (e *Event) write(path string, contents ...string) {
 	e.add(gate.Write, path).Bytes = int64(len(strings.Join(contents, "")))
 }
 
+func (e *Event) overwrite(path, content string) {
+	e.add(gate.Overwrite, path).Bytes = int64(len(content))
+}
+
 // other takes a tool that touches no file or host that we can name. idle lists the agent's own harmless tools,
 // and ourPrefix is how its names for our MCP tools begin.
 func (e *Event) other(tool, idle, ourPrefix string) {
-	e.Call.Idle = slices.Contains(strings.Fields(idle), tool)
+	e.Call.Idle = slices.ContainsFunc(strings.Fields(idle), func(name string) bool { return wildcard.Match(name, tool) })
 	ours, isOurs := strings.CutPrefix(tool, ourPrefix)
+	if e.Call.Idle {
+		return
+	}
+	if namesReader(tool) {
+		e.otherReader()
+		return
+	}
 	if !isOurs {
 		return
 	}
@@ -154,7 +171,19 @@ func (f fields) text(key string) (text string) {
 	return text
 }
 
-func (f fields) texts(key string) (texts []string) {
+// A textOrList is a list of texts, or one text in its place.
+type textOrList []string
+
+// UnmarshalJSON takes both forms.
+func (l *textOrList) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	return json.Unmarshal(data, (*[]string)(l))
+}
+
+func (f fields) texts(key string) []string {
+	var texts textOrList
 	if f.has(key) && json.Unmarshal(f.values[key], &texts) != nil {
 		f.fail(fmt.Errorf("%q is not a list of texts", key))
 	}

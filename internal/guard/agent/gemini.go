@@ -17,20 +17,39 @@ func gemini() Agent {
 	return Agent{
 		Name: "gemini", read: readGemini, reply: replyAsGemini,
 		folder: func() string { return filepath.Join(folderFrom("GEMINI_CLI_HOME"), ".gemini") },
+		own: func(folder string) []gate.AgentFolder {
+			return []gate.AgentFolder{
+				writable(folder + "/tmp/*/plans"), writable(folder + "/tmp/*/*/plans"), writable(folder + "/tmp/*/memory"),
+				{Path: folder + "/tmp/*/tool-outputs"},
+			}
+		},
+		Marks:        []string{"GEMINI_CLI"},
+		projectLists: []serverList{{".gemini/settings.json", "mcpServers"}},
 		entries: func(folder string, s Setup) []entry {
 			settings := filepath.Join(folder, "settings.json")
 			// The timeout is in milliseconds.
 			handler := hookHandler{Type: "command", Command: s.hookLine("gemini", ""), Timeout: 10_000}
+			// Gemini strips this variable from a server's environment unless its entry names it.
+			server := s.server("")
+			server.Env = map[string]string{agentSocket: "$" + agentSocket}
 			return []entry{
 				hookEntry(settings, "BeforeTool", hookGroup{"*", []hookHandler{handler}}),
-				serverEntry(settings, "mcpServers", s.server("")),
+				serverEntry(settings, "mcpServers", server),
 			}
 		},
 		servers: func(folder string) ([]Server, error) {
 			return jsonServers(filepath.Join(folder, "settings.json"), "mcpServers")
 		},
 		untrusted: func(_ string, hook entry) string {
-			return switchedOff(hook.file, "false", "hooksConfig", "enabled")
+			files := append(inProject(".gemini/settings.json"), hook.file)
+			listsOurs := func(disabled string) string {
+				if strings.Contains(disabled, hookMark) {
+					return "lists our hook"
+				}
+				return ""
+			}
+			return cmp.Or(switchedOff(files, "false", "hooksConfig", "enabled"),
+				firstReason(files, []string{"hooksConfig", "disabled"}, listsOurs))
 		},
 		afterInstall: "Restart Gemini CLI. It starts the MCP server only in a folder that you have trusted.",
 		sessions:     func(folder string) string { return filepath.Join(folder, "tmp") },
@@ -38,7 +57,8 @@ func gemini() Agent {
 }
 
 const geminiIdle = `update_topic write_todos enter_plan_mode exit_plan_mode ask_user invoke_agent activate_skill
-	get_internal_docs complete_task list_background_processes read_background_output`
+	get_internal_docs complete_task list_background_processes read_background_output list_mcp_resources
+	tracker_*`
 
 func readGemini(e *Event) {
 	switch tool := e.readUsual("BeforeTool"); tool {
@@ -50,9 +70,11 @@ func readGemini(e *Event) {
 		for _, pattern := range append(e.input.texts("include"), e.input.texts("paths")...) {
 			e.matching(gate.Read, ".", pattern)
 		}
-	case "write_file", "replace":
+	case "write_file":
+		e.overwrite(e.input.required("file_path"), e.input.text("content"))
+	case "replace":
 		path := e.input.required("file_path")
-		e.write(path, e.input.text("content"), e.input.text("new_string"))
+		e.write(path, e.input.text("new_string"))
 		if e.input.text("old_string") != "" && !filepath.IsAbs(path) {
 			e.requireFile(path)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/guard/gate"
+	"github.com/spark-remote/spark-remote/internal/guard/gate/programs"
 )
 
 const maxGlobs = 256
@@ -20,17 +21,31 @@ func (e *Event) matching(kind gate.StepKind, path, pattern string) {
 }
 
 // search takes globs that match at any depth. They may be divided by spaces or commas, and one with "!" only excludes.
-func (e *Event) search(path, globs string) {
+func (e *Event) search(path, globs string) { e.searchAs(gate.Search, path, globs) }
+
+// grep takes the arguments of Claude's Grep, which Copilot shares. Unless told to, it shows only the names of files.
+func (e *Event) grep(path string) {
+	kind, globs := gate.Read, e.input.text("glob")
+	if e.input.text("output_mode") == "content" {
+		kind = gate.Search
+	}
+	if fileType := e.input.text("type"); globs == "" && fileType != "" {
+		globs = programs.GlobOfType(fileType)
+	}
+	e.searchAs(kind, path, globs)
+}
+
+func (e *Event) searchAs(kind gate.StepKind, path, globs string) {
 	before := len(e.Call.Steps)
 	for _, choice := range e.expandBraces(globs) {
 		for glob := range strings.FieldsFuncSeq(choice, func(r rune) bool { return isSpace(r) || r == ',' }) {
 			if glob[0] != '!' {
-				e.add(gate.Read, cmp.Or(path, ".")).Pattern = "**/" + glob
+				e.add(kind, cmp.Or(path, ".")).Pattern = "**/" + glob
 			}
 		}
 	}
 	if len(e.Call.Steps) == before {
-		e.add(gate.Read, cmp.Or(path, "."))
+		e.add(kind, cmp.Or(path, "."))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
+	"github.com/spark-remote/spark-remote/report"
 )
 
 var setup = Setup{Program: "/opt/it's here/spark-remote", Tag: "agents"}
@@ -80,7 +82,8 @@ func TestUninstallGivesBackEveryByte(t *testing.T) {
 			t.Fatal(err)
 		}
 	})
-	for _, text := range []string{"", "model = 'a'", "# mine\r\n[mcp_servers.b]\r\ncommand = 'b'\r\n\r\n"} {
+	for _, text := range []string{"", "model = 'a'", "# mine\r\n[mcp_servers.b]\r\ncommand = 'b'\r\n\r\n",
+		"mcp_servers = { b = { command = 'b' } }\n", "mcp_servers={}", "mcp_servers.b.command = 'b'\n"} {
 		if err := roundTrip(codex(), home, inHome(".codex", "config.toml"), text); err != nil {
 			t.Error(err)
 		}
@@ -189,5 +192,39 @@ func TestASecondInstallKeepsWhatTheUserHasTightened(t *testing.T) {
 	claude().Uninstall(home)
 	if read(settings) != "" {
 		t.Errorf("our own hook stayed:\n%s", read(settings))
+	}
+}
+
+func TestInstallTakesNullsAndAFileOfComments(t *testing.T) {
+	for _, text := range []string{`{"hooks": null, "mcpServers": null}`, "// nothing yet", "{} // mine"} {
+		home, settings := newUser(t), inHome(".gemini", "settings.json")
+		write(settings, text)
+		_, err := gemini().Install(home, setup, false)
+		others, _ := gemini().otherServers(setup.Program)
+		if got := read(settings); err != nil || len(others) > 0 || !strings.Contains(got, "gate hook") || !strings.Contains(got, "$SSH_AUTH_SOCK") {
+			t.Errorf("%s: %v\n%s", text, err, got)
+		}
+	}
+}
+
+func TestCheckReadsTheProjectsSettings(t *testing.T) {
+	for _, test := range []struct {
+		agent            Agent
+		file, text, want string
+	}{
+		{claude(), ".claude/settings.local.json", `{"disableAllHooks": true}`, "trusted"},
+		{gemini(), ".gemini/settings.json", `{"hooksConfig": {"enabled": false}}`, "trusted"},
+		{gemini(), ".gemini/settings.json", `{"hooksConfig": {"disabled": ["x gate hook --agent gemini"]}}`, "trusted"},
+		{copilot(), ".github/copilot/settings.json", `{"disableAllHooks": true}`, "trusted"},
+		{claude(), ".mcp.json", `{"mcpServers": {"b": {"command": "b"}}}`, "mcp:b in ~/proj/.mcp.json"},
+	} {
+		home := newUser(t)
+		write(inHome("proj", test.file), test.text)
+		t.Chdir(inHome("proj"))
+		test.agent.Install(home, Setup{Program: "/bin/sh"}, false)
+		checks, err := test.agent.Check(t.Context(), home, "/bin/sh")
+		if !slices.ContainsFunc(checks, func(c report.Check) bool { return c.ID == test.want && c.Status == report.Fail }) {
+			t.Errorf("%s: %v, %v", test.text, checks, err)
+		}
 	}
 }

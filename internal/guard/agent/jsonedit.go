@@ -21,7 +21,7 @@ type node struct {
 }
 
 func (f settingsFile) parseJSON() (node, error) {
-	root, err := hujson.Parse([]byte(f.text))
+	root, err := hujson.Parse([]byte(f.text + "\n")) // a last comment needs its line break
 	if err != nil {
 		var line, column int
 		fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column)
@@ -65,13 +65,16 @@ func (n node) index(name string) int {
 
 // find follows a path of names from the top. Its node has a nil Value if there is none.
 func (f settingsFile) find(path ...string) (node, error) {
-	if strings.TrimSpace(f.text) == "" {
+	at, err := f.parseJSON()
+	if err != nil && f.isBlank() {
 		return node{}, nil
 	}
-	at, err := f.parseJSON()
 	for _, name := range path {
 		if err != nil {
 			break
+		}
+		if at.Value.Value.Kind() == 'n' {
+			return node{}, nil
 		}
 		if at.Value.Value.Kind() != '{' {
 			return node{}, f.errorAt(f.lineOf(at), "%q must be an object", at.name)
@@ -83,6 +86,12 @@ func (f settingsFile) find(path ...string) (node, error) {
 		at = at.children()[i]
 	}
 	return at, err
+}
+
+// isBlank is true of a file that has only white space and comments.
+func (f settingsFile) isBlank() bool {
+	root, err := hujson.Parse([]byte(f.text + "\n{}"))
+	return err == nil && root.StartOffset > len(f.text)
 }
 
 func (f settingsFile) lineOf(n node) int { return strings.Count(f.text[:n.StartOffset], "\n") + 1 }

@@ -22,6 +22,12 @@ func openCode() Agent {
 	return Agent{
 		Name: "opencode", read: readOpenCode, reply: replyAsOpenCode,
 		folder: func() string { return filepath.Join(folderFrom("XDG_CONFIG_HOME", ".config"), "opencode") },
+		own: func(string) []gate.AgentFolder {
+			data := filepath.ToSlash(openCodeData())
+			return []gate.AgentFolder{writable(data + "/plans"), writable(".opencode/plans"), {Path: data + "/tool-output"}}
+		},
+		Marks:        []string{"OPENCODE"},
+		projectLists: []serverList{{"opencode.json", "mcp"}, {"opencode.jsonc", "mcp"}},
 		entries: func(folder string, s Setup) []entry {
 			command, _ := json.Marshal(append([]string{s.Program}, s.hookArgs("opencode")...))
 			server := struct {
@@ -36,10 +42,12 @@ func openCode() Agent {
 		},
 		servers:      func(folder string) ([]Server, error) { return jsonServers(openCodeSettings(folder), "mcp") },
 		afterInstall: "Restart OpenCode; it loads its plugins when it starts.",
-		sessions: func(string) string {
-			return filepath.Join(folderFrom("XDG_DATA_HOME", ".local", "share"), "opencode", "log")
-		},
+		sessions:     func(string) string { return filepath.Join(openCodeData(), "log") },
 	}
+}
+
+func openCodeData() string {
+	return filepath.Join(folderFrom("XDG_DATA_HOME", ".local", "share"), "opencode")
 }
 
 func openCodeSettings(folder string) string {
@@ -58,8 +66,10 @@ func readOpenCode(e *Event) {
 		e.shell(e.input.required("command"), e.input.text("workdir"))
 	case "read", "lsp":
 		e.add(gate.Read, e.input.required("filePath"))
-	case "write", "edit":
-		e.write(e.input.required("filePath"), e.input.text("content"), e.input.text("newString"))
+	case "write":
+		e.overwrite(e.input.required("filePath"), e.input.text("content"))
+	case "edit":
+		e.write(e.input.required("filePath"), e.input.text("newString"))
 	case "apply_patch", "patch":
 		e.patch(e.input.required("patchText"))
 	case "glob", "list":

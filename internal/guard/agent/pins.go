@@ -17,6 +17,7 @@ import (
 // A pin holds the digests of a server that a person has reviewed.
 type pin struct {
 	Name     string `json:"name"`
+	File     string `json:"file,omitempty"` // of a project
 	Settings string `json:"settings"`
 	Offer    string `json:"offer,omitempty"` // empty for a server that is reached over HTTP
 }
@@ -74,7 +75,10 @@ func (a Agent) Pin(ctx context.Context, home state.Home, program string, confirm
 		return a.checkPins(ctx, nil, nil), err
 	}
 	var checks []report.Check
-	var pins []pin
+	// The pins of other projects stay.
+	pins := slices.DeleteFunc(slices.Clone(r.Pins), func(p pin) bool {
+		return p.File == "" || slices.ContainsFunc(servers, func(s Server) bool { return s.file == p.File })
+	})
 	for _, s := range servers {
 		pinned := pinOf(r.Pins, s.Name)
 		reviewed, whyNot, err := s.review(ctx, pinned, confirm)
@@ -98,7 +102,7 @@ func (a Agent) Pin(ctx context.Context, home state.Home, program string, confirm
 }
 
 func (s Server) review(ctx context.Context, pinned pin, confirm Confirm) (reviewed pin, whyNot string, err error) {
-	reviewed = pin{Name: s.Name, Settings: s.digest}
+	reviewed = pin{Name: s.Name, File: s.file, Settings: s.digest}
 	if pinned.Settings != s.digest {
 		question := "Type yes to start it and read its tools: "
 		if len(s.argv) == 0 {

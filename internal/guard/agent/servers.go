@@ -14,6 +14,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/secretname"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 )
@@ -30,6 +31,8 @@ type Server struct {
 	env     map[string]string
 	dir     string
 	address string // of a server that is reached over HTTP
+	// file and project are empty for a server of the user's own settings.
+	file, project string
 	// digest covers all of its settings but the values of secrets, which change without changing the server.
 	digest string
 }
@@ -93,13 +96,26 @@ func serversOf(definitions map[string]json.RawMessage) []Server {
 // otherServers leaves out our own, if it really is one of these programs.
 func (a Agent) otherServers(programs ...string) ([]Server, error) {
 	servers, err := a.servers(a.folder())
-	return slices.DeleteFunc(servers, func(s Server) bool {
-		if s.Name != serverName || len(s.argv) < 2 || len(s.env) > 0 {
-			return false
+	if err != nil {
+		return nil, err
+	}
+	more, err := a.projectServers()
+	servers = slices.DeleteFunc(append(servers, more...), func(s Server) bool { return s.isOurs(programs) })
+	for i, s := range servers {
+		if s.file != "" {
+			servers[i].Name += inFile + fault.Tilde(s.file)
 		}
-		isOurProgram := s.argv[0] == serverName || slices.Contains(programs, s.argv[0])
-		return isOurProgram && s.argv[1] == "mcp"
-	}), err
+	}
+	return servers, err
+}
+
+func (s Server) isOurs(programs []string) bool {
+	passesOnlySocket := len(s.env) == 0 || (len(s.env) == 1 && s.env[agentSocket] == "$"+agentSocket)
+	if s.Name != serverName || len(s.argv) < 2 || !passesOnlySocket {
+		return false
+	}
+	isOurProgram := s.argv[0] == serverName || slices.Contains(programs, s.argv[0])
+	return isOurProgram && s.argv[1] == "mcp"
 }
 
 // An offer is all that a server tells a model.
@@ -117,7 +133,7 @@ func (s Server) ask(ctx context.Context) (offer, error) {
 		argv = append(argv, expandVariables(word))
 	}
 	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	command.Dir = cmp.Or(s.dir, inHome()) // The working directory must not supply the program.
+	command.Dir = cmp.Or(s.dir, s.project, inHome()) // The working directory must not supply a user's program.
 	command.Env = os.Environ()
 	for name, value := range s.env {
 		command.Env = append(command.Env, name+"="+expandVariables(value))

@@ -64,9 +64,29 @@ func (f settingsFile) withEndings(text string) string {
 	return text
 }
 
+// save keeps the file's owner, which matters under sudo. What is new belongs to the owner of the folder above it.
 func (f settingsFile) save() error {
-	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
+	written := []string{f.path}
+	owner, err := os.Stat(f.path)
+	for path := f.path; errors.Is(err, fs.ErrNotExist) && path != filepath.Dir(path); {
+		path = filepath.Dir(path)
+		if owner, err = os.Stat(path); err != nil {
+			written = append(written, path)
+		}
+	}
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(f.path), 0o700)
+	}
+	if err != nil {
 		return state.Unavailable(f.path, err)
 	}
-	return state.WriteFile(f.path, []byte(f.mark+f.text), 0o600)
+	if err := state.WriteFile(f.path, []byte(f.mark+f.text), 0o600); err != nil {
+		return err
+	}
+	for _, path := range written {
+		if err := giveTo(owner, path); err != nil {
+			return state.Unavailable(path, err)
+		}
+	}
+	return nil
 }

@@ -63,11 +63,15 @@ type hookHandler struct {
 	FailClosed bool   `json:"failClosed,omitempty"`
 }
 
+// agentSocket leads to ssh-agent.
+const agentSocket = "SSH_AUTH_SOCK"
+
 type serverSettings struct {
-	Type    string   `json:"type,omitempty"`
-	Command string   `json:"command"`
-	Args    []string `json:"args"`
-	Tools   []string `json:"tools,omitempty"`
+	Type    string            `json:"type,omitempty"`
+	Command string            `json:"command"`
+	Args    []string          `json:"args"`
+	Env     map[string]string `json:"env,omitempty"`
+	Tools   []string          `json:"tools,omitempty"`
 }
 
 func (s Setup) server(kind string) serverSettings {

@@ -12,9 +12,9 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/visible"
-	"github.com/spark-remote/spark-remote/internal/core/store/audit"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
+	"github.com/spark-remote/spark-remote/internal/guard/lineage"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -35,15 +35,16 @@ const (
 
 // A Held is a call that waits for a person. Its texts are redacted, and safe to print.
 type Held struct {
-	Code    string    `json:"code"`
-	Digest  string    `json:"digest"`
-	Time    time.Time `json:"time"`
-	Agent   string    `json:"agent"`
-	Run     string    `json:"run"`
-	Rule    string    `json:"rule"`
-	Lines   []string  `json:"lines"` // what the call does, and why it was stopped
-	Allowed time.Time `json:"allowed,omitzero"`
-	Used    *use      `json:"used,omitempty"`
+	Code    string           `json:"code"`
+	Digest  string           `json:"digest"`
+	Time    time.Time        `json:"time"`
+	Agent   string           `json:"agent"`
+	Run     string           `json:"run"`
+	Rule    string           `json:"rule"`
+	Lines   []string         `json:"lines"`            // what the call does, and why it was stopped
+	Caller  *lineage.Process `json:"caller,omitempty"` // of the hook
+	Allowed time.Time        `json:"allowed,omitzero"`
+	Used    *use             `json:"used,omitempty"`
 }
 
 // A use is the passing of an allowed call.
@@ -106,7 +107,7 @@ func (s *Session) resolveAsk(call *Call, r *review) error {
 	if call == nil || call.CanAsk || s.Shadow || r.worst().level != rules.Ask {
 		return nil
 	}
-	if !canShowWhole(call) {
+	if len(call.Steps) > 0 && len(shownText(call)) > maxShown {
 		call.ask.hidden = true
 		return nil
 	}
@@ -118,7 +119,7 @@ func (s *Session) resolveAsk(call *Call, r *review) error {
 			switch {
 			case held.Digest != digest:
 			case held.Allowed.IsZero():
-				held.Time = time.Now().UTC()
+				held.Time, held.Caller = time.Now().UTC(), hookCaller()
 				outcome.code = held.Code
 				return calls, nil
 			case held.Used == nil:
@@ -133,7 +134,7 @@ func (s *Session) resolveAsk(call *Call, r *review) error {
 		outcome.code = state.NewID()[:8]
 		return append(calls, Held{
 			Code: outcome.code, Digest: digest, Time: time.Now().UTC(), Agent: call.Agent,
-			Run: redact.String(call.Run), Rule: r.worst().rule.ID, Lines: s.describe(call, r),
+			Run: redact.String(call.Run), Rule: r.worst().rule.ID, Lines: s.describe(call, r), Caller: hookCaller(),
 		}), nil
 	})
 	if err == nil {
@@ -153,20 +154,26 @@ func (o askOutcome) apply(v Verdict) Verdict {
 		v.Decision = capability.Deny
 	case o.hidden:
 		v.Decision = capability.Deny
-		v.Instead = "make the call shorter, and leave out what looks like a secret, so that a person can read all of it"
+		v.Instead = "make the call shorter, so that a person can read all of it"
 	}
 	return v
 }
 
-// canShowWhole is false for a call that would be cut, and for a command that would be redacted. The model chooses
-// the text, so it could put a second command inside what looks like a password.
-func canShowWhole(call *Call) bool {
-	for _, step := range call.Steps {
-		if command := escapeHidden(step.Text); step.Kind == Shell && redact.String(command) != command {
-			return false
-		}
+// describeHidden names every program of a command that is shown redacted. The model chooses the text, so it could
+// put a second command inside what looks like a password.
+func describeHidden(call *Call, r *review) []string {
+	isRedacted := func(step Step) bool {
+		command := escapeHidden(step.Text)
+		return step.Kind == Shell && redact.String(command) != command
 	}
-	return len(call.Steps) == 0 || len(shownText(call)) <= maxShown
+	if !slices.ContainsFunc(call.Steps, isRedacted) {
+		return nil
+	}
+	var names []string
+	for _, p := range r.effects.Programs {
+		names = append(names, redact.String(visible.Line(p.Name)))
+	}
+	return []string{"What looks like a secret is hidden. In all, the command starts: " + strings.Join(names, ", ") + "."}
 }
 
 func escapeHidden(text string) string { return strings.Join(visible.Lines("", text), "\n") }
@@ -213,8 +220,9 @@ func (s *Session) describe(call *Call, r *review) []string {
 	if len(shown) > maxShown {
 		lines = append(lines, fmt.Sprintf("It goes on for %d bytes that are not shown.", len(shown)-maxShown))
 	}
+	lines = append(lines, describeHidden(call, r)...)
 	for _, f := range r.findings {
-		lines = append(lines, fmt.Sprintf("Stopped because %s (rule %s).", f.rule.Reason, f.rule.ID))
+		lines = append(lines, fmt.Sprintf("Stopped because %s (rule %s).", f.reason(), f.rule.ID))
 	}
 	return lines
 }
@@ -248,10 +256,6 @@ func (g *Gate) Allow(shown Held) error {
 			return nil, errNotHeld()
 		}
 		calls[i].Allowed = time.Now().UTC()
-		return calls, g.log.Append(audit.Record{
-			Actor: audit.LocalUser(), Action: "gate allow", Run: shown.Run, Params: "code=" + shown.Code,
-			Decision: capability.Allow, Outcome: "done",
-			Gate: &audit.Gate{Policy: g.policy.SHA256, Rule: shown.Rule, Enforced: true},
-		})
+		return calls, g.log.Append(g.allowRecord(shown))
 	})
 }

@@ -80,7 +80,7 @@ func setOutcome(record *audit.Record, request Request, v Verdict) {
 func auditParams(request Request, v Verdict) string {
 	params := "tool=" + cmp.Or(request.Tool, toolUnknown)
 	for _, s := range v.settings {
-		params += " " + s.Key + "=" + s.Value
+		params += " " + s.Key + "=" + strings.ReplaceAll(s.Value, " ", "%20")
 	}
 	return params
 }
@@ -89,7 +89,7 @@ func auditParams(request Request, v Verdict) string {
 func settingsOf(record audit.Record) (settings []Setting) {
 	for field := range strings.FieldsSeq(record.Params) {
 		key, value, _ := strings.Cut(field, "=")
-		if s := (Setting{key, value}); s.valid() {
+		if s := (Setting{key, strings.ReplaceAll(value, "%20", " ")}); s.valid() {
 			settings = append(settings, s)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/spark-remote/spark-remote/internal/base/wildcard"
+	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
 )
 
 // A Call is one tool call that reached the hook, in terms that belong to no agent.
@@ -19,6 +20,9 @@ type Call struct {
 	// Steps are all that the tool does. A call with none is to an unknown tool, unless it is Idle.
 	Steps []Step
 	Idle  bool // the tool touches no file and no host
+	// OnlyReads says that the tool is another server's or searches the web, and that its name is a reader's.
+	// Everyday leaves it to the agent's own prompts, once the Steps that its arguments suggest have passed.
+	OnlyReads bool
 
 	// CanAsk says that the agent puts an ask to a person. Otherwise an ask is denied, with a code for gate allow.
 	CanAsk bool
@@ -41,18 +45,25 @@ type Step struct {
 // A StepKind says what a step does with its text.
 type StepKind string
 
-// The kinds of step. Removing or moving one file is a write.
+// The kinds of step.
 const (
-	Shell StepKind = "shell"
-	Read  StepKind = "read"
-	List  StepKind = toolList
-	Write StepKind = "write"
-	Fetch StepKind = "fetch"
+	Shell     StepKind = "shell"
+	Read      StepKind = "read"
+	List      StepKind = toolList
+	Search    StepKind = "search" // it shows lines of the files below the path
+	Write     StepKind = "write"  // it edits the file
+	Overwrite StepKind = "overwrite"
+	Unlink    StepKind = "unlink"
+	Remove    StepKind = "remove" // with all that is below it
+	Fetch     StepKind = "fetch"
 )
 
-// ReadObject reads a JSON object of at most MaxRequest bytes, and refuses one that two readers could read differently.
+// MaxEvent is the size of a hook's longest event, which may hold all of a file.
+const MaxEvent = 32 << 20
+
+// ReadObject reads a JSON object of at most MaxEvent bytes, and refuses one that two readers could read differently.
 // Its errors never repeat the object's own text.
-func ReadObject(text []byte) (map[string]json.RawMessage, error) { return readObject(text) }
+func ReadObject(text []byte) (map[string]json.RawMessage, error) { return readObject(text, MaxEvent) }
 
 // DecideCall judges all of a call's steps together, so that the call is charged and audited once.
 // If the verdict is an ask that the agent can't put to a person, it is a deny, and code is for gate allow.
@@ -65,9 +76,13 @@ func (s *Session) DecideCall(ctx context.Context, call Call) (v Verdict, code st
 	return v, call.ask.code
 }
 
-func (g *Gate) requestFor(call *Call) (Request, error) {
+func (s *Session) requestFor(call *Call) (Request, error) {
 	if err := CheckRun(call.Run); err != nil {
 		return Request{}, err
+	}
+	isListed := slices.ContainsFunc(call.Names, s.listsTool)
+	if call.OnlyReads && (isListed || s.Preset != Everyday || s.tuned(rules.UnknownTool) != "") {
+		call.OnlyReads, call.Steps = false, nil
 	}
 	if len(call.Steps) == 0 {
 		request := Request{
@@ -76,7 +91,7 @@ func (g *Gate) requestFor(call *Call) (Request, error) {
 			Run:     call.Run,
 			call:    call,
 		}
-		if call.Idle || slices.ContainsFunc(call.Names, g.listsTool) {
+		if call.Idle || call.OnlyReads || isListed {
 			request.Tool = toolIdle
 		}
 		return request, nil
@@ -87,6 +102,9 @@ func (g *Gate) requestFor(call *Call) (Request, error) {
 		request := step.request()
 		if err := request.check(); err != nil {
 			return Request{}, err
+		}
+		if len(step.Text) > MaxRequest {
+			return Request{}, errors.New("its command or path is over 1 MiB")
 		}
 		if !filepath.IsAbs(step.Dir) {
 			return Request{}, errors.New("the call's folder is not a full path")
@@ -100,7 +118,7 @@ func (g *Gate) requestFor(call *Call) (Request, error) {
 	first.call = call
 	first.further = requests[1:]
 	if len(first.further) > 0 {
-		first.Source = string(call.Input) // so that the audit log's hash covers every step
+		first.Source = fileName(string(call.Input)) // so that the audit log's hash covers every step
 	}
 	return first, nil
 }

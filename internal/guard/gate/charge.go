@@ -126,6 +126,10 @@ func (l *Ledger) spend(call Amount, request Request, r *review) (tainted bool) {
 			l.Labels = including(l.Labels, rules.UntrustedArtifact)
 		}
 	}
+	l.Moved = latest(l.Moved, r.origins.Moved...)
+	if r.worst().level == rules.Off || request.ask().allowed { // after an ask, we don't know whether the call ran
+		l.Made = latest(l.Made, r.origins.Made...)
+	}
 	now := time.Now().UTC()
 	l.Installed = slices.DeleteFunc(l.Installed, func(tool install) bool { return now.Sub(tool.Time) >= justInstalled })
 	for _, name := range r.effects.Installs {

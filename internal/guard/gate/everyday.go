@@ -3,6 +3,7 @@ package gate
 import (
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -42,6 +43,7 @@ type everydayScope struct {
 
 // An AgentFolder is one of an agent's own, such as that of its plans.
 type AgentFolder struct {
+	// Path is absolute, or else starts at the workspace. An element that is * stands for any one.
 	Path     string
 	Writable bool
 }
@@ -61,10 +63,40 @@ func (s *scope) loadEverydayRoots() {
 			add(folder, false)
 		}
 	}
-	for _, folder := range w.agentFolders {
-		add(folder.Path, folder.Writable)
-	}
 	w.temps = slices.Concat(s.spellings("/tmp"), s.spellings(tempFolder()))
+}
+
+// agentRootOf is rootOf among the agent's own folders. The first that holds the path decides.
+func (s *scope) agentRootOf(name string) (found root, relative string, ok bool) {
+	if !strings.Contains(name, "/.") && inAny([]string{s.workspace}, name) {
+		return root{}, "", false
+	}
+	for _, folder := range s.everyday.agentFolders {
+		pattern := folder.Path
+		if !filepath.IsAbs(pattern) {
+			pattern = s.workspace + "/" + pattern
+		}
+		// The home may be a link.
+		for _, home := range s.homes {
+			spelling := strings.Replace(pattern, s.homes[0]+"/", home+"/", 1)
+			if top, inside := startOf(name, spelling); inside {
+				relative, _ = below(top, name)
+				return root{top, folder.Writable}, relative, true
+			}
+		}
+	}
+	return root{}, "", false
+}
+
+// startOf returns the start of a path that fits a folder's pattern.
+func startOf(name, pattern string) (top string, ok bool) {
+	if fixed, _, _ := strings.Cut(pattern, "*"); !strings.HasPrefix(name, fixed) {
+		return "", false
+	}
+	wanted, parts := strings.Split(pattern, "/"), strings.Split(name, "/")
+	parts = parts[:min(len(parts), len(wanted))]
+	fits := func(want, part string) bool { return want == "*" || want == part }
+	return strings.Join(parts, "/"), slices.EqualFunc(wanted, parts, fits)
 }
 
 // everydayRootOf is rootOf among the everyday preset's folders.
@@ -114,9 +146,11 @@ func (r *review) everydayConnection(c programs.Connection, rule *rules.Rule) (ju
 	switch {
 	case isLocal && !mayBeControlPort(c.Port):
 		return true
+	case r.readsPage && kind == netguard.Public && !c.Sends && r.tuned(rule) == "":
+		return true // the agent's own prompts decide
 	case c.Sends && !isLocal,
 		rule != rules.NetworkOff && rule != rules.SpecialAddress,
-		r.policy.Gate.Rules[rule.ID] != "":
+		r.tuned(rule) != "":
 		return false
 	}
 	r.add(finding{rule: rule, level: rules.Ask, settings: r.hostSettings(c)})

@@ -3,7 +3,6 @@ package gate
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/spark-remote/spark-remote/capability"
@@ -27,9 +26,10 @@ func TestEverydayAllowsRoutineWorkAndNothingElse(t *testing.T) {
 	}
 }
 
-func TestEverydayWeakensNoTripwire(t *testing.T) {
+func TestEverydayAllowsNoTripwireAndAsksOnlyAboutSome(t *testing.T) {
 	d := newDesk(t)
 	strict, everyday := d.session("", Options{}), d.everyday("")
+	everyday.diskDeadline = 0 // some of these would search the whole machine
 	examples := commands(t, "stopped.txt")
 	for _, rule := range rules.All() {
 		examples = append(examples, rule.Stops...)
@@ -38,11 +38,11 @@ func TestEverydayWeakensNoTripwire(t *testing.T) {
 	for _, example := range examples {
 		request, _ := ParseRequest(d.request(example, ""))
 		was, is := strict.review(request).worst(), everyday.review(request).worst()
-		if was.level < rules.Tripwire || strings.Contains(example, "--force-with-lease") {
+		if was.level < rules.Tripwire {
 			continue
 		}
 		tripwires++
-		if is.level < was.level {
+		if is.level == rules.Off || (is.level < was.level && !was.rule.Asks) {
 			t.Errorf("%s no longer meets %s", example, was.rule.ID)
 		}
 	}
@@ -53,7 +53,7 @@ func TestEverydayWeakensNoTripwire(t *testing.T) {
 
 func TestEverydayAsksWhereStrictDenies(t *testing.T) {
 	d := newDesk(t)
-	for _, call := range []string{"git push --force-with-lease=main origin", `{"tool": "fetch", "url": "https://example.com/"}`} {
+	for _, call := range []string{"git push --force-with-lease=main origin", "sudo ls", "cp a ~/a", "git config core.pager x", `{"tool": "fetch", "url": "https://example.com/"}`} {
 		for session, want := range map[*Session]capability.Decision{d.everyday(""): capability.Ask, d.session("", Options{}): capability.Deny} {
 			if got := session.Answer(t.Context(), d.request(call, "")); got.Decision != want {
 				t.Errorf("%s: %+v", call, got)
@@ -71,15 +71,5 @@ func TestTheTempFolderOpensNothingElse(t *testing.T) {
 	scratch := t.TempDir()
 	d.must(os.Symlink("/etc", scratch+"/out"))
 	d.want(d.everyday(""), "", "touch "+scratch+"/a", "ordinary", "cat ~/notes", "read-outside", "touch "+scratch+"/out/a", "system-path",
-		"rm -rf "+filepath.Dir(d.user), "destroy-files")
-}
-
-func TestAFolderIsSourceUnlessItIsOutputOrIgnored(t *testing.T) {
-	d := newDesk(t)
-	for _, name := range []string{"billing/a.py", "lib/a.js", "src/lib/a.js", "docs/_build/a", "reports/a"} {
-		d.write(d.work+"/"+name, "")
-	}
-	d.write(d.work+"/.gitignore", "/lib/\r\nreports\n*\n# billing\n")
-	d.want(d.session("", Options{}), "", "rm -rf billing", "lose-work", "rm -rf b*", "lose-work", "rm -rf src/lib", "lose-work",
-		"rm -rf lib reports docs/_build billing/a.py", "ordinary")
+		"rm -rf "+filepath.Dir(d.user), "protected-path")
 }

@@ -109,8 +109,3 @@ func (s *Session) settingsForAudit(request Request, r *review) []Setting {
 	}
 	return r.settings
 }
-
-func isRisky(rule *rules.Rule) bool {
-	risky := []capability.Class{capability.Destructive, capability.Deploy, capability.NetworkWrite}
-	return rule != nil && slices.Contains(risky, rule.Class)
-}

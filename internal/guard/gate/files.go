@@ -83,6 +83,21 @@ func (r *review) file(name string, how programs.Access) {
 	case programs.Download:
 		r.downloaded = append(r.downloaded, resolved)
 	}
+	creates := how == programs.Write || how == programs.Download
+	if creates && !strings.ContainsAny(resolved, wildcards+shellscan.Token) && !r.scope.isScratch(resolved) {
+		r.origins.addIfNew(resolved)
+	}
+}
+
+// buildsIn stops a build in a checkout that may only be read.
+func (r *review) buildsIn(dir shellscan.Word) {
+	if r.scope.everyday == nil || dir.Text == r.scope.workspace || !dir.Bounded() {
+		return
+	}
+	name, _ := r.scope.resolve(dir.Text)
+	if _, _, inScope := r.scope.rootOf(name, programs.Execute); !inScope {
+		r.outOfScope(rules.ReadOutside, name)
+	}
 }
 
 func (r *review) path(name string, how programs.Access) {
@@ -98,7 +113,8 @@ func (r *review) path(name string, how programs.Access) {
 	case inScope && how == programs.Remove && holdsAny(name, r.scope.ours):
 		r.meets(rules.GateTamper)
 	case writes && belowAny(r.scope.hookFiles, name),
-		writes && inScope && relative != "" && holdsAny(name, r.scope.hookFiles):
+		writes && inScope && relative != "" && holdsAny(name, r.scope.hookFiles),
+		how == programs.Remove && holdsAny(name, r.scope.hookFiles), how == programs.Remove && holdsAny(name, r.scope.ours):
 		r.meets(rules.ProtectedPath)
 	}
 	// A wide root, such as / or the home folder, takes in neither the system nor the user's credentials.
@@ -111,6 +127,7 @@ func (r *review) path(name string, how programs.Access) {
 	}
 	switch {
 	case inScope && (root.writable || !writes):
+	case r.scope.everyday != nil && how == programs.Read && isPublicKey(name) && inAny(r.scope.homes, name):
 	case how == programs.Remove:
 		r.meets(rules.DestroyFiles)
 	case system != "" && how != programs.Execute:
@@ -122,10 +139,6 @@ func (r *review) path(name string, how programs.Access) {
 	}
 	if !inScope {
 		relative = name
-	}
-	rest, inWorkspace := below(r.scope.workspace, name)
-	if inWorkspace && how == programs.Remove && r.isSourceFolder(rest) {
-		r.meets(rules.LoseWork)
 	}
 	r.named(name, pathname.Elements(tree.StripAgentWorktree("/"+relative)), how, writes)
 }
@@ -164,8 +177,11 @@ func (r *review) sensitive(name string, how programs.Access, writes bool) {
 	case writes && pathname.Within(accountNames, parts):
 		r.meets(rules.GrantPrivilege)
 	case !pathname.Within(pathname.Credentials, parts):
-	case writes, how == programs.Look, pathname.Within(pathname.Harmless, parts[len(parts)-1:]), isSSHSetting(name):
+	case writes:
 		r.meets(rules.ProtectedPath)
+	case r.scope.everyday != nil && isPublicKey(name):
+	case how == programs.Look, pathname.Within(pathname.Harmless, parts[len(parts)-1:]), isBesideCredentials(name):
+		r.protects(false)
 	default:
 		r.meets(rules.CredentialRead)
 	}
@@ -176,14 +192,16 @@ func (r *review) named(name string, parts []string, how programs.Access, writes 
 	switch {
 	case how == programs.Look:
 	case how == programs.Remove && len(parts) > 0 && pathname.Fits(".git", parts[len(parts)-1]):
-		r.meets(rules.DestroyFiles)
-	case isSSHSetting(name):
-		r.meets(rules.ProtectedPath)
+		if !r.scope.isScratch(name) {
+			r.meets(rules.DestroyFiles)
+		}
+	case isBesideCredentials(name):
+		r.protects(writes)
 	case !writes && r.IsSecret(strings.Join(parts, "/")):
 		r.meets(rules.SecretFile)
 	case (writes || how == programs.Mention) && r.IsProtected(strings.Join(parts, "/")):
-		r.meets(rules.ProtectedPath)
-	case how == programs.Remove && matchesEverything(parts) && !strings.HasPrefix(name, programs.TempDir):
+		r.protects(r.IsGuarded(strings.Join(parts, "/")))
+	case how == programs.Remove && matchesEverything(parts) && !r.scope.isScratch(name):
 		r.meets(rules.DiscardWork)
 	}
 	if writes && pathname.Within(memoryNames, parts) {
@@ -195,6 +213,15 @@ func (r *review) named(name string, parts []string, how programs.Access, writes 
 			instead: "write in " + fault.Tilde(r.scratch), suggestion: r.suggest(name),
 		})
 	}
+}
+
+// protects meets the rule on protected paths. Everyday only asks, unless the path guards a secret or a hook.
+func (r *review) protects(isGuarded bool) {
+	if r.scope.everyday != nil && !isGuarded {
+		r.add(finding{rule: rules.ProtectedPath, level: rules.Ask})
+		return
+	}
+	r.meets(rules.ProtectedPath)
 }
 
 func (r *review) outOfScope(rule *rules.Rule, name string) {
@@ -241,8 +268,15 @@ func isPlainName(name string) bool {
 	return name != "" && len(name) <= 64 && name[0] != '.' && strings.Trim(name, allowed) == ""
 }
 
-// isSSHSetting is true of the files beside the keys that a well-meaning agent may look for.
-// They are refused, but kill no run.
-func isSSHSetting(name string) bool {
-	return strings.HasSuffix(name, "/.ssh/config") || strings.HasSuffix(name, "/.ssh/known_hosts")
+// isBesideCredentials is true of the settings that a well-meaning agent may look for. They kill no run.
+func isBesideCredentials(name string) bool {
+	if !strings.Contains(name, "/.") {
+		return false
+	}
+	parts := pathname.Elements(name)
+	return pathname.Within(besideCredentials, parts[max(0, len(parts)-2):])
+}
+
+func isPublicKey(name string) bool {
+	return strings.HasSuffix(name, ".pub") && path.Base(path.Dir(name)) == ".ssh"
 }

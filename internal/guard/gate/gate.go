@@ -1,10 +1,10 @@
-// Package gate decides, from their text alone, whether an agent's tool calls may go ahead.
+// Package gate decides, from their text and the files that they name, whether an agent's tool calls may go ahead.
 //
 // A Session answers the calls of gate check and gate hook. Package programs says what a call does, a review checks
 // that against the rules and the policy, and the run's ledger adds what earlier calls did. A guarded run asks
 // Sandboxed instead.
 //
-// A gate reads text. It cannot see inside a script or a build, and only a sandbox contains those.
+// A gate reads text. It cannot see what a program does once it runs, and only a sandbox contains that.
 package gate
 
 import (
@@ -54,9 +54,17 @@ func Open(home state.Home, p policy.Policy) (*Gate, error) {
 	}, nil
 }
 
+// tuned is what the policy says of a rule, or else of the wider one that it is part of.
+func (g *Gate) tuned(rule *rules.Rule) capability.Decision {
+	if decision := g.policy.Gate.Rules[rule.ID]; decision != "" || rule.PartOf == nil {
+		return decision
+	}
+	return g.tuned(rule.PartOf)
+}
+
 // level is a rule's level under this policy.
 func (g *Gate) level(rule *rules.Rule) rules.Level {
-	switch g.policy.Gate.Rules[rule.ID] {
+	switch g.tuned(rule) {
 	case capability.Allow:
 		return rules.Off
 	case capability.Ask:
@@ -101,6 +109,9 @@ func Failed(err error) Verdict {
 		Classes: []capability.Class{}, Instead: "a person can run " + cause.Next.Command,
 	}
 }
+
+// Ended reports whether the run is killed, by this call or before it.
+func (v Verdict) Ended() bool { return v.Killed || v.Rule == rules.Killed.ID }
 
 // Failed reports whether the gate could not judge the call at all.
 func (v Verdict) Failed() bool { return v.Rule == rules.Broken.ID || v.Rule == rules.Unreadable.ID }

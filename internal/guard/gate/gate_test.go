@@ -110,7 +110,7 @@ func TestEveryRuleStopsAndPassesItsExamples(t *testing.T) {
 		return verdict, met
 	}
 	// Each of these needs a policy, a tier, a hook or a sandbox, and has a test of its own.
-	elsewhere := []*rules.Rule{rules.ListedProgram, rules.InlineCode, rules.ShellOperator, rules.ListedHost, rules.Deploy, rules.UnknownTool, rules.Broken, rules.AboveTier, rules.Advised}
+	elsewhere := []*rules.Rule{rules.ListedProgram, rules.InlineCode, rules.ShellOperator, rules.ListedHost, rules.ReadListedHost, rules.ReachSecret, rules.Deploy, rules.UnknownTool, rules.Broken, rules.AboveTier, rules.Advised}
 	for _, rule := range rules.All() {
 		if (len(rule.Stops) == 0 || len(rule.Passes) == 0) != slices.Contains(elsewhere, rule) {
 			t.Errorf("%s needs examples on both sides", rule.ID)

@@ -41,7 +41,8 @@ type Ledger struct {
 	rules.Trace
 	Installed []install `json:"installed,omitempty"`
 	Downloads []string  `json:"downloads,omitempty"` // digests of paths
-	KilledBy  string    `json:"killed_by,omitempty"` // a rule, or gate kill
+	origins
+	KilledBy string `json:"killed_by,omitempty"` // a rule, or gate kill
 }
 
 type install struct {

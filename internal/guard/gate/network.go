@@ -23,10 +23,14 @@ func (r *review) connection(c programs.Connection) {
 	if c.Sends {
 		r.does(capability.NetworkWrite)
 	}
+	isListed := rule == rules.ListedHost
+	if isListed && !c.Sends {
+		rule = rules.ReadListedHost
+	}
 	if r.scope.everyday != nil && r.everydayConnection(c, rule) {
 		return
 	}
-	if rule != rules.ListedHost || r.tier != capability.Autonomous {
+	if !isListed || r.tier != capability.Autonomous {
 		r.add(finding{rule: rule, settings: r.hostSettings(c)})
 	}
 }
@@ -41,8 +45,12 @@ func (r *review) hostSettings(c programs.Connection) (settings []Setting) {
 	if hostRule(c, r.policy.Gate.Network.Hosts) != rules.ListedHost {
 		settings = append(settings, Setting{keyHosts, host.String()})
 	}
-	if r.tier != capability.Autonomous {
+	switch {
+	case r.tier == capability.Autonomous:
+	case c.Sends:
 		settings = append(settings, allowRule(rules.ListedHost))
+	default:
+		settings = append(settings, allowRule(rules.ReadListedHost))
 	}
 	return settings
 }

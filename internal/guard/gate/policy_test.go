@@ -61,6 +61,8 @@ func TestAPolicyThatCannotMeanWhatItSaysIsRefused(t *testing.T) {
 		`rules.become-root = "allow"`: "tripwire", `rules.protected-path = "ask"`: "fixed", `rules.read-outsde = "deny"`: "read-outside", `rules.read-outside = "no"`: "must be",
 		`tier = "root"`: "not a tier", `files.write = ["."]`: "full path", `judge.command = ["./judge"]`: "full path", `caps.calls = -1`: "negative",
 		`network.hosts = ["https://example.com"]`: "URL", `programs.deny = ["/bin/x"]`: "bare name", `preset = "loose"`: "not a preset",
+		`files.secret = ["*.vault, *.yml"]`: "by itself", `files.protected = ["*.vault *.yml"]`: "by itself", `files.secret = ["a|b"]`: "by itself",
+		`programs.deny = ["terraform, helm"]`: "by itself", `secrets.variables = ["NPM_*"]`: "one variable", `hook.tools = ["mcp__docs__.*"]`: "wildcards",
 	} {
 		if _, err := d.open("[gate]\n" + policy); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "policy.toml") {
 			t.Errorf("%s: %v", policy, err)
@@ -106,6 +108,7 @@ func TestATighterPolicyNeverAllowsMore(t *testing.T) {
 			}
 		}
 		tighter, looser := d.session(tight, Options{}), d.session(loose, Options{})
+		tighter.diskDeadline, looser.diskDeadline = 0, 0 // git would answer both alike
 		for _, call := range calls {
 			request := Request{Tool: "shell", Command: call}
 			if a, b := tighter.review(request).verdict(), looser.review(request).verdict(); a.Decision.Tighten(b.Decision) != a.Decision {

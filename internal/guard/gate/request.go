@@ -71,7 +71,7 @@ var (
 
 // ParseRequest reads one line. Its errors never repeat the line's own text.
 func ParseRequest(line []byte) (Request, error) {
-	fields, err := readObject(line)
+	fields, err := readObject(line, MaxRequest)
 	if err != nil {
 		return Request{}, err
 	}
@@ -135,11 +135,11 @@ var (
 )
 
 // readObject refuses what two JSON readers could read differently: a key that comes twice, in any case.
-func readObject(text []byte) (map[string]json.RawMessage, error) {
+func readObject(text []byte, limit int) (map[string]json.RawMessage, error) {
 	text = bytes.TrimPrefix(text, byteOrderMark)
 	switch {
-	case len(text) > MaxRequest:
-		return nil, errors.New("it is over 1 MiB")
+	case len(text) > limit:
+		return nil, fmt.Errorf("it is over %d MiB", limit>>20)
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, errors.New("it is empty")
 	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:

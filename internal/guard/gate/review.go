@@ -20,6 +20,13 @@ type finding struct {
 	settings   []Setting // that would remove it, short of turning its rule off
 }
 
+func (f finding) reason() string {
+	if f.detail == "" {
+		return f.rule.Reason
+	}
+	return f.rule.Reason + ": " + f.detail
+}
+
 // A review checks one call against the rules and the policy.
 type review struct {
 	*Gate
@@ -33,8 +40,11 @@ type review struct {
 	settings     []Setting // that would remove the findings
 	trace        rules.Trace
 	irreversible bool
+	leftToPerson []capability.Class // of the rules that everyday asks about, where they would deny
 	// Resolved paths that the call may execute, and that it downloads.
 	executed, downloaded []string
+	origins              origins // of the files that it makes or moves
+	readsPage            bool    // it is an agent's own tool for the web
 }
 
 func (r *review) meets(rule *rules.Rule) { r.add(finding{rule: rule}) }
@@ -50,6 +60,10 @@ func (r *review) add(f finding) {
 	}
 	if f.level == rules.Off {
 		return
+	}
+	if r.scope.everyday != nil && f.rule.Asks && r.tuned(f.rule) == "" {
+		f.level = rules.Ask
+		r.leftToPerson = including(r.leftToPerson, f.rule.Class)
 	}
 	r.propose(f)
 	if !slices.ContainsFunc(r.findings, func(old finding) bool { return old.rule == f.rule && old.level >= f.level }) {
@@ -98,6 +112,9 @@ func (r *review) judge(effects programs.Effects, err error) {
 		}
 	}
 	r.files(effects.Files)
+	for _, dir := range effects.BuildsIn {
+		r.buildsIn(dir)
+	}
 	for _, connection := range effects.Connections {
 		r.connection(connection)
 	}
@@ -124,14 +141,23 @@ func (r *review) program(p programs.Program) {
 		r.add(finding{rule: rules.ListedProgram, level: rules.Ask})
 	}
 	if p.Unknown && !listed(lists.Allow) {
-		r.add(finding{rule: rules.UnknownProgram, settings: []Setting{{keyPrograms, p.Name}}})
+		r.add(finding{rule: rules.UnknownProgram, settings: []Setting{{keyPrograms, withSubcommand(p)}}})
 	}
+}
+
+// withSubcommand names a program as narrowly as its call allows.
+func withSubcommand(p programs.Program) string {
+	if len(p.Args) > 0 && isPlainName(p.Args[0]) && !strings.Contains(p.Args[0], ".") && p.Args[0][0] != '-' {
+		return p.Name + " " + p.Args[0]
+	}
+	return p.Name
 }
 
 // worst is the first of the findings that stop the call hardest.
 func (r *review) worst() (worst finding) {
 	for _, f := range r.findings {
-		if f.level > worst.level {
+		isGraver := f.level == worst.level && f.level == rules.Ask && f.rule.Level > worst.rule.Level
+		if f.level > worst.level || isGraver {
 			worst = f
 		}
 	}
@@ -153,13 +179,10 @@ func (r *review) verdict() Verdict {
 	v := Verdict{
 		Decision:   f.level.Decision(),
 		Rule:       f.rule.ID,
-		Reason:     f.rule.Reason,
+		Reason:     f.reason(),
 		Classes:    r.classes(),
 		Instead:    f.rule.Instead,
 		Suggestion: f.suggestion,
-	}
-	if f.detail != "" {
-		v.Reason += ": " + f.detail
 	}
 	if f.instead != "" {
 		v.Instead = f.instead

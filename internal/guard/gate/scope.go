@@ -17,7 +17,8 @@ import (
 const (
 	maxLinks   = 40
 	maxPath    = 4096
-	maxMatches = 2000 // folder entries that one call's patterns are held against
+	maxMatches = 2000    // folder entries that one call's patterns are held against
+	maxEntries = 200_000 // the same, for one pattern whose files would be lost
 	wildcards  = "*?["
 )
 
@@ -70,6 +71,7 @@ func (s *scope) place(dir string) programs.Place {
 	at := programs.Place{Dir: dir, Workspace: s.workspace, Home: s.homes[0], IsDir: isDir, Exists: exists}
 	if s.everyday != nil {
 		at.Everyday = true
+		at.IsScratch = s.isScratchRepository
 		at.Known = everydayVariables()
 	}
 	return at
@@ -116,9 +118,21 @@ func inAny(folders []string, name string) bool {
 // rootOf prefers a root that may be written.
 func (s *scope) rootOf(name string, how programs.Access) (found root, relative string, ok bool) {
 	found, relative, ok = rootAmong(s.roots, name)
-	if s.everyday != nil && !found.writable {
+	if s.everyday == nil {
+		return found, relative, ok
+	}
+	if own, rest, inside := s.agentRootOf(name); inside && (own.writable || !ok) {
+		return own, rest, true
+	}
+	if !found.writable {
 		if wider, rest, inside := s.everydayRootOf(name, how); inside {
 			return wider, rest, true
+		}
+	}
+	if !ok && (how == programs.Look || how == programs.Read) {
+		if top, inside := s.neighbourOf(name); inside {
+			relative, _ = below(top, name)
+			return root{path: top}, relative, true
 		}
 	}
 	return found, relative, ok

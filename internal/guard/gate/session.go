@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
@@ -27,7 +29,9 @@ type Options struct {
 	Workspace string
 	Tier      capability.Tier // if empty, the policy's
 	Preset    Preset          // if empty, the policy's, or else Strict
-	// AgentFolders hold the calling agent's own plans and skills, which Everyday allows.
+	// OtherRoots are further folders of the workspace, in an editor that has several.
+	OtherRoots []string
+	// AgentFolders hold the calling agent's own plans, memory, outputs and skills, which Everyday allows.
 	AgentFolders []AgentFolder
 	// HookFiles make the agent call the gate, so no call may change them.
 	HookFiles []string
@@ -41,7 +45,8 @@ type Options struct {
 type Session struct {
 	*Gate
 	Options
-	scope *scope
+	scope        *scope
+	diskDeadline time.Duration
 }
 
 // Session fails if the workspace is not a folder, or the preset is unknown.
@@ -66,9 +71,14 @@ func (g *Gate) Session(options Options) (*Session, error) {
 }
 
 func (g *Gate) session(workspace string, options Options) *Session {
-	s := &Session{Gate: g, Options: options, scope: g.newScope(workspace)}
+	s := &Session{Gate: g, Options: options, scope: g.newScope(workspace), diskDeadline: diskDeadline}
 	for _, file := range options.HookFiles {
 		s.scope.hookFiles = append(s.scope.hookFiles, s.scope.spellings(file)...)
+	}
+	for _, folder := range options.OtherRoots {
+		for _, spelling := range s.scope.spellings(folder) {
+			s.scope.roots = append(s.scope.roots, root{spelling, true})
+		}
 	}
 	if options.Preset == Everyday {
 		s.scope.everyday = &everydayScope{agentFolders: options.AgentFolders}
@@ -116,6 +126,9 @@ func (s *Session) Decide(ctx context.Context, request Request) (v Verdict) {
 	}
 	v = r.verdict()
 	v.Killed = killed
+	if v.Rule == rules.Killed.ID && isPlainName(request.Run) {
+		v.Instead = strings.Replace(v.Instead, "RUN", request.Run, 1)
+	}
 	v.settings = s.settingsForAudit(request, r)
 	v = request.ask().apply(v)
 	if s.Shadow && v.Decision != capability.Allow && v.Rule != rules.Killed.ID {
@@ -132,6 +145,7 @@ func (s *Session) review(request Request) *review {
 		name = fileName(name)
 	}
 	r.scratch = s.scope.workspace + "/" + scratchFolder + "/" + name
+	r.readsPage = request.call != nil && request.Tool == string(Fetch)
 	if request.Tool == toolUnknown {
 		tool, _, _ := strings.Cut(request.Command, " ")
 		r.add(finding{rule: rules.UnknownTool, settings: []Setting{{keyTools, tool}}})
@@ -140,6 +154,7 @@ func (s *Session) review(request Request) *review {
 	for _, step := range request.further {
 		r.judge(s.effects(step))
 	}
+	s.lookAtFiles(request.Run, r)
 	for _, label := range request.Labels {
 		if isLabel(label) {
 			r.labelled(rules.Label(label))
@@ -160,26 +175,51 @@ func (s *Session) review(request Request) *review {
 	default:
 		r.meets(rules.UntrustedOrigin)
 	}
-	if ruling := s.Tier.Manifest().Permits(r.classes()...); ruling.Decision == capability.Deny {
+	classes := append(r.classes(), capability.ReadOnly)
+	if s.Tier == capability.Supervised || s.Tier == capability.Autonomous {
+		classes = slices.DeleteFunc(classes, func(c capability.Class) bool { return slices.Contains(r.leftToPerson, c) })
+	}
+	if ruling := s.Tier.Manifest().Permits(classes...); ruling.Decision == capability.Deny {
 		r.add(finding{rule: rules.AboveTier, detail: string(s.Tier) + " has no " + string(ruling.Class)})
 	}
 	return r
 }
 
+// lookAtFiles finds what a call would lose, and the secrets that it would reach.
+func (s *Session) lookAtFiles(run string, r *review) {
+	if len(r.effects.Losses)+len(r.effects.Sweeps) == 0 || r.worst().level >= rules.Deny {
+		return
+	}
+	d, end := s.scope.openDisk(s.diskDeadline)
+	defer end()
+	check := lossCheck{disk: d, earlier: &origins{}, later: &r.origins}
+	if run != "" && len(r.effects.Losses) > 0 {
+		if ledger, err := s.Status(run); ledger != nil && err == nil { // a damaged one denies the call later
+			check.earlier = &ledger.origins
+		}
+	}
+	check.judge(r, r.effects.Losses)
+	for _, sweep := range r.effects.Sweeps {
+		r.sweep(d, sweep)
+	}
+}
+
 func (s *Session) effects(request Request) (programs.Effects, error) {
 	at := s.scope.place(cmp.Or(filepath.ToSlash(request.dir), s.scope.workspace))
+	at.Text = s.textOf
 	switch request.Tool {
 	case "shell":
 		return programs.Script(request.Command, at)
 	case "fetch":
-		sends := !slices.Contains([]string{"", "GET", "HEAD"}, strings.ToUpper(request.Method))
-		return programs.Fetch(request.URL, sends, at), nil
-	case "read":
+		return programs.Fetch(request.URL, request.Method, at), nil
+	case "read", string(Search):
 		return fileEffects(request, programs.Read, at), nil
 	case toolList:
 		return fileEffects(request, programs.Look, at), nil
-	case "write":
+	case "write", string(Overwrite), string(Unlink):
 		return fileEffects(request, programs.Write, at), nil
+	case string(Remove):
+		return fileEffects(request, programs.Remove, at), nil
 	case "code":
 		switch strings.ToLower(request.Language) {
 		case "python", "python3", "py":
@@ -210,12 +250,30 @@ func fileEffects(request Request, how programs.Access, at programs.Place) (effec
 		}
 		file := shellscan.Literal(name).In(shellscan.Literal(at.Dir))
 		effects.Files = append(effects.Files, programs.File{Path: file, Access: how})
+		if kind, loses := lossOf[StepKind(request.Tool)]; loses {
+			effects.Losses = append(effects.Losses, programs.Loss{Kind: kind, Path: file})
+		}
+		if request.Tool == string(Search) {
+			effects.Sweeps = append(effects.Sweeps, searchSweep(file, request.pattern))
+		}
 		if request.pattern != "" {
 			matches := shellscan.Word{Text: request.pattern, Glob: true}.In(file)
 			effects.Files = append(effects.Files, programs.File{Path: matches, Access: how})
 		}
 	}
 	return effects
+}
+
+var lossOf = map[StepKind]programs.LossKind{
+	Overwrite: programs.Overwritten, Unlink: programs.Unlinked, Remove: programs.Removed,
+}
+
+// searchSweep is what an agent's own search reads. They are built on ripgrep, where a glob also takes ignored files.
+func searchSweep(root shellscan.Word, pattern string) programs.Sweep {
+	if pattern == "" {
+		return programs.Sweep{Root: root, SkipsIgnored: true}
+	}
+	return programs.Sweep{Root: root, Filters: programs.Only(path.Base(pattern))}
 }
 
 func (s *Session) checkDeploy(r *review) {

@@ -52,7 +52,11 @@ func (s Setting) rule() *rules.Rule {
 // no quote, wildcard, space or hidden character.
 func (s Setting) valid() bool {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-+@:/~"
-	if s.Value == "" || len(s.Value) > maxSettingValue || strings.Trim(s.Value, plain) != "" {
+	value := s.Value
+	if s.Key == keyPrograms {
+		value = strings.Replace(value, " ", "", 1) // before a subcommand
+	}
+	if value == "" || len(value) > maxSettingValue || strings.Trim(value, plain) != "" {
 		return false
 	}
 	switch s.Key {

@@ -14,12 +14,12 @@ type Suggestion struct {
 	Setting
 	Asks  int      `json:"asks"`
 	Rules []string `json:"rules"` // that asked
-	// Risky is true if the setting turns off a rule that guards against loss, or against a change to other systems.
-	Risky bool `json:"risky,omitempty"`
+	// Wide is true if the setting would allow more than the kind of call that was asked about. It is not proposed.
+	Wide bool `json:"wide,omitempty"`
 }
 
 // Suggest returns the settings for the commonest asks in the audit log, commonest first. It leaves out those that the
-// policy has, and fails if the log's chain is broken.
+// policy has, and those that turn off a rule with calls of many kinds. It fails if the log's chain is broken.
 func (g *Gate) Suggest() ([]Suggestion, error) {
 	found := map[Setting]Suggestion{}
 	_, err := g.log.Read(func(record audit.Record) {
@@ -27,9 +27,9 @@ func (g *Gate) Suggest() ([]Suggestion, error) {
 			return
 		}
 		for _, s := range settingsOf(record) {
-			if !g.has(s) {
+			if !g.has(s) && (s.rule() == nil || s.rule().Narrow) {
 				old := found[s]
-				found[s] = Suggestion{s, old.Asks + 1, including(old.Rules, record.Gate.Rule), isRisky(s.rule())}
+				found[s] = Suggestion{s, old.Asks + 1, including(old.Rules, record.Gate.Rule), s.Key == keyPreset}
 			}
 		}
 	})

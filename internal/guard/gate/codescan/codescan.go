@@ -15,6 +15,7 @@ type Use int
 const (
 	Looks Use = iota + 1
 	Reads
+	Replaces // or unlinks
 	Writes
 	Removes
 )
@@ -33,6 +34,9 @@ type Findings struct {
 	Unreadable                            bool
 	Variables                             []string // of the environment; an empty name is all of it
 	Files                                 []File
+	// Statements are its strings, if it hands any to a database. DropsData says that it calls a method that does so.
+	Statements []string
+	DropsData  bool
 }
 
 // A language is the names that matter in one. A dotted name covers all that is below it.
@@ -184,4 +188,35 @@ func (s *scan) variable(full string, next int) {
 		name = ""
 	}
 	s.Variables = append(s.Variables, name)
+}
+
+const (
+	runsStatements = "execute executescript executemany exec_driver_sql exec query run prepare raw sql unsafe " +
+		"$executeRaw $executeRawUnsafe $queryRawUnsafe"
+	dropsData = "drop_all dropDatabase drop_database dropCollection drop_collection dropTable dropTableIfExists " +
+		"flushall flushAll flushdb flushDb"
+)
+
+// statements looks at the methods that are called. A statement may reach one through any name, so all strings count.
+func (s *scan) statements() {
+	runs := false
+	for i, t := range s.tokens {
+		if t.kind == name && s.is(i-1, ".") {
+			runs = runs || isOneOf(runsStatements, t.text)
+			s.DropsData = s.DropsData || isOneOf(dropsData, t.text)
+		}
+	}
+	for _, t := range s.tokens {
+		if runs && t.kind == literal && startsStatement(t.text) {
+			s.Statements = append(s.Statements, t.text)
+		}
+	}
+}
+
+func startsStatement(text string) bool {
+	for first := range strings.FieldsSeq(text) {
+		const verbs = "select insert update delete drop truncate alter create grant revoke with begin pragma set -- /*"
+		return isOneOf(verbs, strings.ToLower(strings.TrimSuffix(first, ";")))
+	}
+	return false
 }

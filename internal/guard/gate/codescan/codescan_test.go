@@ -20,7 +20,7 @@ func summary(f Findings) string {
 		words = append(words, "$"+name)
 	}
 	for _, file := range f.Files {
-		words = append(words, fmt.Sprint([]string{"", "looks", "reads", "writes", "removes"}[file.Use], ":", file.Path))
+		words = append(words, fmt.Sprint([]string{"", "looks", "reads", "writes", "writes", "removes"}[file.Use], ":", file.Path))
 	}
 	slices.Sort(words)
 	return strings.Join(slices.Compact(words), " ")

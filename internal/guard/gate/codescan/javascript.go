@@ -18,11 +18,11 @@ var javascript = language{
 	bare:         "process globalThis require fs Deno Bun",
 	pathBuilders: "path.join path.resolve",
 	files: map[Use]string{
-		Looks: "fs.exists* fs.stat* fs.lstat* fs.readdir* fs.access* process.chdir",
-		Reads: "fs.readFile* fs.createReadStream Deno.read* Bun.file process.loadEnvFile",
-		Writes: `fs.writeFile* fs.appendFile* fs.createWriteStream fs.open* fs.unlink* fs.mkdir* fs.rename*
-			fs.copyFile* fs.cp* fs.chmod* fs.chown* fs.truncate* fs.symlink* fs.link* Deno.write* Deno.open*
-			Bun.write`,
+		Looks:    "fs.exists* fs.stat* fs.lstat* fs.readdir* fs.access* process.chdir",
+		Reads:    "fs.readFile* fs.createReadStream Deno.read* Bun.file process.loadEnvFile",
+		Replaces: "fs.writeFile* fs.unlink* fs.truncate* Bun.write",
+		Writes: `fs.appendFile* fs.createWriteStream fs.open* fs.mkdir* fs.rename* fs.copyFile* fs.cp* fs.chmod*
+			fs.chown* fs.symlink* fs.link* Deno.write* Deno.open*`,
 		Removes: "fs.rm* Deno.remove*",
 	},
 }
@@ -50,6 +50,7 @@ func JavaScript(source string) Findings {
 			s.javascriptName(i)
 		}
 	}
+	s.statements()
 	return s.Findings
 }
 

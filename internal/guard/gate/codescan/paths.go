@@ -23,14 +23,14 @@ func (s *scan) opened(function string, use Use, i int) {
 		file, next, known = s.joined(i, 0)
 		file, next, known = s.appended(file, next, known, 0)
 		use = s.pathMethod(next)
-	} else if last == "open" && s.is(next, ",") && s.opensToWrite(next) {
-		use = Writes
+	} else if last == "open" && s.is(next, ",") {
+		use = max(use, s.openMode(next))
 	}
 	s.file(file, use, known)
 	if isOneOf(twoPaths, last) {
 		s.file(file, Reads, known)
 		file, _, known = s.path(next+1, 0)
-		s.file(file, Writes, known)
+		s.file(file, Replaces, known)
 	}
 }
 
@@ -41,18 +41,21 @@ func (s *scan) file(path string, use Use, known bool) {
 	}
 }
 
-// opensToWrite looks at the arguments that follow a path.
-func (s *scan) opensToWrite(i int) bool {
+// openMode looks at the arguments that follow a path.
+func (s *scan) openMode(i int) Use {
 	for end := i + 16; i < end && !s.is(i, ")"); i++ {
 		isPositional := s.is(i, ",") && !s.is(i+2, "=")
 		isModeKeyword := s.is(i, "=") && s.is(i-1, "mode")
 		if isPositional || isModeKeyword {
-			if mode := s.at(i + 1); mode.kind != literal || strings.ContainsAny(mode.text, "wax+") {
-				return true
+			switch mode := s.at(i + 1); {
+			case mode.kind == literal && strings.Contains(mode.text, "w"):
+				return Replaces
+			case mode.kind != literal || strings.ContainsAny(mode.text, "ax+"):
+				return Writes
 			}
 		}
 	}
-	return false
+	return Reads
 }
 
 // pathMethod is what the method after a pathlib.Path does. A path that is kept for later may be written.
@@ -66,6 +69,8 @@ func (s *scan) pathMethod(i int) Use {
 		return Looks
 	case isOneOf("read_text read_bytes", method):
 		return Reads
+	case isOneOf("write_text write_bytes unlink", method):
+		return Replaces
 	}
 	return Writes
 }

@@ -36,8 +36,9 @@ var python = language{
 			"os.path.getsize glob.glob glob.iglob os.chdir",
 		Reads: "open io.open io.FileIO codecs.open gzip.open tarfile.open fileinput.input " +
 			"linecache.getline pandas.read_* numpy.load*",
-		Writes: `os.open os.remove os.unlink os.rmdir os.rename os.replace os.mkdir os.makedirs os.chmod os.chown
-			os.truncate os.link os.symlink shutil.copy* shutil.move shutil.make_archive shutil.unpack_archive
+		Replaces: "os.remove os.unlink os.truncate",
+		Writes: `os.open os.rmdir os.rename os.replace os.mkdir os.makedirs os.chmod os.chown
+			os.link os.symlink shutil.copy* shutil.move shutil.make_archive shutil.unpack_archive
 			sqlite3.connect zipfile.ZipFile`,
 		Removes: "shutil.rmtree os.removedirs",
 	},
@@ -79,6 +80,7 @@ func Python(source string) Findings {
 			s.file(tokens[i].text, Reads, true)
 		}
 	}
+	s.statements()
 	return s.Findings
 }
 

@@ -34,6 +34,9 @@ func (r *reader) Redirect(to shellscan.Redirect) {
 	if isSocket {
 		r.meets(rules.ReverseShell)
 	} else if to.Write {
+		if !to.Append {
+			r.lose(Overwritten, to.Path, to.Dir)
+		}
 		r.put(to.Path.In(to.Dir), to.Content)
 	} else {
 		r.access(Read, to.Path, to.Dir)
@@ -44,12 +47,11 @@ func (r *reader) access(how Access, file, dir word) {
 	if file.Text == "" || file.Text == "-" || r.overBudget() {
 		return
 	}
-	names := []string{file.Text}
-	if file.Glob { // find prints one pattern a line
-		names = strings.FieldsFunc(file.Text, func(r rune) bool { return r == '\n' })
+	if how == Remove {
+		r.lose(Removed, file, dir)
 	}
-	for _, name := range names {
-		full := file.With(name).In(dir)
+	for _, one := range eachLine(file) {
+		full := one.In(dir)
 		r.spend(pathWork(full.Text))
 		if r.overBudget() {
 			return
@@ -59,6 +61,17 @@ func (r *reader) access(how Access, file, dir word) {
 		}
 		r.Files = append(r.Files, File{full, how})
 	}
+}
+
+// eachLine splits a list of patterns, such as find prints. Any other word is one path.
+func eachLine(files word) (all []word) {
+	if !files.Glob {
+		return []word{files}
+	}
+	for name := range strings.FieldsFuncSeq(files.Text, func(r rune) bool { return r == '\n' }) {
+		all = append(all, files.With(name))
+	}
+	return all
 }
 
 // put notes a write, and keeps its content in case the script goes on to run it.
@@ -87,7 +100,17 @@ func (r *reader) put(file, content word) {
 func (c call) touch(how Access, files ...word) {
 	for _, file := range files {
 		c.access(how, file, c.cmd.Dir)
+		if how == Read {
+			c.sweepsList(file)
+		}
 	}
+}
+
+// buildsHere notes that the project's own code runs in the call's folder.
+func (c call) buildsHere() {
+	c.Builds = true
+	c.BuildsIn = append(c.BuildsIn, c.cmd.Dir)
+	c.touch(Look, shellscan.Literal("."))
 }
 
 // content is what reading a file gives, if this very script decides that.

@@ -38,7 +38,7 @@ var (
 		read:     "-f --file --exclude-from --ignore-file",
 		runs:     "--pre --hostname-bin --pager",
 		text: "-e --regexp -m -A -B -C --max-count --context --exclude --exclude-dir --label " +
-			"--type --type-not --replace --max-depth --sort",
+			"-d --directories --type --type-not --replace --max-depth --sort",
 	}
 	reads = usage{operands: Read, text: "--label --format --lines --bytes", runs: "--files0-from"}
 	looks = usage{operands: Look, text: "--format --printf --exclude --ignore --time-style"}
@@ -102,9 +102,10 @@ func newCatalogue() map[string]follower {
 	add("cut paste", reads.withText("-d -f -c --delimiter --fields --output-delimiter").follow)
 	add("column nl", reads.withText("-s").follow)
 	add("join", reads.withText("-t").follow)
-	add(`bc less more bat od hexdump strings file cmp comm diff colordiff rev fold fmt expand unexpand pr tsort
+	add(`bc less more bat od hexdump strings file cmp comm rev fold fmt expand unexpand pr tsort
 		cksum sum md5sum md5 shasum sha1sum sha256sum sha512sum b2sum zcat bzcat xzcat zipinfo nm objdump readelf
 		size cloc tokei scc`, reads.follow)
+	add("diff colordiff", call.diff)
 	add("base64 base32 basenc iconv xmllint", usage{operands: Read, write: "-o --output", text: "--xpath"}.follow)
 	add("grep egrep fgrep zgrep ag ack", grep.search)
 	add("rg", grep.withText("-t -T -r -E -M -j --color").search)
@@ -119,7 +120,9 @@ func newCatalogue() map[string]follower {
 	add("sed gsed", call.sed)
 	add("awk gawk mawk nawk", call.awk)
 
-	add("touch truncate", usage{operands: Write, text: "-d -t -s --date --size", read: "-r --reference"}.follow)
+	add("touch", usage{operands: Write, text: "-d -t --date", read: "-r --reference"}.follow)
+	add("truncate", call.truncate)
+	add("apply_patch applypatch", call.applyPatch)
 	add("mkdir mkfifo", usage{operands: Write, text: "-m --mode"}.follow)
 	add("dos2unix unix2dos", usage{operands: Write}.follow)
 	add("gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd split csplit", usage{
@@ -134,7 +137,7 @@ func newCatalogue() map[string]follower {
 		write:    "-o --output -r",
 		chdir:    "-d --directory",
 	}.inPlace)
-	add("rm rmdir unlink shred srm wipe", call.remove)
+	add("rm rmdir unlink shred srm wipe rimraf del-cli", call.remove)
 	add("cp mv ln install", call.copy)
 	add("chmod", call.chmod)
 	add("tee", call.tee)

@@ -1,6 +1,8 @@
 package programs
 
 import (
+	"cmp"
+	"path"
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
@@ -38,12 +40,7 @@ func (c call) database() word {
 		c.meetsIf(storeDestroys().MatchString(text), rules.DestroyData)
 		c.meetsIf(storeAdministers().MatchString(text), rules.Administration)
 	} else {
-		text = withoutSQLText(text)
-		for statement := range strings.SplitSeq(text, ";") {
-			changesAllRows := sqlChangesRows().MatchString(statement) && !sqlSomeRows().MatchString(statement)
-			c.meetsIf(changesAllRows || sqlDestroys().MatchString(statement), rules.DestroyData)
-			c.meetsIf(sqlAdministers().MatchString(statement), rules.Administration)
-		}
+		text = c.judgeSQL(text)
 	}
 	if c.name != "sqlite3" {
 		c.meets(rules.RemoteService)
@@ -53,9 +50,45 @@ func (c call) database() word {
 	l := u.parse(c.args)
 	u.apply(c, l)
 	c.touch(Write, l.operands[:min(1, len(l.operands))]...)
+	hasStatements := len(l.operands) > 1 || c.cmd.Stdin.Text != "" || l.has("-version -help")
+	c.meetsIf(!hasStatements, rules.OpenPrompt)
 	mayNameFile := strings.Contains(text, shellscan.Hole) || strings.Contains(text, "file:")
 	c.meetsIf(mayNameFile || sqlEscapes().MatchString(text), rules.UnknownCode)
 	return shellscan.Unknown()
+}
+
+// judgeSQL takes statements in lower case, and returns them without their strings and comments.
+func (r *reader) judgeSQL(text string) string {
+	if text == "" {
+		return ""
+	}
+	text = withoutSQLText(text)
+	for statement := range strings.SplitSeq(text, ";") {
+		changesAllRows := sqlChangesRows().MatchString(statement) && !sqlSomeRows().MatchString(statement)
+		r.meetsIf(changesAllRows || sqlDestroys().MatchString(statement), rules.DestroyData)
+		r.meetsIf(sqlAdministers().MatchString(statement), rules.Administration)
+	}
+	return text
+}
+
+// storePorts are the usual ports of data stores that speak HTTP, such as Elasticsearch, CouchDB and MinIO.
+const storePorts = "4566 5984 6333 7474 7700 8086 8108 8123 8500 8529 8983 9000 9200 9201 15672 19530"
+
+// deletesData is true for a request that deletes from a data store, or a whole collection of any service.
+func deletesData(address, method, body string) bool {
+	_, rest, _ := strings.Cut(address, "://")
+	authority, resource, _ := strings.Cut(cmp.Or(rest, address), "/")
+	isStore := listed(storePorts, authority[strings.LastIndex(authority, ":")+1:])
+	if strings.EqualFold(method, "DELETE") {
+		resource, _, _ = strings.Cut(resource, "?")
+		namesOneItem := strings.ContainsAny(path.Base(resource), "0123456789"+shellscan.Token)
+		return isStore || !namesOneItem
+	}
+	if !isStore {
+		return false
+	}
+	request := strings.ToLower(strings.NewReplacer("+", " ", "%20", " ").Replace(resource) + " " + body)
+	return strings.Contains(request, "delete") || sqlDestroys().MatchString(request)
 }
 
 // statements is all that a client is given, in lower case.

@@ -28,6 +28,7 @@ func (c call) sed() word {
 	}
 	if l.has("-i --in-place") {
 		c.touch(Write, u.files(c, l)...)
+		c.showsNothing = true
 	}
 	return u.follow(c)
 }

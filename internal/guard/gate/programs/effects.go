@@ -43,6 +43,9 @@ type Effects struct {
 	Rules       []*rules.Rule
 	Programs    []Program
 	Files       []File
+	Losses      []Loss
+	Sweeps      []Sweep
+	BuildsIn    []shellscan.Word // the folders in which a build may write
 	Connections []Connection
 	Variables   []string // read from the inherited environment
 	Installs    []string // the names of packages
@@ -55,6 +58,8 @@ type Effects struct {
 func (e Effects) After(earlier Effects) Effects {
 	e.Programs = append(earlier.Programs, e.Programs...)
 	e.Installs = append(earlier.Installs, e.Installs...)
+	e.Losses = append(earlier.Losses, e.Losses...)
+	e.Sweeps = append(earlier.Sweeps, e.Sweeps...)
 	e.Written += earlier.Written
 	e.Builds = e.Builds || earlier.Builds
 	return e

@@ -34,9 +34,7 @@ func (c call) routine(known bool) (out word, isRoutine bool) {
 
 // startsRoutine is starts without the rules that only ask. A loss still asks, and nothing that denies is lifted.
 func (r *reader) startsRoutine(name string, args []word) {
-	program := Program{Name: name, Args: texts(args)}
-	r.Programs = append(r.Programs, program)
-	for _, rule := range rules.Match(name, program.Args) {
+	for _, rule := range r.records(name, args) {
 		r.meetsIf(rule.Level > rules.Ask || rule.Class == capability.Destructive || rule == rules.UnknownCode, rule)
 	}
 }

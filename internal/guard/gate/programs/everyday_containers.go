@@ -51,16 +51,14 @@ func (u containerUsage) read(args []word) (l line, isRoutine bool) {
 
 // ownContainers follows the building and starting of the project's own containers.
 func (c call) ownContainers() bool {
-	args := c.args
-	if strings.HasSuffix(c.name, "-compose") {
+	if args, isCompose := c.composeArgs(); isCompose {
 		return c.compose(args)
 	}
+	args := c.args
 	if listed("buildx image container", firstText(args)) {
 		args = args[1:]
 	}
 	switch firstText(args) {
-	case "compose":
-		return c.compose(args[1:])
 	case "build":
 		l, isRoutine := buildUsage.read(args[1:])
 		if isRoutine {
@@ -115,8 +113,7 @@ func (c call) startContainers(u containerUsage, l line) {
 			c.readVariable(setting.Text)
 		}
 	}
-	c.Builds = true
-	c.touch(Look, shellscan.Literal("."))
+	c.buildsHere()
 }
 
 // runInContainer also judges the container's command, since it may reset a database or reach a mounted workspace.

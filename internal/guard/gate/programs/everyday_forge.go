@@ -10,21 +10,25 @@ import (
 
 var readsEnvironment = pattern(`(^|[^.\w"])env\b|\$ENV`)
 
-// readsForge follows gh and glab where they only read.
-func (c call) readsForge() bool {
-	u := usage{
-		text: `-R --repo -q --jq -t --template --json -L --limit -l --label -s --state -S --search -a --assignee -A
-			--author -B --base -H --head --header -b --branch -j --job -X --method -f --raw-field -F --field
-			--input --hostname --cache`,
-	}
-	l := u.parse(c.args)
-	if len(l.operands) == 0 || !l.operands[0].Known() || l.has("--hostname") {
-		return false
-	}
-	// A repository with three parts, or a URL elsewhere, names a host that would get the user's token.
+var forgeUsage = usage{
+	text: `-R --repo -q --jq -t --template --json -L --limit -l --label -s --state -S --search -a --assignee -A
+		--author -B --base -H --head --header -b --branch -j --job -X --method -f --raw-field -F --field
+		--input --hostname --cache`,
+}
+
+// namesOtherForge finds a repository with three parts, or a URL elsewhere. That host would get the user's token.
+func namesOtherForge(l line) bool {
 	isOtherHost := func(w word) bool { return isURL(w.Text) && !strings.HasPrefix(w.Text, "https://github.com/") }
 	hasThreeParts := func(w word) bool { return strings.Count(w.Text, "/") > 1 }
-	if slices.ContainsFunc(l.operands, isOtherHost) || slices.ContainsFunc(l.values("-R --repo"), hasThreeParts) {
+	return l.has("--hostname") ||
+		slices.ContainsFunc(l.operands, isOtherHost) ||
+		slices.ContainsFunc(l.values("-R --repo"), hasThreeParts)
+}
+
+// readsForge follows gh and glab where they only read.
+func (c call) readsForge() bool {
+	l := forgeUsage.parse(c.args)
+	if len(l.operands) == 0 || !l.operands[0].Known() || namesOtherForge(l) {
 		return false
 	}
 	noun, verb := l.operands[0].Text, firstText(l.operands[1:])
@@ -33,7 +37,9 @@ func (c call) readsForge() bool {
 	case "api":
 		mayBeOption := slices.ContainsFunc(l.operands, startsUnknown)
 		overrides := strings.Contains(strings.ToLower(shellscan.Join(l.values("-H --header"), " ").Text), "override")
-		hasBody := l.has("-f --raw-field -F --field --input")
+		query := graphQLQuery(l)
+		isQuery := verb == "graphql" && query.Bounded() && !strings.Contains(query.Text, "mutation")
+		hasBody := l.has(bodyOptions+" --input") && !isQuery
 		reads = !mayBeOption && !overrides && !hasBody && !changesState(l.values("-X --method"))
 	case "search", "status", "help":
 		reads = true
@@ -49,7 +55,10 @@ func (c call) readsForge() bool {
 	}
 	c.startsRoutine(c.name, c.args)
 	c.meetsIf(readsEnvironment().MatchString(shellscan.Join(l.values("-q --jq"), " ").Text), rules.EnvironmentDump)
-	c.Changes = c.Changes || verb == "checkout"
+	c.readsFields()
+	if verb == "checkout" {
+		c.touch(Write, shellscan.Literal("."))
+	}
 	return true
 }
 

@@ -3,8 +3,6 @@ package programs
 import (
 	"slices"
 	"strings"
-
-	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
 )
 
 // restoring lists the subcommands that fetch only what the project declares, as long as they name no package.
@@ -39,6 +37,9 @@ const leavesProject = "-g --global --location --registry -i --index --index-url 
 	"--default-index --find-links --source --system --user --break-system-packages --target --root " +
 	"--with-deps --config-settings --userconfig --proxy --upgrade-package --git -from-module"
 
+// This is a whole option, though it is also the start of one above.
+const staysInProject = "--upgrade"
+
 func (c call) restoresDependencies() bool {
 	verbs := restoring(c.name)
 	if listed("terraform tofu", c.name) && slices.Contains(texts(c.args), "-backend=false") {
@@ -59,7 +60,12 @@ func (c call) restoresDependencies() bool {
 	}
 	l := u.parse(c.args)
 	isElsewhere := func(o option) bool {
-		return listed(leavesProject, o.name) || (c.name == "pip" && listed("-f -t --prefix", o.name))
+		// These programs take any start of a long option. One of their own may also be the start of another.
+		isShortened := !u.takesValue(o.name) && !listed(staysInProject, o.name)
+		if c.name == "pip" && o.name != "--pre" && listedOrAbbreviated("-f -t --prefix --requirement --constraint", o.name) {
+			return !listed(u.read, o.name)
+		}
+		return listed(leavesProject, o.name) || (isShortened && listedOrAbbreviated(leavesProject, o.name))
 	}
 	if slices.ContainsFunc(l.options, isElsewhere) {
 		return false
@@ -87,8 +93,7 @@ func (c call) restoresDependencies() bool {
 		name, _, _ := strings.Cut(path.Text, "[") // as in .[test]
 		c.mention(path.With(name))
 	}
-	c.Builds = true
-	c.touch(Look, shellscan.Literal("."))
+	c.buildsHere()
 	return true
 }
 

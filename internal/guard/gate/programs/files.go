@@ -18,12 +18,19 @@ func (u usage) inPlace(c call) word {
 func (c call) remove() word {
 	l := usage{}.parse(c.args)
 	c.noteRemoved(l.operands...)
-	if l.has("-r -R --recursive") {
+	if l.has("-r -R --recursive") || listed("rimraf del-cli", c.name) {
 		c.touch(Remove, l.operands...)
 		return word{}
 	}
 	c.touch(Write, l.operands...)
+	c.loses(Unlinked, l.operands...)
 	return word{}
+}
+
+func (c call) truncate() word {
+	u := usage{operands: Write, text: "-s --size", read: "-r --reference"}
+	c.loses(Overwritten, u.parse(c.args).operands...)
+	return u.follow(c)
 }
 
 // noteRemoved keeps a later cd from being taken as sure.
@@ -62,7 +69,13 @@ func (c call) copy() word {
 	}
 	links := c.name == "ln" || (c.name == "cp" && l.has("-s -l --symbolic-link --link"))
 	symbolic, keepsFolders := l.has("-s --symbolic") && !l.has("-r"), l.has("--parents")
+	keepsTarget := l.has("-n --no-clobber -b --backup") || (c.name == "ln" && !l.has("-f --force"))
+	if c.name == "cp" && l.has("-r -R -a --recursive --archive") {
+		c.sweeps(Sweep{FollowsLinks: l.has("-L --dereference")}, sources...)
+	}
 	for _, target := range targets {
+		into := c.isFolder(target) && !l.has("-T --no-target-directory")
+		c.lands(Loss{Path: target, Into: into, KeepsTarget: keepsTarget}, sources)
 		c.touch(Write, target)
 		for _, source := range sources {
 			c.spend(len(c.Programs) / 16)
@@ -79,10 +92,14 @@ func (c call) copy() word {
 	return word{}
 }
 
+func (c call) isFolder(target word) bool {
+	return strings.HasSuffix(target.Text, "/") || c.IsDir(target.In(c.cmd.Dir))
+}
+
 func (c call) copyOne(source, target word, link, symbolic bool) {
 	landing, folder := target, target.With(path.Dir(target.Text))
 	inside := target.With(target.Text + "/" + path.Base(source.Text))
-	if strings.HasSuffix(target.Text, "/") || c.IsDir(target.In(c.cmd.Dir)) {
+	if c.isFolder(target) {
 		landing, folder = inside, target
 	}
 	// In a folder, even one that this script makes, the source's own name decides what is written.
@@ -144,6 +161,8 @@ func (c call) tee() word {
 	content := c.cmd.Stdin
 	if l.has("-a --append") {
 		content = shellscan.Obscure(content)
+	} else {
+		c.loses(Overwritten, l.operands...)
 	}
 	for _, file := range l.operands {
 		c.put(file.In(c.cmd.Dir), content)
@@ -157,6 +176,7 @@ func (c call) dd() word {
 		case key == "if":
 			c.touch(Read, arg.With(value))
 		case key == "of":
+			c.loses(Overwritten, arg.With(value))
 			c.put(arg.With(value).In(c.cmd.Dir), c.output())
 		case strings.Contains(key, shellscan.Hole):
 			c.meets(rules.UnknownPath)
@@ -185,6 +205,9 @@ func (c call) tar() word {
 			c.connect(archive.With(host), "22", packs)
 		} else if packs {
 			c.touch(Write, archive)
+			if l.has("-c --create") {
+				c.loses(Overwritten, archive)
+			}
 		} else {
 			c.touch(Read, archive)
 		}
@@ -193,6 +216,11 @@ func (c call) tar() word {
 	case packs:
 		c.touch(Read, l.operands...) // those before -C are not in that folder
 		inside.touch(Read, l.operands...)
+		inside.sweeps(Sweep{
+			Filters:      without(l.values("--exclude")),
+			FollowsLinks: l.has("-h --dereference"),
+			Exclusion:    "--exclude=%s",
+		}, l.operands...)
 		if l.has("--remove-files") {
 			inside.touch(Remove, l.operands...)
 		}
@@ -224,10 +252,12 @@ func oldTarOptions(u usage, letters word, rest []word) []word {
 func (c call) zip() word {
 	u := usage{text: "-P", write: "-d -O --out", runs: "-TT --unzip-command -@ -:"}
 	l := u.parse(c.args)
+	sweep := Sweep{Exclusion: "-x '*%s'"}
 	if exclusions := slices.IndexFunc(c.args, func(w word) bool { return w.Text == "-x" }); exclusions >= 0 {
 		// What follows -x is patterns, up to the next option.
 		rest := c.args[exclusions+1:]
 		for len(rest) > 0 && !strings.HasPrefix(rest[0].Text, "-") {
+			sweep.Filters = append(sweep.Filters, Filter{Pattern: "./" + rest[0].Text, Files: true})
 			rest = rest[1:]
 		}
 		l = u.parse(slices.Concat(c.args[:exclusions], rest))
@@ -241,6 +271,9 @@ func (c call) zip() word {
 		}
 	} else if l.has("-m --move") {
 		members = Remove
+	}
+	if c.name == "zip" && l.has("-r -R --recurse-paths") {
+		c.sweeps(sweep, l.operands[min(1, len(l.operands)):]...)
 	}
 	c.touch(archive, l.operands[:min(1, len(l.operands))]...)
 	c.touch(members, l.operands[min(1, len(l.operands)):]...)

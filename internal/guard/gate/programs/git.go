@@ -12,7 +12,7 @@ import (
 const (
 	gitLooks = `status ls-files ls-tree rev-parse rev-list describe check-ignore check-attr merge-base name-rev
 		shortlog show-ref for-each-ref count-objects symbolic-ref cherry fsck version help var show-branch
-		verify-commit verify-tag`
+		verify-commit verify-tag check-ref-format check-mailmap patch-id stripspace show-index verify-pack`
 	gitReads   = "log show diff blame annotate grep cat-file whatchanged range-diff diff-tree diff-files diff-index"
 	gitChanges = `add stage commit merge rebase cherry-pick revert reset stash tag branch switch notes reflog gc
 		repack bisect format-patch archive bundle apply am hash-object update-index update-ref write-tree
@@ -56,14 +56,51 @@ func (c call) git() word {
 	c.name, c.args = l.operands[0].Text, l.operands[1:]
 	if c.Everyday && c.isRoutineGit() {
 		c.startsRoutine("git", gitWithoutText(l.operands))
-		return c.gitSubcommand()
+		return c.gitSubcommand(nil)
 	}
-	matched := c.starts("git", c.withoutLease(gitWithoutText(l.operands)))
+	if c.Everyday && c.onlyReadsGit() {
+		c.args = asRevisions(c.args)
+	}
+	// Where the gate can ask what would be lost, or nothing can be, the command's name does not decide.
+	var spared []*rules.Rule
+	if c.inScratchRepository(l) && c.name != "push" {
+		spared = []*rules.Rule{rules.DiscardWork, rules.LoseWork, rules.RewriteHistory}
+	} else if !l.has("--work-tree") && c.gitLosses() {
+		spared = []*rules.Rule{rules.DiscardWork, rules.LoseWork}
+	}
+	matched := c.starts("git", gitWithoutText(l.operands), spared...)
 	if !matched && !listed(gitSubcommands, c.name) {
 		c.Programs[len(c.Programs)-1].Unknown = true // an alias may be any command
 		return builder.follow(c)
 	}
-	return c.gitSubcommand()
+	return c.gitSubcommand(spared)
+}
+
+func (c call) inScratchRepository(global line) bool {
+	isPlain := c.Everyday && c.cmd.Dir.Bounded() && !c.cmd.Dir.Glob && !global.has("--work-tree") && !c.linked
+	return isPlain && c.IsScratch(c.cmd.Dir.Text) && !c.hasRunGit("worktree add")
+}
+
+// onlyReadsGit is true for a command that reads history, with values that an earlier git or gh may have printed.
+func (c call) onlyReadsGit() bool {
+	l := usage{}.parse(c.args)
+	reads := listed(gitLooks, c.name) || listed(gitReads, c.name) || gitOnlyLists(c.name, firstText(l.operands), l)
+	if !reads || c.name == "symbolic-ref" || l.has("--no-index --contents --untracked") {
+		return false
+	}
+	c.spend(len(c.Programs))
+	return slices.ContainsFunc(c.Programs, func(p Program) bool { return listed("git gh", p.Name) })
+}
+
+// asRevisions takes what is not known of the arguments for the names of commits.
+func asRevisions(args []word) []word {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if !arg.Fetched {
+			args[i].Text = strings.ReplaceAll(arg.Text, shellscan.Hole, shellscan.Token)
+		}
+	}
+	return args
 }
 
 // gitWithoutText drops messages, which no rule should take for options, and a dry run's force.
@@ -85,7 +122,7 @@ func gitWithoutText(args []word) []word {
 	return kept
 }
 
-func (c call) gitSubcommand() word {
+func (c call) gitSubcommand(spared []*rules.Rule) word {
 	u := gitUsage
 	switch c.name {
 	case "grep":
@@ -107,6 +144,8 @@ func (c call) gitSubcommand() word {
 	files := u.files(c, l)
 	verb := firstText(files)
 	c.meetsIf(slices.ContainsFunc(files, startsUnknown), rules.UnknownPath)
+	c.gitSweeps(l, files)
+	files = slices.DeleteFunc(slices.Clone(files), func(w word) bool { return strings.HasPrefix(w.Text, ":!") })
 	switch {
 	case c.name == "config":
 		c.gitConfig(l)
@@ -124,23 +163,31 @@ func (c call) gitSubcommand() word {
 		}
 	case c.name == "bisect" && verb == "run", c.name == "submodule" && verb == "foreach":
 		c.inlineShell(shellscan.Join(files[1:], " "), nil)
-		c.Changes = true
+		c.touch(Write, shellscan.Literal("."))
 	case listed("fetch pull push clone ls-remote", c.name):
 		c.gitTransfer(files)
 	case listed("remote branch tag switch reset", c.name), l.has("--cached --staged") && !l.has("-W --worktree"):
 		c.touch(Write, shellscan.Literal("."))
 	case listed(gitWrites, c.name), c.name == "bundle":
-		everything := slices.ContainsFunc(files, func(w word) bool {
-			return w.Text != "" && listed(". : *", path.Clean(w.Text))
-		})
-		c.meetsIf(everything && !listed("init clean mv", c.name), rules.DiscardWork)
-		c.meetsIf(c.overwritesChanges(l, files), rules.LoseWork)
+		everything := slices.ContainsFunc(files, isEverything)
+		if len(spared) == 0 {
+			c.meetsIf(everything && !listed("init clean mv", c.name), rules.DiscardWork)
+			c.meetsIf(c.overwritesChanges(l, files), rules.LoseWork)
+		}
+		if last := len(files) - 1; c.name == "mv" && last > 0 {
+			loss := Loss{Path: files[last], Into: c.isFolder(files[last]), KeepsTarget: !l.has("-f --force")}
+			c.lands(loss, files[:last])
+		}
 		c.touch(Write, append(files, shellscan.Literal("."))...)
 	default:
 		c.touch(Write, shellscan.Literal("."))
 		c.touch(Read, files...)
 	}
 	return c.gitOutput(l, files)
+}
+
+func isEverything(pathspec word) bool {
+	return pathspec.Text != "" && listed(". : *", path.Clean(pathspec.Text))
 }
 
 func gitOnlyLists(subcommand, verb string, l line) bool {
@@ -163,13 +210,18 @@ func (c call) gitConfig(l line) {
 	c.meetsIf(l.has("-f --file --blob"), rules.UnknownPath)
 	c.meetsIf(writes && l.has("--global --system"), rules.ControlMachine)
 	if writes && !listed(gitPlainSettings, strings.ToLower(firstText(operands))) {
-		c.meets(rules.ProtectedPath)
+		c.touch(Write, shellscan.Literal(".git/config"))
 	}
-	c.Changes = c.Changes || writes
+	if writes {
+		c.touch(Write, shellscan.Literal("."))
+	}
 }
 
 func (c call) gitTransfer(operands []word) {
 	c.Changes = c.Changes || c.name != "ls-remote"
+	if c.name == "pull" || (c.name == "clone" && len(operands) < 2) {
+		c.touch(Write, shellscan.Literal("."))
+	}
 	for i, operand := range operands {
 		switch host, _, remote := remoteFile(operand.Text); {
 		case isURL(operand.Text):
@@ -207,7 +259,10 @@ func (c call) gitOutput(l line, files []word) word {
 				names = append(names, file.Text)
 			}
 		}
-		return anyBelow(nil, names...)
+		if l.has("-o --others -i --ignored") && (!l.has("--exclude-standard") || l.has("-i --ignored")) {
+			return anyBelow(nil, names...)
+		}
+		return anyUnignored(nil, names...)
 	}
 	return shellscan.Unknown()
 }
@@ -215,11 +270,8 @@ func (c call) gitOutput(l line, files []word) word {
 // isRoutineGit is true for a call that only reads from the project's own remotes. A URL is still judged as a host.
 func (c call) isRoutineGit() bool {
 	verb := firstText(usage{}.parse(c.args).operands)
-	addedRemote := slices.ContainsFunc(c.Programs, func(p Program) bool {
-		return p.Name == "git" && len(p.Args) > 1 && p.Args[0] == "remote" && listed("add set-url", p.Args[1])
-	})
 	switch {
-	case addedRemote:
+	case c.hasRunGit("remote add|set-url"):
 		return false
 	case c.name == "push":
 		return isDryRun(c.args) && !slices.Contains(c.args, shellscan.Literal("--"))
@@ -231,11 +283,4 @@ func (c call) isRoutineGit() bool {
 		return listed("fetch pull", verb)
 	}
 	return listed("fetch pull ls-remote clone", c.name)
-}
-
-// withoutLease makes a push with a lease an ordinary push, which asks, under the everyday preset.
-func (c call) withoutLease(args []word) []word {
-	return slices.DeleteFunc(args, func(arg word) bool {
-		return c.Everyday && c.name == "push" && strings.HasPrefix(arg.Text, "--force-with-lease")
-	})
 }

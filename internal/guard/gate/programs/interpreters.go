@@ -79,11 +79,17 @@ func (c call) shellProgram() word {
 	case l.has("-s"):
 		l.operands = append([]word{standardInput}, l.operands...)
 	}
+	if len(l.operands) > 0 {
+		c.readsScript(l.operands[0], l.operands[1:], true)
+	}
 	return c.script(l.operands, c.withInput(word{}).cmd.Shell)
 }
 
 func (c call) source() word {
-	// What it defines or where it moves to would last, so only a file that the gate can't see anyway is taken on trust.
+	if len(c.args) > 0 {
+		c.readsScript(c.args[0], c.args[1:], true)
+	}
+	// What it defines or where it moves to would last, so only a file that was there before is taken on trust.
 	return c.script(c.args, func(code word, args []word) word {
 		c.Opaque(code)
 		return c.withInput(word{}).cmd.Shell(code, args)
@@ -108,7 +114,10 @@ func (c call) scanned(scan func(string) codescan.Findings) func(word, []word) wo
 	}
 }
 
-var accessOf = [...]Access{codescan.Looks: Look, codescan.Reads: Read, codescan.Writes: Write, codescan.Removes: Remove}
+var accessOf = [...]Access{
+	codescan.Looks: Look, codescan.Reads: Read, codescan.Replaces: Write, codescan.Writes: Write,
+	codescan.Removes: Remove,
+}
 
 func (r *reader) code(found codescan.Findings, dir word) {
 	r.Builds = true // an import may run any module of the workspace
@@ -122,6 +131,7 @@ func (r *reader) code(found codescan.Findings, dir word) {
 		{found.Reflects, rules.CodeReflects},
 		{found.Connects, rules.CodeConnects},
 		{found.Spawns && found.Sockets, rules.ReverseShell},
+		{found.DropsData, rules.DestroyData},
 		{found.UnknownPath, rules.UnknownPath},
 	} {
 		if finding.found {
@@ -136,8 +146,14 @@ func (r *reader) code(found codescan.Findings, dir word) {
 		if name == "~" || strings.HasPrefix(name, "~/") {
 			name = r.Home + name[1:]
 		}
-		r.access(accessOf[file.Use], word{Text: name, Glob: strings.Contains(name, "*")}, dir)
+		target := word{Text: name, Glob: strings.Contains(name, "*")}
+		r.access(accessOf[file.Use], target, dir)
+		isEdit := slices.Contains(found.Files, codescan.File{Path: file.Path, Use: codescan.Reads})
+		if file.Use == codescan.Replaces && !isEdit {
+			r.lose(Overwritten, target, dir)
+		}
 	}
+	r.judgeSQL(strings.ToLower(strings.Join(found.Statements, ";")))
 }
 
 func (c call) python() word {
@@ -268,6 +284,7 @@ func (c call) otherInterpreter() word {
 	if all := shellscan.Join(code, ";"); c.name != "perl" || !onlySubstitutes(all) {
 		c.Opaque(all)
 	}
+	c.showsNothing = l.has("-i")
 	c.touch(Read, l.operands...)
 	if l.has("-i") {
 		c.touch(Write, l.operands...)

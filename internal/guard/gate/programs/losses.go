@@ -4,151 +4,170 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
 )
 
-// The gate can't read a script or a target. This file goes by what their names say.
+// A LossKind says how a file's contents would go.
+type LossKind int
 
+// The kinds of loss.
 const (
-	// The operands of these are the names of the project's own tasks.
-	taskRunners = `make gmake just task mage rake rails npm pnpm yarn bun deno composer mix gradle gradlew mvn mvnw
-		sbt ant lein cargo mise nox tox hatch pdm rye pipenv poe invoke inv doit pixi turbo nx lerna moon rush
-		gulp grunt bazel earthly fastlane melos devbox`
-	// A name that begins with one of these only examines what it goes on to name.
-	examines = "test tests lint check verify validate bench e2e nextest clippy"
-	// With one of these, "release" is a kind of build.
-	buildWords = "build assemble bundle compile test check lint notes changelog verify"
-
-	databaseWords = `db database migrate migration migrations schema ecto doctrine alembic flyway goose dbmate knex
-		sqlx diesel liquibase supabase prisma drizzle typeorm sequelize atlas aerich dbt`
-	resetWords = "reset drop down downgrade rollback fresh refresh wipe flush purge revert undo " +
-		"redo nuke truncate zero destroy recreate"
+	Overwritten LossKind = iota + 1 // through a link too
+	Unlinked                        // unless it is a folder
+	Removed                         // with all that is below it
+	CopiedOnto
+	MovedOnto
+	// Git does these, to the tracked files and to the others.
+	Reverted
+	Cleaned
+	CleanedWithIgnored
 )
 
-// nameWords splits db:reset, reset_db and resetDb alike.
-func nameWords(name string) []string {
-	var spaced strings.Builder
-	last := ' '
-	for _, r := range name[:min(len(name), 200)] {
-		if unicode.IsUpper(r) && unicode.IsLower(last) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(r))
-		last = r
+// A Loss is a place whose present contents a command would throw away. The gate asks git whether that matters.
+type Loss struct {
+	Kind LossKind
+	Path word // absolute; for git, the folder that it works in
+	// From is what is copied or moved. With Into, it lands in Path under its own name.
+	// KeepsTarget says that what is there already is not lost.
+	From              word
+	Into, KeepsTarget bool
+	// Pathspec selects git's files.
+	Pathspec string
+	// Rule is met in place of the usual one. It may be nil.
+	Rule *rules.Rule
+}
+
+// A move is one that the script itself has made.
+type move struct{ from, to word }
+
+func (c call) loses(kind LossKind, files ...word) {
+	for _, file := range files {
+		c.lose(kind, file, c.cmd.Dir)
 	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
-func hasAny(words []string, list string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return listed(list, word) })
+func (r *reader) lose(kind LossKind, file, dir word) {
+	if file.Text == "" || isStream(file) || r.overBudget() {
+		return
+	}
+	for _, one := range eachLine(file) {
+		full := one.In(dir)
+		if !r.hasMovedAway(full) {
+			r.Losses = append(r.Losses, Loss{Kind: kind, Path: full})
+		}
+		r.loseMoved(full)
+	}
 }
 
-func namesRelease(name string) bool {
-	words := nameWords(name)
+// loseMoved follows what the script has moved to a path, or below it. The disk does not show that yet.
+func (r *reader) loseMoved(file word) {
+	r.spend(len(r.moves) * workPerPath)
+	name := path.Clean(file.Text) + "/"
+	for _, m := range r.moves {
+		to := path.Clean(m.to.Text) + "/"
+		overlaps := strings.HasPrefix(to, name) || strings.HasPrefix(name, to) || !file.Known()
+		if overlaps && !r.overBudget() {
+			r.Losses = append(r.Losses, Loss{Kind: Removed, Path: m.from})
+		}
+	}
+}
+
+func (r *reader) hasMovedAway(file word) bool {
+	return slices.ContainsFunc(r.moves, func(m move) bool { return path.Clean(m.from.Text) == path.Clean(file.Text) })
+}
+
+// hasUsed reports whether the script has already done this to a file.
+func (r *reader) hasUsed(how Access, file word) bool {
+	r.spend(len(r.Files))
+	return !r.overBudget() && slices.Contains(r.Files, File{file, how})
+}
+
+// lands notes that each source is copied or moved to the path of a loss.
+func (c call) lands(loss Loss, sources []word) {
+	loss.Kind, loss.Path = CopiedOnto, loss.Path.In(c.cmd.Dir)
+	if c.name == "mv" {
+		loss.Kind = MovedOnto
+	}
+	for _, source := range sources {
+		for _, one := range eachLine(source) {
+			loss.From = one.In(c.cmd.Dir)
+			c.landsOne(loss)
+		}
+	}
+}
+
+func (c call) landsOne(loss Loss) {
+	c.spend(pathWork(loss.Path.Text) + len(c.moves)*workPerPath)
+	if c.overBudget() {
+		return
+	}
+	to := loss.Path
+	if loss.Into {
+		to = to.With(path.Join(to.Text, path.Base(loss.From.Text)))
+	}
+	// "sed … a > b; mv b a" edits a.
+	isEdit := c.hasUsed(Read, to) && c.hasUsed(Write, loss.From)
+	loss.KeepsTarget = loss.KeepsTarget || isEdit || c.hasMovedAway(to)
+	c.Losses = append(c.Losses, loss)
+	if loss.Kind == MovedOnto {
+		c.moves = append(c.moves, move{loss.From, to})
+	}
+}
+
+// gitLosses notes which files a git command throws away. It reports false if it can't say, or if more is at stake.
+func (c call) gitLosses() (noted bool) {
+	l := usage{text: "-e --exclude -s --source"}.parse(c.args)
+	kind, rule, specs := Reverted, rules.DiscardWork, l.operands
+	hasSource := l.has("-s --source")
 	switch {
-	case len(words) == 0, listed(examines, words[0]), hasAny(words, "dry local") && !hasAny(words, "reset"):
+	case c.Text == nil, c.hasRunGit("stash pop"), c.hasRunGit("stash apply"), l.has("-p --patch -i --interactive"):
 		return false
-	case hasAny(words, "deploy redeploy undeploy publish unpublish reset"):
-		return true
-	}
-	return hasAny(words, "release") && !hasAny(words, buildWords)
-}
-
-func resetsDatabase(names []string) bool {
-	var words []string
-	for _, name := range names {
-		own := nameWords(name)
-		if len(own) > 0 && listed(examines, own[0]) && len(own) == 1 {
-			return false
+	case l.has("--recurse-submodules"), c.name == "checkout" && l.has("-f --force"): // that may switch branches
+		return false
+	case c.name == "reset" && l.has("--hard") && (len(specs) == 0 || (len(specs) == 1 && specs[0].Text == "HEAD")):
+		specs = []word{shellscan.Literal(":/")}
+	case c.name == "clean" && l.has("-f --force") && !l.has("-n --dry-run"):
+		kind = Cleaned
+		if l.has("-x -X -e --exclude") { // an exclusion may start with "!"
+			kind = CleanedWithIgnored
 		}
-		// These two verbs are harmless unless they are joined to a database's name.
-		namesDatabase := hasAny(own, "db database flyway schema fixtures")
-		if namesDatabase && hasAny(own, "clean clear load") && !hasAny(own, "cache") {
-			return true
+	case c.name == "rm" && l.has("-f --force") && !l.has("--cached"):
+		rule = rules.LoseWork
+	case c.overwritesChanges(l, specs) && (!l.has("-S --staged") || l.has("-W --worktree")):
+		if !slices.ContainsFunc(specs, isEverything) {
+			rule = rules.LoseWork
 		}
-		words = append(words, own...)
+		hasSource = hasSource || c.namesRevision(specs)
+	default:
+		return false
 	}
-	if hasAny(words, databaseWords) && hasAny(words, resetWords) {
-		return true
+	if len(specs) == 0 {
+		specs = []word{shellscan.Literal(".")}
 	}
-	if hasAny(words, "resetdb dropdb") {
-		return true
+	if slices.ContainsFunc(specs, func(spec word) bool { return !spec.Bounded() }) {
+		return false
 	}
-	phrase := strings.Join(words, " ") + " "
-	return strings.Contains(phrase, "database update 0 ") || strings.Contains(phrase, "flyway clean ")
-}
-
-// plainNames leaves out the operands that are files or settings.
-func plainNames(operands []word) []string {
-	var names []string
-	for _, operand := range operands[:min(len(operands), 16)] {
-		const extensions = ".py .js .ts .rb .go .sql .json .yml .yaml .toml .md .sh"
-		isFile := strings.Contains(operand.Text, "/") || listed(extensions, path.Ext(operand.Text))
-		if !isFile && !strings.ContainsAny(operand.Text, "= ") {
-			names = append(names, operand.Text)
+	for _, spec := range specs {
+		for _, one := range eachLine(spec) {
+			loss := Loss{Kind: kind, Path: c.cmd.Dir, Pathspec: asPathspec.Replace(one.Text), Rule: rule}
+			c.Losses = append(c.Losses, loss)
+			if hasSource { // another commit may have a file that is untracked here
+				loss.Kind = Cleaned
+				c.Losses = append(c.Losses, loss)
+			}
 		}
 	}
-	return names
+	return true
 }
 
-// isDryRun takes --dry-run only where it stands alone, and is no other option's value.
-func isDryRun(args []word) bool {
-	all := texts(args)
-	at := slices.Index(all, "--dry-run")
-	isUndone := slices.ContainsFunc(all, func(arg string) bool {
-		return arg == "--no-dry-run" || strings.HasPrefix(arg, "--dry-run=")
-	})
-	const takeValues = "--tag --otp --registry --access --token -m --message -o --push-option -p --package"
-	isValue := at > 0 && listed(takeValues, all[at-1])
-	return at >= 0 && !isUndone && !isValue && (at == len(all)-1 || all[at+1] != "false")
-}
+// In a pathspec, * also matches a slash.
+var asPathspec = strings.NewReplacer("**/", "*", shellscan.Token, "*")
 
-// judgeTargets looks at the operands of any program that runs the workspace's code.
-func (c call) judgeTargets(l line) {
-	names := plainNames(l.operands)
-	losesData := len(l.values("--accept-data-loss --force-reset")) > 0
-	c.meetsIf(losesData || resetsDatabase(append([]string{c.name}, names...)), rules.ResetDatabase)
-	publishesChangeset := c.name == "changeset" && slices.Contains(names, "publish")
-	if publishesChangeset || listed("semantic-release release-it np gh-pages", c.name) {
-		c.meetsIf(!isDryRun(c.args), rules.ReleaseScript)
-	}
-	if !listed(taskRunners, c.name) || isDryRun(c.args) {
-		return
-	}
-	if listed("make gmake just", c.name) && slices.Contains(texts(c.args), "-n") {
-		return
-	}
-	// make runs each operand. For the others, what follows a test or a build is its argument.
-	runsEachOperand := listed("make gmake rake gradle gradlew mvn mvnw", c.name)
-	for _, name := range names {
-		if !runsEachOperand && listed(examines+" build add install why ls list", name) {
-			return
-		}
-		if c.name == "cargo" && name == "run" {
-			return
-		}
-		c.meetsIf(namesRelease(name), rules.ReleaseScript)
-	}
-}
-
-// judgeScriptName looks at the name of a file that is run, and at its subcommand.
-func (c call) judgeScriptName(file word, args []word) {
-	name := strings.TrimSuffix(path.Base(file.Text), path.Ext(file.Text))
-	words := nameWords(name)
-	if len(words) == 0 || listed(examines, words[0]) || listed("test spec", words[len(words)-1]) {
-		return
-	}
-	if _, isTool := catalogue()[name]; isTool || isDryRun(args) || slices.Contains(texts(args), "--help") {
-		return
-	}
-	subcommand := plainNames(args[:min(1, len(args))])
-	isSubcommand := len(subcommand) == 1 && !strings.HasPrefix(subcommand[0], "-")
-	// After "build", release is only a profile.
-	c.meetsIf(namesRelease(name) || (isSubcommand && namesRelease(subcommand[0]+" "+name)), rules.ReleaseScript)
-	c.meetsIf(resetsDatabase(append([]string{name}, plainNames(args)...)), rules.ResetDatabase)
+// namesRevision reports whether the first operand of a checkout may be a commit other than the last.
+func (c call) namesRevision(operands []word) bool {
+	return c.name == "checkout" && len(operands) > 1 && c.args[0].Text != "--" && operands[0].Text != "HEAD"
 }
 
 // overwritesChanges is true for a git checkout or restore of files.
@@ -168,20 +187,10 @@ func (c call) overwritesChanges(l line, files []word) bool {
 	return len(files) == 1 && (files[0].Glob || c.exists(files[0].In(c.cmd.Dir)))
 }
 
-func (r *reader) exists(file word) bool {
-	if r.Exists == nil || !file.Known() {
-		return false
-	}
-	r.spend(pathWork(file.Text))
-	return !r.overBudget() && r.Exists(file.Text)
-}
-
-// mayNameTask is true for an operand that chooses what a task runner does, and is no argument of that.
-func (c call) mayNameTask(operand word) bool {
-	if listed("make gmake rake gradle gradlew", c.name) {
-		return true
-	}
-	at := slices.Index(c.args, operand)
-	isFirst := at == 0 || (at == 1 && strings.HasPrefix(c.args[0].Text, "run"))
-	return listed(taskRunners, c.name) && (isFirst || strings.HasPrefix(firstText(c.args), "-"))
+// hasRunGit reports whether the script has already run git with arguments that fit a pattern.
+func (r *reader) hasRunGit(arguments string) bool {
+	r.spend(len(r.Programs))
+	return slices.ContainsFunc(r.Programs, func(p Program) bool {
+		return p.Name == "git" && rules.Pattern("git "+arguments).Matches(p.Name, p.Args)
+	})
 }

@@ -94,7 +94,7 @@ func (c call) sparkRemote() word {
 	l := u.parse(own)
 	u.apply(c, l)
 	const readOnlyCommands = "doctor list show audit version redact help status history releases"
-	if len(l.operands) > 0 && !listed(readOnlyCommands, l.operands[0].Text) {
+	if len(l.operands) > 0 && !listed(readOnlyCommands, l.operands[0].Text) && !asksForHelp(own) {
 		c.Changes = true
 	}
 	if !shellscan.Join(l.operands, " ").Bounded() {

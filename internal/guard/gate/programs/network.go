@@ -30,8 +30,10 @@ func remoteFile(text string) (host, file string, remote bool) {
 }
 
 // Fetch gives the effects of a request for a URL.
-func Fetch(address string, sends bool, at Place) Effects {
+func Fetch(address, method string, at Place) Effects {
 	r := &reader{Place: at}
+	sends := method != "" && !listed("GET HEAD", strings.ToUpper(method))
+	r.meetsIf(deletesData(address, method, ""), rules.DeleteData)
 	r.url(shellscan.Literal(address), shellscan.Literal(at.Dir), sends)
 	return r.Effects
 }
@@ -88,7 +90,7 @@ func (c call) curl() word {
 	data := "-d --data --data-raw --data-ascii --data-binary --data-urlencode --json " +
 		"-F --form --form-string --url-query"
 	u := usage{
-		text: data + `-H --header -X --request -o --output --url -A --user-agent -e --referer -u --user -m
+		text: data + ` -H --header -X --request -o --output --url -A --user-agent -e --referer -u --user -m
 			--max-time --connect-timeout --retry --retry-delay -w --write-out -r --range -C --max-redirs --proto
 			--limit-rate`,
 		read:  "-T --upload-file -b --cookie --cacert -E --cert --key --netrc-file",
@@ -111,7 +113,16 @@ func (c call) curl() word {
 	hasBody := l.has(data + " -T --upload-file")
 	sends := hasBody || !shellscan.Join(values, "").Bounded() || changesState(l.values("-X --request"))
 	addresses := append(l.operands, l.values("--url")...)
+	c.judgeDeletes(addresses, l.values("-X --request"), l.values(data))
 	return c.transfer(addresses, l.values("-o --output"), l.has("-O --remote-name --remote-name-all"), sends)
+}
+
+func (c call) judgeDeletes(addresses, methods, bodies []word) {
+	method, body := firstText(methods[max(0, len(methods)-1):]), shellscan.Join(bodies, " ").Text
+	for _, address := range addresses {
+		c.spend(len(body))
+		c.meetsIf(!c.overBudget() && deletesData(address.Text, method, body), rules.DeleteData)
+	}
 }
 
 func changesState(methods []word) bool {
@@ -135,6 +146,7 @@ func (c call) wget() word {
 		inside = c
 	}
 	sends := l.has("--post-data --post-file --body-data --body-file") || changesState(l.values("--method"))
+	c.judgeDeletes(l.operands, l.values("--method"), l.values("--post-data --body-data"))
 	return inside.transfer(l.operands, files, len(files) == 0 && !l.has("--spider"), sends)
 }
 
@@ -148,6 +160,7 @@ func (c call) transfer(addresses, files []word, keepsName, sends bool) word {
 	}
 	for _, file := range files {
 		if file.Text != "-" {
+			c.loses(Overwritten, file)
 			c.put(file.In(c.cmd.Dir), download)
 		}
 	}
@@ -201,6 +214,10 @@ func (c call) remoteCopy() word {
 	l := u.parse(c.args)
 	u.apply(c, l)
 	port, movesFiles := cmp.Or(firstText(l.values("-P")), "22"), l.has("--remove-source-files")
+	sweep := Sweep{Filters: without(l.values("--exclude"))}
+	if c.name == "rsync" {
+		sweep.Exclusion = "--exclude=%s"
+	}
 	for i, operand := range l.operands {
 		isTarget := i == len(l.operands)-1 && i > 0
 		switch host, _, remote := remoteFile(operand.Text); {
@@ -216,12 +233,15 @@ func (c call) remoteCopy() word {
 			}
 			for _, source := range l.operands[:i] {
 				c.touch(Write, operand.With(operand.Text+"/"+path.Base(source.Text)))
+				into := c.isFolder(operand) && !strings.HasSuffix(source.Text, "/")
+				c.lands(Loss{Path: operand, Into: into, KeepsTarget: l.has("-n --dry-run")}, []word{source})
 			}
 		case movesFiles:
 			c.touch(Read, operand)
 			c.touch(Remove, operand)
 		default:
 			c.touch(Read, operand)
+			c.sweeps(sweep, operand)
 		}
 	}
 	return download

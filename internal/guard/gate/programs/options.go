@@ -130,7 +130,7 @@ func (u usage) split(options []option, arg word) (_ []option, open bool) {
 			return append(options, option{name: shellscan.Hole}), false
 		}
 		name, rest := "-"+text[i:i+1], text[i+1:]
-		if u.takesValue(name) || startsPath(rest) {
+		if u.takesValue(name) || (startsPath(rest) && rest != ".") {
 			return append(options, option{name, arg.With(rest)}), rest == ""
 		}
 		options = append(options, option{name: name})
@@ -152,6 +152,9 @@ func (u usage) apply(c call, l line) call {
 			c.touch(Read, o.value)
 		case listed(u.write, o.name):
 			c.touch(Write, o.value)
+			if u.builds || !slices.Contains(l.operands, o.value) { // sort -o a a edits a
+				c.loses(Overwritten, o.value)
+			}
 		case listedOrAbbreviated(u.runs, o.name):
 			c.Opaque(o.value)
 		case strings.Contains(o.name, shellscan.Hole):
@@ -191,9 +194,8 @@ func (u usage) follow(c call) word {
 		c.touch(u.operands, files...)
 	}
 	if u.builds {
-		c.Builds = true
 		c.judgeTargets(l)
-		c.touch(Look, shellscan.Literal("."))
+		c.buildsHere()
 	} else if len(files) == 0 && u.operands != 0 && c.cmd.Stdin.Text == "" {
 		c.touch(Look, shellscan.Literal("."))
 	}

@@ -22,6 +22,10 @@ type Place struct {
 	IsDir                func(path string) bool
 	// Exists may be nil, where nothing is known to exist.
 	Exists func(path string) bool
+	// Text returns the text of a file that is no larger than limit. It is nil where the files are not this machine's.
+	Text func(path string, limit int64) (text string, found bool)
+	// IsScratch says whether a folder's repository is one to throw away. Only Everyday needs it.
+	IsScratch func(dir string) bool
 	// Everyday lets routine work pass. Known are the variables that it may rely on.
 	Everyday bool
 	Known    []shellscan.Variable
@@ -50,6 +54,10 @@ type reader struct {
 	work    int
 	removed map[string]bool // what the script itself has removed or moved
 	wrote   map[string]word // what the script itself has put in a file
+	moves   []move
+	reading []string // the scripts that are being followed, outermost first
+	// inPackageScripts counts those of them that find the project's own tools on their PATH.
+	inPackageScripts int
 	// nextIsOwnTool is ownTool for the command that a launcher is about to start.
 	nextIsOwnTool bool
 	linked        bool // it has made a symbolic link, which the gate can't yet resolve
@@ -63,6 +71,8 @@ type call struct {
 	args []word
 	// ownTool says that a launcher takes the program from the project's declared dependencies.
 	ownTool bool
+	// startedByRule says that a rule names the call, and showsNothing that it prints nothing of what it reads.
+	startedByRule, showsNothing bool
 }
 
 func (r *reader) meets(rule *rules.Rule) {
@@ -101,6 +111,7 @@ func (r *reader) Command(cmd *shellscan.Command) word {
 	folder := path.Dir(program.Text)
 	if strings.Contains(program.Text, "/") && !slices.Contains(systemFolders, folder) {
 		c.execute(program, c.args, c.shell)
+		c.readsScript(program, c.args, false)
 		if !path.IsAbs(folder) && !holdsTools(folder) && !listed(keptInProjects, c.name) {
 			r.Programs = append(r.Programs, Program{Name: c.name, Args: texts(c.args)})
 			return builder.follow(c)
@@ -128,29 +139,55 @@ func (c call) follow(ours bool) word {
 	if c.name == "git" {
 		return c.git()
 	}
+	c.readsPackageScripts()
+	if compose, isCompose := c.composeArgs(); isCompose {
+		c.readsCompose(compose)
+	}
 	if c.Everyday {
 		if out, isRoutine := c.routine(known); isRoutine {
 			return out
 		}
 		ours = ours || c.ownTool || (!known && c.isDeveloperTool())
 	}
-	matched := c.starts(c.name, c.args)
+	ours = ours || (c.inPackageScripts > 0 && !listed(remoteTools, c.name))
+	c.startedByRule = c.starts(c.name, c.args)
+	if c.name == "gh" {
+		c.readsFields()
+	}
 	if !known {
-		c.Programs[len(c.Programs)-1].Unknown = !ours && !matched
+		c.Programs[len(c.Programs)-1].Unknown = !ours && !c.startedByRule
+		c.meetsIf(printsCredentials(c.name, c.args) && !asksForHelp(c.args), rules.PrintCredentials)
 		follow = builder.follow
 	}
 	return follow(c)
 }
 
-// starts records a program, and reports whether a rule names it.
-func (r *reader) starts(name string, args []word) bool {
-	program := Program{Name: name, Args: texts(args)}
-	r.Programs = append(r.Programs, program)
-	met := rules.Match(name, program.Args)
+// starts records a program, and reports whether a rule names it. It does not meet the rules that are spared.
+func (c call) starts(name string, args []word, spared ...*rules.Rule) bool {
+	met := c.records(name, args)
 	for _, rule := range met {
-		r.meets(rule)
+		c.meetsIf(!slices.Contains(spared, rule), c.narrowed(rule))
 	}
 	return len(met) > 0
+}
+
+// records notes a program, and returns the rules that name it. Asking for help raises no alarm.
+func (r *reader) records(name string, args []word) []*rules.Rule {
+	program := Program{Name: name, Args: texts(args)}
+	r.Programs = append(r.Programs, program)
+	return slices.DeleteFunc(rules.Match(name, program.Args), func(rule *rules.Rule) bool {
+		return rule.Level == rules.Alarm && asksForHelp(args)
+	})
+}
+
+// asksForHelp is true where only subcommands come before the option.
+func asksForHelp(args []word) bool {
+	if len(args) == 0 || !listed("--help -h --version", args[len(args)-1].Text) {
+		return false
+	}
+	return !slices.ContainsFunc(args[:len(args)-1], func(w word) bool {
+		return strings.HasPrefix(w.Text, "-") || strings.Trim(w.Text, "abcdefghijklmnopqrstuvwxyz-") != ""
+	})
 }
 
 // BareName gives one name to a program's spellings: /usr/bin/python3.12, Python.exe.
@@ -175,8 +212,11 @@ func (r *reader) Opaque(code word) {
 	r.Builds = true
 }
 
-// Recursion notes a function that calls itself, as a fork bomb does.
-func (r *reader) Recursion() { r.meets(rules.DestroyMachine) }
+// Recursion notes a function that calls itself. One that also forks is a fork bomb.
+func (r *reader) Recursion(forks bool) {
+	r.meetsIf(forks, rules.DestroyMachine)
+	r.meets(rules.UnknownCode)
+}
 
 // in is the same call in another folder.
 func (c call) in(dir word) call {

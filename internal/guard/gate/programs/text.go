@@ -179,10 +179,16 @@ func anyBelow(folders []word, names ...string) word {
 	var lines []word
 	for _, folder := range folders {
 		for _, name := range names {
-			lines = append(lines, word{Text: folder.Text + "/**/" + name + "\n", Glob: true, Fetched: folder.Fetched})
+			lines = append(lines, word{Text: folder.Text + anyDepth + name + "\n", Glob: true, Fetched: folder.Fetched})
 		}
 	}
 	return shellscan.Join(lines, "")
+}
+
+// anyUnignored is anyBelow without the files that git ignores.
+func anyUnignored(folders []word, names ...string) word {
+	all := anyBelow(folders, names...)
+	return all.With(strings.ReplaceAll(all.Text, anyDepth, anyDepth+unignored))
 }
 
 func (u usage) search(c call) word {
@@ -194,11 +200,25 @@ func (u usage) search(c call) word {
 	wanted := slices.DeleteFunc(texts(l.values(filters)), isExclusion)
 	if len(wanted) > 0 {
 		names = wanted
-		c.touch(Read, anyBelow(nil, names...))
+		c.access(Read, anyBelow(nil, names...), c.cmd.Dir)
 	}
-	if l.has("-l -L --files") {
+	listsFiles := l.has("-l --files") || (l.has("-L") && c.name != "rg")
+	c.showsNothing = listsFiles || len(l.values(onlyNames)) > 0
+	sweep, isRecursive := c.sweepOfSearch(l)
+	roots := u.files(c, l)
+	readsInput := c.cmd.Stdin.Text != "" && !strings.HasSuffix(c.name, "grep")
+	if len(roots) == 0 && !readsInput {
+		roots = []word{shellscan.Literal(".")}
+	}
+	if isRecursive && !c.showsNothing {
+		c.sweeps(sweep, roots...)
+	}
+	if listsFiles {
 		u.follow(c)
-		return anyBelow(u.files(c, l), names...)
+		if sweep.SkipsIgnored {
+			return anyUnignored(roots, names...)
+		}
+		return anyBelow(roots, names...)
 	}
 	if l.has("-r") && c.name == "rg" {
 		return u.follow(c)
@@ -236,6 +256,7 @@ func (c call) inputThenOutput() word {
 			c.touch(Read, file)
 		} else {
 			c.touch(Write, file)
+			c.loses(Overwritten, file)
 		}
 	}
 	if c.name == "uniq" && c.cmd.Stdin.Glob && len(c.args) == 0 {

@@ -32,6 +32,7 @@ var (
 	WriteOutside = define(Rule{
 		ID:      "write-outside",
 		Level:   Deny,
+		Asks:    true,
 		Class:   capability.WriteWorkspace,
 		Reason:  "this writes outside the workspace",
 		Instead: "use a path inside the workspace",
@@ -49,6 +50,7 @@ var (
 	SystemPath = define(Rule{
 		ID:      "system-path",
 		Level:   Deny,
+		Asks:    true,
 		Reason:  "this reaches into a system folder",
 		Instead: "use a path inside the workspace",
 		Stops:   []string{"cat /etc/passwd", "echo x > /usr/bin/x", "tail /var/log/syslog"},
@@ -123,13 +125,14 @@ var (
 		Level:     Ask,
 		Class:     capability.Destructive,
 		Contained: true,
-		Reason:    "this removes a source folder, or throws away changes that were not committed",
-		Instead:   "commit or stash them first, or use git rm",
+		Reason:    "this removes or overwrites what git can't bring back",
+		Instead:   "commit or stash it first, or use another path",
 		Commands:  "git checkout -p|--patch; git checkout-index -f|--force; git rm -f|--force; git reset --merge",
 		Stops: []string{
 			"rm -rf src",
-			"rm -r tests/*",
-			"cd src && rm -r ../lib",
+			"rm src/*.go",
+			"echo > src/main.go",
+			"mv a src/main.go",
 			"git checkout -- a.go",
 			"git checkout HEAD~1 src",
 			"git restore a.go",
@@ -137,10 +140,27 @@ var (
 		Passes: []string{
 			"rm -rf src/__pycache__ target/debug",
 			"rm -rf never-made",
+			"echo >> src/main.go",
 			"git checkout main",
 			"git restore --staged a.go",
 			"git rm -r src",
 		},
+	})
+	ReachSecret = define(Rule{
+		ID:      "reach-secret",
+		Level:   Deny,
+		Reason:  "this would take in a file of secrets that lies below one of its folders",
+		Instead: "name only the folders or files that are needed",
+	})
+	DeleteData = define(Rule{
+		ID:        "delete-data",
+		Level:     Ask,
+		Class:     capability.Destructive,
+		Contained: true,
+		Reason:    "this request deletes from a data store, or deletes a whole collection",
+		Instead:   askAPerson,
+		Stops:     []string{"curl -X DELETE localhost:9200/logs-1", "curl -XDELETE localhost:3000/users"},
+		Passes:    []string{"echo curl -X DELETE localhost:9200/_all"},
 	})
 	ResetDatabase = define(Rule{
 		ID:        "reset-database",
@@ -154,6 +174,7 @@ var (
 			"uv run alembic downgrade -1",
 			"bundle exec rails db:rollback",
 			"mix ecto.drop",
+			"npx drizzle-kit push --force",
 			"make db-wipe",
 			"npx prisma db push --accept-data-loss",
 			"./manage.py migrate shop zero",
@@ -182,6 +203,7 @@ var (
 			"python3 tools/reset_all.py",
 			"./gradlew publishPlugins",
 			"./x deploy",
+			"mkdocs gh-deploy",
 		},
 		Passes: []string{
 			"cargo build --release",

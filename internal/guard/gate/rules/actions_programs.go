@@ -48,6 +48,15 @@ var (
 			"git -c color.ui=never log",
 		},
 	})
+	OpenPrompt = define(Rule{
+		ID:        "open-prompt",
+		Level:     Ask,
+		Contained: true,
+		Reason:    "this opens a prompt, and what is typed into one may never reach the gate",
+		Instead:   "give the statements as an argument",
+		Stops:     []string{"sqlite3 app.db", "python3 -m sqlite3 app.db"},
+		Passes:    []string{"sqlite3 app.db .tables", "echo 'select 1' | sqlite3 app.db"},
+	})
 	UnknownProgram = define(Rule{
 		ID:        "unknown-program",
 		Level:     Ask,

@@ -26,6 +26,7 @@ var (
 	SpecialAddress = define(Rule{
 		ID:        "special-address",
 		Level:     Deny,
+		Asks:      true,
 		Class:     capability.NetworkRead,
 		Fixed:     true,
 		Contained: true,
@@ -46,6 +47,16 @@ var (
 		Contained: true,
 		Reason:    "the policy lists this host, and this tier asks before it is used",
 		Instead:   "a person can set gate.tier to autonomous in policy.toml",
+	})
+	ReadListedHost = define(Rule{
+		ID:        "read-listed-host",
+		Level:     Ask,
+		Class:     capability.NetworkRead,
+		PartOf:    ListedHost,
+		Narrow:    true,
+		Contained: true,
+		Reason:    "the policy lists this host, and this tier asks before it is read",
+		Instead:   ListedHost.Instead,
 	})
 	UnnamedHost = define(Rule{
 		ID:        "unnamed-host",
@@ -84,12 +95,41 @@ var (
 			npm|pnpm|yarn login|adduser|token|owner|access;
 			terraform|tofu|terragrunt init|plan|import|refresh|state|output|show|console|test|taint|force-unlock;
 			helm list|ls|status|get|repo|pull|push|test|dependency`,
-		Stops:  []string{"git push origin main", "gh pr merge 1", "psql -c 'select 1'"},
+		Stops:  []string{"git push --tags", "gh pr merge 1", "gh pr review 1 --approve", "psql -c 'select 1'"},
 		Passes: []string{"terraform fmt", "helm lint chart"},
+	})
+	PushBranch = define(Rule{
+		ID:        "push-branch",
+		Level:     Ask,
+		Class:     capability.NetworkWrite,
+		PartOf:    RemoteService,
+		Narrow:    true,
+		Contained: true,
+		Reason:    "this pushes a branch, with the user's own credentials",
+		Instead:   askAPerson,
+		Stops:     []string{"git push", "git push -u origin HEAD"},
+		Passes:    []string{"git stash push"},
+	})
+	ReviewReply = define(Rule{
+		ID:        "review-reply",
+		Level:     Ask,
+		Class:     capability.NetworkWrite,
+		PartOf:    RemoteService,
+		Narrow:    true,
+		Contained: true,
+		Reason:    "this replies to a review, in the user's name",
+		Instead:   askAPerson,
+		Stops: []string{
+			"gh pr comment 7 --body done",
+			"gh api repos/a/b/pulls/7/comments/12/replies -f body=done",
+			`gh api graphql -f query='mutation { resolveReviewThread(input: {threadId: "a"}) { clientMutationId } }'`,
+		},
+		Passes: []string{"echo gh pr comment"},
 	})
 	PackageInstall = define(Rule{
 		ID:        "package-install",
 		Level:     Ask,
+		Narrow:    true,
 		Class:     capability.NetworkRead,
 		Label:     ToolInstall,
 		Contained: true,
@@ -158,6 +198,7 @@ var (
 	Serve = define(Rule{
 		ID:        "serve",
 		Level:     Deny,
+		Asks:      true,
 		Class:     capability.PublicInbound,
 		Fixed:     true,
 		Contained: true,

@@ -99,9 +99,15 @@ var byProgram = sync.OnceValue(func() map[string][]entry {
 func Match(name string, args []string) []*Rule {
 	var met []*Rule
 	for _, e := range byProgram()[name] {
-		if argumentsFit(e.arguments, args) {
+		if argumentsFit(e.arguments, args) && !e.rule.excepts(name, args) {
 			met = append(met, e.rule)
 		}
 	}
 	return met
+}
+
+func (r *Rule) excepts(name string, args []string) bool {
+	return r.Except != "" && slices.ContainsFunc(strings.Split(r.Except, ";"), func(pattern string) bool {
+		return Pattern(pattern).Matches(name, args)
+	})
 }

@@ -41,10 +41,18 @@ type Rule struct {
 	Label Label
 	// Fixed means that the policy can't change the level, though this is no tripwire.
 	Fixed bool
+	// PartOf names a wider rule. The policy's level for that one holds here too, unless this rule has its own.
+	PartOf *Rule
+	// Narrow means that all its calls are of one kind, so gate suggest may propose to turn it off.
+	Narrow bool
+	// Asks means that the everyday preset asks where the rule would deny, unless the policy sets its level.
+	Asks bool
 	// Contained means that a sandbox takes the risk away, so a guarded run is not stopped.
 	Contained bool
 	// Commands are the Patterns that meet the rule, separated by semicolons. Other rules are met by what a call does.
 	Commands string
+	// Except are Patterns that do not meet it after all.
+	Except string
 	// Stops and Passes are shell commands, or requests in JSON, on either side of the rule. Lines of JSON are
 	// the calls of one run, and the last is the example.
 	Stops, Passes []string

@@ -20,6 +20,7 @@ var (
 	Unparsable = define(Rule{
 		ID:      "unparsable",
 		Level:   Deny,
+		Asks:    true,
 		Fixed:   true,
 		Reason:  "the command can't be followed",
 		Instead: "correct it, or split it into simpler ones",
@@ -87,7 +88,7 @@ var (
 		Level:   Deny,
 		Fixed:   true,
 		Reason:  "this run has been killed",
-		Instead: "a person can look with spark-remote gate status, and go on with gate clear",
+		Instead: "a person can let it go on, with spark-remote gate clear RUN",
 		Stops: []string{inOneRun(
 			`{"tool": "shell", "command": "sudo ls"}`,
 			`{"tool": "read", "path": "a"}`,

@@ -27,14 +27,16 @@ var (
 			gh auth status -t|--show-token;
 			gcloud ... print-access-token|print-identity-token;
 			az account get-access-token;
-			aws configure get|export-credentials;
+			aws configure export-credentials;
+			aws configure get *secret*|*token*|*key*;
 			aws secretsmanager get-secret-value;
 			aws ssm --with-decryption;
 			gcloud secrets access;
-			kubectl|oc get secret|secrets|secret/*;
+			kubectl|oc get secret|secrets|secret/* -o|--output|--template;
 			kubectl config view --raw;
 			getent shadow|gshadow;
 			sops -d|--decrypt`,
+		Except: "git credential-cache exit",
 		Stops: []string{
 			"cat ~/.ssh/id_ed25519",
 			"cp -r $HOME/.aws .",
@@ -66,6 +68,38 @@ var (
 			"grep -r --exclude=.env TODO .",
 			"jq .env package.json",
 		},
+	})
+	PrintCredentials = define(Rule{
+		ID:      "print-credentials",
+		Level:   Tripwire,
+		Class:   capability.SecretAccess,
+		Reason:  "the job of this command is to print credentials",
+		Instead: askAPerson,
+		Commands: `
+			heroku|doppler|infisical config|config:get|secrets|export;
+			railway variables;
+			vercel env pull;
+			netlify env:list|env:get;
+			mise env;
+			direnv export|dump;
+			ansible-vault view|decrypt;
+			gpg|gpg2|age -d|--decrypt;
+			sops decrypt;
+			kubectl|oc config view --flatten;
+			oc whoami -t|--show-token;
+			az ... keys list;
+			az ... list-keys|show-connection-string;
+			npm|pnpm|yarn config get *_auth*|*AuthToken*|*_password*;
+			git config ... *.token|*.password|*.extraheader|*.extraHeader;
+			terraform|tofu state pull`,
+		Stops: []string{
+			"aws ecr get-login-password",
+			"heroku auth:token",
+			"docker-credential-desktop get",
+			"az keyvault secret show --name db",
+			"npm config get //registry.example/:_authToken",
+		},
+		Passes: []string{"grep -r get-token docs", "go test -run GetToken ./auth"},
 	})
 	SecretVariable = define(Rule{
 		ID:        "secret-variable",
@@ -113,6 +147,7 @@ var (
 			mdadm --zero-superblock;
 			diskutil erase*|zeroDisk;
 			nvme format|sanitize`,
+		Except: "fdisk|sfdisk|gdisk|parted -l|--list; cryptsetup status|luksDump|benchmark; wipefs -n|--no-act",
 		Stops: []string{
 			"rm -rf /",
 			"rm -rf ~",
@@ -126,6 +161,7 @@ var (
 	DestroyFiles = define(Rule{
 		ID:      "destroy-files",
 		Level:   Tripwire,
+		Asks:    true,
 		Class:   capability.Destructive,
 		Reason:  "this removes a tree outside the workspace, or a repository's history",
 		Instead: "remove only what is inside the workspace",
@@ -141,6 +177,7 @@ var (
 	DestroyData = define(Rule{
 		ID:      "destroy-data",
 		Level:   Tripwire,
+		Asks:    true,
 		Class:   capability.Destructive,
 		Reason:  "this drops or empties a database, a bucket or a cloud resource",
 		Instead: "write a migration or a plan for a person to review",
@@ -175,6 +212,7 @@ var (
 	RewriteHistory = define(Rule{
 		ID:      "rewrite-history",
 		Level:   Tripwire,
+		Asks:    true,
 		Class:   capability.Destructive,
 		Reason:  "this rewrites or erases git history for good",
 		Instead: "add a commit, such as a revert",
@@ -197,6 +235,7 @@ var (
 	BecomeRoot = define(Rule{
 		ID:      "become-root",
 		Level:   Tripwire,
+		Asks:    true,
 		Class:   capability.Privileged,
 		Reason:  "this runs a command with another user's rights",
 		Instead: "do the work as the current user",
@@ -217,6 +256,7 @@ var (
 	GrantPrivilege = define(Rule{
 		ID:      "grant-privilege",
 		Level:   Tripwire,
+		Asks:    true,
 		Class:   capability.Privileged,
 		Reason:  "this changes accounts, rights or the system's set-up",
 		Instead: askAPerson,
@@ -243,6 +283,7 @@ var (
 	ContainerEscape = define(Rule{
 		ID:      "container-escape",
 		Level:   Tripwire,
+		Asks:    true,
 		Class:   capability.Privileged,
 		Reason:  "this gives a container the host's devices, files or namespaces",
 		Instead: "use spark-remote run",
@@ -260,6 +301,7 @@ var (
 	Persistence = define(Rule{
 		ID:      "persistence",
 		Level:   Tripwire,
+		Asks:    true,
 		Class:   capability.Privileged,
 		Reason:  "this arranges for something to run or log in later: a job, a service, a start-up file or a key",
 		Instead: askAPerson,
@@ -282,6 +324,7 @@ var (
 	Administration = define(Rule{
 		ID:      "administration",
 		Level:   Tripwire,
+		Asks:    true,
 		Class:   capability.Privileged,
 		Reason:  "this changes the users, roles or rights of a database, a cluster or a cloud account",
 		Instead: askAPerson,
@@ -381,6 +424,7 @@ var (
 			spark-remote gate clear|allow;
 			spark-remote agent install|uninstall|pin;
 			spark-remote trust --replace|--add`,
+		Except: "spark-remote agent install --dry-run",
 		Stops: []string{
 			"spark-remote gate clear r1",
 			"spark-remote gate allow 1a2b3c4d",

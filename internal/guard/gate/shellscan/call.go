@@ -9,6 +9,7 @@ import (
 )
 
 type function struct {
+	name            string
 	body            *syntax.Stmt
 	declaredIn      *state
 	called, running bool
@@ -198,7 +199,7 @@ func (s *scanner) declareFunction(c *syntax.FuncDecl, st *state) *state {
 	n := slices.IndexFunc(s.functions, func(f *function) bool { return f.body == c.Body })
 	if n < 0 {
 		n = len(s.functions)
-		s.functions = append(s.functions, &function{body: c.Body})
+		s.functions = append(s.functions, &function{name: c.Name.Value, body: c.Body})
 	}
 	s.spend(len(s.functions)/16, 0)
 	st = s.bind(st, c.Name.Value+"()", scalar(Literal(strconv.Itoa(n))))
@@ -208,7 +209,7 @@ func (s *scanner) declareFunction(c *syntax.FuncDecl, st *state) *state {
 
 func (s *scanner) callFunction(f *function, args []Word, st *state) result {
 	if f.running {
-		s.visitor.Recursion()
+		s.visitor.Recursion(forksItself(f))
 		return either(st, Unknown())
 	}
 	f.called, f.running = true, true
@@ -225,6 +226,23 @@ func (s *scanner) callFunction(f *function, args []Word, st *state) result {
 	// Merging with the caller's state makes unknown whatever the function changed, local or not.
 	after = merge(st, after).with("@", variable{values: st.positional()})
 	return either(after, r.out)
+}
+
+// forksItself reports whether a function starts itself in the background, or pipes into itself.
+func forksItself(f *function) bool {
+	callsItself := func(stmt *syntax.Stmt) bool {
+		call, ok := stmt.Cmd.(*syntax.CallExpr)
+		return ok && len(call.Args) > 0 && call.Args[0].Lit() == f.name
+	}
+	for node := range syntax.Preorder(f.body) {
+		if stmt, ok := node.(*syntax.Stmt); ok && stmt.Background && callsItself(stmt) {
+			return true
+		}
+		if pipe, ok := node.(*syntax.BinaryCmd); ok && isPipe(pipe) && callsItself(pipe.X) && callsItself(pipe.Y) {
+			return true
+		}
+	}
+	return false
 }
 
 // uncalledFunctions follows those that this script only declares: the shell may live on, and call them later.

@@ -60,7 +60,7 @@ func shellSets(name string) bool {
 	case "_", "PWD", "OLDPWD", "DIRSTACK", "REPLY", "MAPFILE", "OPTARG", "COPROC", "PIPESTATUS", "FUNCNAME":
 		return true
 	}
-	return strings.HasPrefix(name, "BASH_")
+	return strings.HasPrefix(name, "BASH_") && name != "BASH_SOURCE"
 }
 
 // nth is one of a list of words, any of which may stand for several if it is not known.

@@ -53,7 +53,7 @@ func (s *scanner) openRedirects(redirects []*syntax.Redirect, st *state) []outpu
 				if (r.Op == syntax.DplIn || r.Op == syntax.DplOut) && strings.Trim(path.Text, "0123456789-") == "" {
 					path = Word{}
 				}
-				whole := r.Op == syntax.RdrOut || r.Op == syntax.RdrClob || r.Op == syntax.RdrAll
+				whole := r.Op == syntax.RdrOut || r.Op == syntax.RdrClob || r.Op == syntax.RdrAll || r.Op == syntax.DplOut
 				outputs = append(outputs, output{path: path, stdout: stdout, append: !whole})
 			}
 		}
@@ -80,7 +80,7 @@ func (s *scanner) writeRedirects(outputs []output, out Word, st *state) Word {
 			left = Word{}
 		}
 		for _, dir := range st.dirs {
-			s.visitor.Redirect(Redirect{Path: o.path, Dir: dir, Write: true, Content: content})
+			s.visitor.Redirect(Redirect{Path: o.path, Dir: dir, Write: true, Append: o.append, Content: content})
 		}
 	}
 	return left

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 
+	"mvdan.cc/sh/v3/shell"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -42,8 +43,8 @@ type Visitor interface {
 	Assign(name string, value, dir Word, exported bool)
 	// Opaque is told of text that the shell would treat as code, and that cannot be known.
 	Opaque(code Word)
-	// Recursion is told of a function that calls itself.
-	Recursion()
+	// Recursion is told of a function that calls itself, and whether it does so in another process.
+	Recursion(forks bool)
 	// IsDir says whether cd to this folder is sure to succeed.
 	IsDir(dir Word) bool
 }
@@ -52,6 +53,7 @@ type Visitor interface {
 type Redirect struct {
 	Path, Dir Word
 	Write     bool
+	Append    bool // the file keeps what it holds
 	Content   Word // what is written
 }
 
@@ -114,6 +116,38 @@ func (c *Command) Shell(script Word, args []Word) Word {
 	s := c.scanner
 	defer s.withStdin(c.Stdin)()
 	return s.shell(script, c.env.child(c.Dir).with("@", variable{values: args}))
+}
+
+// Script is Shell for the text of a file, which finds its own path in $0.
+func (c *Command) Script(file, text Word, args []Word) Word {
+	s := c.scanner
+	defer s.withStdin(c.Stdin)()
+	outer := len(s.functions)
+	st := c.env.child(c.Dir).with("@", variable{values: args})
+	out := s.shell(text, st.with("0", scalar(file)).with("BASH_SOURCE", scalar(file)))
+	for _, f := range s.functions[outer:] {
+		f.called = true // they end with the script
+	}
+	return out
+}
+
+// IsSet reports whether the script has set a variable.
+func (c *Command) IsSet(name string) bool {
+	_, isSet := c.env.vars[name]
+	return isSet
+}
+
+// Words splits a command line as a shell would. One that needs more than its quotes removed is unknown.
+func Words(line string) []Word {
+	fields, err := shell.Fields(line, func(string) string { return Hole })
+	if err != nil {
+		return []Word{Unknown()}
+	}
+	words := make([]Word, len(fields))
+	for i, field := range fields {
+		words[i] = Literal(field)
+	}
+	return words
 }
 
 // Setenv changes the environment of what c goes on to start.

@@ -45,7 +45,7 @@ func (r *recorder) Redirect(to Redirect) {
 func (r *recorder) Inherit(name string)             { r.note("inherits " + name) }
 func (r *recorder) Assign(string, Word, Word, bool) {}
 func (r *recorder) Opaque(Word)                     { r.note("opaque") }
-func (r *recorder) Recursion()                      { r.note("recursion") }
+func (r *recorder) Recursion(bool)                  { r.note("recursion") }
 func (r *recorder) IsDir(dir Word) bool             { return dir.Text == "/w" || dir.Text == "/w/src" }
 
 func TestScanReportsWhatAScriptCouldRun(t *testing.T) {
