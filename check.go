@@ -62,3 +62,9 @@ func (c *Client) Smoke(ctx context.Context, selection Selection, options SmokeOp
 func (c *Client) Probe(ctx context.Context, id string, selection Selection) (report.Report, error) {
 	return withError(check.Probe(ctx, c.engine, id, selection.internal()))
 }
+
+// Diff says where the hosts differ from each other, in [report.Report.Diff]. If since is above zero, it
+// compares each host with its newest snapshot that is at least that old. A host that differs fails.
+func (c *Client) Diff(ctx context.Context, selection Selection, since time.Duration) (report.Report, error) {
+	return withError(check.Diff(ctx, c.engine, selection.internal(), since))
+}

@@ -37,4 +37,5 @@ var catalogue = []*entry{
 		classes: reads,
 		files:   []string{"checks.sh", "kernel.sh", "memory.sh", "filesystems.sh", "units.sh", "gpu.sh", "vitals.sh"},
 	},
+	logs,
 }

@@ -108,7 +108,7 @@ func TestAProbeCarriesNoFunctionThatItNeverCalls(t *testing.T) {
 				isDispatched := slices.ContainsFunc(prefixes, func(prefix string) bool {
 					rest, found := strings.CutPrefix(name, prefix)
 					// The declared probe takes the kinds of its questions from the client.
-					fromClient := probe.ID() == "declared" && prefix == "ask_"
+					fromClient := (probe.ID() == "declared" || probe.ID() == "logs") && prefix == "ask_"
 					return found && (fromClient || slices.Contains(values, rest))
 				})
 				if isDispatched || slices.Contains(names, name) {

@@ -23,6 +23,7 @@ type Report struct {
 	Mode    Mode     `json:"mode"`
 	OK      bool     `json:"ok"`
 	Results []Result `json:"results"`
+	Diff    *Diff    `json:"diff,omitempty"`
 	Error   *Error   `json:"error,omitempty"` // a failure that belongs to no target
 }
 
@@ -62,6 +63,7 @@ type Result struct {
 	Probes     []Probe              `json:"probes,omitempty"`
 	Facts      Facts                `json:"facts,omitzero"`
 	Checks     []Check              `json:"checks,omitempty"`
+	Logs       []Log                `json:"logs,omitempty"`
 	Cleanup    Cleanup              `json:"cleanup,omitempty"`
 	Run        *Run                 `json:"run,omitempty"`
 	Deploy     *Deploy              `json:"deploy,omitempty"`

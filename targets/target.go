@@ -77,6 +77,8 @@ type Target struct {
 
 	// Use names profiles. A doctor adds what they hold.
 	Use []string `toml:"use" json:",omitempty"`
+	// Logs are the units and the files that the logs probe may read.
+	Logs []string `toml:"logs" json:",omitempty"`
 	// Checks and Waivers have internal types, and are no part of the stable API.
 	Checks  []declared.Check  `toml:"-" json:",omitempty"`
 	Waivers []declared.Waiver `toml:"-" json:",omitempty"`

@@ -51,6 +51,7 @@ func (t *Target) validate(file *tomlfile.File) error {
 		t.validateSandbox(c)
 	}
 	expect.Validate(c, t.Expect)
+	expect.ValidateLogs(c, t.Logs)
 	expect.ValidateUse(c, t.Use)
 	return c.Err
 }

@@ -14,8 +14,10 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/base/trace"
 	"github.com/spark-remote/spark-remote/internal/base/units"
+	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/check"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/core/store/history"
 	"github.com/spark-remote/spark-remote/internal/watch/bundle"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
@@ -32,8 +34,9 @@ func (a *app) bundleCommand() *cobra.Command {
 		Use:   "bundle [NAME...] -o FILE",
 		Short: "Pack a fresh doctor and its surroundings for a bug report",
 		Long: `Bundle writes a .tar.gz with the versions, the targets' definitions, a fresh
-doctor and its trace, and recent audit and history entries. It holds no key, token
-or environment. Hosts, users and keys are replaced by stable stand-ins.
+doctor and its trace, the hosts' vitals and diff, and recent audit and history
+entries. It holds no key, token, log or environment.
+Hosts, users and keys are replaced by stable stand-ins.
 It exits 0 once the file is written, whatever the doctor found.`,
 		Example: "  spark-remote bundle web -o help.tar.gz",
 	}
@@ -62,9 +65,17 @@ It exits 0 once the file is written, whatever the doctor found.`,
 		if doctor.Error != nil {
 			return doctor.Error
 		}
-		archive, files, err := bundle.Make(bundle.Input{
+		input := bundle.Input{
 			Home: e.Home, Versions: versionsText(), Doctor: doctor, Trace: steps.String(), KeepNames: *keepNames,
-		})
+		}
+		if hosts := reachedHosts(doctor, selection); len(hosts.Names) > 0 {
+			input.Vitals = check.Probe(ctx, e, "vitals", hosts)
+			input.Diff = check.Diff(ctx, e, hosts, 0)
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		archive, files, err := bundle.Make(input)
 		if err == nil {
 			err = file.write(archive)
 		}
@@ -78,6 +89,17 @@ It exits 0 once the file is written, whatever the doctor found.`,
 		return nil
 	})
 	return command
+}
+
+// reachedHosts selects the SSH targets that a doctor could examine, so that none is made to wait twice.
+func reachedHosts(doctor report.Report, selection engine.Selection) engine.Selection {
+	hosts := engine.Selection{Timeout: selection.Timeout, Parallel: selection.Parallel}
+	for _, result := range doctor.Results {
+		if backend.IsHost(result.Backend) && history.StoppedBy(result) == "" {
+			hosts.Names = append(hosts.Names, result.Target)
+		}
+	}
+	return hosts
 }
 
 func versionsText() string {

@@ -134,6 +134,7 @@ policy, 4 host key not trusted, 130 interrupted.`,
 		{"See them over time", []*cobra.Command{
 			a.statusCommand(),
 			a.historyCommand(),
+			a.diffCommand(),
 			a.watchCommand(),
 			a.bundleCommand(),
 		}},

@@ -17,7 +17,7 @@ func (a *app) mcpCommand() *cobra.Command {
 	var options engine.Options
 	command := &cobra.Command{
 		Use:   "mcp",
-		Short: "Serve targets, doctor, smoke and probe to an agent, over MCP on stdio",
+		Short: "Serve doctor, smoke and the read-only probes to an agent, over MCP on stdio",
 		Long: `Mcp lets an agent check the targets that you have registered, under the same
 rules as the command line. No tool adds, trusts or changes a target, or takes a
 host or a path. Only run, which --run adds, takes a command. Every call is audited with the client's name.`,
@@ -29,6 +29,7 @@ host or a path. Only run, which --run adds, takes a command. Every call is audit
 		"serve only the targets that have this `tag`; may be repeated")
 	workspace := command.Flags().String("run", "",
 		"add the tool run, which works on a copy of this `folder` in a sandbox")
+	timeout := command.Flags().Duration("timeout", engine.DefaultTimeout, "the time limit for each target")
 	command.MarkFlagDirname("run")
 	command.RegisterFlagCompletionFunc("tag", a.completeTags)
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
@@ -47,7 +48,9 @@ host or a path. Only run, which --run adds, takes a command. Every call is audit
 			return fault.New(report.Usage, next, "--run needs a folder, and does not go with --read-only")
 		}
 		version, _ := built()
-		server := mcp.Options{Engine: options, Workspace: *workspace, Version: version, Amend: a.addHomeFlag}
+		server := mcp.Options{
+			Engine: options, Timeout: *timeout, Workspace: *workspace, Version: version, Amend: a.addHomeFlag,
+		}
 		err = mcp.Serve(command.Context(), server, a.Stdin, a.Stdout)
 		return errors.Join(err, command.Context().Err())
 	}

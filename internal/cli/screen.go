@@ -111,15 +111,17 @@ func (s *screen) conclude(r report.Report) {
 	s.app.finish(r, func(out render.Printer) {
 		if len(r.Results) != 1 {
 			again := ""
-			if r.Mode != report.DryRun && s.command != "cleanup" {
+			if r.Mode != report.DryRun && s.command != "cleanup" && s.command != "probe logs" {
 				again = s.app.ours("doctor --failed").Command
 			}
+			out.Logs(r.Results)
 			out.Fleet(s.command, r, time.Since(s.started), again)
 			return
 		}
 		if !s.headed {
 			out.Heading(r.Mode, render.Subject(s.command, r.Results[0]))
 		}
+		out.Logs(r.Results)
 		out.Outcome(s.command, r.Mode, r.Results[0])
 	})
 }

@@ -46,9 +46,6 @@ func (a *app) checkOutput(command string, stdout, stderr *stream) {
 		return
 	}
 	readerLeft := errors.Is(err, syscall.EPIPE)
-	if readerLeft && command == "mcp" {
-		return // That is one way for a client to end its session.
-	}
 	if !readerLeft {
 		next := fault.OnClient("df -h .")
 		printerTo(stderr).Error(fault.New(report.StateUnavailable, next, "the output was cut short: %v", err))

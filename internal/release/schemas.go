@@ -25,7 +25,7 @@ func fileSchemas() []file {
 		addChoices(target.Properties["manifest"], "manifest."+axis)
 	}
 	profile := closedObject()
-	for _, key := range []string{"version", "use", "expect", "check", "waive"} {
+	for _, key := range []string{"version", "use", "logs", "expect", "check", "waive"} {
 		profile.Properties[key] = target.Properties[key]
 	}
 	var files []file

@@ -38,6 +38,7 @@ func TestAPaidTargetIsWatchedOnlyByName(t *testing.T) {
 	}{
 		{engine.Selection{All: true}, []string{"free"}},
 		{engine.Selection{Tags: []string{"ci"}}, []string{"free"}},
+		{engine.Selection{Names: []string{"*"}}, []string{"free"}},
 		{engine.Selection{Names: []string{"bounded", "free"}}, []string{"bounded", "free"}},
 	} {
 		w, err := newWatch(t, test.selection)

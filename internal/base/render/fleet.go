@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/report"
@@ -61,7 +62,7 @@ func (p Printer) Fleet(command string, r report.Report, elapsed time.Duration, a
 	word := "ready"
 	if r.Mode == report.DryRun {
 		word = "allowed"
-	} else if command == "cleanup" {
+	} else if !givesVerdict(command) {
 		word = "done"
 	}
 	summary := p.paint(green, fmt.Sprintf("%d %s", ready, word))
@@ -129,13 +130,13 @@ func (p Printer) group(g *group) {
 		}
 		byText[member.text] = append(byText[member.text], member)
 	}
-	spelled := len(texts)
+	spelled, others := texts, []string(nil)
 	if g.rank != rankIdentity && g.rank != rankDone {
-		spelled = min(spelled, 3)
+		spelled, others = oneOfEachCause(texts)
 	}
-	for _, text := range texts[:spelled] {
+	for _, text := range spelled {
 		first := byText[text][0]
-		p.Line("    %s  %s", p.paint(bold, nameList(byText[text], g.rank)), text)
+		p.Line("    %s  %s", p.paint(bold, p.nameList(byText[text], g.rank)), text)
 		for _, detail := range first.details {
 			p.Line("      %s", detail)
 		}
@@ -144,20 +145,36 @@ func (p Printer) group(g *group) {
 		}
 	}
 	var rest []finding
-	for _, text := range texts[spelled:] {
+	for _, text := range others {
 		rest = append(rest, byText[text]...)
 	}
 	if len(rest) > 0 {
-		p.Line("    likewise %s", p.paint(bold, nameList(rest, g.rank)))
+		p.Line("    likewise %s", p.paint(bold, p.nameList(rest, g.rank)))
 	}
 }
 
-func nameList(members []finding, rank int) string {
+// oneOfEachCause picks the texts to spell out: the first three, and then any that differs in more than its numbers.
+func oneOfEachCause(texts []string) (spelled, others []string) {
+	const least, most = 3, 12
+	causes := map[string]bool{}
+	for _, text := range texts {
+		cause := strings.Join(strings.FieldsFunc(text, unicode.IsDigit), "")
+		if len(spelled) < least || (!causes[cause] && len(spelled) < most) {
+			spelled = append(spelled, text)
+		} else {
+			others = append(others, text)
+		}
+		causes[cause] = true
+	}
+	return spelled, others
+}
+
+func (p Printer) nameList(members []finding, rank int) string {
 	var names []string
 	for _, member := range members {
 		names = append(names, member.target)
 	}
-	if rank > rankFailure {
+	if rank > rankFailure || p.Brief {
 		return excerpt.List(names, 6)
 	}
 	return strings.Join(names, ", ")

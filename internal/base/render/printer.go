@@ -18,6 +18,8 @@ import (
 type Printer struct {
 	Out    io.Writer
 	Colour bool
+	// Brief names only the first few of the targets that failed alike.
+	Brief bool
 }
 
 // Colours, as SGR parameters.

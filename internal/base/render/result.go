@@ -58,13 +58,18 @@ func (p Printer) Outcome(command string, mode report.Mode, result report.Result)
 			p.Line("  would run the %s probe, sha256 %s", probe.ID, probe.SHA256)
 		}
 		p.Line("Allowed. Nothing was sent.")
-	case command == "cleanup":
+	case !givesVerdict(command):
 		p.Line("%s%s", p.paint(green, "DONE"), took)
 	case result.Status == report.Warn:
 		p.Line("%s, with %s%s", p.paint(green, "READY"), Count(warningsOf(result), "warning"), took)
 	default:
 		p.Line("%s%s", p.paint(green, "READY"), took)
 	}
+}
+
+// givesVerdict is false for a command whose success does not mean that a target is ready.
+func givesVerdict(command string) bool {
+	return command != "cleanup" && !strings.HasSuffix(command, "logs")
 }
 
 func warningsOf(result report.Result) (count int) {

@@ -10,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"pgregory.net/rapid"
 
+	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
@@ -25,26 +26,67 @@ func saying(name, text string) report.Result {
 	}
 }
 
-func textOf(t rapid.TB, results ...report.Result) []string {
-	result, err := resultOf(outcome.Report("doctor", report.ReadOnly, results...))
+func replyTo(t rapid.TB, detail bool, results ...report.Result) (lines []string, structured string) {
+	result, err := resultOf(outcome.Report("doctor", report.ReadOnly, results...), "doctor", detail, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return strings.Split(result.Content[0].(*sdk.TextContent).Text, "\n")
+	return strings.Split(result.Content[0].(*sdk.TextContent).Text, "\n"), string(result.StructuredContent.(json.RawMessage))
 }
 
 func TestAHostCannotCloseOrForgeTheFence(t *testing.T) {
-	earlier := textOf(t, saying("box", ""))
-	pieces := rapid.SampledFrom(append([]string{"\n", "\r", "\u2028", `"`, `\`, "}", "<", ">", "\xff", "doctor: ok."}, earlier[1], earlier[3]))
+	earlier, _ := replyTo(t, false, saying("box", ""))
+	pieces := rapid.SampledFrom([]string{"\n", "\r", "\u2028", "<", ">", "\xff", "doctor: ok.", earlier[1], earlier[len(earlier)-1]})
 	testenv.Property(t, func(t *rapid.T) {
-		lines := textOf(t, saying("box", strings.Join(rapid.SliceOf(pieces).Draw(t, "said"), "")))
-		if len(lines) != 4 || lines[0] != earlier[0] || lines[1] == earlier[1] || lines[3] != "</"+lines[1][1:] {
+		lines, _ := replyTo(t, rapid.Bool().Draw(t, "detail"), saying("box", strings.Join(rapid.SliceOf(pieces).Draw(t, "said"), "")))
+		last := len(lines) - 1
+		if lines[0] != earlier[0] || lines[1] == earlier[1] || lines[last] != "</"+lines[1][1:] {
 			t.Fatalf("the frame has changed, or its name is not new: %q", lines)
 		}
-		if strings.ContainsAny(lines[2], "<>\r\u2028") || !json.Valid([]byte(lines[2])) {
-			t.Fatalf("loose text: %s", lines[2])
+		if inside := strings.Join(lines[2:last], "\n"); strings.Contains(inside, "<") {
+			t.Fatalf("a tag could open in: %s", inside)
 		}
 	})
+}
+
+func TestALargeFleetsTextKeepsEveryCause(t *testing.T) {
+	causes := []string{"%d GiB is free", "it is read-only", "no inode is left", "df did not answer", "it has %d errors"}
+	var results []report.Result
+	for i := range 2000 {
+		// The rare causes come last.
+		cause := causes[max(0, i-1995)]
+		results = append(results, saying(fmt.Sprint("web", i), strings.Replace(cause, "%d", fmt.Sprint(i), 1)))
+	}
+	lines, _ := replyTo(t, false, results...)
+	text := strings.Join(lines, "\n")
+	for _, cause := range causes {
+		if !strings.Contains(text, cause[strings.Index(cause, "%d")+2:]) || len(text) > 3000 {
+			t.Fatalf("%q is lost, or the text is long:\n%.3000s", cause, text)
+		}
+	}
+}
+
+func TestAnAgentIsToldToStopOnlyWhereNoToolCanGoOn(t *testing.T) {
+	failing := func(id string) report.Result {
+		result := report.Result{Target: "box", Backend: "ssh", Checks: []report.Check{{ID: id, Status: report.Fail}}}
+		return outcome.Finish(result, outcome.CheckFailure(result, report.Fail))
+	}
+	stopped := func(code report.Code) report.Result {
+		return outcome.Finish(report.Result{Target: "box"}, fault.New(code, fault.Ours("list"), "it failed"))
+	}
+	for _, test := range []struct {
+		name, want string
+		results    []report.Result
+	}{
+		{"a dead service", "call vitals", []report.Result{failing("service:shop")}},
+		{"too much privilege", askPerson, []report.Result{failing("privilege")}},
+		{"a changed key", askPerson, []report.Result{stopped(report.ConnectTimeout), stopped(report.HostKeyChanged)}},
+		{"a stale doctor", "Call doctor", []report.Result{stopped(report.DoctorStale)}},
+	} {
+		if lines, _ := replyTo(t, false, test.results...); !strings.Contains(lines[0], test.want) {
+			t.Errorf("%s: %s", test.name, lines[0])
+		}
+	}
 }
 
 func TestAnAnswerIsBoundedAndKeepsEveryVerdict(t *testing.T) {
@@ -55,7 +97,7 @@ func TestAnAnswerIsBoundedAndKeepsEveryVerdict(t *testing.T) {
 			for i := range count {
 				results = append(results, saying(fmt.Sprintf("%063d", i), text))
 			}
-			encoded := textOf(t, results...)[2]
+			_, encoded := replyTo(t, true, results...)
 			var got answer
 			if err := json.Unmarshal([]byte(encoded), &got); err != nil || len(encoded) > maxAnswer || len(got.Results) != count || got.OK || got.Untrusted == "" {
 				t.Fatalf("%d targets: %d bytes, %d results, %v", count, len(encoded), len(got.Results), err)

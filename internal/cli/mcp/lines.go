@@ -35,11 +35,13 @@ type lines struct {
 	closed   chan struct{}
 	once     sync.Once
 
-	mu           sync.Mutex
-	pending      map[jsonrpc.ID]bool   // whether the client still wants the reply
-	batches      map[jsonrpc.ID]*batch // of the pending requests that came in one
-	takesBatches bool                  // the client asked for the one protocol version that has them
-	answered     sync.WaitGroup        // counts pending, until each reply is written
+	mu            sync.Mutex
+	pending       map[jsonrpc.ID]bool   // whether the client still wants the reply
+	batches       map[jsonrpc.ID]*batch // of the pending requests that came in one
+	takesBatches  bool                  // the client asked for the one protocol version that has them
+	hasSession    bool                  // the client began with initialize, as versions before 2026-07-28 do
+	isSessionless bool                  // it has sent a request of a later version
+	answered      sync.WaitGroup        // counts pending, until each reply is written
 }
 
 func newLines(in io.Reader, out io.Writer) *lines {
@@ -201,7 +203,11 @@ func (l *lines) admit(line []byte, size int) (jsonrpc.Message, *jsonrpc.Response
 		return nil, refusal(request.ID, jsonrpc.CodeInvalidRequest,
 			"%d requests are still running, which is the limit", maxPending)
 	}
+	if refused := l.checkVersion(request); refused != nil {
+		return nil, refused
+	}
 	if request.Method == "initialize" {
+		l.hasSession = true
 		l.takesBatches = asksForBatches(request)
 	}
 	l.pending[request.ID] = true

@@ -174,3 +174,27 @@ func TestABatchIsAnsweredInTheVersionThatHasThem(t *testing.T) {
 		t.Errorf("an empty batch: %+v", got)
 	}
 }
+
+func TestEachRequestOfASessionlessClientNamesAKnownVersion(t *testing.T) {
+	client := serveRaw(t)
+	list := func(version string) string {
+		const form = `{"jsonrpc":"2.0","id":1,"method":"tools/list","params":{"_meta":` +
+			`{"io.modelcontextprotocol/protocolVersion":%q,"io.modelcontextprotocol/clientCapabilities":{}}}}`
+		return fmt.Sprintf(form, version)
+	}
+	for _, step := range []struct {
+		line string
+		code int
+	}{
+		{list("1999-01-01"), -32022},
+		{list("2026-07-28"), 0},
+		{list("1999-01-01"), -32022},
+		{list("2099-01-01"), -32022},
+		{`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, -32602},
+		{list("2026-07-28"), 0},
+	} {
+		if got := client.ask(step.line); got.Error.Code != step.code {
+			t.Errorf("%s: got the code %d, want %d", step.line, got.Error.Code, step.code)
+		}
+	}
+}

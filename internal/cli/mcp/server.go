@@ -7,6 +7,7 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"strings"
 	"sync/atomic"
@@ -37,7 +38,9 @@ type Options struct {
 	Engine engine.Options
 	// Workspace, if not empty, adds the tool run for that folder.
 	Workspace string
-	Version   string
+	// Timeout is for each target. 0 is the default.
+	Timeout time.Duration
+	Version string
 	// Amend, if not nil, may change each report before it is sent.
 	Amend func(*report.Report)
 }
@@ -70,11 +73,12 @@ func Serve(ctx context.Context, options Options, in io.Reader, out io.Writer) er
 			return err
 		}
 		protocol.AddTool(&t.Tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			began := time.Now()
 			r := s.call(ctx, t, input, request)
 			if s.Amend != nil {
 				s.Amend(&r)
 			}
-			return resultOf(r)
+			return resultOf(r, t.Name, wantsDetail(request.Params.Arguments), time.Since(began))
 		})
 	}
 	protocol.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
@@ -98,6 +102,7 @@ func (s *server) call(
 ) report.Report {
 	options := s.Engine
 	options.Caller, options.AskSecret = callerOf(request), nil
+	options.ForAgent = true
 	if !s.rate.Allow() {
 		refusal := fault.New(report.PolicyDenied, fault.OnClient("sleep 10"),
 			"too many calls: the rate limit is %d at once, then one every %v", callBurst, callInterval)
@@ -117,7 +122,7 @@ func (s *server) call(
 	e := engine.New(options)
 	r := s.perform(ctx, e, t, input, request.Params.Arguments)
 	// The engine has audited each target that it came to.
-	if r.Error != nil || t.Name == "targets" {
+	if r.Error != nil || t.Name == "targets" || t.Name == "history" {
 		e.Note(r, string(request.Params.Arguments))
 	}
 	return r
@@ -127,10 +132,14 @@ func (s *server) perform(
 	ctx context.Context, e *engine.Engine, t tool, input *jsonschema.Resolved, raw json.RawMessage,
 ) report.Report {
 	given, err := decode(input, raw)
+	if err == nil && t.needsTargets && len(given.Targets) == 0 && given.Tag == "" {
+		err = errors.New("this call names no target")
+	}
 	if err != nil {
 		return outcome.Failure(t.Name, t.mode, fault.New(report.Usage, fault.Ours("list"),
 			"%s takes %s and nothing else; %s", t.Name, t.usage, cut(err.Error(), maxText)))
 	}
+	given.limit = s.Timeout
 	select {
 	case s.slots <- struct{}{}:
 		defer func() { <-s.slots }()
@@ -159,6 +168,11 @@ func decode(input *jsonschema.Resolved, raw json.RawMessage) (given arguments, e
 	}
 	err = json.Unmarshal(raw, &given)
 	return given, err
+}
+
+func wantsDetail(raw json.RawMessage) bool {
+	var given arguments
+	return json.Unmarshal(raw, &given) == nil && given.Detail
 }
 
 // callerOf names the client for the audit log. The name is the client's own

@@ -13,6 +13,7 @@ var table = []Backend{
 		Keys: []string{
 			"host", "port", "user", "jump", "proxy_command", "host_key_alias", "connect_timeout",
 			"identity_file", "identity_files", "certificate_file", "identity_agent", "workspace", "expect", "imported",
+			"logs",
 		},
 		Manifest: Manifest{
 			Filesystem: "host", Network: "on", Secrets: "none", Persistence: "named-target",

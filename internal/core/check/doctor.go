@@ -15,9 +15,11 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/base/trace"
+	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/internal/core/lane/mounts"
+	"github.com/spark-remote/spark-remote/internal/core/store/record"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -70,6 +72,9 @@ func (d *Examination) plan() engine.Plan {
 	if doctorAsksDeclared(d.job) {
 		plan = withDeclared(plan, d.job)
 	}
+	if d.options.Repeats && backend.IsHost(d.job.Target().Backend) {
+		plan = withSnapshot(plan, d.job)
+	}
 	return plan
 }
 
@@ -81,6 +86,9 @@ func (d *Examination) examineUntilReady(ctx context.Context, permit *engine.Perm
 		limited, session, err := permit.Open(ctx)
 		if err == nil {
 			err = d.examine(limited, session)
+		}
+		if j.IsFirstRoundOfLogin() && (err == nil || fault.Is(err, report.CheckFailed)) {
+			keepSnapshot(limited, j, session)
 		}
 		err = j.Disconnect(ctx, err)
 		if err == nil || !fault.From(err).Retriable {
@@ -220,7 +228,9 @@ func (d *Examination) record(verdict error) error {
 	if errors.Is(err, fault.ErrNewer) && verdict == nil {
 		return err
 	}
-	if err != nil {
+	if errors.Is(err, record.ErrHeld) {
+		j.AddChecks(fault.Warned("record", fault.Ours("doctor %s --strict", j.Name()), "%v", err))
+	} else if err != nil {
 		j.WarnUnrecorded(err)
 	}
 	return verdict

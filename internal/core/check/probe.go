@@ -20,6 +20,8 @@ func Probe(ctx context.Context, e *engine.Engine, id string, selection engine.Se
 		command = Doctor(DoctorOptions{})
 	case "smoke":
 		command = Smoke(SmokeOptions{})
+	case "logs":
+		command = Logs()
 	case "cleanup":
 		command = Cleanup(false)
 	case "vitals":

@@ -157,7 +157,13 @@ func lasts(protocol string, socket netip.AddrPort) bool {
 	return number < 32768 && !isDisplay
 }
 
-func (a *answers) learnMounts() []Draft {
+// A lastingMount is a disk or a network file system that does not come and go.
+type lastingMount struct {
+	path, kind string
+	readOnly   bool
+}
+
+func (a *answers) lastingMounts() (mounts []lastingMount) {
 	// Containers, snaps and removable media come and go. The files in /etc are a container's own.
 	passing := strings.Fields(
 		"/proc/* /sys/* /dev/* /run/* /etc/* /tmp/* /snap/* /var/snap/* /media/* /var/lib/docker/* " +
@@ -170,6 +176,16 @@ func (a *answers) learnMounts() []Draft {
 			automatic[fields[0]] = automatic[fields[0]] || fields[1] == "autofs"
 		}
 	}
+	for _, point := range slices.Sorted(maps.Keys(kinds)) {
+		isAutomatic := automatic[point] || automatic[path.Dir(point)]
+		if slices.Contains(lastingTypes, kinds[point]) && !fitsAny(passing, point) && !isAutomatic {
+			mounts = append(mounts, lastingMount{unescapeMount.Replace(point), kinds[point], readOnly[point]})
+		}
+	}
+	return mounts
+}
+
+func (a *answers) learnMounts() []Draft {
 	usages := map[string]usage{}
 	for _, row := range a.to(allSpace).all("space") {
 		if fields := strings.SplitN(row, " ", 7); len(fields) == 7 {
@@ -177,14 +193,9 @@ func (a *answers) learnMounts() []Draft {
 		}
 	}
 	var drafts []Draft
-	for _, point := range slices.Sorted(maps.Keys(kinds)) {
-		isAutomatic := automatic[point] || automatic[path.Dir(point)]
-		if !slices.Contains(lastingTypes, kinds[point]) || fitsAny(passing, point) || isAutomatic {
-			continue
-		}
-		folder := unescapeMount.Replace(point)
-		draft := Draft{}.WithText("mount", folder).WithText("type", kinds[point])
-		if found, known := usages[folder]; known && !readOnly[point] {
+	for _, m := range a.lastingMounts() {
+		draft := Draft{}.WithText("mount", m.path).WithText("type", m.kind)
+		if found, known := usages[m.path]; known && !m.readOnly {
 			draft = draft.WithText("min_free", learnedMinFree(found))
 		}
 		drafts = append(drafts, draft)

@@ -53,16 +53,20 @@ func (s sysctl) questions() []question {
 	return []question{s.setting()}
 }
 
-// judge reads a row of "is LINE" for each line of the value.
-func (s sysctl) judge(a *answers) finding {
-	result := look(fault.OnTarget("cat %s", "/proc/sys/"+s.path()))
-	r := a.to(s.setting())
-	var state, value string
-	for _, row := range r.all(strconv.Itoa(a.places[s.setting()].position)) {
+// read takes a row of "is LINE" for each line of the value.
+func (s sysctl) read(a *answers) (state, value string) {
+	for _, row := range a.to(s.setting()).all(strconv.Itoa(a.places[s.setting()].position)) {
 		var line string
 		state, line, _ = strings.Cut(row, " ")
 		value += " " + line
 	}
+	return state, strings.Join(strings.Fields(value), " ")
+}
+
+func (s sysctl) judge(a *answers) finding {
+	result := look(fault.OnTarget("cat %s", "/proc/sys/"+s.path()))
+	r := a.to(s.setting())
+	state, value := s.read(a)
 	switch {
 	case state == "missing":
 		return result.is(missing, "there is no such setting")
@@ -72,7 +76,6 @@ func (s sysctl) judge(a *answers) finding {
 	case state != "is":
 		return result.couldNotLook(cmp.Or(r.problem, "the target left it out"))
 	}
-	value = strings.Join(strings.Fields(value), " ")
 	result = result.is(present, "it is %q", shown(value))
 	result.expect(s.wanted == "" || s.wanted == value, "it is %q; expected %q", shown(value), s.wanted)
 	return result

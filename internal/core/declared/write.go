@@ -19,7 +19,7 @@ func (d Draft) With(key, literal string) Draft {
 // WithText adds a key whose value is text.
 func (d Draft) WithText(key, text string) Draft {
 	// These keys are numbers, which read better without quotes.
-	if number, err := strconv.Atoi(text); err == nil && slices.Contains([]string{"port", "uid", "status"}, key) {
+	if number, err := strconv.Atoi(text); err == nil && slices.Contains([]string{"port", "uid", "gid", "status"}, key) {
 		return d.With(key, strconv.Itoa(number))
 	}
 	return d.With(key, tomlfile.Quote(text))

@@ -46,19 +46,23 @@ func (e *Engine) begin(selection Selection, command Command) (b *batch, names []
 	if err == nil {
 		err = b.loadPolicy()
 	}
-	if err == nil && e.Observer.Selected != nil {
+	if err != nil {
+		b.config.Close()
+		return nil, nil, err
+	}
+	if e.Observer.Selected != nil {
 		e.Observer.Selected(command.Mode, len(names))
 	}
-	return b, names, err
+	return b, names, nil
 }
 
 // Perform runs the command's action on each selected target, and audits each outcome whatever it is.
 func (e *Engine) Perform(ctx context.Context, selection Selection, command Command) report.Report {
 	b, names, err := e.begin(selection, command)
-	defer b.config.Close()
 	if err != nil {
 		return outcome.Failure(command.Name, command.Mode, err)
 	}
+	defer b.config.Close()
 	results := make([]report.Result, len(names))
 	b.spread(names, cmp.Or(selection.Parallel, inventory.DefaultParallel), func(i int) {
 		j := b.newJob(names[i], b.config)
@@ -77,10 +81,10 @@ func (e *Engine) PerformTogether(
 	ctx context.Context, selection Selection, command Command, work func(context.Context, []*Job),
 ) report.Report {
 	b, names, err := e.begin(selection, command)
-	defer b.config.Close()
 	if err != nil {
 		return outcome.Failure(command.Name, command.Mode, err)
 	}
+	defer b.config.Close()
 	jobs := make([]*Job, len(names))
 	for i, name := range names {
 		jobs[i] = b.newJob(name, b.config)

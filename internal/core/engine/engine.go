@@ -11,6 +11,8 @@ package engine
 
 import (
 	"context"
+	"iter"
+	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
@@ -28,6 +30,8 @@ type Options struct {
 	Caller string
 	// Scope, if not empty, hides every target that has none of these tags.
 	Scope []string
+	// ForAgent keeps a doctor from moving the baseline of drift, and from lifting a failure under --strict.
+	ForAgent bool
 	// ReadOnly refuses every mutation of a target.
 	ReadOnly bool
 	// Key, if it is set, replaces the keys of every hop.
@@ -72,6 +76,11 @@ func (e *Engine) inventory() *inventory.Inventory {
 // List describes the selected targets, or all of them, without connecting.
 func (e *Engine) List(command string, selection Selection) report.Report {
 	return e.inventory().List(command, selection)
+}
+
+// History gives what has changed on the selected targets, or on all of them, without connecting.
+func (e *Engine) History(selection Selection, since time.Time) (iter.Seq[report.Result], error) {
+	return e.inventory().History(selection, since)
 }
 
 // Note audits a call that came to no target: a listing, or one that was turned

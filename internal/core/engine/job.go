@@ -45,6 +45,7 @@ type Job struct {
 	memory func() evidence.Memory // what the last doctor left
 	// superseded says that a doctor with a later login was recorded first, and disagrees.
 	superseded bool
+	loggedIn   bool // on a connection that is kept
 
 	releaseLease func(gone bool)
 	session      *Session // nil unless it is connected
@@ -64,6 +65,9 @@ func (j *Job) Started() time.Time { return j.started }
 
 // KeepsLogin reports whether the job's connection serves many rounds.
 func (j *Job) KeepsLogin() bool { return j.keeper != nil && j.keeper.conn != nil }
+
+// IsFirstRoundOfLogin reports whether this very job made such a connection.
+func (j *Job) IsFirstRoundOfLogin() bool { return j.KeepsLogin() && j.loggedIn }
 
 // Target is the definition that the job works with.
 func (j *Job) Target() targets.Target { return j.spec.Target }

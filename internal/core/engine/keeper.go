@@ -44,7 +44,6 @@ type keeper struct {
 	lanes    *laneSet  // that opened conn, or will
 	login    string    // the digest of what conn's login depended on
 	loggedIn time.Time
-	logins   int
 }
 
 // prepare drops a connection that must not serve another round.
@@ -76,7 +75,6 @@ func (k *keeper) open(ctx context.Context, through lane.Lane, spec lane.Spec) (l
 	k.conn = conn
 	k.lanes.hold()
 	k.loggedIn = began
-	k.logins++
 	return conn, nil
 }
 

@@ -173,8 +173,10 @@ func (j *Job) Connect(ctx context.Context, plan Plan) (context.Context, *Session
 
 func (j *Job) connect(ctx context.Context) (lane.Conn, error) {
 	if j.keeper != nil {
+		isNew := j.keeper.conn == nil
 		conn, err := j.keeper.open(ctx, j.lane, j.spec)
 		if err == nil {
+			j.loggedIn = isNew
 			j.login = j.keeper.loggedIn
 		}
 		return conn, err

@@ -24,6 +24,7 @@ func (j *Job) RecordDoctor(verdict error, memory *evidence.Memory) (err error) {
 		Subject: j.batch.config.Subject(inventory.Resolved{Target: j.spec.Target, Jumps: j.spec.Jumps}),
 		Login:   cmp.Or(j.login, j.started), Kept: j.KeepsLogin(), Exists: j.exists,
 		Memory: memory, IgnoresDrift: slices.Contains(j.spec.Target.Expect.Ignore, history.Drift),
+		Strict: j.batch.command.Strict, ByAgent: j.batch.engine.ForAgent,
 	}
 	doctor.Receipt.Passed = verdict == nil
 	doctor.Receipt.OnlyDeclaredFailed = errors.Is(verdict, outcome.ErrOnlyDeclared)

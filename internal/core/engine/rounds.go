@@ -84,7 +84,9 @@ func (r *Rounds) Reload() (Roster, error) {
 			roster.Broken[name] = err
 			resolved, isSound = last.Resolved, true
 		}
-		if isSound && resolved.Target.Manifest.Cost != capability.CostFreeLocal && len(r.selection.Names) == 0 {
+		// A pattern does not name a target.
+		isNamed := slices.Contains(r.selection.Names, name)
+		if isSound && resolved.Target.Manifest.Cost != capability.CostFreeLocal && !isNamed {
 			roster.Paid = append(roster.Paid, name)
 			continue
 		}
@@ -201,14 +203,12 @@ func (s *Series) perform(ctx context.Context) *Job {
 	if backend.IsHost(target.Target.Backend) {
 		j.keeper = k
 	}
-	loginsBefore := k.logins
 	j.setOutcome(ctx, r.command.Action(ctx, j))
-	loggedIn := k.logins > loginsBefore
 	if k.conn != nil && j.Result.Error != nil && j.Result.Error.Retriable && history.StoppedBy(j.Result) != "" {
 		k.lanes.suspect.Store(true)
 		k.drop()
 	}
-	if digest := outcomeDigest(j.Result); loggedIn || (digest != s.audited && ctx.Err() == nil) {
+	if digest := outcomeDigest(j.Result); j.loggedIn || (digest != s.audited && ctx.Err() == nil) {
 		j.auditOutcome()
 		s.audited = digest
 	}

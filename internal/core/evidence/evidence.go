@@ -106,7 +106,8 @@ type Examiner struct {
 	// Input, if not nil, makes the line of data that the script finds in $input.
 	Input func(targets.Target, Memory) string
 	// ReleasedInput, if not nil, makes the input of an earlier release's script, where that differs.
-	ReleasedInput func(targets.Target) string
+	// It returns "" if no such script can stand in for today's with this input.
+	ReleasedInput func(target targets.Target, input string) string
 	Judge         func(Evidence) Verdict
 	// Partial says that Judge copes with a probe that met its deadline, which
 	// is then set early enough to leave time for the answer.

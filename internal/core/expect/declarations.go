@@ -42,6 +42,15 @@ func Unanswerable(backendName string, checks []declared.Check) (check declared.C
 	if at < 0 || backend.IsHost(backendName) {
 		return check, ""
 	}
-	return checks[at], fmt.Sprintf("the check %q does not apply to the %s backend; a sandbox answers file, package, "+
-		"user, group, mount, sysctl, and tls of a path", checks[at].ID, backendName)
+	return checks[at], fmt.Sprintf("the check %q does not apply to the %s backend; a sandbox answers file, files, "+
+		"package, user, group, mount, sysctl, and tls of a path", checks[at].ID, backendName)
+}
+
+// ValidateLogs checks the units and files of logs.
+func ValidateLogs(c *tomlfile.Checker, sources []string) {
+	c.Require(len(sources) <= declared.MaxLogs, "logs", "has %d items; the limit is %d", len(sources), declared.MaxLogs)
+	for _, source := range sources {
+		problem := declared.CheckLog(source)
+		c.Require(problem == "", "logs", "holds %q, which %s", source, problem)
+	}
 }

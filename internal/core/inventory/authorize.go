@@ -56,7 +56,7 @@ type Authorization struct {
 type lock struct {
 	target     targets.Target
 	key        ssh.PublicKey
-	questions  []lane.Grant // none, or the one for its declared checks
+	questions  []lane.Grant // for its declared checks, diff and logs
 	deploys    []lane.Grant
 	isJumpHost bool
 	tunnels    string // the options of a line that permit them, or empty
@@ -138,8 +138,13 @@ func (s *Snapshot) planLock(ctx context.Context, name string, options AuthorizeO
 	}
 	l := lock{target: target, key: key, deploys: options.Deploy, isJumpHost: len(behind) > 0}
 	result := Authorization{Target: name, Key: outcome.CleanLine(knownhosts.Describe(key) + ", from " + origin)}
-	if questions := declared.Ask(target.Checks).Input; questions != "" {
-		l.questions = []lane.Grant{lane.ChecksGrant(questions)}
+	for _, questions := range []declared.Questions{
+		declared.Ask(target.Checks), declared.NewInventory(target.Checks, target.Manifest).Questions(),
+		declared.AskLogs(target.Logs),
+	} {
+		if questions.Input != "" {
+			l.questions = append(l.questions, lane.ChecksGrant(questions.Input))
+		}
 	}
 	if len(l.deploys) > 0 {
 		result.warnf("whoever may deploy can run any code as %s", target.User)

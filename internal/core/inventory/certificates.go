@@ -11,6 +11,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/core/declared"
 	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/lane/certify"
@@ -75,6 +76,10 @@ func (by *authority) certify(l lock, result *Authorization) error {
 	}
 	for _, check := range l.target.Checks {
 		checks.Allowed = append(checks.Allowed, "check "+check.Text)
+	}
+	checks.Allowed = append(checks.Allowed, declared.NewInventory(l.target.Checks, l.target.Manifest).Describe()...)
+	for _, source := range l.target.Logs {
+		checks.Allowed = append(checks.Allowed, "log "+source)
 	}
 	all := []certify.Terms{checks}
 	for _, grant := range l.deploys {

@@ -51,7 +51,7 @@ func (s *Snapshot) LoginDigest(r Resolved) string {
 		parts = append(parts, string(ssh.MarshalAuthorizedKey(key)))
 	}
 	for _, hop := range append([]targets.Target{r.Target}, r.Jumps...) {
-		hop.Tags, hop.Use, hop.Checks, hop.Waivers = nil, nil, nil, nil
+		hop.Tags, hop.Use, hop.Logs, hop.Checks, hop.Waivers = nil, nil, nil, nil, nil
 		hop.Workspace, hop.Expect, hop.Manifest = "", targets.Expect{}, capability.Manifest{}
 		parts = append(parts, state.Digest(hop))
 		for _, pin := range known.Pins(knownhosts.PinAddress(hop)) {
@@ -81,7 +81,7 @@ func (s *Snapshot) Subject(r Resolved) record.Subject {
 				subject.Pins = append(subject.Pins, ssh.FingerprintSHA256(pin.Key))
 			}
 		}
-		hop.Tags, hop.Use, hop.ConnectTimeout, hop.HostKeyAlias = nil, nil, 0, ""
+		hop.Tags, hop.Use, hop.Logs, hop.ConnectTimeout, hop.HostKeyAlias = nil, nil, nil, 0, ""
 		hop.IdentityFile, hop.IdentityFiles, hop.CertificateFile, hop.IdentityAgent = "", nil, "", ""
 		if i > 0 {
 			hop = targets.Target{Host: hop.Host, Port: hop.Port, User: hop.User, ProxyCommand: hop.ProxyCommand}

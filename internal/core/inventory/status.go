@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"iter"
 	"runtime"
 	"slices"
 	"time"
@@ -17,46 +18,48 @@ import (
 
 // Status gives each selected target's latest doctor, without connecting.
 func (inv *Inventory) Status(selection Selection) report.Report {
-	return inv.describeEach("status", selection, (*Snapshot).status)
-}
-
-// History gives what has changed on each selected target after since, without connecting.
-func (inv *Inventory) History(selection Selection, since time.Time) report.Report {
-	return inv.describeEach("history", selection, func(s *Snapshot, name string) report.Result {
-		target, _ := s.Target(name)
-		changes, err := history.Changes(inv.Home, name)
-		changes = slices.DeleteFunc(changes, func(change report.Transition) bool { return change.Time.Before(since) })
-		result := report.Result{
-			Target:  name,
-			Backend: target.Backend,
-			History: append([]report.Transition{}, changes...),
-		}
-		return outcome.Finish(result, err)
-	})
-}
-
-// describeEach takes every target unless the selection says which.
-func (inv *Inventory) describeEach(
-	command string, selection Selection, describe func(*Snapshot, string) report.Result,
-) report.Report {
 	s := inv.Snapshot()
 	defer s.Close()
-	selection.All = selection.All || len(selection.Names)+len(selection.Tags) == 0
-	names, err := s.Select(command, selection)
+	names, err := s.selectOrAll("status", selection)
 	if err != nil {
-		return outcome.Failure(command, report.ReadOnly, err)
+		return outcome.Failure("status", report.ReadOnly, err)
 	}
 	results := make([]report.Result, len(names))
 	var readers errgroup.Group
 	readers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, name := range names {
 		readers.Go(func() error {
-			results[i] = describe(s, name)
+			results[i] = s.status(name)
 			return nil
 		})
 	}
 	readers.Wait()
-	return outcome.Report(command, report.ReadOnly, results...)
+	return outcome.Report("status", report.ReadOnly, results...)
+}
+
+// History gives what has changed on each selected target after since, without connecting.
+// It reads one target at a time, since a fleet's histories are large.
+func (inv *Inventory) History(selection Selection, since time.Time) (iter.Seq[report.Result], error) {
+	s := inv.Snapshot()
+	defer s.Close()
+	names, err := s.selectOrAll("history", selection)
+	return func(yield func(report.Result) bool) {
+		for _, name := range names {
+			target, _ := s.Target(name)
+			changes, err := history.Changes(inv.Home, name)
+			changes = slices.DeleteFunc(changes, func(change report.Transition) bool { return change.Time.Before(since) })
+			result := report.Result{Target: name, Backend: target.Backend, History: append([]report.Transition{}, changes...)}
+			if !yield(outcome.Finish(result, err)) {
+				return
+			}
+		}
+	}, err
+}
+
+// selectOrAll takes every target unless the selection says which.
+func (s *Snapshot) selectOrAll(command string, selection Selection) ([]string, error) {
+	selection.All = selection.All || len(selection.Names)+len(selection.Tags) == 0
+	return s.Select(command, selection)
 }
 
 func (s *Snapshot) status(name string) report.Result {

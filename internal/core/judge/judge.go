@@ -17,6 +17,8 @@ func For(probeID string) evidence.Examiner {
 		return evidence.Examiner{ReleasedInput: releasedQuestions, Judge: judgeDeclared, Partial: true, AsksQuestions: true}
 	case "vitals":
 		return evidence.Examiner{Judge: readVitals, Partial: true}
+	case "logs":
+		return evidence.Examiner{Partial: true, AsksQuestions: true}
 	case "smoke":
 		return evidence.Examiner{Judge: judgeSmoke}
 	case "isolation":
@@ -31,6 +33,10 @@ func judgeDeclared(e evidence.Evidence) evidence.Verdict {
 	return evidence.Verdict{Checks: declared.Judge(e.Target.Checks, e.Answers())}
 }
 
-func releasedQuestions(target targets.Target) string {
+// releasedQuestions has a form only for the target's own checks, and not for those of learn or diff.
+func releasedQuestions(target targets.Target, input string) string {
+	if input != declared.Ask(target.Checks).Input {
+		return ""
+	}
 	return declared.AskReleased(target.Checks).Input
 }

@@ -78,7 +78,10 @@ func (c probeCall) runNewest(
 		return seen, err
 	}
 	if c.examiner.ReleasedInput != nil {
-		c.input = c.examiner.ReleasedInput(c.spec.Target)
+		c.input = c.examiner.ReleasedInput(c.spec.Target, c.input)
+		if c.input == "" {
+			return seen, err
+		}
 	}
 	// Our own command still names only today's hash. So an earlier script can run
 	// only where an authorize line replaces that command.

@@ -96,7 +96,7 @@ func startupFiles(target targets.Target) report.Next {
 func notAuthorized(target targets.Target) *report.Error {
 	return fault.New(report.ChecksNotAuthorized, fault.Ours("authorize %s", target.Name),
 		"the key is locked to other questions than these, so the host answered none. "+
-			"After a change to the declared checks, run authorize again and replace its line in authorized_keys")
+			"After an upgrade or a change to checks or logs, run authorize again and replace its line in authorized_keys")
 }
 
 // explainLoader is for a loader that started, and did not run the probe.

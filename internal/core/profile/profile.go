@@ -26,6 +26,7 @@ const (
 type Profile struct {
 	name    string
 	use     []string
+	logs    []string
 	expect  expect.Expect
 	checks  []declared.Check
 	waivers []declared.Waiver
@@ -36,6 +37,7 @@ func Parse(name, path string, data []byte) (Profile, error) {
 	var document struct {
 		Version int           `toml:"version"`
 		Use     []string      `toml:"use"`
+		Logs    []string      `toml:"logs"`
 		Expect  expect.Expect `toml:"expect"`
 		expect.Declarations
 	}
@@ -45,13 +47,14 @@ func Parse(name, path string, data []byte) (Profile, error) {
 	}
 	c := &tomlfile.Checker{File: file}
 	c.Require(document.Version == version, "version", "must be given, as version = %d", version)
+	expect.ValidateLogs(c, document.Logs)
 	expect.ValidateUse(c, document.Use)
 	expect.Validate(c, document.Expect)
 	if c.Err != nil {
 		return Profile{}, c.Err
 	}
 	expect.Finish(&document.Expect, file.Has)
-	profile := Profile{name: name, use: document.Use, expect: document.Expect}
+	profile := Profile{name: name, use: document.Use, logs: document.Logs, expect: document.Expect}
 	profile.checks, profile.waivers, err = expect.ReadDeclarations(file, name)
 	return profile, err
 }
@@ -59,7 +62,7 @@ func Parse(name, path string, data []byte) (Profile, error) {
 // Merge returns the target with its profiles merged in. A check, a waiver or a key of [expect]
 // replaces the same one of an earlier profile, and the target's own replace them all.
 func Merge(t targets.Target, load func(name string) (Profile, error)) (targets.Target, error) {
-	if len(t.Use)+len(t.Checks)+len(t.Waivers) == 0 {
+	if len(t.Use)+len(t.Logs)+len(t.Checks)+len(t.Waivers) == 0 {
 		return t, nil
 	}
 	m := merger{target: t, load: load, merged: map[string]bool{}}
@@ -68,8 +71,11 @@ func Merge(t targets.Target, load func(name string) (Profile, error)) (targets.T
 			return t, err
 		}
 	}
-	m.add(Profile{expect: t.Expect, checks: t.Checks, waivers: t.Waivers})
+	m.add(Profile{expect: t.Expect, logs: t.Logs, checks: t.Checks, waivers: t.Waivers})
 	t.Expect = m.expect
+	if backend.IsHost(t.Backend) {
+		t.Logs = lastOfEach(m.logs, func(source string) string { return source })
+	}
 	t.Checks = declared.Merge(m.checks)
 	t.Waivers = lastOfEach(m.waivers, func(waiver declared.Waiver) string { return waiver.Check })
 	err := validateMerged(&t)
@@ -80,6 +86,7 @@ type merger struct {
 	target  targets.Target
 	load    func(name string) (Profile, error)
 	merged  map[string]bool
+	logs    []string
 	expect  expect.Expect
 	checks  []declared.Check
 	waivers []declared.Waiver
@@ -118,6 +125,7 @@ func (m *merger) use(name string, path []string) error {
 
 func (m *merger) add(profile Profile) {
 	expect.Merge(&m.expect, profile.expect)
+	m.logs = append(m.logs, profile.logs...)
 	m.checks = append(m.checks, profile.checks...)
 	m.waivers = append(m.waivers, profile.waivers...)
 }
@@ -149,6 +157,9 @@ func invalid(t targets.Target, profile, format string, args ...any) error {
 func validateMerged(t *targets.Target) error {
 	if len(t.Checks) > declared.MaxChecks {
 		return invalid(*t, "", "with its profiles it has %d checks; the limit is %d", len(t.Checks), declared.MaxChecks)
+	}
+	if len(t.Logs) > declared.MaxLogs {
+		return invalid(*t, "", "with its profiles it has %d logs; the limit is %d", len(t.Logs), declared.MaxLogs)
 	}
 	if err := declared.Ask(t.Checks).CheckSize(); err != nil {
 		return invalid(*t, "", "%v", err)

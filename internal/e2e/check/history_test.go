@@ -118,7 +118,7 @@ func TestABundleNamesNobodyAndHoldsNoSecret(t *testing.T) {
 	w.Register("pear", account, server.Port, server.Keys[0], "jump=quince-gate")
 	w.Write("profiles/web.toml", "version = 1\n# ask canary-comment\n"+rig.Check("user", "medlar", "level", "warn")+rig.Check("file", "/srv/10.9.8.7/shop.corp"))
 	w.Run("set", "pear", "use=web").Exits(0)
-	w.Write("targets/far.toml", "version = 1\nhost = 'damson'\nuser = 'u'\nproxy_command = ['false', '--token', 'canary-token-1234', 'i-0fig']\n")
+	w.Write("targets/far.toml", "version = 1\nhost = 'damson'\nuser = 'u'\nproxy_command = ['false', '--token', 'canary-token-1234', 'proxyauth=me:canary', 'i-0fig']\n")
 	w.Env = append(w.Env, "MY_SETTING=canary-env")
 	path := w.Lab.Path("help.tar.gz")
 

@@ -72,6 +72,7 @@ func TestEachAgentIsAnsweredInItsOwnForm(t *testing.T) {
 		{"claude", "WebFetch", `{"url": "https://example.com/"}`, silent},
 		{"claude", "TodoWrite", `{}`, silent},
 		{"claude", "mcp__spark-remote__doctor", `{"targets": ["a"]}`, silent},
+		{"claude", "mcp__spark-remote__diff", `{"tag": "a", "since": "1d"}`, silent},
 		{"claude", "mcp__spark-remote__smoke", `{"targets": ["a"]}`, "unknown-tool"},
 		{"claude", "mcp__spark-remote__run", `{"target": "a", "command": ["x"], "apply": true}`, "unknown-tool"},
 		{"claude", "Bash", `{"command": "ls", "Command": "id"}`, blocked},

@@ -140,8 +140,10 @@ func (e *Event) other(tool, idle, ourPrefix string) {
 		return
 	}
 	// Some agents leave the server's name out, so the arguments must be ours too.
+	reads := []string{"targets", "tag", "detail", "since"}
 	takes, passes := map[string][]string{
-		"targets": {"targets"}, "doctor": {"targets"}, "run": {"target", "command", "shell", "timeout"},
+		"targets": reads, "doctor": reads, "vitals": reads, "logs": reads, "diff": reads, "history": reads,
+		"run": {"target", "command", "shell", "timeout"},
 	}[ours]
 	for key := range e.input.values {
 		passes = passes && (slices.Contains(takes, key) || key == "wait_for_previous")
@@ -149,7 +151,8 @@ func (e *Event) other(tool, idle, ourPrefix string) {
 	e.Call.Idle = passes
 	if strings.Contains(ourPrefix, "spark") {
 		e.Call.Names = append(e.Call.Names, "mcp__"+serverName+"__"+ours)
-	} else if ours == "run" {
+	} else if ours != "targets" && ours != "doctor" {
+		// Without the server's name, the others could be any server's.
 		e.Call.Idle = false
 	}
 }

@@ -25,11 +25,13 @@ const recentRecords = 200
 
 // Input is what the caller has gathered.
 type Input struct {
-	Home      state.Home
-	Versions  string
-	Doctor    report.Report
-	Trace     string
-	KeepNames bool
+	Home     state.Home
+	Versions string
+	Doctor   report.Report
+	// Vitals and Diff are of the hosts that the doctor reached.
+	Vitals, Diff report.Report
+	Trace        string
+	KeepNames    bool
 }
 
 // A File is one member of the archive.
@@ -62,6 +64,10 @@ func Make(in Input) ([]byte, []File, error) {
 	add := func(name string, data []byte) { files = append(files, File{name, len(data), data}) }
 	add("versions.txt", []byte(redact.String(in.Versions)))
 	add("doctor.json", cleanJSON(in.Doctor, clean))
+	if len(in.Vitals.Results) > 0 {
+		add("vitals.json", cleanJSON(in.Vitals, clean))
+		add("diff.json", cleanJSON(in.Diff, clean))
+	}
 	add("trace.txt", []byte(clean(in.Trace)))
 	add("audit.json", cleanJSON(records, clean))
 	var changes []report.Result
@@ -82,6 +88,15 @@ func Make(in Input) ([]byte, []File, error) {
 	return archive, files, err
 }
 
+func learnAccounts(hidden *disguise, vitals report.Vitals) {
+	for _, process := range vitals.Processes {
+		hidden.learn("user", process.Account)
+	}
+	for _, listener := range vitals.Listeners {
+		hidden.learn("user", listener.Account)
+	}
+}
+
 // learnNames takes in every target of the home, since a finding may name one that was not selected.
 func learnNames(hidden *disguise, in Input, definitions []definition, records []audit.Record) {
 	inv := inventory.New(inventory.Options{Home: in.Home})
@@ -100,6 +115,11 @@ func learnNames(hidden *disguise, in Input, definitions []definition, records []
 	for _, result := range in.Doctor.Results {
 		hidden.learn("host", result.Facts.Hostname)
 		hidden.learn("machine", result.Facts.MachineID)
+	}
+	for _, result := range in.Vitals.Results {
+		if result.Vitals != nil {
+			learnAccounts(hidden, *result.Vitals)
+		}
 	}
 	for _, record := range records {
 		actor, _, _ := strings.Cut(record.Actor, " ")

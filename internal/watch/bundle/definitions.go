@@ -9,6 +9,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/spark-remote/spark-remote/internal/base/proxycommand"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
@@ -84,6 +85,14 @@ func (d definition) teach(names *disguise) {
 func (d definition) text(clean func(string) string) []byte {
 	var tree map[string]any // any TOML at all, since the file may hold keys that we don't know
 	toml.Unmarshal(d.data, &tree)
+	if len(d.names.ProxyCommand) > 0 {
+		shown, _ := proxycommand.Mask(d.names.ProxyCommand)
+		var words []any
+		for _, word := range shown {
+			words = append(words, word)
+		}
+		tree["proxy_command"] = words
+	}
 	text, _ := toml.Marshal(cleanTree(tree, clean))
 	return []byte(redact.String(string(text)))
 }

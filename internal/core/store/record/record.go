@@ -13,6 +13,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/internal/core/store/history"
+	"github.com/spark-remote/spark-remote/internal/core/store/snapshot"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -68,6 +69,8 @@ type Record struct {
 	Ended   time.Time      `json:"ended,omitzero"`
 	Subject Subject        `json:"subject,omitzero"`
 	Result  *report.Result `json:"result,omitempty"` // sanitised; nil until there has been a doctor
+	// Held says that a warning failed a doctor under --strict, and that no person has run one since.
+	Held bool `json:"held,omitempty"`
 	// Unfinished is when a smoke failed or a doctor was interrupted, unless a doctor has logged in since.
 	Unfinished time.Time `json:"unfinished,omitzero"`
 
@@ -164,5 +167,6 @@ func Forget(home state.Home, target string) error {
 		return err
 	}
 	defer unlock()
-	return cmp.Or(removeReleased(home, target), state.RemoveFile(Path(home, target)), history.Forget(home, target))
+	return cmp.Or(removeReleased(home, target), state.RemoveFile(Path(home, target)),
+		history.Forget(home, target), snapshot.Forget(home, target))
 }

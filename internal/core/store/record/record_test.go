@@ -159,3 +159,29 @@ func TestAReleasesLaterFailureOutranksItsOwnStalePassAndOurs(t *testing.T) {
 		t.Error("the release's receipt still counts")
 	}
 }
+
+func TestAnAgentNeitherAcceptsDriftNorLiftsAStrictFailure(t *testing.T) {
+	home := state.Home{Dir: t.TempDir()}
+	save := func(second int, passed bool, kernel string, change func(*Doctor)) Record {
+		d := doctor(second, passed)
+		d.Memory = &evidence.Memory{LastPassed: evidence.LastPassed{Baseline: &evidence.Baseline{Kernel: kernel}}}
+		change(&d)
+		Save(home, d)
+		return read(t, home)
+	}
+	agent := func(d *Doctor) { d.ByAgent = true }
+	save(0, true, "old", agent)
+	if r := save(1, true, "new", agent); r.Baseline.Kernel != "old" {
+		t.Error("it moved the baseline")
+	}
+	save(2, false, "new", func(d *Doctor) { d.Strict, d.Result.Checks[0].Status = true, report.Warn })
+	save(3, false, "new", agent)
+	if r := save(4, true, "new", agent); r.Passed {
+		t.Error("it lifted the failure")
+	}
+	save(5, true, "new", func(*Doctor) {})
+	save(6, false, "new", agent)
+	if r := save(7, true, "new", agent); !r.Passed || r.Baseline.Kernel != "new" {
+		t.Errorf("after a person's doctor the record is %+v", r)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
@@ -53,6 +54,11 @@ func readReleased(home state.Home, target string) (Record, error) {
 	} else {
 		r.Result = new(bareVerdict(target, receipt.Passed))
 	}
+
+	// A doctor that failed with nothing worse than a warning ran under --strict.
+	isFailure := func(check report.Check) bool { return check.Status == report.Fail }
+	r.Held = r.Result.Error != nil && r.Result.Error.Code == report.CheckFailed &&
+		!slices.ContainsFunc(r.Result.Checks, isFailure)
 
 	var timeline struct {
 		history.Known

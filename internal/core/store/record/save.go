@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
@@ -25,9 +26,14 @@ type Doctor struct {
 	// Memory is nil if the probe did not answer.
 	Memory       *evidence.Memory
 	IgnoresDrift bool
+	// Strict says that warnings fail, and ByAgent that no person asked for the doctor.
+	Strict, ByAgent bool
 	// Exists reports whether the target still has its file.
 	Exists func() bool
 }
+
+// ErrHeld is for an agent's doctor that would have lifted a failure under --strict.
+var ErrHeld = errors.New("a doctor failed under --strict, and only a person's doctor lifts that")
 
 // Save records a doctor, unless one that logged in later has been recorded. Then it returns superseded.
 // A round on a kept connection that agrees with that later doctor only brings the findings up to date.
@@ -45,11 +51,14 @@ func Save(home state.Home, d Doctor) (superseded bool, err error) {
 			}
 			d.Login, d.Receipt.Time = r.Login, r.Time
 		}
+		if d.ByAgent && r.Held && (d.Receipt.Passed || (d.Receipt.HostPassed() && !r.HostPassed())) {
+			return ErrHeld
+		}
 		historyErr = history.Add(home, target, r.takeChanges(d, now)...)
 		r.takeVerdict(d, now)
 		return nil
 	})
-	if err != nil && !d.Receipt.Passed && !errors.Is(err, fault.ErrNewer) {
+	if err != nil && !d.Receipt.Passed && !errors.Is(err, fault.ErrNewer) && !errors.Is(err, ErrHeld) {
 		// A full disk must not leave an earlier pass standing after a failure.
 		removeReleased(home, target)
 		if os.Truncate(Path(home, target), 0) != nil {
@@ -62,6 +71,10 @@ func Save(home state.Home, d Doctor) (superseded bool, err error) {
 func (r *Record) takeVerdict(d Doctor, now time.Time) {
 	r.Receipt, r.Subject, r.Result = d.Receipt, d.Subject, &d.Result
 	r.Login, r.Ended = d.Login.UTC(), now
+	if !d.ByAgent {
+		isWarning := func(check report.Check) bool { return check.Status == report.Warn }
+		r.Held = d.Strict && slices.ContainsFunc(d.Result.Checks, isWarning)
+	}
 	if !r.Unfinished.After(d.Login) || r.Unfinished.After(now) {
 		r.Unfinished = time.Time{}
 	}
@@ -71,7 +84,9 @@ func (r *Record) takeVerdict(d Doctor, now time.Time) {
 		return
 	}
 	r.LastAnswered = d.Memory.LastAnswered
-	if d.Receipt.Passed && d.Memory.LastPassed != (evidence.LastPassed{}) {
+	// An agent may set the first baseline, since that accepts no change.
+	mayMoveBaseline := !d.ByAgent || r.Baseline == nil
+	if d.Receipt.Passed && mayMoveBaseline && d.Memory.LastPassed != (evidence.LastPassed{}) {
 		r.LastPassed = d.Memory.LastPassed
 	}
 }

@@ -1,0 +1,112 @@
+package declared
+
+import (
+	"path"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/render"
+	"github.com/spark-remote/spark-remote/redact"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+const (
+	// MaxLogs is how many units and files a target may list.
+	MaxLogs = 32
+	// maxLogLine is in characters.
+	maxLogLine = 400
+)
+
+// unitName leaves out what journalctl would take for a pattern or an option.
+var unitName = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z:_.@\\-]{0,199}$`)
+
+func isLogFile(source string) bool {
+	return strings.HasPrefix(source, "/") || strings.HasPrefix(source, "~/")
+}
+
+// CheckLog says what is wrong with an item of logs, or nothing.
+func CheckLog(source string) (problem string) {
+	switch {
+	case !isLogFile(source) && !unitName.MatchString(source):
+		return "is neither the name of one unit nor a path that starts with / or ~/"
+	case !isLogFile(source):
+		return ""
+	case len(source) > maxText || strings.ContainsAny(source, "*?") || strings.ContainsFunc(source, unicode.IsControl):
+		return "is not the path of one file"
+	case isNoLog(source):
+		return "is a secret file or a device, which is never read as a log"
+	}
+	return ""
+}
+
+// isNoLog also covers /proc, where a file may be a process's environment.
+func isNoLog(file string) bool {
+	clean := path.Clean(file)
+	isKernels := strings.HasPrefix(clean, "/proc/") || strings.HasPrefix(clean, "/dev/")
+	return isSecret(file) || isKernels
+}
+
+func logQuestion(source string) question {
+	if isLogFile(source) {
+		return alone("log_file", batchSeconds, source)
+	}
+	return alone("log_unit", batchSeconds, source)
+}
+
+// AskLogs returns the questions of the logs probe.
+func AskLogs(sources []string) Questions {
+	var all []question
+	for _, source := range sources {
+		all = append(all, logQuestion(source))
+	}
+	return arrange(all)
+}
+
+// ReadLogs returns the logs that could be read, redacted, and a check for each source.
+func ReadLogs(sources []string, e Evidence) (logs []report.Log, checks []report.Check) {
+	a := newAnswers(AskLogs(sources), e)
+	for _, source := range sources {
+		r := a.to(logQuestion(source))
+		problem := r.problem
+		if real := r.first("real"); problem == "" && isLogFile(source) && (real == "" || isNoLog(real)) {
+			problem = "it leads to a secret file"
+		}
+		check := fault.Passed("log:"+source, "%s", render.Count(len(r.all("line")), "line"))
+		if problem == "" {
+			logs = append(logs, report.Log{Source: source, Lines: cleanLog(r.all("line"))})
+		} else {
+			check = fault.Failed(check.ID, inspectLog(source, r), "could not look: %s", problem)
+		}
+		check.Source = report.Target
+		checks = append(checks, check)
+	}
+	return logs, checks
+}
+
+func inspectLog(source string, r *reply) report.Next {
+	switch {
+	case isLogFile(source):
+		return fault.OnTarget("namei -l %s || ls -ld %[1]s", source)
+	case r.has("closed"):
+		return fault.OnTarget("sudo usermod -aG systemd-journal %s", r.first("closed"))
+	}
+	return fault.OnTarget("systemctl status %s", source)
+}
+
+// cleanLog redacts the lines together, since a secret may span several.
+func cleanLog(lines []string) []string {
+	const most = 50
+	clean := []string{}
+	for line := range strings.Lines(redact.String(strings.Join(lines[max(0, len(lines)-most):], "\n"))) {
+		line = strings.TrimRight(line, "\r\n")
+		if utf8.RuneCountInString(line) > maxLogLine {
+			line = excerpt.Line(line, maxLogLine)
+		}
+		clean = append(clean, line)
+	}
+	return clean
+}

@@ -1,0 +1,81 @@
+//go:build linux
+
+package check
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/spark-remote/spark-remote/internal/e2e/rig"
+	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
+	"github.com/spark-remote/spark-remote/report"
+)
+
+// withPackage starts a server whose dpkg has one package. Writing to the table changes that.
+func withPackage(w rig.World, version string) (server *sshtest.Server, table string) {
+	table = w.LabFile(packageRow(version))
+	return w.Prepared("mount --bind " + table + " /var/lib/dpkg/status"), table
+}
+
+func packageRow(version string) string {
+	return "Package: cryptolib\nStatus: install ok installed\nArchitecture: all\nVersion: " + version + "\nMaintainer: x\nDescription: x\n\n"
+}
+
+func TestDiffNamesTheFewThatDifferAndNeverCountsAnUnreadHostAsTheSame(t *testing.T) {
+	w := rig.NewWorld(t)
+	w.OwnNetwork(t) // Other tests' listeners come and go.
+	account := w.Lab.Add(sshtest.Account{})
+	usual, _ := withPackage(w, "3.0.11")
+	odd, _ := withPackage(w, "3.0.7\u202e")
+	for i, server := range []*sshtest.Server{usual, odd, usual} {
+		w.Register(fmt.Sprint("web", i), account, server.Port, server.Keys[0])
+	}
+	w.Run("diff", "web0", "web2").Exits(0).Says("SAME: 2 hosts")
+	w.Run("diff", "--all").Exits(1).Says("cryptolib  3.0.11 on 2 hosts; 3.0.7", "DIFFERENT: web1, of 3 hosts").Omits("\u202e")
+	if found := w.Run("diff", "--all", "--json").Report(); len(found.Diff.Differences) != 1 || found.Results[0].Error != nil {
+		t.Errorf("%+v", found)
+	}
+	w.Register("web1", account, sshtest.FreePort(t), usual.Keys[0])
+	w.Run("diff", "--all").Exits(1).Says("CONNECTION REFUSED", "UNKNOWN").Omits("SAME")
+}
+
+func TestDiffSinceShowsWhatChangedAndNoContents(t *testing.T) {
+	w := rig.NewWorld(t)
+	w.OwnNetwork(t)
+	account, config, secret := w.Lab.Add(sshtest.Account{}), w.LabFile("workers 4\n"), w.Lab.Dir+"/.env"
+	server, table := withPackage(w, "3.0.11")
+	w.Lab.Append(secret, "A=1\n")
+	w.Box(account, server, "manifest.secrets=none")
+	w.Declare(rig.Check("file", config), rig.Check("file", secret), rig.Check("sysctl", "net.ipv4.ip_forward"))
+	w.LockKey(account, strings.NewReplacer())
+	w.Run("diff", "--since", "1ms", "--json").Fails(1, report.NoFindings)
+	w.Run("diff", "--since", "1ms").Exits(0).Says("UNCHANGED")
+
+	os.WriteFile(table, []byte(packageRow("3.0.7")), 0o644)
+	w.Lab.Append(config, "quince\n")
+	w.Lab.Append(secret, "B=2\n")
+	hash := fmt.Sprintf("%x", sha256.Sum256([]byte("workers 4\nquince\n")))
+	w.Run("diff", "--since", "1ms").Exits(1).Says("3.0.11 → 3.0.7 on box", config).Omits("quince", ".env", hash[:8])
+	w.Run("diff", "--since", "1h", "--json").Fails(1, report.NoFindings)
+	w.Run("remove", "box").Exits(0)
+	if w.Read("state/snapshots/box.json") != "" {
+		t.Error("a removed target has snapshots")
+	}
+}
+
+func TestEachLoginOfWatchKeepsASnapshot(t *testing.T) {
+	w := rig.NewWorld(t)
+	w.OwnNetwork(t)
+	server, table := withPackage(w, "3.0.11")
+	w.Box(w.Lab.Add(sshtest.Account{}), server)
+	watch := w.Start("watch")
+	testenv.Eventually(t, "there is a snapshot", func() bool { return w.Read("state/snapshots/box.json") != "" })
+	watch.Process.Signal(os.Interrupt)
+	watch.Reply()
+	os.WriteFile(table, []byte(packageRow("3.0.7")), 0o644)
+	w.Run("diff", "--since", "1ms").Exits(1).Says("3.0.11 → 3.0.7")
+}

@@ -1,0 +1,9 @@
+package probes
+
+// logs takes its units and files as records, which need a grant as those of declared checks do.
+var logs = &entry{
+	id: "logs", summary: "reads the last 50 lines of each unit or file that the target lists; writes nothing",
+	classes: reads,
+	opening: []string{"declared/grant.sh"},
+	files:   []string{"declared/records.sh", "declared/work.sh", "logs.sh"},
+}

@@ -1,0 +1,70 @@
+# shellcheck shell=sh
+# Reads:  the system's name, its kernel, all packages and enabled services, and the hashes of declared files.
+# Writes: nothing.
+# Runs:   cut, fold, sed, tr, uname, systemctl list-unit-files, a package manager,
+#         and sha256sum, shasum or openssl.
+
+# These are for diff. The client compares the lists.
+
+# tell_rows KEY TEXT packs many rows into a line, with commas for their blanks. One tell for each would be slow.
+tell_rows() {
+	need tr fold || return
+	IFS=$newline
+	for line in $(printf '%s\n' "$2" | tr ' \n' ', ' | fold -s -w 2000); do tell "$1 $line"; done
+	IFS=' '
+}
+
+ask_system() {
+	tell "kernel $(uname -srm)"
+	for file in /etc/os-release /usr/lib/os-release; do
+		[ -r $file ] || continue
+		tell "os $(sed -n 's/^PRETTY_NAME=//p' $file)"
+		return
+	done
+}
+
+ask_all_packages() {
+	wanted=''
+	find_native_manager
+	for manager in dpkg rpm apk pacman; do
+		if table=$("list_$manager") && [ -n "$table" ]; then
+			tell_rows packages "$(printf '%s\n' "$table" | cut -d ' ' -f 2-4)"
+		elif [ "$manager" = "$native" ]; then
+			tell "error $manager lists no package"
+		fi
+	done
+}
+
+ask_enabled_services() {
+	if openrc_runs; then
+		set +f
+		for file in /etc/runlevels/sysinit/* /etc/runlevels/boot/* /etc/runlevels/default/*; do
+			[ ! -e "$file" ] || tell "services ${file##*/}"
+		done
+	elif [ ! -d /run/systemd/system ]; then
+		tell no-manager
+	elif table=$(systemctl list-unit-files --type=service,socket,timer --state=enabled --no-legend --full); then
+		tell_rows services "$(printf '%s\n' "$table" | sed 's/ .*//')"
+	else
+		tell 'error systemd does not answer'
+	fi
+}
+
+# ask_digest PATH SECRETS. Unless SECRETS is "allowed", a link is not followed, since it may lead to a secret file.
+ask_digest() {
+	choose_format || return
+	decode_path "$1"
+	if [ "$2" != allowed ] && [ -L "$path" ]; then
+		tell "is a link to $(readlink "$path")"
+		return
+	fi
+	describe -L "$path"
+	if [ "$status" = missing ]; then
+		tell 'is missing'
+	elif [ -e "$path" ] && [ ! -f "$path" ]; then
+		tell 'is no regular file'
+	elif can_read "$path"; then
+		digest=$({ sha256sum || shasum -a 256 || openssl dgst -sha256 -r; } <"$path")
+		tell "digest ${digest%% *}"
+	fi
+}
