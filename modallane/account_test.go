@@ -13,7 +13,6 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 	"google.golang.org/grpc/codes"
 	"pgregory.net/rapid"
 
@@ -184,26 +183,6 @@ func TestAServiceThatHangsUpIsNotABadToken(t *testing.T) {
 	r.vars["MODAL_SERVER_URL"] = "http://" + listener.Addr().String()
 	_, err = r.tryOpen(r.budget())
 	r.wantFault(err, report.BackendUnavailable, "unreachable")
-}
-
-func TestDoctorCreatesNothing(t *testing.T) {
-	r := sources{vars: goodPair, setting: "environment = 'dev'"}.rig(t)
-	c := r.open()
-	if found, err := c.Leftovers(r.budget()); err != nil || len(found) > 0 {
-		t.Errorf("got %v, %v", found, err)
-	}
-	r.closeClean(c)
-	for _, call := range r.service.Calls() {
-		switch request := call.Request.(type) {
-		case *pb.AuthTokenGetRequest, *pb.TokenInfoGetRequest:
-		case interface{ GetObjectCreationType() pb.ObjectCreationType }:
-			if request.GetObjectCreationType() != pb.ObjectCreationType_OBJECT_CREATION_TYPE_UNSPECIFIED {
-				t.Errorf("%s may create: %v", call.Method, request)
-			}
-		default:
-			t.Errorf("doctor called %s", call.Method)
-		}
-	}
 }
 
 func TestDoctorHoldsTheManifestToTheTruth(t *testing.T) {

@@ -4,14 +4,19 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"net/url"
 	"os"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	modal "github.com/modal-labs/modal-client/go"
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 )
 
 const (
@@ -19,12 +24,16 @@ const (
 	callLimit = 30 * time.Second
 	// Unless told otherwise, the SDK obeys "try again later" for ever.
 	throttleLimit = 10 * time.Second
+	maxWarnings   = 5
 )
 
 // A client is the SDK's, held to one account and to deadlines.
 type client struct {
 	*modal.Client
 	channel atomic.Pointer[grpc.ClientConn] // set by the first call
+
+	mu       sync.Mutex
+	warnings []string
 }
 
 // newClient dials nothing.
@@ -64,15 +73,22 @@ func (c *client) interceptCall(
 	invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {
 	c.channel.Store(channel)
+	if err := awaitTurn(ctx); err != nil {
+		return err
+	}
 	// Create waits for a free worker, under a longer deadline of its own.
 	if method != pb.ModalClient_SandboxCreateV2_FullMethodName {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, callLimit)
 		defer cancel()
 	}
-	err := invoke(ctx, method, request, reply, channel, options...)
+	var trailer metadata.MD
+	err := invoke(ctx, method, request, reply, channel, append(options, grpc.Trailer(&trailer))...)
+	c.note(trailer)
 	if err == nil {
 		show(ctx, reply)
+	} else {
+		show(ctx, err)
 	}
 	return err
 }
@@ -105,7 +121,7 @@ type watcherKey struct{}
 
 // watching shows see each reply of its type to a call made with the returned
 // context. The SDK drops much that we need: a sandbox's tags and age, why it
-// ended, and a build's log.
+// ended, a build's log, and the words of an error.
 func watching[Reply any](ctx context.Context, see func(Reply)) context.Context {
 	return context.WithValue(ctx, watcherKey{}, func(message any) {
 		if reply, ok := message.(Reply); ok {
@@ -121,11 +137,40 @@ func show(ctx context.Context, reply any) {
 	}
 }
 
-// workspace names the token's workspace, or returns nothing: the SDK has no
-// method for this, and Modal does not promise to keep the call.
-func (c *client) workspace(ctx context.Context, limit time.Duration) string {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	info, _ := pb.NewModalClientClient(c.channel.Load()).TokenInfoGet(ctx, &pb.TokenInfoGetRequest{})
-	return info.GetWorkspaceName()
+// raw is the generated client, for what the SDK has no method for. Modal does not promise to keep its calls.
+// It has the SDK's token and retries, and works once any other call has been made.
+func (c *client) raw() pb.ModalClientClient { return pb.NewModalClientClient(c.channel.Load()) }
+
+// note keeps the warnings that Modal attached to a reply. The SDK would only log them.
+func (c *client) note(trailer metadata.MD) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, warning := range trailer.Get("x-modal-warning") {
+		if plain, err := url.PathUnescape(warning); err == nil {
+			warning = plain
+		}
+		if len(c.warnings) < maxWarnings && !slices.Contains(c.warnings, warning) {
+			c.warnings = append(c.warnings, warning)
+		}
+	}
+}
+
+func (c *client) notices() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Sorted(slices.Values(c.warnings))
+}
+
+type paceKey struct{}
+
+// paced makes each call with the returned context wait for its turn.
+func paced(ctx context.Context, pace *rate.Limiter) context.Context {
+	return context.WithValue(ctx, paceKey{}, pace)
+}
+
+func awaitTurn(ctx context.Context) error {
+	if pace, ok := ctx.Value(paceKey{}).(*rate.Limiter); ok && pace.Wait(ctx) != nil {
+		return context.DeadlineExceeded
+	}
+	return nil
 }

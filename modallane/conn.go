@@ -1,13 +1,14 @@
 package modallane
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	modal "github.com/modal-labs/modal-client/go"
+	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 	"google.golang.org/grpc/codes"
 
 	"github.com/spark-remote/spark-remote/capability"
@@ -25,13 +26,16 @@ const appName = "spark-remote"
 // A conn is the cloud.Service of its own Driver.
 type conn struct {
 	*cloud.Driver
-	lane      *modalLane
-	target    targets.Target
-	runID     string
-	account   account
-	client    *client
-	workspace string
-	app       *modal.App // nil while Modal has none of ours
+	lane    *modalLane
+	target  targets.Target
+	runID   string
+	account account
+	client  *client
+	app     *modal.App // nil while Modal has none of ours
+
+	token       *pb.TokenInfoGetResponse // nil if Modal did not say
+	environment environment
+	rates       rates
 
 	pastDoctor bool           // a sandbox was wanted
 	sandbox    *modal.Sandbox // nil unless Create answered
@@ -69,20 +73,40 @@ func (c *conn) open(ctx context.Context) (err error) {
 		return fault.New(report.ConfigInvalid, c.account.repair,
 			"Modal's SDK refused its settings: %s", c.account.quote(err.Error()))
 	}
-	if err := c.findApp(ctx); c.account.environment == "" && asksForEnvironment(err) {
-		return fault.New(report.ConfigInvalid, fault.Ours("set %s environment=main", c.target.Name),
-			"Modal wants an environment to be named, and the target names none: %s", c.account.quote(err.Error()))
-	} else if err != nil {
-		return c.explain(ctx, "check the token", err)
+	// A refusal of the environment shows that the token is good, and readAccount can say more about it.
+	appErr := c.findApp(ctx)
+	if appErr != nil && !isAboutEnvironment(appErr) {
+		return c.explain(ctx, "check the token", appErr)
 	}
-	c.workspace = c.account.quote(c.client.workspace(ctx, min(lane.Remaining(ctx)/4, 5*time.Second)))
-	return c.checkEnvironment(ctx)
+	if err := c.readAccount(ctx); err != nil || appErr == nil {
+		return err
+	}
+	if c.account.environment == "" {
+		return fault.New(report.ConfigInvalid, fault.Ours("set %s environment=main", c.target.Name),
+			"Modal wants an environment to be named, and the target names none: %s", c.account.quote(appErr.Error()))
+	}
+	return c.explain(ctx, "check the token", appErr)
 }
 
-func asksForEnvironment(err error) bool {
+// readAccount asks side by side. Only the environment has to answer.
+func (c *conn) readAccount(ctx context.Context) error {
+	optional, cancel := context.WithTimeout(ctx, min(lane.Remaining(ctx)/4, 5*time.Second))
+	defer cancel()
+	var calls sync.WaitGroup
+	calls.Go(func() { c.token, _ = c.client.raw().TokenInfoGet(optional, &pb.TokenInfoGetRequest{}) })
+	calls.Go(func() { c.rates = c.readRates(optional) })
+	var visible environments
+	calls.Go(func() { visible = c.listEnvironments(optional) })
+	found, err := c.findEnvironment(ctx)
+	calls.Wait()
+	c.lane.plannedRates(c.target.Name) // They must be read before they are replaced.
 	if err == nil {
-		return false
+		c.lane.storeRates(c.target.Name, c.rates) // If this fails, checkPrice says so.
 	}
+	return c.enterEnvironment(ctx, found, err, visible)
+}
+
+func isAboutEnvironment(err error) bool {
 	code, said := statusOf(err)
 	namesOne := strings.Contains(strings.ToLower(said), "environment")
 	return code != codes.Unauthenticated && code != codes.Unavailable && namesOne
@@ -99,35 +123,6 @@ func (c *conn) findApp(ctx context.Context) (err error) {
 	return err
 }
 
-// checkEnvironment is needed because a missing one reads as a missing app.
-func (c *conn) checkEnvironment(ctx context.Context) error {
-	name := c.account.environment
-	if name == "" {
-		return nil
-	}
-	_, err := c.client.Environments.FromName(ctx, name, nil)
-	if is[modal.NotFoundError](err) || is[modal.InvalidError](err) {
-		return fault.New(report.ConfigInvalid, fault.Ours("set %s environment=main", c.target.Name),
-			"the token is good, but its Modal workspace has no environment %q (named by %s)",
-			name, c.environmentOrigin())
-	} else if err != nil {
-		return c.explain(ctx, "look up the environment", err)
-	}
-	return nil
-}
-
-func (c *conn) environmentOrigin() string {
-	switch {
-	case c.target.Environment != "":
-		return "the target"
-	case c.lane.variable("MODAL_ENVIRONMENT") != "":
-		return "MODAL_ENVIRONMENT"
-	case c.account.source == "file":
-		return c.account.place
-	}
-	return "Modal's profile"
-}
-
 func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
@@ -142,9 +137,7 @@ func (c *conn) Checks() []report.Check {
 	}
 	checks := append([]report.Check{
 		fault.Passed("token", "%s accepted the token from %s", service, c.account.place),
-		fault.Passed("account",
-			"workspace %s, environment %s",
-			cmp.Or(c.workspace, "(not reported)"), cmp.Or(c.account.environment, "(its default)")),
+		c.judgeAccount(time.Now()),
 	}, c.account.warnings...)
 	contradicted := func(axis, truth, declared, value string) {
 		checks = append(checks, provider.Contradiction(c.target.Name, axis, truth, declared, value))
@@ -168,10 +161,11 @@ func (c *conn) provider() cloud.Provider {
 		Credential: cloud.Credential{
 			Noun: "token", Variables: []string{idName, secretName}, Secret: c.account.secret,
 		},
-		UnpackScript: unpackScript,
-		TransferTime: c.lane.patience.transfer,
-		SettleTime:   c.lane.patience.settle,
-		PollEvery:    pollEvery,
+		UnpackScript:  unpackScript,
+		ProbeLifetime: sizeOf(c.target).forProbes().lifetime,
+		TransferTime:  c.lane.patience.transfer,
+		SettleTime:    c.lane.patience.settle,
+		PollEvery:     pollEvery,
 	}
 }
 

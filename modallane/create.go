@@ -1,11 +1,9 @@
 package modallane
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	modal "github.com/modal-labs/modal-client/go"
@@ -19,12 +17,15 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 )
 
-const buildTries = 3
-
 func (c *conn) Create(ctx context.Context, request cloud.Request) (cloud.Creation, error) {
 	c.pastDoctor = true
 	domains, err := domainsFor(request.AllowHosts)
 	if err != nil {
+		return cloud.Creation{}, err
+	}
+	size := sizeOf(c.target)
+	size.lifetime = request.Lifetime
+	if err := c.checkPrice(size); err != nil {
 		return cloud.Creation{}, err
 	}
 	if c.app == nil {
@@ -37,8 +38,6 @@ func (c *conn) Create(ctx context.Context, request cloud.Request) (cloud.Creatio
 	if err != nil {
 		return cloud.Creation{}, err
 	}
-	size := sizeOf(c.target)
-	size.lifetime = request.Lifetime
 	return c.askForSandbox(ctx, image, sandboxParams("spark-remote-"+c.runID, request.Labels.Tags(), size, domains))
 }
 
@@ -56,10 +55,19 @@ func (c *conn) askForSandbox(
 	call, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.lane.patience.queue)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(c.lane.patience.reply, cancel) })()
-	// This is what Create calls, unless a variable selects Modal's older backend.
-	sandbox, err := c.client.Sandboxes.ExperimentalCreate(call, c.app, image, params)
+	// Only Modal's older backend has GPUs. Without one, a variable could make Create choose that backend too.
+	create := c.client.Sandboxes.ExperimentalCreate
+	if params.GPU != "" {
+		create = c.client.Sandboxes.Create
+	}
+	// The older backend names a sandbox while it is queued. If the wait then fails, the SDK keeps that name from us.
+	var queued string
+	watched := watching(call, func(reply *pb.SandboxCreateResponse) { queued = reply.GetSandboxId() })
+	sandbox, err := create(watched, c.app, image, params)
 	failed := cloud.Creation{Outcome: cloud.Unanswered}
-	if isRefusal(err) {
+	if queued != "" {
+		failed = cloud.Creation{Outcome: cloud.Created, ID: queued}
+	} else if isRefusal(err) {
 		failed.Outcome = cloud.Declined
 	}
 	switch {
@@ -77,7 +85,7 @@ func (c *conn) askForSandbox(
 	return cloud.Creation{Outcome: cloud.Created, ID: sandbox.SandboxID}, nil
 }
 
-// sandboxParams is all that a sandbox is granted. Secrets, volumes, ports, a GPU
+// sandboxParams is all that a sandbox is granted. Secrets, volumes, ports
 // and an identity token are off unless named. The network is open unless named.
 func sandboxParams(name string, tags map[string]string, size size, domains []string) *modal.SandboxCreateParams {
 	params := &modal.SandboxCreateParams{
@@ -85,6 +93,7 @@ func sandboxParams(name string, tags map[string]string, size size, domains []str
 		Runtime: modal.SandboxRuntimeGVisor,
 		CPU:     size.cores, CPULimit: size.cores,
 		MemoryMiB: size.memoryMiB, MemoryLimitMiB: size.memoryMiB,
+		GPU: size.gpu.String(), Regions: size.regions,
 		Timeout: size.lifetime,
 		// Work runs beside this, since Modal reports many deaths of a first process
 		// as exit 0. It outlasts the lifetime, so that reaching that reads as a timeout.
@@ -108,50 +117,4 @@ func isRefusal(err error) bool {
 		return true
 	}
 	return false
-}
-
-// buildImage stops the target's clock only once Modal says that it has to build,
-// so that a silent service still fails within the target's own time.
-func (c *conn) buildImage(ctx context.Context) (*modal.Image, error) {
-	name := cmp.Or(c.target.Image, defaultImage)
-	image := c.client.Images.FromRegistry(name, nil)
-	if name != defaultImage {
-		// An image's entry point would be put in front of our command.
-		image = image.DockerfileCommands([]string{"ENTRYPOINT []"}, nil)
-	}
-	building, cancel := context.WithTimeout(ctx, c.lane.patience.build)
-	defer cancel()
-	var resume func()
-	building = watching(building, func(reply *pb.ImageGetOrCreateResponse) {
-		if resume == nil && reply.GetResult().GetStatus() == pb.GenericResult_GENERIC_STATUS_UNSPECIFIED {
-			resume = lane.Pause(ctx)
-			c.lane.env.Progress(c.target.Name, "building the image "+name+"; only the first use waits for this")
-		}
-	})
-	building = watching(building, func(reply *pb.ImageJoinStreamingResponse) {
-		if logs := reply.GetTaskLogs(); len(logs) > 0 {
-			text := strings.TrimSpace(logs[len(logs)-1].GetData())
-			if line := c.account.quote(text[strings.LastIndexAny(text, "\r\n")+1:]); line != "" {
-				c.lane.env.Progress(c.target.Name, "building the image: "+line)
-			}
-		}
-	})
-	started := time.Now()
-	built, err := image.Build(building, c.app, nil)
-	if resume != nil {
-		// The SDK gives up on a build whose log breaks off. Asking again joins the same build.
-		for tries := 1; tries < buildTries && hasCode(err, codes.Unavailable) && rest(building); tries++ {
-			built, err = image.Build(building, c.app, nil)
-		}
-		resume()
-	}
-	switch {
-	case err == nil:
-		return built, nil
-	case time.Since(started) >= c.lane.patience.build:
-		return nil, fault.New(report.BackendUnavailable, fault.Ours("smoke %s --doctor", c.target.Name),
-			"Modal did not finish building the image %s in %v; no sandbox was started",
-			name, units.Duration(c.lane.patience.build))
-	}
-	return nil, c.explain(ctx, "build the image "+name, err)
 }

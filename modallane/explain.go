@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	modal "github.com/modal-labs/modal-client/go"
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
@@ -48,6 +49,19 @@ func (c *conn) explain(ctx context.Context, step string, err error) *report.Erro
 	case ctx.Err() != nil, code == codes.DeadlineExceeded:
 		return fault.New(report.BackendUnavailable, fault.Ours(command+" --timeout 2m", c.target.Name),
 			"Modal is silent: no answer came in time when trying to %s", step)
+	case code == codes.Unauthenticated && mentions(said, "expired"):
+		return fault.New(report.TokenExpired, c.account.repair,
+			"the Modal token from %s has expired; make a new one at %s/tokens: %s", c.account.place, settingsPage, said)
+	case mentions(said, "spend limit"):
+		return fault.New(report.SpendLimitReached, fault.OnClient("modal dashboard"),
+			"the spend limit is reached, so Modal would not %s; raise it at %s: %s", step, settingsPage, said)
+	case mentions(said, "payment method"):
+		return fault.New(report.PaymentRequired, fault.OnClient("modal dashboard"),
+			"the workspace has no card on file, so Modal would not %s; add one at %s: %s", step, settingsPage, said)
+	case code == codes.PermissionDenied && c.pastDoctor && c.environment.onlyReads():
+		return fault.New(report.RoleReadOnly, c.account.repair,
+			"the token from %s may only read in this environment, so Modal would not %s: %s",
+			c.account.place, step, said)
 	case code == codes.Unauthenticated:
 		return fault.New(report.AuthRejected, c.account.repair,
 			"Modal rejected the token from %s: %s", c.account.place, said)
@@ -68,6 +82,8 @@ func (c *conn) explain(ctx context.Context, step string, err error) *report.Erro
 	}
 	return fault.New(report.BackendUnavailable, again, "Modal failed to %s: %s", step, said)
 }
+
+func mentions(said, words string) bool { return strings.Contains(strings.ToLower(said), words) }
 
 // explainWorker is explain for the second connection, straight to the machine
 // that hosts the sandbox. Our token is not used there.
@@ -104,9 +120,13 @@ func (c *conn) explainEndDuringCommand(ended sandboxEnded) error {
 		return fault.New(report.BackendUnavailable, again, said, c.account.quote(ended.Error()))
 	}
 	memory := sizeOf(c.target).memoryMiB
+	causes := ". A likely cause is its cap of %d MiB on memory"
+	if c.target.GPU != "" {
+		causes += ". Modal may also preempt a GPU sandbox"
+	}
 	more := fmt.Sprintf("memory=%dMiB", max(2*memory, 1024))
 	return fault.New(report.BackendUnavailable, fault.Ours("set %s %s", c.target.Name, more),
-		said+". A likely cause is its cap of %d MiB on memory", c.account.quote(ended.Error()), memory)
+		said+causes, c.account.quote(ended.Error()), memory)
 }
 
 // sandboxEnded is Modal's word that a sandbox has stopped.

@@ -27,7 +27,7 @@ var (
 		"SandboxCreateV2", "TaskExecStart", "TaskExecStdinWrite", "TaskExecStdioRead",
 	}
 	// A whole frame is the proof that a probe ran, so its exit status can be done without.
-	optionalCalls = []string{"TokenInfoGet", "TaskExecWait"}
+	optionalCalls = []string{"TokenInfoGet", "EnvironmentList", "WorkspaceBillingRates", "TaskExecWait"}
 	cleanupCalls  = []string{"SandboxTerminateV2", "SandboxWaitV2"}
 	allCalls      = slices.Concat(neededCalls, optionalCalls, cleanupCalls)
 )
@@ -88,7 +88,7 @@ func TestTheFaultTableNamesEveryCall(t *testing.T) {
 func TestNoFaultLeavesASandboxBehind(t *testing.T) {
 	modaltest.NeedSandboxes(t)
 	t.Parallel()
-	run, wait := sideBySide(t)
+	run, wait := subtestsAtOnce(t)
 	defer wait()
 	for _, method := range allCalls {
 		for name, injected := range map[string]modaltest.Fault{
@@ -140,6 +140,8 @@ func lastingFault(t *testing.T, method string, injected modaltest.Fault) {
 		t.Error("it passed")
 	case err != nil && !slices.Contains(neededCalls, method) && method != "TaskExecWait":
 		t.Errorf("it failed: %v", err)
+	case method == "EnvironmentGetOrCreate" && injected.Code == codes.PermissionDenied:
+		r.wantFault(err, report.ConfigInvalid, "can't see")
 	case err != nil && known != nil && known.Code == report.AuthRejected:
 		r.wantFault(err, report.AuthRejected, "does not allow")
 	case err != nil && known != nil && known.Code == report.ProbeTimeout && strings.HasPrefix(method, "Task"):
@@ -170,7 +172,7 @@ func lastingFault(t *testing.T, method string, injected modaltest.Fault) {
 func TestPassingFaultsAreRiddenOut(t *testing.T) {
 	modaltest.NeedSandboxes(t)
 	t.Parallel()
-	run, wait := sideBySide(t)
+	run, wait := subtestsAtOnce(t)
 	defer wait()
 	for _, method := range allCalls {
 		faults := map[string]modaltest.Fault{
@@ -201,7 +203,7 @@ func TestPassingFaultsAreRiddenOut(t *testing.T) {
 func TestADeadWorkerIsNeverAPass(t *testing.T) {
 	modaltest.NeedSandboxes(t)
 	t.Parallel()
-	run, wait := sideBySide(t)
+	run, wait := subtestsAtOnce(t)
 	defer wait()
 	for _, method := range []string{"SandboxCreateV2", "TaskExecStart", "TaskExecStdinWrite", "TaskExecStdioRead"} {
 		for status, words := range map[pb.GenericResult_GenericStatus]string{
@@ -231,7 +233,7 @@ func TestADeadWorkerIsNeverAPass(t *testing.T) {
 func TestAnInterruptAtAnyCallLeavesNoSandbox(t *testing.T) {
 	modaltest.NeedSandboxes(t)
 	t.Parallel()
-	run, wait := sideBySide(t)
+	run, wait := subtestsAtOnce(t)
 	defer wait()
 	for _, method := range neededCalls {
 		run(method, func(t *testing.T) {
@@ -277,7 +279,7 @@ func TestAnEndlessListIsGivenUp(t *testing.T) {
 func TestATimeoutNamesItsStep(t *testing.T) {
 	modaltest.NeedSandboxes(t)
 	t.Parallel()
-	run, wait := sideBySide(t)
+	run, wait := subtestsAtOnce(t)
 	defer wait()
 	for method, words := range map[string][]string{
 		"AuthTokenGet":     {"silent", "check the token"},

@@ -62,7 +62,9 @@ func newRig(t *testing.T, settings ...string) *rig {
 		idName: r.service.TokenID, secretName: r.service.TokenSecret,
 		"MODAL_SERVER_URL": r.service.URL, "MODAL_CONFIG_PATH": filepath.Join(t.TempDir(), "modal.toml"),
 	}
-	r.modalLane = &modalLane{env: lanetest.Env(), getenv: func(name string) string { return r.vars[name] }, patience: usualPatience}
+	r.modalLane = newLane(lanetest.Env(), func(name string) string { return r.vars[name] }, usualPatience)
+	cache := t.TempDir()
+	r.env.CacheDir = func(string) (string, error) { return cache, nil }
 	r.patience.settle, r.patience.queue = time.Second, 10*time.Second
 	r.env.Secret = func(_ context.Context, name string) (string, bool, error) {
 		value, found := r.keyring[name]
@@ -86,7 +88,7 @@ func sandboxRig(t *testing.T, settings ...string) *rig {
 
 // handle shares the rig's variables, and takes the suite's surroundings.
 func (r *rig) handle() lane.Handle {
-	return lane.Seal(targets.Modal, func(env lane.Env) lane.Lane { return &modalLane{env, r.getenv, r.patience} })
+	return lane.Seal(targets.Modal, func(env lane.Env) lane.Lane { return newLane(env, r.getenv, r.patience) })
 }
 
 func (r *rig) spec() lane.Spec { return lane.Spec{Target: r.target, RunID: state.NewID()} }
@@ -174,9 +176,9 @@ func (r *rig) wantFault(err error, code report.Code, words ...string) {
 	}
 }
 
-// sideBySide runs a subtest that mostly waits, without taking one of the few
+// subtestsAtOnce runs a subtest that mostly waits, without taking one of the few
 // places that t.Parallel has.
-func sideBySide(t *testing.T) (run func(name string, test func(*testing.T)), wait func()) {
+func subtestsAtOnce(t *testing.T) (run func(name string, test func(*testing.T)), wait func()) {
 	var group sync.WaitGroup
 	places := make(chan struct{}, 12)
 	return func(name string, test func(*testing.T)) {

@@ -1,7 +1,7 @@
 // Package modallane runs probes and guarded commands in Modal sandboxes,
 // through Modal's official Go SDK.
 //
-// Opening a target checks its credentials and creates nothing. The first probe
+// Opening a target checks its credentials and creates nothing, and neither does a look-up. The first probe
 // or command creates one sandbox, with the network blocked, hard limits, a
 // lifetime that Modal enforces, and tags by which it can be found again. It is
 // never created a second time, and closing ends it.
@@ -10,14 +10,13 @@
 package modallane
 
 import (
-	"fmt"
-	"math"
 	"os"
+	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/spark-remote/spark-remote/capability"
-	"github.com/spark-remote/spark-remote/internal/base/units"
-	"github.com/spark-remote/spark-remote/internal/core/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
 	"github.com/spark-remote/spark-remote/targets"
@@ -25,15 +24,25 @@ import (
 
 // New returns the Modal lane, to be passed to sparkremote.Open.
 func New() lane.Handle {
-	return runs.Seal(targets.Modal, func(env lane.Env) lane.Lane {
-		return &modalLane{env: env, getenv: os.Getenv, patience: usualPatience}
-	})
+	return runs.Seal(targets.Modal, func(env lane.Env) lane.Lane { return newLane(env, os.Getenv, usualPatience) })
 }
+
+func newLane(env lane.Env, getenv func(string) string, waits patience) *modalLane {
+	return &modalLane{env: env, getenv: getenv, patience: waits, pace: rate.NewLimiter(callsPerSecond, callsAtOnce)}
+}
+
+// Modal documents 200 operations a second for a new workspace, and a burst of 1,000. The user's own work needs some.
+const (
+	callsPerSecond = 100
+	callsAtOnce    = 400
+)
 
 type modalLane struct {
 	env      lane.Env
 	getenv   func(string) string
 	patience patience
+	pace     *rate.Limiter // of look-ups, for all targets together
+	planned  sync.Map      // from a target's name to the rates that its plan showed
 }
 
 // patience holds the waits that are the lane's own, and not the caller's.
@@ -52,51 +61,20 @@ var usualPatience = patience{
 }
 
 func (l *modalLane) Enforces(target targets.Target) lane.Traits {
-	size := sizeOf(target)
-	return lane.Traits{
-		Smoke:    []string{"smoke", "isolation"},
-		Sandbox:  true,
-		Classes:  []capability.Class{capability.MeteredCost},
-		Enforced: []string{"filesystem", "network", "secrets", "persistence", "inbound", "cost"},
-		Ceiling:  lane.Ceiling{USD: size.maxCostUSD(), Basis: fmt.Sprintf("%s, at Modal's rates of %s", size, ratesDate)},
+	traits := lane.Traits{
+		Smoke:            []string{"smoke", "isolation"},
+		Sandbox:          true,
+		Classes:          []capability.Class{capability.MeteredCost},
+		Enforced:         []string{"filesystem", "network", "secrets", "persistence", "inbound", "cost"},
+		ApprovalAboveUSD: 1,
 	}
+	size, known := sizeOf(target), l.plannedRates(target.Name)
+	traits.Ceiling, traits.ProbeCeiling = size.ceiling(known), size.forProbes().ceiling(known)
+	if size.gpu.Count > 0 {
+		traits.Smoke = append(traits.Smoke, "doctor") // Here it runs only its gpu check.
+	}
+	return traits
 }
 
 // Close has nothing to end: targets share no connection.
 func (l *modalLane) Close() {}
-
-const (
-	defaultImage = "alpine:3.21"
-	leastMemory  = 128 << 20 // Modal grants no less
-)
-
-// Modal bills the larger of request and use, so only limits give a ceiling.
-const (
-	ratesDate        = "December 2026"
-	usdPerCoreSecond = 0.00003942
-	usdPerGiBSecond  = 0.00000672
-	// Sandboxes have been seen alive 10 seconds past their lifetime.
-	billedOverrun = 15 * time.Second
-)
-
-// A size is a sandbox's limits, with defaults filled in.
-type size struct {
-	cores     float64
-	memoryMiB int
-	lifetime  time.Duration
-}
-
-func sizeOf(target targets.Target) size {
-	caps := limits.For(target)
-	return size{cores: caps.CPU, memoryMiB: int(caps.Memory >> 20), lifetime: caps.Lifetime}
-}
-
-// maxCostUSD rounds up, to a hundredth of a cent.
-func (s size) maxCostUSD() float64 {
-	perSecond := s.cores*usdPerCoreSecond + float64(s.memoryMiB)/1024*usdPerGiBSecond
-	return math.Ceil(perSecond*(s.lifetime+billedOverrun).Seconds()*1e4) / 1e4
-}
-
-func (s size) String() string {
-	return fmt.Sprintf("%g CPU and %v for at most %v", s.cores, units.Size(s.memoryMiB)<<20, units.Duration(s.lifetime))
-}

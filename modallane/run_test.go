@@ -109,7 +109,7 @@ func TestWhatCannotComeBackLeavesTheCopyAlone(t *testing.T) {
 func TestAFaultDuringARunLeavesTheCopyAlone(t *testing.T) {
 	modaltest.NeedSandboxes(t)
 	t.Parallel()
-	run, wait := sideBySide(t)
+	run, wait := subtestsAtOnce(t)
 	defer wait()
 	for spared, step := range []string{"upload the workspace", "run the command", "fetch the workspace"} {
 		for _, kind := range []string{"error", "dead worker"} {

@@ -2,7 +2,6 @@ package modallane
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -41,7 +40,7 @@ func (c *conn) List(ctx context.Context, wanted cloud.Labels) ([]cloud.Sandbox, 
 	var found []cloud.Sandbox
 	for sandbox, err := range sandboxes {
 		if err == nil && len(found) == maxListed {
-			err = fmt.Errorf("the list goes on past %d", maxListed)
+			err = errEndless
 		}
 		if err != nil {
 			return nil, c.explain(ctx, step, err)

@@ -34,7 +34,7 @@ func (r *rig) sweepAll() []lane.Leftover {
 
 // beside is another user of the same Modal workspace, with a home of their own.
 func (r *rig) beside() *rig {
-	return &rig{modalLane: &modalLane{lanetest.Env(), r.getenv, r.patience}, t: r.t, service: r.service, target: r.target}
+	return &rig{modalLane: newLane(lanetest.Env(), r.getenv, r.patience), t: r.t, service: r.service, target: r.target}
 }
 
 func TestSweepTakesOnlyThisHomesAndThisTargets(t *testing.T) {

@@ -85,6 +85,10 @@ const (
 const (
 	CredentialsMissing Code = "credentials_missing"
 	BackendUnavailable Code = "backend_unavailable"
+	TokenExpired       Code = "token_expired"
+	RoleReadOnly       Code = "role_read_only"
+	SpendLimitReached  Code = "spend_limit_reached"
+	PaymentRequired    Code = "payment_required"
 )
 
 // Policy. Nothing was changed.

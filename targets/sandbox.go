@@ -7,6 +7,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/names"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/core/backend/cards"
 )
 
 func (t *Target) validateSandbox(c *tomlfile.Checker) {
@@ -16,6 +17,7 @@ func (t *Target) validateSandbox(c *tomlfile.Checker) {
 		"is %q, but may hold only letters, digits and . _ -", t.Environment)
 	c.IfSet(names.IsWord(t.Image, 512, "._-/:@") && names.IsAlnum(rune(t.Image[0])), "image",
 		"is %q, which is not an image reference such as alpine:3.21", t.Image)
+	t.validateModal(c)
 	c.IfSet(t.Runtime == "runc" || t.Runtime == "runsc", "runtime",
 		"is %q, but must be runc or runsc (gVisor)", t.Runtime)
 	c.IfSet(t.CPU >= 0.125 && t.CPU <= 256, "cpu", "is %v, but must be from 0.125 to 256 cores", t.CPU)
@@ -41,6 +43,20 @@ func (t *Target) validateSandbox(c *tomlfile.Checker) {
 	lifetime := time.Duration(t.Lifetime)
 	c.IfSet(lifetime >= 10*time.Second && lifetime <= 24*time.Hour && lifetime%time.Second == 0,
 		"lifetime", "is %v, but must be whole seconds from 10s to 24h", t.Lifetime)
+}
+
+func (t *Target) validateModal(c *tomlfile.Checker) {
+	_, err := cards.Parse(t.GPU)
+	c.IfSet(err == nil, "gpu", "is %q, but %v", t.GPU, err)
+	// The value is not repeated, since a mistaken one may be the password itself.
+	c.IfSet(names.IsWord(t.ImageSecret, 64, "._-"), "image_secret",
+		"must be the name of a Modal Secret: at most 64 letters, digits and . _ -")
+	c.IfSet(t.Image != "", "image_secret", "needs an image to pull; set image too")
+	c.IfSet(len(t.Regions) <= 32, "regions", "lists %d regions; the limit is 32", len(t.Regions))
+	for _, region := range t.Regions {
+		c.Require(names.IsWord(region, 64, "-") && region == strings.ToLower(region), "regions",
+			`holds %q, which is not a region's name, such as "eu" or "us-west"`, region)
+	}
 }
 
 func isFullPath(path string) bool {

@@ -64,7 +64,10 @@ type Target struct {
 	Processes   int            `toml:"processes"`
 	Scratch     units.Size     `toml:"scratch"`
 	Lifetime    units.Duration `toml:"lifetime"`
-	Mounts      []string       `toml:"mounts" json:",omitempty"` // host folders that are seen read-only
+	Mounts      []string       `toml:"mounts" json:",omitempty"`       // host folders that are seen read-only
+	GPU         string         `toml:"gpu" json:",omitempty"`          // TYPE or TYPE:COUNT
+	ImageSecret string         `toml:"image_secret" json:",omitempty"` // the name of a Modal Secret
+	Regions     []string       `toml:"regions" json:",omitempty"`
 	Template    string         `toml:"template" json:",omitempty"`
 	Service     string         `toml:"service" json:",omitempty"` // its name or its id
 	Monitor     string         `toml:"monitor" json:",omitempty"`

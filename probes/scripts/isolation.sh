@@ -40,6 +40,7 @@ files() {
 		if [ -S "$socket" ]; then say socket "$socket"; fi
 	done
 	df -Pk /tmp | { read -r _ && read -r _ size _ && say scratch_kib "$size"; }
+	if [ -w /tmp ]; then say scratch_writable yes; fi
 }
 
 caps() {

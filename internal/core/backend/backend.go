@@ -33,7 +33,11 @@ type Backend struct {
 	WildcardOpensParent bool
 	// LocalFolders says that a sandbox can see folders of this machine: mounts, and a cache.
 	LocalFolders bool
-	Isolation    Isolation
+	// NamedObjects says that doctor can look up what the provider keeps under a name, such as a secret.
+	NamedObjects bool
+	// Waivable are those of a sandbox's own checks that a waiver may name.
+	Waivable  []string
+	Isolation Isolation
 }
 
 // A Kind says what stands behind a target.

@@ -22,7 +22,10 @@ var table = []Backend{
 	},
 	{
 		Name: "modal", Kind: Sandbox,
-		Keys: []string{"profile", "environment", "image", "cpu", "memory", "lifetime"},
+		Keys: []string{
+			"profile", "environment", "image", "image_secret", "cpu", "memory", "gpu", "regions", "lifetime",
+		},
+		NamedObjects: true, Waivable: []string{"account", "running", "notices"},
 		// Modal runs everything as uid 0, whatever the image says.
 		Manifest: Manifest{
 			Filesystem: "workspace", Network: "off", Secrets: "none", Persistence: "ephemeral",

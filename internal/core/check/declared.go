@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
@@ -26,7 +27,7 @@ func withDeclared(plan engine.Plan, j *engine.Job) engine.Plan {
 // startDeclared asks the target's declared checks. The function that it returns waits
 // for the answers, and adds the outcomes to the result.
 func startDeclared(ctx context.Context, j *engine.Job, session *engine.Session) (finish func() error) {
-	checks := j.Target().Checks
+	_, checks := declared.SplitObjects(j.Target().Checks)
 	wait := func() (lane.Examination, error) { return lane.Examination{}, nil }
 	if questions := declared.Ask(checks).Input; questions != "" {
 		wait = session.Start(ctx, "declared", questions)
@@ -46,9 +47,17 @@ func startDeclared(ctx context.Context, j *engine.Job, session *engine.Session) 
 // doctorAsksDeclared is false for a lane whose doctor must start nothing. Its smoke asks instead.
 func doctorAsksDeclared(j *engine.Job) bool { return len(j.Traits().Doctor) > 0 }
 
+const leftToSmoke = "smoke asks this, since doctor starts no sandbox here"
+
+// isLeftToSmoke holds even once a waiver has put its words in front.
+func isLeftToSmoke(check report.Check) bool {
+	return check.Declared && check.Status == report.Skip && strings.HasSuffix(check.Summary, leftToSmoke)
+}
+
 func skipDeclared(j *engine.Job) {
-	for _, check := range j.Target().Checks {
-		skipped := fault.Passed(check.ID, "smoke asks this, since doctor starts no sandbox here")
+	_, probed := declared.SplitObjects(j.Target().Checks)
+	for _, check := range probed {
+		skipped := fault.Passed(check.ID, leftToSmoke)
 		skipped.Status = report.Skip
 		skipped.Declared = true
 		j.AddChecks(skipped)

@@ -127,9 +127,14 @@ func (d *Examination) suggestWaiting(err error) error {
 func (d *Examination) examine(ctx context.Context, session *engine.Session) error {
 	j := d.job
 	j.AddChecks(session.Checks()...)
+	var forbidden map[string]bool
+	if inspector, ok := session.Inspector(); ok {
+		forbidden = inspect(ctx, j, inspector)
+	}
 	if err := d.runProbes(ctx, j, session); err != nil {
 		return err
 	}
+	keepIDsApart(j)
 	if platform, ok := session.Platform(); ok {
 		checks, err := platform.Survey(ctx)
 		j.AddChecks(checks...)
@@ -148,7 +153,7 @@ func (d *Examination) examine(ctx context.Context, session *engine.Session) erro
 		addToIdentity(j, warning)
 	}
 	applyWaivers(j)
-	return verdictOf(j.Result, d.options.Strict)
+	return unlessForbidden(verdictOf(j.Result, d.options.Strict), j.Result.Checks, forbidden)
 }
 
 func checkMounts(j *engine.Job) {

@@ -4,11 +4,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/declared"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/core/store/approval"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -16,10 +20,13 @@ import (
 type SmokeOptions struct {
 	Doctor bool // run a doctor first, on the same connection
 	DryRun bool
+	// Confirm asks a person about a costly sandbox. If it is nil, a request is left for an approver.
+	Confirm engine.Confirm
 }
 
 // Smoke makes a bounded change on a target, and proves that it was undone.
 func Smoke(options SmokeOptions) engine.Command {
+	options.Confirm = oneAtATime(options.Confirm)
 	return engine.Command{
 		Name: "smoke", Mode: engine.MutatingUnless(options.DryRun),
 		Params: fmt.Sprintf("doctor=%t dry_run=%t", options.Doctor, options.DryRun),
@@ -33,6 +40,19 @@ func Smoke(options SmokeOptions) engine.Command {
 	}
 }
 
+// oneAtATime keeps the questions of a fleet apart.
+func oneAtATime(confirm engine.Confirm) engine.Confirm {
+	if confirm == nil {
+		return nil
+	}
+	var turn sync.Mutex
+	return func(ctx context.Context, lines []string) (bool, error) {
+		turn.Lock()
+		defer turn.Unlock()
+		return confirm(ctx, lines)
+	}
+}
+
 func planSmoke(j *engine.Job, options SmokeOptions) engine.Plan {
 	plan := engine.Plan{Probes: j.Traits().Smoke}
 	if why := backend.Of(j.Target().Backend).RunsNothing; why != "" {
@@ -42,10 +62,16 @@ func planSmoke(j *engine.Job, options SmokeOptions) engine.Plan {
 	if !doctorAsksDeclared(j) {
 		plan = withDeclared(plan, j)
 	}
+	again := fault.Ours("smoke %s --doctor", j.Name())
+	if j.Traits().ApprovalAboveUSD > 0 {
+		plan.Approval = &engine.Approval{
+			Action: approval.Action{Command: "spark-remote smoke"}, Confirm: options.Confirm, Again: again,
+		}
+	}
 	if options.Doctor {
 		plan.Freshness.Doctor = NewExamination(j).First()
 	} else {
-		plan.Freshness.WhenStale = new(fault.Ours("smoke %s --doctor", j.Name()))
+		plan.Freshness.WhenStale = &again
 	}
 	return plan
 }
@@ -56,7 +82,13 @@ func smoke(ctx context.Context, j *engine.Job, options SmokeOptions) error {
 		return err
 	}
 	for _, id := range j.Traits().Smoke {
+		facts := j.Result.Facts
 		seen, err := examineAndJudge(ctx, j, session, id, "")
+		if id == "doctor" {
+			// In a smoke it sees only the GPUs, so the other facts stand.
+			facts.GPUs = j.Result.Facts.GPUs
+			j.Result.Facts = facts
+		}
 		if id == "smoke" && !j.Traits().Sandbox {
 			err = confirmFolderGone(j, seen, err)
 		}
@@ -68,11 +100,12 @@ func smoke(ctx context.Context, j *engine.Job, options SmokeOptions) error {
 		return nil
 	}
 	// A doctor before this one has listed them as skipped.
-	j.Result.Checks = slices.DeleteFunc(j.Result.Checks, func(check report.Check) bool { return check.Declared })
+	j.Result.Checks = slices.DeleteFunc(j.Result.Checks, isLeftToSmoke)
+	asked := len(j.Result.Checks)
 	if err := startDeclared(ctx, j, session)(); err != nil {
 		return err
 	}
-	applyWaivers(j)
+	declared.Waive(j.Result.Checks[asked:], j.Target().Waivers, time.Now())
 	return verdictOf(j.Result, false)
 }
 

@@ -94,6 +94,12 @@ func subjects() map[string]subject {
 		},
 		"connect":    {read: readConnect, expects: "a connection", withAbsent: []string{"timeout"}},
 		"dns":        {read: readDNS, expects: "it to resolve", withAbsent: []string{"timeout"}},
+		"secret":     {read: readSecret, expects: "it to exist"},
+		"volume":     {read: readVolume, expects: "it to exist"},
+		"dict":       {read: readDict, expects: "it to exist"},
+		"queue":      {read: readQueue, expects: "it to exist"},
+		"app":        {read: readApp, expects: "it to be deployed"},
+		"function":   {read: readFunction, expects: "it to be deployed"},
 		"ssh_offers": {read: readOffers, expects: "it to be offered"},
 	}
 }

@@ -80,7 +80,7 @@ func doctorInput(t targets.Target, memory evidence.Memory) string {
 	var skip []string
 	settings := map[string]string{}
 	for _, c := range checks() {
-		if c.skipReason(t) != "" {
+		if c.skipReason(t) != "" || (rentsGPU(t) && c.id != "gpu") {
 			skip = append(skip, c.id)
 		}
 		if c.setting != nil {
@@ -92,6 +92,9 @@ func doctorInput(t targets.Target, memory evidence.Memory) string {
 }
 
 func judgeDoctor(e evidence.Evidence) evidence.Verdict {
+	if rentsGPU(e.Target) {
+		return judgeRentedGPU(e)
+	}
 	verdict := evidence.Verdict{Memory: &evidence.Memory{}, InterruptedApp: exam{Evidence: e}.text("deploy")}
 	for _, c := range checks() {
 		x := exam{Evidence: e, id: c.id}

@@ -52,7 +52,7 @@ func (v insideView) judge(promise string) report.Check {
 	case "processes":
 		return v.processes(caps)
 	case "scratch":
-		return v.atMost("scratch", "scratch_kib", 1<<10, caps.Scratch, "/tmp holds %v")
+		return v.scratch(caps)
 	}
 	return v.broken(promise, "the isolation probe does not measure this")
 }
@@ -204,6 +204,18 @@ func (v insideView) atMost(id, key string, unit int64, limit units.Size, format 
 		return v.broken(id, "no cap of %v is seen to be in force", limit)
 	}
 	return passed(id, format, units.Size(n*unit))
+}
+
+func (v insideView) scratch(caps limits.Limits) report.Check {
+	check := v.atMost("scratch", "scratch_kib", 1<<10, caps.Scratch, "/tmp holds %v")
+	if check.Status != report.Pass || v.fact("scratch_writable") == "yes" {
+		return check
+	}
+	if v.InspectImage != "" {
+		return failed("scratch", fault.Ours("set %s image=", v.Target.Name),
+			"the command can't write to /tmp, which has the mode of the image's own; give that the mode 1777")
+	}
+	return v.broken("scratch", "the command can't write to /tmp")
 }
 
 func (v insideView) memory(caps limits.Limits) report.Check {

@@ -18,7 +18,7 @@ func judgeSandbox(kind string, changes sandboxFacts) []report.Check {
 	target := targets.Target{Name: "box", Backend: kind, Image: "img", CPU: 1, Memory: 128 << 20, Processes: 64, Scratch: 16 << 20,
 		Manifest: capability.Manifest{Network: capability.NetworkOff, Secrets: capability.SecretsNone, Privilege: capability.PrivilegeNonRoot}}
 	facts := sandboxFacts{"interface": "lo,sit0", "routes": "listed", "route": "lo", "variable": "PATH,HOME", "uid": "65534",
-		"CapEff": "0000", "CapPrm": "0000", "CapBnd": "0000", "NoNewPrivs": "1", "Seccomp": "2", "mount": "/ ro,/usr ro", "scratch_kib": "16384"}
+		"CapEff": "0000", "CapPrm": "0000", "CapBnd": "0000", "NoNewPrivs": "1", "Seccomp": "2", "mount": "/ ro,/usr ro", "scratch_kib": "16384", "scratch_writable": "yes"}
 	switch kind {
 	case targets.Local:
 		maps.Copy(facts, sandboxFacts{"data_kib": "4325376", "processes": "96", "cores": "1"})
@@ -56,6 +56,7 @@ func TestIsolationFailsExactlyTheBrokenPromise(t *testing.T) {
 		{"docker", "group_cpu", "-1 100000", "cpu"}, {"docker", "group_cpu", "max 100000", "cpu"}, {"docker", "group_cpu", "5 0", "cpu"}, {"local", "cores", "2", "cpu"},
 		{"docker", "group_processes", "max", "processes"}, {"gvisor", "processes", "97", "processes"},
 		{"local", "scratch_kib", "32768", "scratch"}, {"docker", "scratch_kib", "0", "scratch"},
+		{"docker", "scratch_writable", "", "scratch"}, {"local", "scratch_writable", "", "scratch"},
 	} {
 		var failing []string
 		for _, check := range judgeSandbox(c.kind, sandboxFacts{c.key: c.value}) {

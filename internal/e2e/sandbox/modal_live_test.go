@@ -11,8 +11,8 @@ import (
 	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 )
 
-// TestModalLive uses the caller's own Modal account, and bills it for two
-// sandboxes: under one cent. It is the only test that may reach the service.
+// TestModalLive uses the caller's own Modal account, and bills it for two small sandboxes and three
+// with a T4: under 25 cents. It is the only test that may reach the service.
 func TestModalLive(t *testing.T) {
 	user := clitest.New(t)
 	home, err := os.UserHomeDir()
@@ -30,4 +30,7 @@ func TestModalLive(t *testing.T) {
 	user.Run("add", "cloud", "--backend", "modal").Exits(0)
 	t.Cleanup(func() { t.Log(user.Run("cleanup", "cloud")) })
 	modalStory(t, user)
+	for _, line := range surveyModal(t, user) {
+		t.Log(line)
+	}
 }

@@ -37,7 +37,7 @@ func TestModalRunLandsNothingAfterAFailureOrALink(t *testing.T) {
 	c := rig.NewCloud(t)
 	c.Run("doctor").Exits(0)
 	workspace, out := t.TempDir(), filepath.Join(t.TempDir(), "out")
-	for script, status := range map[string]int{"touch made; exit 1": 1, "touch made; ln -s /workspace/made /out/link": 126, "touch made; mkfifo pipe": 125} {
+	for script, status := range map[string]int{"touch made; exit 1": 1, "touch made; ln -s /workspace/made /out/link": 126, "touch made; mkfifo pipe": 126} {
 		reply := c.Run("run", "cloud", "--workspace", workspace, "--apply", "--out", out, "--json", "--shell", "--", script).Exits(status)
 		applied, _ := os.ReadDir(workspace)
 		pulled, _ := os.ReadDir(out)

@@ -170,7 +170,7 @@ func TestModalCleanupTakesTheDeadAndSparesTheLive(t *testing.T) {
 	stranger.Env = append(stranger.Env, c.Service.Environ()...)
 	stranger.Run("add", "cloud", "--backend", "modal").Exits(0)
 	stranger.Run("cleanup").Exits(0).Says("nothing was left behind")
-	c.Run("doctor").Exits(0).Says(dead, "s old)", "spark-remote cleanup cloud").Omits(alive)
+	c.Run("doctor").Exits(0).Says("dead runs left "+dead, "s old)", "spark-remote cleanup cloud", "2 billed now").Omits("left "+alive, ", "+alive)
 	c.Run("cleanup", "--dry-run").Exits(0).Says(dead)
 	c.WantSandboxes(2, 2)
 	c.Run("cleanup").Exits(0).Says("removed " + dead).Omits(alive)

@@ -5,6 +5,7 @@ package modaltest
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -26,10 +27,6 @@ type api struct {
 
 func (a *api) AuthTokenGet(context.Context, *pb.AuthTokenGetRequest) (*pb.AuthTokenGetResponse, error) {
 	return pb.AuthTokenGetResponse_builder{Token: a.session}.Build(), nil
-}
-
-func (a *api) TokenInfoGet(context.Context, *pb.TokenInfoGetRequest) (*pb.TokenInfoGetResponse, error) {
-	return pb.TokenInfoGetResponse_builder{TokenId: a.TokenID, WorkspaceName: Workspace}.Build(), nil
 }
 
 func environment(name string) (string, error) {
@@ -55,9 +52,15 @@ func (a *api) AppGetOrCreate(_ context.Context, request *pb.AppGetOrCreateReques
 		return nil, err
 	}
 	id := "ap-" + name + "-" + request.GetAppName()
+	if _, isHeld := a.heldIn(name).Apps[request.GetAppName()]; isHeld {
+		return pb.AppGetOrCreateResponse_builder{AppId: id}.Build(), nil
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if request.GetObjectCreationType() == pb.ObjectCreationType_OBJECT_CREATION_TYPE_CREATE_IF_MISSING {
+		if a.standing.OnlyReads {
+			return nil, errOnlyReads
+		}
 		a.apps[id] = true
 	} else if !a.apps[id] {
 		return nil, status.Error(codes.NotFound, "App not found")
@@ -72,6 +75,8 @@ type image struct {
 	entrypoint []string
 	built      atomic.Bool
 }
+
+func (i *image) isAlpine() bool { return strings.HasPrefix(i.name, "alpine") }
 
 func (i *image) result() *pb.GenericResult {
 	switch {
@@ -98,7 +103,7 @@ func (a *api) ImageGetOrCreate(
 		for _, base := range request.GetImage().GetBaseImages() {
 			fresh.name = a.images[base.GetImageId()].name
 		}
-		if !strings.HasPrefix(fresh.name, "alpine") && !slices.Contains(steps, "ENTRYPOINT []") {
+		if !fresh.isAlpine() && !slices.Contains(steps, "ENTRYPOINT []") {
 			fresh.entrypoint = []string{"false"}
 		}
 		a.images[id] = fresh
@@ -122,8 +127,11 @@ func (a *api) ImageJoinStreaming(
 func checkDefinition(definition *pb.Sandbox) error {
 	resources, network := definition.GetResources(), definition.GetNetworkAccess()
 	blocked := network.GetNetworkAccessType() == pb.NetworkAccess_BLOCKED
+	isUnknown := func(region string) bool { return !slices.Contains([]string{"us", "eu", "ap", "us-west"}, region) }
 	var problem string
 	switch {
+	case slices.ContainsFunc(definition.GetSchedulerPlacement().GetRegions(), isUnknown):
+		problem = "Regions are not supported. Choose from: us, eu, ap, us-west"
 	case definition.GetTimeoutSecs() < 10 || definition.GetTimeoutSecs() > 86400:
 		problem = "timeout must be between 10s and 86400s"
 	case resources.GetMilliCpu() != 0 && resources.GetMilliCpu() < 125, resources.GetMilliCpu() > 64_000:
@@ -144,7 +152,17 @@ func checkDefinition(definition *pb.Sandbox) error {
 func (a *api) SandboxCreateV2(
 	ctx context.Context, request *pb.SandboxCreateV2Request,
 ) (*pb.SandboxCreateV2Response, error) {
-	if err := checkDefinition(request.GetDefinition()); err != nil {
+	sandbox, err := a.create(ctx, request, newSandboxID())
+	if err != nil {
+		return nil, err
+	}
+	return a.createReply(sandbox), nil
+}
+
+func newSandboxID() string { return "sb-" + rand.Text() }
+
+func (a *api) create(ctx context.Context, request *pb.SandboxCreateV2Request, id string) (*Sandbox, error) {
+	if err := cmp.Or(checkDefinition(request.GetDefinition()), a.account().admit(request.GetDefinition())); err != nil {
 		return nil, err
 	}
 	a.mu.Lock()
@@ -157,21 +175,21 @@ func (a *api) SandboxCreateV2(
 	key := header(ctx, "x-idempotency-key")
 	for _, other := range a.sandboxes {
 		if other.key == key {
-			return a.createReply(other), nil
+			return other, nil
 		}
 		name := request.GetDefinition().GetName()
 		if name != "" && other.Request.GetDefinition().GetName() == name && other.result() == nil {
 			return nil, status.Error(codes.AlreadyExists, "a sandbox with this name is running")
 		}
 	}
-	sandbox, err := a.launch(request, from)
+	sandbox, err := a.launch(id, request, from)
 	if err != nil {
 		a.t.Errorf("the stand-in could not start a sandbox: %v", err)
 		return nil, status.Error(codes.Aborted, err.Error())
 	}
 	sandbox.key = key
 	a.sandboxes = append(a.sandboxes, sandbox)
-	return a.createReply(sandbox), nil
+	return sandbox, nil
 }
 
 func (a *api) createReply(sandbox *Sandbox) *pb.SandboxCreateV2Response {
@@ -219,7 +237,7 @@ func (a *api) SandboxWaitV2(ctx context.Context, request *pb.SandboxWaitRequest)
 
 // SandboxListV2 gives short pages, newest first, so that tests meet paging.
 func (a *api) SandboxListV2(_ context.Context, request *pb.SandboxListRequest) (*pb.SandboxListResponse, error) {
-	var page []*pb.SandboxInfo
+	page := a.usersSandboxes(request)
 	if habits := a.habit(); habits.ListsNothing {
 		return &pb.SandboxListResponse{}, nil
 	} else if habits.ListsForEver {
@@ -235,6 +253,8 @@ func (a *api) SandboxListV2(_ context.Context, request *pb.SandboxListRequest) (
 		isInApp := sandbox.Request.GetAppId() == request.GetAppId()
 		if tagged && isInApp && (before == 0 || created < before) && len(page) < 2 {
 			info := pb.SandboxInfo_builder{Id: sandbox.ID, CreatedAt: created}.Build()
+			gpu := sandbox.Request.GetDefinition().GetResources().GetGpuConfig().GetGpuType()
+			info.SetResourceInfo(pb.ResourceInfo_builder{GpuType: gpu}.Build())
 			if !a.habit().ListsNoTags {
 				info.SetTags(sandbox.Request.GetTags())
 			}

@@ -4,9 +4,11 @@ package modaltest
 
 import (
 	"context"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 	"google.golang.org/grpc"
@@ -14,6 +16,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
 )
 
 // A Fault is what goes wrong with calls to one method.
@@ -22,6 +25,7 @@ type Fault struct {
 	Message  string
 	Stall    bool   // never answer
 	Throttle bool   // say "try again shortly"
+	Empty    bool   // succeed, with no field set
 	Acts     bool   // do the work first, so that only the reply is lost
 	Hook     func() // runs when the call arrives, or after the work if Acts
 	After    int    // how many calls it spares first
@@ -54,8 +58,14 @@ func (s *Server) Calls(methods ...string) []Call {
 func (s *Server) interceptCall(
 	ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler,
 ) (reply any, err error) {
-	err = s.serve(ctx, info.FullMethod, request.(proto.Message), func() (err error) {
+	if warning := s.account().Warning; warning != "" {
+		grpc.SetTrailer(ctx, metadata.Pairs("x-modal-warning", url.PathEscape(warning)))
+	}
+	err = s.serve(ctx, info.FullMethod, request.(proto.Message), func(fault Fault) (err error) {
 		reply, err = handle(ctx, request)
+		if fault.Empty {
+			reply, err = &emptypb.Empty{}, nil
+		}
 		return err
 	})
 	return reply, err
@@ -64,10 +74,10 @@ func (s *Server) interceptCall(
 func (s *Server) interceptStream(
 	service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler,
 ) error {
-	return s.serve(stream.Context(), info.FullMethod, nil, func() error { return handle(service, stream) })
+	return s.serve(stream.Context(), info.FullMethod, nil, func(Fault) error { return handle(service, stream) })
 }
 
-func (s *Server) serve(ctx context.Context, fullMethod string, request proto.Message, work func() error) error {
+func (s *Server) serve(ctx context.Context, fullMethod string, request proto.Message, work func(Fault) error) error {
 	_, hasDeadline := ctx.Deadline()
 	fault := s.record(Call{path.Base(fullMethod), hasDeadline, header(ctx, "x-idempotency-key"), request})
 	if err := s.authenticate(ctx, fullMethod); err != nil {
@@ -75,7 +85,7 @@ func (s *Server) serve(ctx context.Context, fullMethod string, request proto.Mes
 	}
 	var err error
 	if fault.Acts {
-		err = work()
+		err = work(fault)
 	}
 	if fault.Hook != nil {
 		fault.Hook()
@@ -93,7 +103,7 @@ func (s *Server) serve(ctx context.Context, fullMethod string, request proto.Mes
 	case fault.Acts:
 		return err
 	}
-	return work()
+	return work(fault)
 }
 
 // record returns the fault that strikes the call.
@@ -121,6 +131,8 @@ func (s *Server) authenticate(ctx context.Context, fullMethod string) error {
 		}
 	} else if header(ctx, "x-modal-token-id") != s.TokenID || header(ctx, "x-modal-token-secret") != s.TokenSecret {
 		return status.Error(codes.Unauthenticated, "Token not found")
+	} else if expires := s.account().Expires; !expires.IsZero() && time.Now().After(expires) {
+		return status.Error(codes.Unauthenticated, "Token has expired")
 	}
 	return nil
 }

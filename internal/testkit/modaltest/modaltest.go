@@ -20,6 +20,7 @@ import (
 
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/keepalive"
 )
 
@@ -39,6 +40,8 @@ type Server struct {
 
 	mu        sync.Mutex // guards all that follows
 	habits    Habits
+	standing  Account
+	holdings  Holdings
 	faults    map[string]*Fault
 	calls     []Call
 	apps      map[string]bool
@@ -59,6 +62,11 @@ type Habits struct {
 	EmptyResults   bool   // Wait answers for a running sandbox with an empty result
 	Floods         bool   // standard output never ends
 	SkipsExecution bool   // every process exits 0 without having run
+	Queues         bool   // a sandbox with a GPU never gets a worker
+	Card           Card
+	OmitsFigures   bool       // replies lack their optional fields, as those of Modal's own mock do
+	IgnoresKeys    bool       // a look-up of a Secret does not check its keys
+	MissingKeyCode codes.Code // for a Secret that lacks a key; NotFound if it is not set
 }
 
 // Start serves until the test ends.

@@ -3,12 +3,10 @@
 package modaltest
 
 import (
-	"crypto/rand"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -74,14 +72,14 @@ func (b *Sandbox) result() *pb.GenericResult {
 }
 
 // launch is called with s.mu held.
-func (s *Server) launch(request *pb.SandboxCreateV2Request, from *image) (*Sandbox, error) {
+func (s *Server) launch(id string, request *pb.SandboxCreateV2Request, from *image) (*Sandbox, error) {
 	definition := request.GetDefinition()
 	b := &Sandbox{
-		ID: "sb-" + rand.Text(), Request: request, created: time.Now(),
+		ID: id, Request: request, created: time.Now(),
 		ended: make(chan struct{}), execs: map[string]*process{},
 	}
 	b.environ = append(variables(request.GetSecretSources()),
-		"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root",
+		"PATH="+jail.ProgramsFolder+":/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root",
 		"MODAL_SANDBOX_ID="+b.ID, "MODAL_IMAGE_ID="+definition.GetImageId())
 	if definition.GetIncludeOidcIdentityToken() {
 		b.environ = append(b.environ, "MODAL_IDENTITY_TOKEN="+newJWT())
@@ -91,7 +89,8 @@ func (s *Server) launch(request *pb.SandboxCreateV2Request, from *image) (*Sandb
 	}
 	var err error
 	b.jail, err = jail.Start(jail.Options{
-		Root: filepath.Join(s.dir, b.ID), HostTools: !strings.HasPrefix(from.name, "alpine"), Environ: b.environ,
+		Root: filepath.Join(s.dir, b.ID), HostTools: !from.isAlpine(), Environ: b.environ,
+		Programs: s.habits.Card.programs(definition.GetResources().GetGpuConfig(), from),
 		HasRoute: definition.GetNetworkAccess().GetNetworkAccessType() != pb.NetworkAccess_BLOCKED ||
 			s.habits.LeaksNetwork,
 		First: slices.Concat(from.entrypoint, definition.GetEntrypointArgs()),
