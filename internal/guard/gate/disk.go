@@ -21,12 +21,13 @@ type disk struct {
 	ctx       context.Context
 	scope     *scope
 	checkouts map[string]*checkout.Checkout // by a folder in them; nil outside any
+	outputs   map[string]bool               // whether a folder is in build output
 }
 
 // openDisk returns a function that ends every process which the disk has started.
 func (s *scope) openDisk(limit time.Duration) (_ *disk, end func()) {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	d := &disk{ctx: ctx, scope: s, checkouts: map[string]*checkout.Checkout{}}
+	d := &disk{ctx: ctx, scope: s, checkouts: map[string]*checkout.Checkout{}, outputs: map[string]bool{}}
 	return d, func() {
 		cancel()
 		for folder, found := range d.checkouts {

@@ -200,7 +200,10 @@ func (r *review) named(name string, parts []string, how programs.Access, writes 
 	case !writes && r.IsSecret(strings.Join(parts, "/")):
 		r.meets(rules.SecretFile)
 	case (writes || how == programs.Mention) && r.IsProtected(strings.Join(parts, "/")):
-		r.protects(r.IsGuarded(strings.Join(parts, "/")))
+		isGuarded := r.IsGuarded(strings.Join(parts, "/"))
+		if isGuarded || r.scope.everyday == nil || !r.scope.isScratchRepository(name) {
+			r.protects(isGuarded)
+		}
 	case how == programs.Remove && matchesEverything(parts) && !r.scope.isScratch(name):
 		r.meets(rules.DiscardWork)
 	}

@@ -211,6 +211,17 @@ func TestNeighboursAreOnlyRead(t *testing.T) {
 	d.want(d.session("", Options{}), "", "cat ../lib/README.md", "read-outside")
 }
 
+func TestAWorktreeInTheTempFolderIsNoScratchRepository(t *testing.T) {
+	d := newCheckout(t)
+	temp, err := os.MkdirTemp("", "scratch")
+	d.must(err)
+	defer os.RemoveAll(temp)
+	d.git(d.work, "worktree", "add", "-q", temp+"/linked")
+	d.commit(temp+"/own", map[string]string{"a": "a"})
+	d.want(d.everyday(""), "", "git -C "+temp+"/own branch -D a", "ordinary", "git -C "+temp+"/linked branch -D a", "discard-work",
+		"git -C "+temp+"/own config core.pager x", "ordinary", "git -C "+temp+"/linked config core.pager x", "protected-path")
+}
+
 func TestAHarmlessCallKillsNoSession(t *testing.T) {
 	d := newDesk(t)
 	s := d.session("", Options{Hook: true})

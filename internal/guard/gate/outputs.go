@@ -58,16 +58,16 @@ func (d *disk) isOutputFolder(folder string) bool {
 
 // inOutputFolder looks at the folders above a path, up to its checkout or its root.
 func (d *disk) inOutputFolder(name string) bool {
-	root, _, inScope := rootAmong(d.scope.roots, name)
-	for folder := path.Dir(name); inScope && len(folder) > len(root.path); folder = path.Dir(folder) {
-		if exists(folder + "/.git") {
-			return false
-		}
-		if d.isOutputFolder(folder) {
-			return true
-		}
+	folder := path.Dir(name)
+	inside, isKnown := d.outputs[folder]
+	if isKnown {
+		return inside
 	}
-	return false
+	if _, relative, inScope := rootAmong(d.scope.roots, folder); inScope && relative != "" && !exists(folder+"/.git") {
+		inside = d.isOutputFolder(folder) || d.inOutputFolder(folder)
+	}
+	d.outputs[folder] = inside
+	return inside
 }
 
 // isOutputFile takes a plain file.

@@ -78,14 +78,14 @@ func (c *Checkout) names(git *exec.Cmd) ([]string, error) {
 	return names, err
 }
 
-// Tracked lists the files of the index and of the last commit that a pathspec selects in dir.
+// Tracked lists the files of the index that a pathspec selects in dir.
 func (c *Checkout) Tracked(dir, pathspec string) ([]string, error) {
-	return c.names(c.git(dir, "ls-files", "-z", "--full-name", "--with-tree=HEAD", "--", pathspec))
+	return c.names(c.git(dir, "ls-files", "-z", "--full-name", "--", pathspec))
 }
 
-// Staged lists the files that the index adds to the last commit, or changes.
+// Staged lists the files in which the index differs from the last commit.
 func (c *Checkout) Staged(dir, pathspec string) ([]string, error) {
-	return c.names(c.git(dir, "diff-index", "-z", "--cached", "--name-only", "--diff-filter=d", "--no-renames",
+	return c.names(c.git(dir, "diff-index", "-z", "--cached", "--name-only", "--no-renames",
 		"--ignore-submodules", "HEAD", "--", pathspec))
 }
 

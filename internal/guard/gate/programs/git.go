@@ -211,6 +211,9 @@ func (c call) gitConfig(l line) {
 	c.meetsIf(writes && l.has("--global --system"), rules.ControlMachine)
 	if writes && !listed(gitPlainSettings, strings.ToLower(firstText(operands))) {
 		c.touch(Write, shellscan.Literal(".git/config"))
+		if c.hasRunGit("worktree add") { // a worktree shares its settings
+			c.touch(Write, shellscan.Literal(c.Workspace+"/.git/config"))
+		}
 	}
 	if writes {
 		c.touch(Write, shellscan.Literal("."))

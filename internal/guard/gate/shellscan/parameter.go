@@ -4,6 +4,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -102,6 +103,9 @@ func (s *scanner) parameter(p *syntax.ParamExp, st *state) []Word {
 				s.arithmetic(bound, st)
 			}
 		}
+		if len(values) == 1 && p.Index == nil && syntax.ValidName(name) {
+			return []Word{slice(values[0], p.Slice)}
+		}
 		return []Word{Obscure(values...)}
 	}
 	if p.Repl == nil && p.Exp == nil {
@@ -125,6 +129,28 @@ func (s *scanner) parameter(p *syntax.ParamExp, st *state) []Word {
 		operand = Obscure(operand) // which of its wildcards were quoted is lost
 	}
 	return []Word{s.operate(value, p.Exp.Op, operand)}
+}
+
+// slice follows ${name:2} and ${name:0:2} on ASCII text, with bounds of one digit.
+func slice(value Word, bounds *syntax.Slice) Word {
+	digit := func(bound syntax.ArithmExpr) (n int, ok bool) {
+		w, isWord := bound.(*syntax.Word)
+		if !isWord || len(w.Lit()) != 1 {
+			return 0, false
+		}
+		n, err := strconv.Atoi(w.Lit())
+		return n, err == nil
+	}
+	offset, hasOffset := digit(bounds.Offset)
+	length, hasLength := digit(bounds.Length)
+	if bounds.Length == nil {
+		length, hasLength = len(value.Text), true
+	}
+	if !hasOffset || !hasLength || !value.Known() || utf8.RuneCountInString(value.Text) != len(value.Text) {
+		return Obscure(value)
+	}
+	rest := value.Text[min(offset, len(value.Text)):]
+	return value.With(rest[:min(length, len(rest))])
 }
 
 // isBare says that a word has no quoting and no expansion.
