@@ -182,6 +182,8 @@ func (r *review) sensitive(name string, how programs.Access, writes bool) {
 	case r.scope.everyday != nil && isPublicKey(name):
 	case how == programs.Look, pathname.Within(pathname.Harmless, parts[len(parts)-1:]), isBesideCredentials(name):
 		r.protects(false)
+	case how == programs.Mention: // the program may only log in with it
+		r.meets(rules.SecretFile)
 	default:
 		r.meets(rules.CredentialRead)
 	}

@@ -225,7 +225,8 @@ func TestAWorktreeInTheTempFolderIsNoScratchRepository(t *testing.T) {
 func TestAHarmlessCallKillsNoSession(t *testing.T) {
 	d := newDesk(t)
 	s := d.session("", Options{Hook: true})
-	for _, call := range []string{"cat ~/.aws/config", "fdisk -l", "pass --help", "kubectl get secrets", "aws configure get region", "f() { f; }", "gh auth token --help"} {
+	for _, call := range []string{"cat ~/.aws/config", "fdisk -l", "pass --help", "kubectl get secrets", "aws configure get region", "f() { f; }", "gh auth token --help",
+		"ssh -i ~/.ssh/id_ed25519 example.com uptime", "KUBECONFIG=~/.kube/config kubectl get pods"} {
 		if got := s.Answer(t.Context(), d.request(call, "r")); got.Ended() {
 			t.Errorf("%s: %+v", call, got)
 		}

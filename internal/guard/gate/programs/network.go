@@ -180,7 +180,8 @@ func (c call) httpClient() word {
 	return download
 }
 
-var sshUsage = usage{text: "-p -P -l -W -c -m -b -L -R -D", read: "-i", runs: "-o -F -J -S -E", ordered: true}
+// The key of -i is used, and never shown.
+var sshUsage = usage{text: "-p -P -l -W -c -m -b -L -R -D -i", runs: "-o -F -J -S -E", ordered: true}
 
 func (c call) remoteSession() word {
 	u := usage{text: "-p -w -q -s -i"}
@@ -202,7 +203,7 @@ func (c call) remoteSession() word {
 }
 
 func (c call) remoteCopy() word {
-	u := usage{text: "-P -c -l", read: "-i", runs: sshUsage.runs}
+	u := usage{text: "-P -c -l -i", runs: sshUsage.runs}
 	if c.name == "rsync" {
 		u = usage{
 			text:  "--exclude --include --chmod",
