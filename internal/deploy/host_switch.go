@@ -53,7 +53,13 @@ func (a *hostSwitch) confirmUnchanged(ctx context.Context) (err error) {
 	return nil
 }
 
-func (a *hostSwitch) stage(ctx context.Context) error {
+func (a *hostSwitch) stage(ctx context.Context) (err error) {
+	// The checks are asked before the script begins, since a server may allow one session at a time.
+	asking, cancel := context.WithTimeout(ctx, a.askingTime())
+	defer cancel()
+	if a.gate, err = check.NewGate(asking, a.job, a.session); err != nil && a.Rollback == nil {
+		return err
+	}
 	a.staged, a.order, a.ended = make(chan struct{}), make(chan string, 1), make(chan error, 1)
 	go func() { a.ended <- a.runScript(ctx) }()
 	select {
@@ -68,21 +74,11 @@ func (a *hostSwitch) stage(ctx context.Context) error {
 func (a *hostSwitch) isLost() bool { return len(a.ended) > 0 }
 
 func (a *hostSwitch) switchOver(ctx context.Context) error {
-	if a.isLost() {
-		return <-a.ended
-	}
-	asking, cancel := context.WithTimeout(ctx, a.askingTime())
-	defer cancel()
-	var err error
-	a.gate, err = check.NewGate(asking, a.job, a.session)
 	switch {
 	case a.Rollback != nil:
 		// Nothing that a check says or fails to say keeps a host from going back.
 		a.order <- "switch"
 		return a.warnOfBrokenChecks(ctx, <-a.ended)
-	case err != nil:
-		a.stop()
-		return err
 	case a.gate.IsEmpty():
 		a.order <- "switch"
 	default:

@@ -21,7 +21,7 @@ type Gate struct {
 	passed  []string
 }
 
-// NewGate asks the target's declared checks. Call it just before the change.
+// NewGate asks the target's declared checks. Call it before the change.
 func NewGate(ctx context.Context, j *engine.Job, session *engine.Session) (Gate, error) {
 	gate := Gate{job: j, session: session}
 	outcomes, err := gate.ask(ctx)
