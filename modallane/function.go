@@ -71,7 +71,7 @@ func (c *conn) findFunction(ctx context.Context, app, name string) (function, er
 	_, hasMethod := methods[method]
 	switch {
 	case isMethod && len(methods) == 0:
-		return function{}, errors.New("Modal did not list the class's methods")
+		return function{}, errors.New("the reply does not list the class's methods")
 	case isMethod && !hasMethod:
 		return function{}, modal.NotFoundError{}
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/core/lane/objects"
 )
 
-var errEmptyReply = errors.New("Modal's reply was empty")
+var errEmptyReply = errors.New("the reply was empty")
 
 // A search looks up the objects of one doctor.
 type search struct {
@@ -166,7 +166,7 @@ func (c *conn) lookUpApp(ctx context.Context, name string) appSighting {
 	}
 	info, err := app.Info(ctx, &modal.AppInfoParams{Refresh: !hasState()})
 	if err == nil && !hasState() {
-		err = errors.New("Modal did not say what state the App is in")
+		err = errors.New("the reply does not say what state the App is in")
 	}
 	if err != nil {
 		return appSighting{Sighting: c.withProblem(objects.Sighting{}, err)}

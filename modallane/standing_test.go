@@ -140,3 +140,13 @@ func TestTheAccountNeverPassesOnAListThatFailed(t *testing.T) {
 		r.wantOutcome(r.doctor(r.budget(), r.open())["account"], want, "the spend limit")
 	}
 }
+
+func TestAnEmptyReplyAboutTheAccountIsNoFigure(t *testing.T) {
+	r := newRig(t)
+	for _, method := range []string{"TokenInfoGet", "EnvironmentGetOrCreate", "WorkspaceBillingRates"} {
+		r.service.Inject(method, modaltest.Fault{Empty: true})
+	}
+	r.wantOutcome(r.doctor(r.budget(), r.open())["account"], report.Pass, "workspace (not reported), environment main")
+	r.service.Inject("EnvironmentList", modaltest.Fault{Empty: true})
+	r.wantOutcome(r.doctor(r.budget(), r.open())["account"], report.Skip, "does not report the spend limit")
+}
