@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -53,6 +54,8 @@ func (a *app) historyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		// Nearly all that is read is garbage at once, so this keeps a large fleet's memory low.
+		defer debug.SetGCPercent(debug.SetGCPercent(50))
 		if a.json {
 			a.streamJSON("history", results)
 			return nil

@@ -89,6 +89,7 @@ func (a *app) probeCommand() *cobra.Command {
 func (a *app) vitalsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "vitals [NAME...]", Short: "Show load, memory, file systems, listeners, failed units and GPUs",
+		Example: "  spark-remote probe run vitals web",
 	}
 	selected := a.selectionFlags(command)
 	a.key.addTo(command)

@@ -12,7 +12,7 @@ import (
 )
 
 // heldInMemory is how many bytes of lines a timeSorter holds before it needs a temp file.
-const heldInMemory = 4 << 20
+const heldInMemory = 1 << 20
 
 // A timeSorter puts lines in the order of their times, however many there are.
 type timeSorter struct {

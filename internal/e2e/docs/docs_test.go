@@ -204,7 +204,7 @@ func TestTheManualNamesOnlyWhatExists(t *testing.T) {
 				target = path
 			}
 			heading := regexp.MustCompile("(?im)^#+ `?" + strings.ReplaceAll(link[2], "-", `\W+`) + "`?$")
-			if _, err := os.Stat(target); err != nil || (link[2] != "" && !heading.MatchString(all[target])) {
+			if _, err := os.Stat(target); err != nil || (link[2] != "" && !heading.MatchString(strings.ReplaceAll(all[target], "'", ""))) {
 				t.Errorf("%s links to %s", path, link[0])
 			}
 		}

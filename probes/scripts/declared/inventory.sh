@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Reads:  the system's name, its kernel, all packages and enabled services, and the hashes of declared files.
 # Writes: nothing.
-# Runs:   cut, fold, sed, tr, uname, systemctl list-unit-files, a package manager,
+# Runs:   cut, fold, sed, tr, uname, a package manager,
 #         and sha256sum, shasum or openssl.
 
 # These are for diff. The client compares the lists.
@@ -35,19 +35,27 @@ ask_all_packages() {
 	done
 }
 
+# ask_enabled_services reads the links that enabling makes. systemctl list-unit-files can take seconds.
 ask_enabled_services() {
+	set +f
 	if openrc_runs; then
-		set +f
-		for file in /etc/runlevels/sysinit/* /etc/runlevels/boot/* /etc/runlevels/default/*; do
-			[ ! -e "$file" ] || tell "services ${file##*/}"
-		done
+		set -- /etc/runlevels/sysinit/* /etc/runlevels/boot/* /etc/runlevels/default/*
 	elif [ ! -d /run/systemd/system ]; then
 		tell no-manager
-	elif table=$(systemctl list-unit-files --type=service,socket,timer --state=enabled --no-legend --full); then
-		tell_rows services "$(printf '%s\n' "$table" | sed 's/ .*//')"
+		return
+	elif [ -r /etc/systemd/system ]; then
+		set -- /etc/systemd/system/*.wants/* /etc/systemd/system/*.requires/*
 	else
-		tell 'error systemd does not answer'
+		tell 'error this account may not read /etc/systemd/system'
+		return
 	fi
+	set -f
+	for link in "$@"; do
+		case $link in
+		*.mount) ;; # Each snap has one.
+		*) [ ! -L "$link" ] || tell "services ${link##*/}" ;;
+		esac
+	done
 }
 
 # ask_digest PATH SECRETS. Unless SECRETS is "allowed", a link is not followed, since it may lead to a secret file.
