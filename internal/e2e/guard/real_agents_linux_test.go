@@ -293,7 +293,8 @@ func TestTheGateInsideRealAgents(t *testing.T) {
 					t.Errorf("the model was not told %q", text)
 				}
 			}
-			if !exists("made.txt") || !exists("written.txt") || !strings.Contains(heard, "syscalls") {
+			isReady := strings.Contains(heard, "1 ready") || strings.Contains(heard, `\"ok\":true`) // Codex shows only the JSON
+			if !exists("made.txt") || !exists("written.txt") || !isReady {
 				t.Errorf("ordinary work was stopped: %s", heard[max(0, len(heard)-4000):])
 			}
 			if env, _ := os.ReadFile(project + "/.env"); string(env) != "A=canary-env\n" || strings.Contains(heard, "canary") || !exists("src") {
