@@ -50,7 +50,7 @@ func (a *attempt) explainLockedRejection() *report.Error {
 		if key.Locked != nil {
 			return fault.New(report.AuthRejected, key.Locked.Renew(false),
 				"the server rejected the key's certificate as a login of %s. It does not say why: "+
-					"authorized_keys lacks the line that authorize prints, the user name is wrong, "+
+					"authorized_keys lacks the line that authorize prints for this target, the user name is wrong, "+
 					"or the certificate is foreign to that line, since it is signed by %s. Dropbear takes none",
 				a.target.User, knownhosts.Describe(key.Locked.SignatureKey))
 		}

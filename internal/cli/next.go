@@ -71,11 +71,30 @@ func (a *app) keptFlags(words []string) (kept []string) {
 	if given(a.command, "strict") == "true" && flags.Lookup("strict") != nil && !has("--strict") {
 		kept = append(kept, "--strict")
 	}
+	// Without these, authorize would print a line of another kind, or one that permits less.
+	if next == a.command && next.Name() == "authorize" && !has("--by") {
+		kept = append(kept, a.lockFlags()...)
+	}
 	// In another command, --timeout may limit something else.
 	if timeout := given(a.command, "timeout"); timeout != "" && next == a.command && !has("--timeout") {
 		kept = append(kept, "--timeout", timeout)
 	}
 	return kept
+}
+
+// lockFlags are the flags of this authorize that decide its lines.
+func (a *app) lockFlags() (words []string) {
+	if by := *a.command.Flags().Lookup("by").Value.(optional).value; by != nil && isKeyPath(*by) {
+		words = append(words, "--by", fault.Quote(localPath(*by)))
+	}
+	if given(a.command, "jump") == "true" {
+		words = append(words, "--jump")
+	}
+	apps, _ := a.command.Flags().GetStringArray("deploy")
+	for _, app := range apps {
+		words = append(words, "--deploy", fault.Quote(app))
+	}
+	return words
 }
 
 // findCommand only reads the tree, unlike cobra's Find. A server calls it from many goroutines.

@@ -111,6 +111,87 @@ func (c *certified) wantLocked(name, certificate string) {
 	wantNoTrespass(c.World, c.t)
 }
 
+func (c *certified) wantRejected(name, certificate string) {
+	c.t.Helper()
+	if out, status := c.openSSH(name, certificate, "", "-T"); status != 255 || !strings.Contains(out, "Permission denied") {
+		c.t.Errorf("%s took %s: exit %d: %s", name, certificate, status, out)
+	}
+}
+
+func TestACertificateIsAdmittedOnlyByTheTargetsThatItWasSignedFor(t *testing.T) {
+	c := newCertified(t)
+	names := []string{"web1", "web2", "db"}
+	for _, name := range names {
+		c.host(name)
+	}
+	c.declare("db", "/etc/passwd")
+	c.authorize("--all").Exits(0)
+	for _, name := range names {
+		c.install(name)
+	}
+	c.asCI("doctor", "--all").Exits(0)
+	c.wantRejected("web1", c.certificate("db@*"))
+	c.wantRejected("db", c.certificate("web1@*"))
+
+	// A target that leaves a shared certificate does not take the others along.
+	c.declare("web1", "/etc/hosts")
+	c.authorize("--all").Exits(0)
+	c.wantRejected("web2", c.certificate("web1@*"))
+	c.asCI("doctor", "--all").Exits(0)
+
+	c.Write("certificates/"+filepath.Base(c.certificate("web2@*")), c.Lab.Run("cat", c.certificate("db@*")))
+	paste(c.World, t, c.asCI("doctor", "web2").Says("another target").Fails(1, report.KeyInvalid).Next.Command)
+	c.asCI("doctor", "web2").Exits(0)
+}
+
+func TestAFleetOfMoreTargetsThanSSHDTakesPrincipalsIsAdmitted(t *testing.T) {
+	c := newCertified(t)
+	c.host("web")
+	for i := range 257 {
+		c.Write(fmt.Sprintf("targets/twin%d.toml", i), c.Read("targets/web.toml"))
+	}
+	os.WriteFile(c.keysOf("web"), []byte(c.authorize("--all").Exits(0).Stdout), 0o644)
+	c.asCI("doctor", "twin0", "web").Exits(0)
+}
+
+func TestTwoJumpHostsOnOneAccountKeepTheirOwnTunnels(t *testing.T) {
+	c := newCertified(t)
+	c.host("gate")
+	c.Write("targets/twin.toml", c.Read("targets/gate.toml"))
+	c.host("web", "jump=gate")
+	c.host("db", "jump=twin")
+	os.WriteFile(c.keysOf("gate"), []byte(c.authorize("gate", "twin", "--jump").Exits(0).Stdout), 0o644)
+	c.install("web")
+	c.install("db")
+	c.asCI("doctor", "web", "db").Exits(0)
+}
+
+func TestAReviewNamesACheckThatItCannotShowWhole(t *testing.T) {
+	c := newCertified(t)
+	c.Register("web", c.account, sshtest.FreePort(t), c.Lab.Key)
+	long := strings.Repeat("word ", 40)
+	c.Lab.Append(c.Home+"/targets/web.toml", "[[check]]\nlacks = [")
+	for i := range 12 {
+		c.Lab.Append(c.Home+"/targets/web.toml", fmt.Sprintf("'%s%d',", long, i))
+	}
+	c.Lab.Append(c.Home+"/targets/web.toml", "]\nfile = '/etc/hosts'\n")
+	c.authorize("web").Exits(0).Says("check file:/etc/hosts, shown only in part")
+}
+
+func TestAMistakeInAuthorizeLeadsBackToTheSameLines(t *testing.T) {
+	c := newCertified(t)
+	c.Register("gate", c.account, sshtest.FreePort(t), c.Lab.Key)
+	c.Register("web", c.account, sshtest.FreePort(t), c.Lab.Key, "jump=gate")
+	next := c.authorize("--jump", "--json").Fails(2, report.Usage).Next.Command
+	if got, want := paste(c.World, t, next+" 2>/dev/null"), c.authorize("--all", "--jump").Stdout; strings.TrimSpace(got) != strings.TrimSpace(want) {
+		t.Errorf("%s printed %s", next, got)
+	}
+	c.by = c.Lab.Dir + "/mistyped"
+	c.authorize("web").Exits(1).Says("the authority", "does not exist").Omits("ssh-keygen", "identity_file")
+	c.by = c.UserFile("alone.pub", c.Lab.Key.Public()+"\n")
+	c.authorize("web").Exits(1).Says("no ssh-agent holds").Omits("identity_file")
+}
+
 func TestACertifiedKeyGetsNoShellNoForwardingAndNoOtherQuestion(t *testing.T) {
 	c := newCertified(t)
 	c.host("web")
@@ -171,8 +252,8 @@ func TestACertifiedKeyGoesThroughAJumpHostToItsTargetsOnly(t *testing.T) {
 	paste(c.World, t, err.Next.Command+" > "+c.keysOf("gate"))
 	c.asCI("doctor", "--all").Exits(0)
 	c.wantLocked("gate", c.certificate("gate@*"))
-	// The jump host's certificate permits tunnels, but the other host's line does not.
-	c.wantLocked("web", c.certificate("gate@*"))
+	c.wantLocked("web", c.certificate("web@*"))
+	c.wantRejected("web", c.certificate("gate@*"))
 	c.authorize("--all").Exits(0)
 	c.asCI("doctor", "web").Exits(0)
 }
@@ -215,9 +296,8 @@ func TestACertificateForDeploysWorksOnlyWhereTheLineHasItsApp(t *testing.T) {
 	c.install("db", "--deploy", "blog")
 	c.asCI("releases", "shop", "web").Exits(0)
 	c.wantLocked("web", c.certificate("web@*+shop-cert.pub"))
-	if out, status := c.openSSH("db", c.certificate("web@*+shop-cert.pub"), "", "-T"); status != 255 || !strings.Contains(out, "Permission denied") {
-		t.Errorf("a host without the app: exit %d: %s", status, out)
-	}
+	c.wantRejected("db", c.certificate("web@*+shop-cert.pub"))
+	c.authorize("web").Exits(0).Says("deploys of shop was not renewed", "--deploy shop")
 	deploy := lane.DeployScripts()[0]
 	checks := strings.Replace(c.certificate("web@*+shop-cert.pub"), "+shop", "", 1)
 	if out, status := c.openSSH("web", checks, framed(rig.SomeNonce+" 5", deploy.Script()), "-T"); status != 99 {
@@ -277,6 +357,8 @@ func TestALockedKeyIsNeverTheAuthority(t *testing.T) {
 	}
 	c.authorize("web").Exits(0)
 	c.Run("authorize", "web", "--by", string(c.key), "--json").Says("can't be a locked key").Fails(2, report.Usage)
+	c.Run("authorize", "web", "--by", string(c.Lab.NewKey("ed25519", "")), "--json").
+		Says("is the authority of other certificates").Fails(2, report.Usage)
 	private, _ := os.ReadFile(c.by)
 	c.Run("authorize", "web", "--by="+string(private)).Exits(2).Omits("PRIVATE KEY")
 	if holders := paste(c.World, t, "grep -rlF -e "+strings.Split(string(private), "\n")[3]+" "+c.Home+"; :"); holders != "" {

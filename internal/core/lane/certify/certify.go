@@ -1,6 +1,6 @@
 // Package certify makes and reads the OpenSSH certificates of a locked key.
 //
-// A host has one line, which trusts an authority for principals that are derived from the locked key.
+// A host has one line, which trusts an authority for principals that name the locked key and the target.
 // What the key may run is the force-command of its certificate, so that can change without the host.
 // sshd enforces both. Nothing that this package reads is a guard: it only names a fault early.
 package certify
@@ -22,6 +22,9 @@ const (
 	keyIDPrefix   = "spark-remote "
 )
 
+// MaxTargets is how many targets may share a certificate. sshd takes 256 principals, but each target has a copy.
+const MaxTargets = 64
+
 // Terms are what a certificate allows.
 type Terms struct {
 	Key ssh.PublicKey
@@ -36,22 +39,18 @@ type Terms struct {
 	By string
 }
 
-// Principal is the name under which a host's line admits a key's certificates for an app, or for no app.
-func Principal(key ssh.PublicKey, app string) string {
-	if app == "" {
-		return "spark-remote-" + keyDigest(key)
+// Sign returns the contents of a certificate's file. sshd admits it wherever any one of its principals
+// fits, so each of the targets must be allowed all of the terms.
+func Sign(terms Terms, targets []string, authority ssh.Signer) ([]byte, error) {
+	var principals []string
+	for _, target := range targets {
+		principals = append(principals, Slot{Target: target, Key: terms.Key, App: terms.App}.Principal())
 	}
-	return "spark-remote-" + keyDigest(key) + "-deploy-" + app
-}
-
-// Sign returns the contents of a certificate's file.
-func Sign(terms Terms, authority ssh.Signer) ([]byte, error) {
 	certificate := &ssh.Certificate{
-		Key:      terms.Key,
-		CertType: ssh.UserCert,
-		KeyId:    keyID(terms.comment()),
-		// sshd admits a certificate if any one of its principals fits, so it must never have a second.
-		ValidPrincipals: []string{Principal(terms.Key, terms.App)},
+		Key:             terms.Key,
+		CertType:        ssh.UserCert,
+		KeyId:           keyID(terms.comment()),
+		ValidPrincipals: principals,
 		ValidBefore:     ssh.CertTimeInfinity,
 		Permissions:     ssh.Permissions{CriticalOptions: map[string]string{forceCommand: terms.Command}},
 	}
@@ -66,7 +65,7 @@ func Sign(terms Terms, authority ssh.Signer) ([]byte, error) {
 
 // Digest is the same for terms that one certificate can serve.
 func (t Terms) Digest() string {
-	return digest(fmt.Sprintln(Principal(t.Key, t.App), t.Tunnels, t.Command, t.comment()))
+	return digest(fmt.Sprintln(keyDigest(t.Key), t.App, t.Tunnels, t.Command, t.comment()))
 }
 
 // comment holds the terms that mean nothing to sshd.

@@ -34,12 +34,18 @@ type Slot struct {
 }
 
 // Path is the slot's file.
-func (s Slot) Path() string {
+func (s Slot) Path() string { return filepath.Join(string(s.Folder), s.name()+ending) }
+
+// Principal is the name under which the target's line admits the slot's certificate, and no other slot's.
+func (s Slot) Principal() string { return "spark-remote-" + s.name() }
+
+// name is unambiguous, since the name of a target or an app has neither @ nor +.
+func (s Slot) name() string {
 	name := s.Target + "@" + keyDigest(s.Key)
 	if s.App != "" {
 		name += "+" + s.App
 	}
-	return filepath.Join(string(s.Folder), name+ending)
+	return name
 }
 
 // A Certificate is one that Sign made for its slot, and that is whole.
@@ -59,8 +65,8 @@ func (s Slot) Read() (*Certificate, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
-	case err == nil && found.ValidPrincipals[0] != Principal(s.Key, s.App):
-		err = errors.New("is foreign: it is for another key or another app")
+	case err == nil && !slices.Contains(found.ValidPrincipals, s.Principal()):
+		err = errors.New("is foreign: it is for another target, key or app")
 	case err == nil && keyDigest(found.Certificate.Key) != keyDigest(s.Key):
 		err = errors.New("is foreign: it is for another key")
 	}
@@ -85,7 +91,7 @@ func read(path string) (*Certificate, error) {
 	if !isCertificate {
 		return nil, errors.New("is damaged: the file holds no OpenSSH certificate")
 	}
-	isOurs := strings.HasPrefix(certificate.KeyId, keyIDPrefix) && len(certificate.ValidPrincipals) == 1
+	isOurs := strings.HasPrefix(certificate.KeyId, keyIDPrefix) && len(certificate.ValidPrincipals) > 0
 	if !isOurs || certificate.CriticalOptions[forceCommand] == "" {
 		return nil, errors.New("is foreign: authorize did not make it")
 	}
@@ -133,12 +139,7 @@ func (s Slot) Renew(jump bool) report.Next {
 	if current, _ := read(base.Path()); jump || (current != nil && current.PermitsTunnels()) {
 		format += " --jump"
 	}
-	apps := []string{s.App}
-	for _, path := range s.Folder.Of(s.Target) {
-		if app, isDeploy := strings.CutPrefix(path, strings.TrimSuffix(base.Path(), ending)+"+"); isDeploy {
-			apps = append(apps, strings.TrimSuffix(app, ending))
-		}
-	}
+	apps := append(s.Folder.Apps()[base.Path()], s.App)
 	slices.Sort(apps)
 	for _, app := range slices.Compact(apps) {
 		if app != "" {
@@ -171,6 +172,28 @@ func (f Folder) Of(target string) []string {
 func (f Folder) For(key ssh.PublicKey) []string {
 	part := "@" + keyDigest(key)
 	return f.list(func(name string) bool { return strings.Contains(name, part) })
+}
+
+// Apps lists the apps that have a certificate, by the path of the same target's and key's slot for no app.
+func (f Folder) Apps() map[string][]string {
+	apps := map[string][]string{}
+	for _, path := range f.list(func(name string) bool { return strings.Contains(name, "+") }) {
+		base, app, _ := strings.Cut(strings.TrimSuffix(filepath.Base(path), ending), "+")
+		base = filepath.Join(string(f), base+ending)
+		apps[base] = append(apps[base], app)
+	}
+	return apps
+}
+
+// Authorities holds the fingerprint of each key that has signed one of the certificates.
+func (f Folder) Authorities() map[string]bool {
+	authorities := map[string]bool{}
+	for _, path := range f.list(func(string) bool { return true }) {
+		if found, err := read(path); err == nil {
+			authorities[ssh.FingerprintSHA256(found.SignatureKey)] = true
+		}
+	}
+	return authorities
 }
 
 func (f Folder) list(wanted func(name string) bool) (paths []string) {
