@@ -16,7 +16,7 @@ import (
 func (inv *Inventory) Remove(selection Selection) report.Report {
 	s := inv.Snapshot()
 	defer s.Close()
-	names, err := s.Select("remove", selection)
+	names, err := s.selectToChange("remove", selection)
 	var results []report.Result
 	if err == nil {
 		err = inv.CheckAndReconfigure("remove", "", names, func(s *Snapshot) (rewrites []Rewrite, err error) {

@@ -58,9 +58,12 @@ func (s *Snapshot) Select(command string, selection Selection) ([]string, error)
 			ways++
 		}
 	}
-	if ways > 1 || selection.Timeout < 0 || selection.Parallel < 0 {
-		return nil, fault.New(report.Usage, fault.Ours(command+" --help"),
-			"select by names, by --tag or by --all, and give no negative timeout or parallelism")
+	help := fault.Ours(command + " --help")
+	if ways > 1 {
+		return nil, fault.New(report.Usage, help, "select by names, by --tag or by --all, but by only one of them")
+	}
+	if selection.Timeout < 0 || selection.Parallel < 0 {
+		return nil, fault.New(report.Usage, help, "--timeout and --parallel can't be negative")
 	}
 	names, err := s.candidates(command, selection)
 	if err != nil {
@@ -87,6 +90,24 @@ func (s *Snapshot) Select(command string, selection Selection) ([]string, error)
 		return nil, err
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return !selection.Shard.holds(name) }), nil
+}
+
+// selectToChange is Select for a command that rewrites or deletes files. Nobody can tell whether
+// a broken file has a tag, so a tag never selects one for that.
+func (s *Snapshot) selectToChange(command string, selection Selection) ([]string, error) {
+	names, err := s.Select(command, selection)
+	if len(selection.Tags) == 0 {
+		return names, err
+	}
+	for _, name := range names {
+		if _, err := s.Target(name); err != nil {
+			broken := fault.From(err)
+			broken.Details = append(broken.Details,
+				"so its tags are unknown, and nothing was changed; repair it, or add --exclude "+name)
+			return nil, broken
+		}
+	}
+	return names, err
 }
 
 func (s *Snapshot) exclude(names, excluded []string) ([]string, error) {

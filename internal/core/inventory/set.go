@@ -18,7 +18,7 @@ import (
 func (inv *Inventory) Set(selection Selection, settings []targets.Setting) report.Report {
 	s := inv.Snapshot()
 	defer s.Close()
-	names, err := s.Select("set", selection)
+	names, err := s.selectToChange("set", selection)
 	var remarks pinRemarks
 	if err == nil {
 		params := summarise(settings)

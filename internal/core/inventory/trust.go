@@ -78,7 +78,7 @@ func (inv *Inventory) Trust(ctx context.Context, name string, options TrustOptio
 	if errors.Is(err, errDeclined) {
 		err = fault.New(report.HostKeyUntrusted, readFingerprint,
 			"there is no fingerprint to compare with, so nothing was pinned. "+
-				"Read it on the host's console, and give it to trust with --fingerprint")
+				"Read it on the host's console. Then run this again, or give it to add or trust with --fingerprint")
 	}
 	if err == nil {
 		err = inv.Reconfigure("trust", "", []string{name}, func(s *Snapshot) ([]Rewrite, error) {

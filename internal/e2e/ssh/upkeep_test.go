@@ -46,6 +46,23 @@ func TestEveryCommandTakesTheSameSelection(t *testing.T) {
 	}
 }
 
+func TestATagNeverChangesATargetWhoseFileIsBroken(t *testing.T) {
+	w := rig.NewWorld(t)
+	port := sshtest.FreePort(t)
+	w.Register("old", "me", port, w.Lab.Key, "tags=retired")
+	w.Register("db", "me", port, w.Lab.Key, "tags=prod")
+	broken := w.Read("targets/db.toml") + "[expect]\nmin_disk_free = '5'\n"
+	w.Write("targets/db.toml", broken)
+	w.Run("set", "--tag", "retired", "expect.min_disk_free=1GiB", "--json").Fails(2, report.ConfigInvalid)
+	w.Run("remove", "--tag", "retired", "--json").Says("--exclude db").Fails(2, report.ConfigInvalid)
+	w.Run("remove", "--tag", "mistyped", "--json").Fails(2, report.ConfigInvalid)
+	w.Run("remove", "--tag", "retired", "--exclude", "db").Exits(0)
+	if got := w.Read("targets/db.toml"); got != broken {
+		t.Errorf("db is now %q", got)
+	}
+	w.Run("remove", "db").Exits(0)
+}
+
 func TestANextCommandKeepsTheHomeTheKeyAndStrict(t *testing.T) {
 	c := newCertified(t)
 	c.host("web")
