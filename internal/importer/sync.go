@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -171,12 +172,29 @@ func (p *planner) edit(item *Item, settings []targets.Setting) {
 	}
 }
 
+// jumpsAtHome returns a target's jump hosts as the home has them, nearest to the client first.
+func (p *planner) jumpsAtHome(target targets.Target) (jumps []targets.Target) {
+	for target.Jump != "" && len(jumps) < maxJumps {
+		hop, err := p.home.Load(target.Jump)
+		if err != nil {
+			break
+		}
+		jumps = slices.Insert(jumps, 0, hop)
+		target = hop
+	}
+	return jumps
+}
+
 // planLeftBehind handles the targets that this source made and no longer has.
 func (p *planner) planLeftBehind() {
 	gone := map[string]targets.Target{}
 	staying := map[string]targets.Target{}
+	var broken []string
 	for _, name := range p.home.Names {
-		target, _ := p.home.Load(name)
+		target, err := p.home.Load(name)
+		if err != nil {
+			broken = append(broken, name)
+		}
 		if target.Imported.From == p.origin && p.owners[name] == nil {
 			gone[name] = target
 		} else {
@@ -185,6 +203,7 @@ func (p *planner) planLeftBehind() {
 		if target.Imported.From != p.origin && p.owners[name] == nil && len(givenTags(target)[p.origin]) > 0 {
 			// Another source made it, so it only loses the tags that this one gave.
 			item := &Item{Name: name, Origin: fault.Tilde(p.source.Path), before: target, host: &host{}}
+			item.Via = p.jumpsAtHome(target)
 			p.followTags(item, nil)
 			p.Items = append(p.Items, item)
 		}
@@ -192,6 +211,18 @@ func (p *planner) planLeftBehind() {
 	for _, item := range p.Items {
 		if item.Action != Skip {
 			staying[item.Name] = item.Target
+		}
+	}
+	for _, name := range broken {
+		// Its jump host is unknown, so it may be any that the file names.
+		file, err := p.home.File(name)
+		for _, hop := range slices.Sorted(maps.Keys(gone)) {
+			if err != nil || bytes.Contains(file, []byte(hop)) {
+				p.Notes = append(p.Notes,
+					fmt.Sprintf("%s stays, because it may be the jump host of %s, whose file is broken", hop, name))
+				staying[hop] = gone[hop]
+				delete(gone, hop)
+			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(staying)) {

@@ -63,6 +63,30 @@ func TestATagNeverChangesATargetWhoseFileIsBroken(t *testing.T) {
 	w.Run("remove", "db").Exits(0)
 }
 
+func TestAPruneKeepsTheJumpHostOfABrokenFile(t *testing.T) {
+	w := rig.NewWorld(t)
+	host := func(name string) string { return "Host " + name + "\n HostName 127.0.0.2\n User me\n" }
+	source := w.UserFile("config", host("gate")+host("spare")+host("web"))
+	w.Run("import", "ssh-config", source).Exits(0)
+	w.Write("targets/db.toml", "version = 1\njump = 'gate'\nhost =\n")
+	os.WriteFile(source, []byte(host("web")), 0o644)
+	w.Run("import", "ssh-config", source, "--sync", "--prune").Exits(0).Says("may be the jump host of db")
+	w.Run("remove", "db").Exits(0)
+	wantTargets(t, w, "gate web")
+}
+
+func TestATargetThatOnlyLosesTagsIsShownWithItsRoute(t *testing.T) {
+	w := rig.NewWorld(t)
+	port := sshtest.FreePort(t)
+	w.Register("gate", "me", port, w.Lab.Key)
+	source := w.UserFile("hosts", "[old]\ndb ansible_host=127.0.0.2 ansible_user=me\n")
+	w.Run("add", "db", "me@127.0.0.2", "--host-key", w.Lab.Key.Public()).Exits(0)
+	w.Run("import", "ansible", source).Exits(0)
+	w.Run("set", "db", "jump=gate").Exits(0)
+	os.WriteFile(source, []byte("web ansible_host=127.0.0.3 ansible_user=me\n"), 0o644)
+	w.Run("import", "ansible", source, "--sync").Exits(0).Says("updated", "via gate")
+}
+
 func TestANextCommandKeepsTheHomeTheKeyAndStrict(t *testing.T) {
 	c := newCertified(t)
 	c.host("web")
