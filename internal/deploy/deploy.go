@@ -47,11 +47,10 @@ type Rollback struct{ To string }
 // A rollout is one command on all of its targets.
 type rollout struct {
 	Options
+	sources
 	selection engine.Selection
 	id        string // is the same on every target, and so shows two that have one folder
 	began     time.Time
-	unfit     error // why the folder can't be a release
-	packed    func() (*archive, error)
 	unsent    atomic.Int32 // how many hosts still need the archive
 
 	mu    sync.Mutex // guards plans while they are made
@@ -89,9 +88,15 @@ func Releases(app App) engine.Command {
 	return engine.Command{Name: "releases", Mode: report.ReadOnly, Params: "app=" + app.Name, Action: list}
 }
 
-func (r *rollout) closeArchive() {
-	made, _ := r.packed()
-	made.close()
+func (o Options) readFolder(ctx context.Context, home state.Home, root *os.Root, rules backend.Uploads) source {
+	listed := &folder{dir: o.From, root: root, include: o.Include, shared: o.App.sharedPaths(), uploads: rules}
+	unfit := listed.admit(ctx, home)
+	return source{unfit, sync.OnceValues(func() (*archive, error) {
+		if unfit != nil {
+			return nil, unfit
+		}
+		return pack(ctx, listed, o.App, o.Apply)
+	})}
 }
 
 func (o Options) name() string {
@@ -152,17 +157,8 @@ func Run(ctx context.Context, e *engine.Engine, selection engine.Selection, opti
 			return outcome.Failure(r.name(), mode, fault.New(report.Usage, next, "--from must name a folder: %v", err))
 		}
 		defer root.Close()
-		source := &folder{dir: r.From, root: root, include: r.Include, shared: r.App.sharedPaths()}
-		r.unfit = source.admit(ctx, e.Home)
-		r.packed = sync.OnceValues(func() (*archive, error) {
-			if r.unfit != nil {
-				return nil, r.unfit
-			}
-			return pack(ctx, source, r.App, r.Apply)
-		})
-		// Packing goes on while the hosts are inspected.
-		go r.packed()
-		defer r.closeArchive()
+		r.read = func(rules backend.Uploads) source { return r.readFolder(ctx, e.Home, root, rules) }
+		defer r.closeArchives()
 	}
 	planned := e.Perform(ctx, selection, engine.Command{
 		Name: r.name(), Mode: report.DryRun, Params: "plan app=" + r.App.Name, Action: r.planOne,

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/units"
+	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/lane/mounts"
 	"github.com/spark-remote/spark-remote/internal/core/policy"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
@@ -34,6 +35,7 @@ type folder struct {
 
 	include []string // patterns
 	shared  []string
+	uploads backend.Uploads
 
 	// parent is the folder of the file that was opened last, which spares most of the system calls for the next.
 	parent     *os.Root
@@ -68,7 +70,7 @@ func (f *folder) admit(ctx context.Context, home state.Home) error {
 			"%s %s, so it can't be a release", f.dir, why)
 	}
 	f.filter = rules.Below(resolved, realHome)
-	return f.list(ctx)
+	return f.list(ctx, newIgnorer(f.uploads, resolved))
 }
 
 func realPath(name string) (string, error) {
@@ -80,10 +82,14 @@ func realPath(name string) (string, error) {
 }
 
 // list leaves the search for private keys to pack, so a folder past the limits is refused at once.
-func (f *folder) list(ctx context.Context) error {
+func (f *folder) list(ctx context.Context, ignored *ignorer) error {
 	var total int64
 	return tree.Walk(ctx, f.dir, func(entry tree.Entry) error {
-		if f.leavesOut(entry) {
+		isIgnored, err := ignored.ignores(entry)
+		if err != nil {
+			return err
+		}
+		if isIgnored || f.leavesOut(entry) {
 			f.leftOut = append(f.leftOut, entry.Name)
 			return fs.SkipDir
 		}

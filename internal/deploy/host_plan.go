@@ -48,7 +48,7 @@ func (hostSite) makePlan(ctx context.Context, j *engine.Job, session *engine.Ses
 		return err
 	}
 	var err error
-	if p.archive, err = r.packed(); err != nil {
+	if p.archive, err = r.sourceFor(j).packed(); err != nil {
 		return errors.Join(append([]error{err}, p.obstacles()...)...)
 	}
 	if id := p.archive.id(); id != p.host.live && p.host.has(id) {

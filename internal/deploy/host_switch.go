@@ -143,7 +143,7 @@ func (a *hostSwitch) upload(ctx context.Context, j *engine.Job, script lane.Dial
 	}
 	silence.Reset(stagingTime)
 	if a.unsent.Add(-1) == 0 {
-		a.closeArchive() // Its space is freed before the long part.
+		a.closeArchives() // Its space is freed before the long part.
 	}
 	return true
 }

@@ -45,9 +45,10 @@ func (r *rollout) makePlan(ctx context.Context, j *engine.Job, made *plan) error
 	if r.Rollback == nil {
 		obstacles = site.checkDeploy(j.Target(), r.Options)
 	}
+	unfit := r.sourceFor(j).unfit // The folder is listed before the target's clock starts.
 	ctx, session, err := permit.Open(ctx)
 	if err != nil {
-		return errors.Join(slices.Concat([]error{r.unfit}, obstacles, []error{err})...)
+		return errors.Join(slices.Concat([]error{unfit}, obstacles, []error{err})...)
 	}
 	keepFindings(j)
 	made.identity = *j.Result.Identity

@@ -43,7 +43,7 @@ func (platformSite) makePlan(
 	}
 	p := platformPlan{plan: made, service: service}
 	if r.Rollback == nil {
-		p.archive, err = r.packed()
+		p.archive, err = r.sourceFor(j).packed()
 	} else {
 		p.to = cmp.Or(completeID(service, r.Rollback.To), beforeLive(service))
 		err = p.checkWayBack(p.to, find(service, p.to).CanRollBack || p.isUnchanged())

@@ -38,15 +38,35 @@ func kept(s lane.Service) []string {
 	return ids
 }
 
-// beforeLive is the deployment that a rollback goes to.
+// beforeLive is the deployment that a rollback goes to. If the live one came from a rollback, that is the one before
+// its original. The ones in between were left on purpose, and a provider may offer them although they crashed.
 func beforeLive(s lane.Service) string {
 	live := slices.IndexFunc(s.Deployments, func(d lane.Deployment) bool { return d.ID == s.Live })
-	for _, d := range s.Deployments[live+1:] {
+	for _, d := range s.Deployments[originalOf(s, live)+1:] {
 		if isGood(d) && d.CanRollBack {
 			return d.ID
 		}
 	}
 	return ""
+}
+
+// originalOf finds the deployment that the one at a place went back to, or else returns that place.
+// A repeat with no other release in between is no rollback, but a change of variables.
+func originalOf(s lane.Service, place int) int {
+	if place < 0 || s.Deployments[place].Source == "" {
+		return place
+	}
+	source, original := s.Deployments[place].Source, place
+	passedAnother := false
+	for at := place + 1; at < len(s.Deployments); at++ {
+		d := s.Deployments[at]
+		if d.Source != source {
+			passedAnother = passedAnother || d.State == lane.StateRetired
+		} else if passedAnother {
+			original, passedAnother = at, false
+		}
+	}
+	return original
 }
 
 func underWay(s lane.Service) string {

@@ -111,6 +111,8 @@ func (a *platformSwitch) deploy(ctx context.Context, before lane.Service) error 
 	case ended.State == lane.StateServing:
 		d.Outcome, d.Live, d.Kept = report.OutcomeDeployed, id, append(d.Kept, id)
 		return nil
+	case ended.State == lane.StateSkipped:
+		return a.skipped(ended)
 	case ended.State != lane.StateFailed:
 		return a.unknown(fmt.Errorf("its status is %q", ended.Status))
 	}
@@ -196,6 +198,18 @@ func (a *platformSwitch) unknown(cause error) error {
 		"the deployment's outcome is unknown: %v. %s may still carry it out", cause, a.hosted.service.Provider)
 }
 
+// skipped is final: the provider will not build that deployment.
+func (a *platformSwitch) skipped(ended lane.Deployment) error {
+	d := a.job.Result.Deploy
+	d.Outcome = report.OutcomeNotStarted
+	sequel := "Nothing is live"
+	if d.Live != "" {
+		sequel = "Deployment " + d.Live + " still serves"
+	}
+	return fault.New(report.DeployNotStarted, fault.Ours("releases %s %s", a.App.Name, a.job.Name()),
+		"deployment %s is %s. %s", ended.ID, ended.Status, sequel)
+}
+
 // goBack makes sure that the previous deployment serves. After a failed build it still does.
 func (a *platformSwitch) goBack(ctx context.Context, failed lane.Deployment) error {
 	d := a.job.Result.Deploy
@@ -211,8 +225,16 @@ func (a *platformSwitch) goBack(ctx context.Context, failed lane.Deployment) err
 	if err != nil {
 		return a.unknown(fmt.Errorf("it is %s, and then %w", failed.Status, err))
 	}
-	if now.Live != failed.ID && find(now, now.Live).State == lane.StateServing {
+	if live := find(now, now.Live); live.ID != failed.ID && (live.State == lane.StateServing || live.PartlyServes) {
 		return conclude(report.OutcomeRolledBack, now.Live, "Deployment "+now.Live+" still serves")
+	}
+	if find(now, d.Previous).ID == "" {
+		// Newer records have pushed it off the list.
+		previous, err := a.platform.Deployment(ctx, d.Previous)
+		if err != nil {
+			return conclude(report.OutcomeRollbackFailed, "", fmt.Sprintf("%s could not be read: %v", d.Previous, err))
+		}
+		now.Deployments = append(now.Deployments, previous)
 	}
 	if !find(now, d.Previous).CanRollBack {
 		return conclude(report.OutcomeRollbackFailed, "", "Nothing serves, and there is no way back to "+d.Previous)

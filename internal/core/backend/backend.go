@@ -28,6 +28,7 @@ type Backend struct {
 	Required []string
 	// RunsNothing says why a Platform has no smoke and no run.
 	RunsNothing string
+	Uploads     Uploads
 	Egress      Egress
 	// WildcardOpensParent says that *.example.com also lets a sandbox reach example.com.
 	WildcardOpensParent bool
@@ -38,6 +39,12 @@ type Backend struct {
 	// Waivable are those of a sandbox's own checks that a waiver may name.
 	Waivable  []string
 	Isolation Isolation
+}
+
+// Uploads say what a Platform's own program leaves out of a folder. The zero value leaves out nothing.
+type Uploads struct {
+	IgnoreFile string // the name of files in the syntax of .gitignore
+	NeverSent  string // a name, at any depth
 }
 
 // A Kind says what stands behind a target.

@@ -70,6 +70,7 @@ var table = []Backend{
 			Privilege: "root", Inbound: "none", Cost: "metered-cloud",
 		},
 		Credentials: []string{"RAILWAY_TOKEN", "RAILWAY_API_TOKEN"},
+		Uploads:     Uploads{IgnoreFile: ".railwayignore", NeverSent: "node_modules"},
 		RunsNothing: "Railway has no smoke and no run, because its sandboxes can't turn the network off",
 	},
 	{

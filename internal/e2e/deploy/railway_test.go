@@ -89,7 +89,7 @@ func TestRailwayIsNeverSentAMutationTwice(t *testing.T) {
 	u.service.Inject("Upload", testenv.LosingTheReply)
 	u.service.Inject("Rollback", testenv.LosingTheReply)
 	u.ends(u.deployment("one", "SUCCESS", applyNow...), 0, report.OutcomeDeployed)
-	u.ends(u.deployment("two", "SUCCESS", applyNow...), 0, report.OutcomeDeployed)
+	second := u.ends(u.deployment("two", "SUCCESS", applyNow...), 0, report.OutcomeDeployed)
 	u.ends([]string{"rollback", "shop", "site", "--json", "--apply"}, 0, report.OutcomeDeployed)
 	u.service.Inject("Upload", testenv.Answering(502, "<html>"))
 	u.ends(u.deployment("three", "SUCCESS", "--apply", "--timeout", "3s"), 1, report.OutcomeUnknown)
@@ -100,7 +100,7 @@ func TestRailwayIsNeverSentAMutationTwice(t *testing.T) {
 		u.service.DeployFromElsewhere()
 		w.WriteHeader(http.StatusBadGateway)
 	})
-	u.ends([]string{"rollback", "shop", "site", "--json", "--apply", "--timeout", "3s"}, 1, report.OutcomeUnknown)
+	u.ends([]string{"rollback", "shop", "site", "--to", second.Release, "--json", "--apply", "--timeout", "3s"}, 1, report.OutcomeUnknown)
 	if got := u.service.Requests("Upload", "Rollback"); got != 6 {
 		t.Errorf("%d mutations for 6 commands", got)
 	}

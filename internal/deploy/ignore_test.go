@@ -1,0 +1,84 @@
+//go:build unix
+
+package deploy
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
+	"github.com/spark-remote/spark-remote/internal/tree"
+)
+
+func filesKept(t *testing.T, dir, ignoreFile string) (kept []string, err error) {
+	rules := newIgnorer(backend.Uploads{IgnoreFile: ignoreFile, NeverSent: ".git"}, dir)
+	err = tree.Walk(t.Context(), dir, func(entry tree.Entry) error {
+		isIgnored, err := rules.ignores(entry)
+		if isIgnored {
+			return fs.SkipDir
+		}
+		if !entry.Mode.IsDir() {
+			kept = append(kept, entry.Name)
+		}
+		return err
+	})
+	slices.Sort(kept)
+	return kept, err
+}
+
+func TestAnIgnoreFileLeavesOutWhatGitDoes(t *testing.T) {
+	testenv.Need(t, "git", "git")
+	files := map[string]string{}
+	for name := range strings.FieldsSeq("a/a/a a/a/b.csv a/b/a a/b.csv b/a b/b/b b.csv #a !a") {
+		files[name] = ""
+	}
+	dir := testenv.Plant(t, files)
+	git := func(args ...string) []string {
+		command := exec.Command("git", args...)
+		command.Dir, command.Env = dir, []string{"GIT_CONFIG_NOSYSTEM=1"}
+		out, err := command.Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return slices.Sorted(strings.FieldsSeq(string(out)))
+	}
+	git("init")
+	part := rapid.SampledFrom([]string{"a", "b", "*", "**", "*.csv", "?", "[ab]", "[!a]", `\#a`, `\!a`, "b*"})
+	line := rapid.Custom(func(t *rapid.T) string {
+		return rapid.SampledFrom([]string{"", "", "/", "!", "!/", "#"}).Draw(t, "start") +
+			strings.Join(rapid.SliceOfN(part, 1, 3).Draw(t, "parts"), "/") +
+			rapid.SampledFrom([]string{"", "", "/", "  "}).Draw(t, "end")
+	})
+	testenv.Property(t, func(r *rapid.T) {
+		for _, file := range []string{".gitignore", "a/.gitignore"} {
+			os.WriteFile(filepath.Join(dir, file), []byte(strings.Join(rapid.SliceOfN(line, 0, 3).Draw(r, file), "\n")), 0o644)
+		}
+		got, err := filesKept(t, dir, ".gitignore")
+		if want := git("ls-files", "--others", "--exclude-standard"); err != nil || !slices.Equal(got, want) {
+			r.Fatalf("got %q, %v; git keeps %q", got, err, want)
+		}
+	})
+}
+
+func TestAnIgnoreFileAboveTheFolderCountsAsWindowsSavedIt(t *testing.T) {
+	dir := testenv.Plant(t, map[string]string{".railwayignore": "\ufeff/web/private/\r\n*.csv\r\n", "web/private/a": "", "web/b.csv": "", "web/c": ""})
+	if got, err := filesKept(t, dir+"/web", ".railwayignore"); !slices.Equal(got, []string{"c"}) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestAnIgnoreFileThatIsNotUnderstoodStopsTheUpload(t *testing.T) {
+	dir := testenv.Plant(t, map[string]string{".railwayignore": "a\nprivate[\n"})
+	if _, err := filesKept(t, dir, ".railwayignore"); !strings.Contains(fmt.Sprint(err), ".railwayignore:2") {
+		t.Errorf("got %v", err)
+	}
+}
