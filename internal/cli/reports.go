@@ -96,8 +96,8 @@ func (f reportFile) withdraw(failure report.Report) error {
 	if f.format.WithoutPasses != nil {
 		return f.write(f.format.WithoutPasses(earlier))
 	}
-	noTimeline := func() map[string][]report.Transition { return nil }
-	return f.write(f.format.Draw(render.View{Report: failure, Time: time.Now(), Timeline: noTimeline}))
+	noHistory := func(string) []report.Transition { return nil }
+	return f.write(f.format.Draw(render.View{Report: failure, Time: time.Now(), History: noHistory}))
 }
 
 // withdrawReports is for a command that failed before its work. The failure may be a flag that
@@ -147,8 +147,9 @@ func openReport(text string) (reportFile, error) {
 
 func (a *app) writeReports(files []reportFile, home state.Home, r report.Report) {
 	view := render.View{Report: r, Time: time.Now()}
-	view.Timeline = func() map[string][]report.Transition {
-		return history.Recent(home, r.Results, render.ChangesShown)
+	view.History = func(target string) []report.Transition {
+		changes, _ := history.Changes(home, target) // The report stands without a history that can't be read.
+		return changes
 	}
 	for _, file := range files {
 		if err := file.write(file.format.Draw(view)); err != nil {

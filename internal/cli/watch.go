@@ -57,7 +57,7 @@ money is left out unless it is named. With --json it prints a line for each chan
 			if listener, err = watch.Listen(*address); err != nil {
 				return err
 			}
-			defer w.Serve(listener)()
+			defer w.Serve(listener, a.inSameHome)()
 		}
 		a.introduceWatch(w.Roster, *every, listener)
 		a.runWatch(ctx, w)

@@ -17,7 +17,6 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/render"
-	"github.com/spark-remote/spark-remote/internal/core/store/history"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -43,9 +42,10 @@ func Listen(address string) (net.Listener, error) {
 func IsLoopback(listener net.Listener) bool { return listener.Addr().(*net.TCPAddr).IP.IsLoopback() }
 
 // Serve answers requests from the latest results until stop is called. No request starts a doctor.
-func (w *Watch) Serve(listener net.Listener) (stop func()) {
+// adapt is applied to each next command on the page.
+func (w *Watch) Serve(listener net.Listener, adapt func(*report.Next)) (stop func()) {
 	server := &http.Server{
-		Handler:     &site{watch: w, onLoopback: IsLoopback(listener)},
+		Handler:     &site{watch: w, onLoopback: IsLoopback(listener), page: newPage(w, adapt)},
 		ReadTimeout: 5 * time.Second, WriteTimeout: 30 * time.Second, MaxHeaderBytes: 32 << 10,
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
@@ -56,9 +56,10 @@ func (w *Watch) Serve(listener net.Listener) (stop func()) {
 }
 
 type site struct {
-	watch      *Watch
-	onLoopback bool
-	drawing    sync.Mutex // One answer is drawn at a time, which bounds the memory.
+	watch          *Watch
+	onLoopback     bool
+	page           *page
+	drawingMetrics sync.Mutex // One answer is drawn at a time, which bounds the memory.
 }
 
 func (s *site) ServeHTTP(reply http.ResponseWriter, request *http.Request) {
@@ -74,30 +75,20 @@ func (s *site) ServeHTTP(reply http.ResponseWriter, request *http.Request) {
 		header.Set("Allow", http.MethodGet)
 		http.Error(reply, "only GET is answered", http.StatusMethodNotAllowed)
 	case request.URL.Path == "/":
-		header.Set("Content-Type", "text/html; charset=utf-8")
-		reply.Write(s.draw(render.HTML))
+		s.page.ServeHTTP(reply, request)
 	case request.URL.Path == "/metrics":
 		header.Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-		reply.Write(s.draw(metrics))
+		reply.Write(s.metrics())
 	default:
 		http.NotFound(reply, request)
 	}
 }
 
-func (s *site) draw(format func(render.View) []byte) []byte {
-	s.drawing.Lock()
-	defer s.drawing.Unlock()
-	r := s.watch.Report()
-	return format(render.View{
-		Report: r, Time: time.Now(), Refresh: min(max(s.watch.every, 5*time.Second), time.Minute),
-		Timeline: func() map[string][]report.Transition {
-			return history.Recent(s.watch.home, r.Results, render.ChangesShown)
-		},
-	})
-}
-
 // metrics leaves out a target whose first round has not ended, so that a restart is not an outage.
-func metrics(view render.View) []byte {
+func (s *site) metrics() []byte {
+	s.drawingMetrics.Lock()
+	defer s.drawingMetrics.Unlock()
+	view := render.View{Report: s.watch.Report(), Time: time.Now()}
 	view.Results = slices.DeleteFunc(view.Results, func(result report.Result) bool {
 		return result.LatestDoctor == nil
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/check"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
+	"github.com/spark-remote/spark-remote/internal/core/inventory"
 	"github.com/spark-remote/spark-remote/internal/core/store/history"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
@@ -34,6 +35,8 @@ type Watch struct {
 	home   state.Home
 	rounds *engine.Rounds
 	every  time.Duration
+	// timeout is the longest that a round takes.
+	timeout time.Duration
 
 	queue   chan Event
 	dropped atomic.Int64 // events that found the queue full
@@ -56,6 +59,7 @@ func New(e *engine.Engine, selection engine.Selection, every time.Duration) (*Wa
 			"these targets all cost money, so watch needs their names")
 	}
 	w := &Watch{Roster: roster, home: e.Home, rounds: rounds, every: every, results: map[string]report.Result{}}
+	w.timeout = cmp.Or(selection.Timeout, inventory.DefaultTimeout)
 	for _, name := range roster.Names {
 		w.results[name] = pending(name)
 	}

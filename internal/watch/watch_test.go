@@ -63,7 +63,7 @@ func TestAForeignHostHeaderGetsNoResults(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer w.Serve(listener)()
+	defer w.Serve(listener, func(*report.Next) {})()
 	// Every request goes to the listener. Only its header differs.
 	client := &http.Client{Transport: &http.Transport{}}
 	for host, want := range map[string]int{

@@ -6,17 +6,14 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 )
 
-// ChangesShown is the length of a target's timeline.
-const ChangesShown = 10
-
 // A View is what a report file or the page of watch shows.
 type View struct {
 	report.Report
 	Time time.Time
-	// Timeline returns the recent changes of each target, oldest first.
-	Timeline func() map[string][]report.Transition
-	// Refresh, if not zero, is how often a page loads itself again.
-	Refresh time.Duration
+	// History returns the changes of a target, oldest first.
+	History func(target string) []report.Transition
+	// Live is nil for a report file.
+	Live *Live
 }
 
 // A Format is a way to write a report to a file.

@@ -7,8 +7,8 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html/template"
+	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -22,75 +22,88 @@ var (
 	pageCSS string
 	//go:embed page/page.js
 	pageJS string
+	//go:embed page/live.js
+	liveJS string
 )
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
-	stamp := func(moment time.Time) string { return moment.Local().Format("2006-01-02 15:04:05 MST") }
-	return template.Must(template.New("page").Funcs(template.FuncMap{"stamp": stamp}).Parse(pageHTML))
+	return template.Must(template.New("page").Funcs(template.FuncMap{
+		"stamp": func(moment time.Time) string { return moment.Local().Format("2006-01-02 15:04:05 MST") },
+		"iso":   func(moment time.Time) string { return moment.UTC().Format("2006-01-02T15:04:05.000Z") },
+		"count": Count,
+	}).Parse(pageHTML))
 })
+
+// Live is what the page of a watch has beyond a saved one.
+// On it, a result with no latest doctor is one that is still being checked.
+type Live struct {
+	// Poll is how often the page's script asks for news. Without the script, the page reloads each Reload.
+	Poll, Reload time.Duration
+	// Omits reports whether the reader has no need of a ready target's checks and timeline.
+	Omits func(target string) bool
+	// Adapt makes a next command fit the command line that started the watch.
+	Adapt func(*report.Next)
+}
+
+// A state is the verdict on a target or the status of a check, as the page's style and filters name it.
+type state string
+
+const (
+	stateFail     state = "fail"
+	stateWarn     state = "warn"
+	statePass     state = "pass"
+	stateSkip     state = "skip"
+	stateWaived   state = "waived"
+	stateChecking state = "checking"
+)
 
 type page struct {
 	Command, Headline string
-	OK                bool
+	State             state
 	Time              time.Time
-	RefreshSeconds    int
-	Columns           []string
-	Span              int // of a cell as wide as the table
-	Rows              []pageRow
+	Live              *Live
+	Verdicts, Tags    []choice
+	Sections          []causeSection
+	Targets           []pageTarget
 	Policy            string
 	Style             template.CSS
 	Script            template.JS
 }
 
-type pageRow struct {
-	Name, Address, Tags, Verdict, Age string
-	Status                            report.Status
-	Cells                             []pageCell
-	Findings                          []Finding
-	Changes                           []report.Transition // newest first
+// A choice is one value of a filter, with the number of targets that have it.
+type choice struct {
+	Value, Label string
+	Count        int
 }
-
-type pageCell struct {
-	Status report.Status
-	Sign   string
-}
-
-// The declared checks share one column, since a fleet may have thousands of them.
-const declaredColumn = "declared"
 
 // HTML is one page that loads nothing. Its policy lets only our own style and script apply.
 func HTML(v View) []byte {
-	results, timeline := shownResults(v.Report), v.Timeline()
-	p := page{
-		Command:        v.Command,
-		Headline:       headline(v.Report),
-		OK:             v.OK,
-		Time:           v.Time,
-		RefreshSeconds: int(v.Refresh.Seconds()),
-		Columns:        columns(results),
-		Style:          template.CSS(pageCSS),
-		Script:         template.JS(pageJS),
-		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; style-src '%s'; script-src '%s'",
-			policyHash(pageCSS), policyHash(pageJS)),
+	p := page{Command: v.Command, Time: v.Time, Live: v.Live, Style: template.CSS(pageCSS)}
+	script, connect := pageJS, "'none'"
+	if v.Live != nil {
+		script, connect = pageJS+liveJS, "'self'"
 	}
-	p.Span = len(p.Columns) + 2
+	p.Script = template.JS(script)
+	p.Policy = fmt.Sprintf(
+		"default-src 'none'; base-uri 'none'; form-action 'none'; connect-src %s; style-src '%s'; script-src '%s'",
+		connect, policyHash(pageCSS), policyHash(script))
+
+	// Targets keep the report's order, so that none moves when its verdict changes.
+	results := v.Results
+	if v.Error != nil {
+		results = shownResults(v.Report)
+	}
+	states := map[state]int{}
 	for _, result := range results {
-		row := pageRow{
-			Name:     result.Target,
-			Address:  Address(result),
-			Tags:     strings.Join(result.Tags, " "),
-			Verdict:  verdictWord(result),
-			Age:      age(result.LatestDoctor),
-			Status:   result.Status,
-			Cells:    cells(result, p.Columns),
-			Findings: findings(result), Changes: slices.Clone(timeline[result.Target]),
-		}
-		if result.Error != nil {
-			row.Status = report.Fail
-		}
-		slices.Reverse(row.Changes)
-		p.Rows = append(p.Rows, row)
+		target := newPageTarget(v, result)
+		p.Targets = append(p.Targets, target)
+		states[target.State]++
 	}
+	p.State, p.Headline = pageHeadline(v.Report, states)
+	p.Verdicts = verdictChoices(states)
+	p.Tags = tagChoices(results)
+	p.Sections = causeSections(p.Targets)
+
 	var out bytes.Buffer
 	if err := pageTemplate().Execute(&out, p); err != nil {
 		panic(err) // The template and its types are ours, and a buffer takes any write.
@@ -103,40 +116,41 @@ func policyHash(source string) string {
 	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
 }
 
-func columnOf(check report.Check) string {
-	if check.Declared {
-		return declaredColumn
+// pageHeadline counts a target that is being checked neither as ready nor as failed.
+func pageHeadline(r report.Report, states map[state]int) (state, string) {
+	failed, checking, total := states[stateFail], states[stateChecking], Count(len(r.Results), "target")
+	switch {
+	case failed > 0 && checking > 0:
+		return stateFail, fmt.Sprintf("NOT READY: %d of %s, and %d being checked", failed, total, checking)
+	case failed > 0:
+		return stateFail, headline(r)
+	case checking > 0:
+		return stateChecking, fmt.Sprintf("CHECKING: %d of %s", checking, total)
 	}
-	return check.ID
+	return statePass, headline(r)
 }
 
-func columns(results []report.Result) []string {
-	var all []string
+func verdictChoices(states map[state]int) []choice {
+	choices := []choice{
+		{string(stateFail), "not ready", states[stateFail]},
+		{string(stateWarn), "with warnings", states[stateWarn]},
+		{string(statePass), "ready", states[statePass]},
+	}
+	if states[stateChecking] > 0 {
+		choices = append(choices, choice{string(stateChecking), "checking", states[stateChecking]})
+	}
+	return choices
+}
+
+func tagChoices(results []report.Result) (choices []choice) {
+	counts := map[string]int{}
 	for _, result := range results {
-		for _, check := range result.Checks {
-			if !slices.Contains(all, columnOf(check)) {
-				all = append(all, columnOf(check))
-			}
+		for _, tag := range slices.Compact(slices.Sorted(slices.Values(result.Tags))) {
+			counts[tag]++
 		}
 	}
-	return all
-}
-
-// cells gives each column the gravest status of its checks. A pass outweighs a skip.
-func cells(result report.Result, columns []string) []pageCell {
-	order := []report.Status{"", report.Skip, report.Pass, report.Warn, report.Fail}
-	signs := []string{"", "–", "✓", "!", "✗"}
-	ranks := map[string]int{}
-	for _, check := range result.Checks {
-		rank := slices.Index(order, check.Status)
-		if rank < 1 || fails(result, check) {
-			rank = len(order) - 1
-		}
-		ranks[columnOf(check)] = max(ranks[columnOf(check)], rank)
+	for _, tag := range slices.Sorted(maps.Keys(counts)) {
+		choices = append(choices, choice{tag, tag, counts[tag]})
 	}
-	row := make([]pageCell, len(columns))
-	for i, column := range columns {
-		row[i] = pageCell{order[ranks[column]], signs[ranks[column]]}
-	}
-	return row
+	return choices
 }

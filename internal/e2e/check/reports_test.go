@@ -3,7 +3,6 @@
 package check
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"os"
@@ -12,27 +11,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/spark-remote/spark-remote/internal/e2e/rig"
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 )
-
-// browse returns a page as Chromium holds it once its script has run. No name resolves there.
-func browse(t *testing.T, address string) string {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
-	defer cancel()
-	profile, _ := os.MkdirTemp("", "chromium-")
-	defer os.RemoveAll(profile)
-	testenv.NeedRoot(t, "for a network namespace")
-	page, err := exec.CommandContext(ctx, "unshare", "--net", testenv.Need(t, "chromium", "chromium"), "--headless", "--no-sandbox",
-		"--disable-gpu", "--disable-dev-shm-usage", "--user-data-dir="+profile, "--dump-dom", address).Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(page)
-}
 
 func promtool(t *testing.T, stdin string, args ...string) {
 	command := exec.Command(testenv.Need(t, "promtool", "prometheus"), args...)
@@ -69,9 +52,7 @@ func TestReportsKeepAHostsTextAsText(t *testing.T) {
 			t.Errorf("no %s in\n%s", want, metrics)
 		}
 	}
-	page := browse(t, "file://"+w.UserHome+"/page.html#filter=BOX")
-	if !regexp.MustCompile(`(?s)1 of 2 shown.*<tbody data-status="fail">.*&lt;img.*Recent changes.*<tbody [^>]*hidden`).MatchString(page) ||
-		strings.Contains(page, "<img") {
+	if page := w.Read("../page.html"); !strings.Contains(page, "&lt;img") || strings.Contains(page, "<img") {
 		t.Error(page)
 	}
 
