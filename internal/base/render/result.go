@@ -103,6 +103,9 @@ func (p Printer) Checks(result report.Result) {
 	}
 }
 
+// idWidth fits the longest id of doctor's own checks.
+const idWidth = len("filesystems")
+
 func (p Printer) check(check report.Check, target string) {
 	label := map[report.Status]string{
 		report.Pass: p.paint(green, "ok  "),
@@ -110,15 +113,16 @@ func (p Printer) check(check report.Check, target string) {
 		report.Fail: p.paint(red, "FAIL"),
 		report.Skip: p.paint(faint, "skip"),
 	}[check.Status]
-	p.Line("  %s  %-10s  %s", label, check.ID, check.Summary)
+	p.Line("  %s  %-*s  %s", label, idWidth, check.ID, check.Summary)
+	indent := strings.Repeat(" ", len("  FAIL  ")+idWidth+len("  "))
 	for _, detail := range check.Details {
-		p.Line("%20s%s", "", detail)
+		p.Line("%s%s", indent, detail)
 	}
 	if check.Next != nil && check.Status != report.Pass {
-		p.Line("%20s%s", "", step(*check.Next, target))
+		p.Line("%s%s", indent, step(*check.Next, target))
 	}
 	if check.Or != nil && check.Status != report.Pass {
-		p.Line("%20sor %s", "", step(*check.Or, target))
+		p.Line("%sor %s", indent, step(*check.Or, target))
 	}
 }
 
