@@ -4,6 +4,7 @@ package check
 
 import (
 	"bufio"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"net"
@@ -51,7 +52,8 @@ func TestTheSubjectsOfAHost(t *testing.T) {
 		w.Lab.Run("mkdir", "-m", "700", closed)
 		private := w.LabFile("debug\n")
 		w.Lab.Run("chmod", "600", private)
-		long := w.Lab.Path("a-very-long-program-name")
+		// The kernel keeps 15 bytes of a name, and no other process on this machine may share them.
+		long := w.Lab.Path(rand.Text())
 		w.Lab.Run("cp", testenv.Need(t, "sleep", "coreutils"), long)
 		sleeper := exec.Command(long, "300")
 		if err := sleeper.Start(); err != nil {
