@@ -131,6 +131,17 @@ func (d *Examination) examine(ctx context.Context, session *engine.Session) erro
 	if inspector, ok := session.Inspector(); ok {
 		forbidden = inspect(ctx, j, inspector)
 	}
+	err := d.gather(ctx, session)
+	// The checks that came before an error are shown too.
+	applyWaivers(j)
+	if err != nil {
+		return err
+	}
+	return unlessForbidden(verdictOf(j.Result, d.options.Strict), j.Result.Checks, forbidden)
+}
+
+func (d *Examination) gather(ctx context.Context, session *engine.Session) error {
+	j := d.job
 	if err := d.runProbes(ctx, j, session); err != nil {
 		return err
 	}
@@ -152,8 +163,7 @@ func (d *Examination) examine(ctx context.Context, session *engine.Session) erro
 	if warning, shared := j.SharedPin(); shared {
 		addToIdentity(j, warning)
 	}
-	applyWaivers(j)
-	return unlessForbidden(verdictOf(j.Result, d.options.Strict), j.Result.Checks, forbidden)
+	return nil
 }
 
 func checkMounts(j *engine.Job) {
