@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+
+	"github.com/spark-remote/spark-remote/internal/base/pathname"
 )
 
 // declaredChecks never depends on what is declared. The questions are its input.
@@ -21,4 +23,13 @@ func declaredFiles() []string {
 		paths[i] = strings.TrimPrefix(path, "scripts/")
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "declared/grant.sh" })
+}
+
+// withSecretNames fills in the two patterns of declared/secret.sh, so that the list of secret files exists once.
+func withSecretNames(source string) string {
+	if !strings.Contains(source, "@SECRET@") {
+		return source
+	}
+	secret, harmless := pathname.Expressions()
+	return strings.NewReplacer("@SECRET@", secret, "@HARMLESS@", harmless).Replace(source)
 }

@@ -91,7 +91,7 @@ func (p Probe) Sources() []Source {
 		if err != nil {
 			panic(err) // the files are embedded, so this is a slip in the catalogue
 		}
-		files = append(files, Source{Name: name, Text: string(text)})
+		files = append(files, Source{Name: name, Text: withSecretNames(string(text))})
 	}
 	return files
 }

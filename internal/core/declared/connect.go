@@ -58,6 +58,10 @@ func (c connect) judgeConversation(r *reply) finding {
 	}
 	switch word, code, _ := strings.Cut(r.first("heard"), " "); word {
 	case "ready":
+		if c.protocol == "postgres" {
+			// The server tells its reserved slots from the others only after a login.
+			return result.is(present, "postgres answers, and has a free slot, which may be one kept for superusers")
+		}
 		return result.is(present, "%s answers, and has room for a connection", c.protocol)
 	case "full":
 		return result.is(between, "the server has no room for another client")
@@ -97,6 +101,9 @@ func (f finding) notReached(r *reply) finding {
 	switch cause := r.first("failed"); {
 	case r.problem != "":
 		return f.couldNotLook(r.problem)
+	case r.has("partial") && (cause == "refused" || cause == "unreachable"):
+		return f.couldNotLook("one address of the name was " + cause + ", and the target's netcat may try no other; " +
+			"write the address, or install ncat")
 	case cause == "refused":
 		return f.is(missing, "the connection was refused")
 	case cause == "unreachable":

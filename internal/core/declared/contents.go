@@ -97,7 +97,20 @@ func isSecret(name string) bool {
 	return pathname.IsSecret(name) || pathname.IsSecret(path.Clean(name))
 }
 
+// secretsField tells the script whether the manifest has allowed a look into secret files.
+func secretsField(allowed bool) string {
+	if allowed {
+		return "allowed"
+	}
+	return "barred"
+}
+
 func (c contents) judge(result *finding, r *reply) {
+	if r.has("secret") {
+		result.expect(false, "could not look into it: %s is a secret file, which is searched only by a check "+
+			"that names it", shown(r.first("secret")))
+		return
+	}
 	found := r.all("found")
 	if r.problem != "" || len(found) != len(c) {
 		result.expect(false, "could not look into it: %s", cmp.Or(r.problem, "the target left out an answer"))

@@ -59,9 +59,10 @@ func (f files) questions() []question {
 	if len(f.contents) > 0 {
 		most = maxSearched
 	}
-	fields := append([]string{f.folder, pattern, strconv.Itoa(most)}, f.contents.fields()...)
-	q := alone("folder", batchSeconds, fields...).onlyToday()
-	if len(f.contents) > 0 && isSecret(f.value()) {
+	searchesSecrets := len(f.contents) > 0 && isSecret(f.value())
+	fields := []string{f.folder, pattern, strconv.Itoa(most), secretsField(searchesSecrets)}
+	q := alone("folder", batchSeconds, append(fields, f.contents.fields()...)...).onlyToday()
+	if searchesSecrets {
 		q = q.needs(capability.SecretAccess)
 	}
 	return []question{q}
@@ -75,6 +76,7 @@ func (f files) judge(a *answers) finding {
 	case r.problem != "":
 		return result.couldNotLook(r.problem)
 	case r.has("nofolder"):
+		result.expects = "the folder to exist"
 		return result.is(missing, "there is no such folder")
 	case err != nil || count < 0:
 		return result.couldNotLook("the target left out the count")
@@ -88,18 +90,21 @@ func (f files) judge(a *answers) finding {
 		matching = "1 file matches"
 	}
 	newest := shown(r.first("newest"))
+	status, hasStatus := parseStatus(r.first("status"))
+	if hasStatus && status.kind() == "directory" {
+		newest = "the folder " + newest
+	}
 	result = result.is(present, "%s; the newest is %s", matching, newest)
 	result.expect(count >= f.minCount, "%s; expected at least %d", matching, f.minCount)
 	result.expect(f.maxCount < 0 || count <= f.maxCount, "%s; expected at most %d", matching, f.maxCount)
 	if f.newest != (freshness{}) {
-		status, ok := parseStatus(r.first("status"))
-		if !ok {
+		if !hasStatus {
 			return result.couldNotLook("the newest file has no status: " + cmp.Or(shown(r.first("status")), "none came"))
 		}
 		f.newest.judge(&result, "the newest, "+newest+",", status, r.first("now"))
 	}
 	if len(f.contents) > 0 {
-		f.judgeContents(&result, r)
+		f.contents.judge(&result, r)
 	}
 	return result
 }
@@ -110,15 +115,4 @@ func (f files) judgeNone(result finding) finding {
 		return result.is(present, "no file matches")
 	}
 	return result.is(missing, "no file matches")
-}
-
-// judgeContents shows no answer about a secret file that a wide pattern took in, since no manifest was asked about it.
-func (f files) judgeContents(result *finding, r *reply) {
-	secret := slices.IndexFunc(r.all("name"), func(name string) bool { return isSecret(f.folder + name) })
-	if secret >= 0 && !isSecret(f.value()) {
-		result.expect(false, "could not look into it: %s is a secret file; narrow the pattern, "+
-			"and give that file a check of its own", shown(r.all("name")[secret]))
-		return
-	}
-	f.contents.judge(result, r)
 }

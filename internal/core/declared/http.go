@@ -160,16 +160,20 @@ func labelled(word string, texts []string) (fields []string) {
 func (h httpGet) inspect(tool string) report.Next {
 	address := h.scheme + "://" + h.authority + h.resource
 	unverified := h.scheme == "https" && h.isLoopback()
-	command := "curl -sSi -m 10"
+	curlsRedirects, wgetsRedirects := "", " --max-redirect=0"
+	if h.follows {
+		curlsRedirects, wgetsRedirects = " -L --max-redirs 10", " --max-redirect=10"
+	}
+	command := "curl -sSi -m 10" + curlsRedirects
 	switch {
 	case tool == "wget" && unverified:
-		command = "wget -S -O - -t 1 -T 10 --max-redirect=0 --no-check-certificate"
+		command = "wget -S -O - -t 1 -T 10" + wgetsRedirects + " --no-check-certificate"
 	case tool == "wget":
-		command = "wget -S -O - -t 1 -T 10 --max-redirect=0"
+		command = "wget -S -O - -t 1 -T 10" + wgetsRedirects
 	case tool != "" && tool != "curl":
 		return h.server.dialWith(tool)
 	case unverified:
-		command = "curl -sSik -m 10"
+		command = "curl -sSik -m 10" + curlsRedirects
 	}
 	switch {
 	case h.host == "":
@@ -256,7 +260,10 @@ func (h httpGet) aboutRedirect(status int64, r *reply) string {
 		return " (the redirect has no usable Location)"
 	}
 	if status/100 == 3 && !h.follows {
-		return " (redirects are not followed)"
+		return " (redirects are not followed without follow_redirects = true)"
+	}
+	if r.has("redirected") {
+		return " after a redirect"
 	}
 	return ""
 }

@@ -49,11 +49,7 @@ func NewInventory(checks []Check, manifest capability.Manifest) Inventory {
 }
 
 func (inv Inventory) digest(path string) question {
-	secrets := "barred"
-	if inv.mayReadSecrets {
-		secrets = "allowed"
-	}
-	return alone("digest", usualSeconds, path, secrets)
+	return alone("digest", usualSeconds, path, secretsField(inv.mayReadSecrets))
 }
 
 // Questions returns the input of the declared probe, whose answers Read takes.

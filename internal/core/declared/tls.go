@@ -95,6 +95,8 @@ func (c certificate) judge(a *answers) finding {
 		return result.is(missing, "the file does not exist")
 	case !r.has("pem") && c.path != "":
 		return result.couldNotLook("the file holds no certificate in PEM form")
+	case !r.has("pem") && c.starttls != "" && r.first("failed") == "other":
+		return result.couldNotLook("no TLS handshake began; the server may have TLS turned off, or may not be " + c.starttls)
 	case !r.has("pem"):
 		return result.notReached(r)
 	}

@@ -86,6 +86,8 @@ func TestBackupsAndSettings(t *testing.T) {
 			passes("files", top+"/*.core", "absent", true), passes("files", top+"/none/*", "absent", true),
 			passes("files", top+"/*.core", "min_count", 0, "max_count", 5),
 			fails("no file matches", "files", top+"/*.core", "max_count", 5),
+			fails("expected the folder to exist", "files", top+"/none/*", "min_count", 0, "max_count", 5),
+			fails("the newest, the folder backups", "files", top, "min_size", "1B"),
 			fails("expected it to be absent", "files", dumps, "absent", true),
 			fails("leads nowhere", "files", top+"/*.link", "absent", true),
 			fails("a.pipe is not a regular file", "files", top+"/*.pipe", "lacks", "x"),
@@ -100,6 +102,30 @@ func TestBackupsAndSettings(t *testing.T) {
 			passes("file", "/no/such/file", "absent", true), passes("file", "/no/such file", "absent", true),
 			passes("file", config+"/below", "absent", true), fails("Permission denied", "file", closed+"/flag", "absent", true),
 		)
+	})
+}
+
+// The client has no rule of its own for these answers, so each refusal here is the host's.
+func TestTheHostSearchesNoSecretFileThatACheckDoesNotName(t *testing.T) {
+	eachToolbox(t, func(t *testing.T, w rig.World, _ string) {
+		top := w.Lab.Path("app")
+		for _, name := range []string{"a.conf", "b.KEY.bak", "c.env.example", ".env", ".aws/config"} {
+			w.Lab.Append(top+"/"+name, "canary\n")
+		}
+		for name, target := range map[string]string{"d.link": ".env", "e.link": "a.conf", "cloud": ".aws", "f.env": ".env"} {
+			w.Lab.Run("ln", "-s", target, top+"/"+name)
+		}
+		expect(w, t,
+			fails("b.KEY.bak is a secret file", "files", top+"/b*", "lacks", "canary"),
+			fails("/.env is a secret file", "files", top+"/*.link", "never_matches", "^c"),
+			fails(".aws/config is a secret file", "files", top+"/cloud/*", "lacks", "canary"),
+			fails("/.env is a secret file", "file", top+"/d.link", "contains", "canary"),
+			fails(".aws/config is a secret file", "file", top+"/cloud/config", "never_matches", "^c"),
+			passes("files", top+"/c.*", "lacks", "x"), passes("files", top+"/e*", "lacks", "x"),
+			passes("file", top+"/e.link", "contains", "canary"), passes("files", top+"/b*", "max_count", 1),
+		)
+		w.Run("set", "box", "manifest.secrets=named-env").Exits(0)
+		expect(w, t, passes("file", top+"/f.env", "contains", "canary"), passes("files", top+"/.env*", "lacks", "x"))
 	})
 }
 
@@ -218,4 +244,14 @@ func TestALockedKeyCannotChangeAnyKeyThatTheHostAnswers(t *testing.T) {
 		w.Declare(rig.Check(slices.Delete(slices.Clone(change), last-1, last)...))
 		doctorAgain(w).Fails(1, report.ChecksNotAuthorized)
 	}
+}
+
+func TestAWaiverHoldsWhenTheHostRefusesTheQuestions(t *testing.T) {
+	w := rig.NewWorld(t)
+	account := w.Lab.Add(sshtest.Account{})
+	w.Box(account, w.StartServer("OpenSSH"))
+	w.LockKey(account, strings.NewReplacer())
+	w.Declare(rig.Check("port", 1), rig.Check("ssh_offers", "none-such", "name", "offer"),
+		"\n[[waive]]\ncheck = 'offer'\nuntil = 2999-01-01\nreason = 'OPS-12'\n")
+	rig.Finds(t, doctorAgain(w).Exits(1).Says("authorize"), "offer", report.Skip, "OPS-12")
 }

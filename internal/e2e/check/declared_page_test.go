@@ -191,6 +191,31 @@ func TestAnAddressWithNoRouteIsAbsent(t *testing.T) {
 	}
 }
 
+func TestANetcatThatTriesOneAddressShowsNoAbsenceOfAName(t *testing.T) {
+	for _, tool := range everyNetcat {
+		t.Run(tool, func(t *testing.T) {
+			w := rig.NewWorld(t)
+			w.OwnNetwork(t)
+			// Whichever address the resolver puts first, one of the two ports is open only at the other.
+			for _, address := range []string{"127.0.0.1:2301", "127.0.0.2:2302"} {
+				listener, err := net.Listen("tcp", address)
+				if err != nil {
+					t.Fatal(err)
+				}
+				defer listener.Close()
+				go http.Serve(listener, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+			}
+			w.Lab.Append(w.Lab.Etc+"/hosts", "127.0.0.1 twice.test\n127.0.0.2 twice.test\n")
+			multi := "mount --bind " + w.LabFile("multi on\n") + " /etc/host.conf\n"
+			w.Box(w.Lab.Add(sshtest.Account{}), w.Prepared(w.NoDNS()+multi+onlyTool(t, tool)))
+			expect(w, t,
+				fails("fail: ", "connect", "twice.test:2301", "absent", true), fails("fail: ", "connect", "twice.test:2302", "absent", true),
+				fails("fail: ", "http", "http://twice.test:2301/", "absent", true), fails("fail: ", "http", "http://twice.test:2302/", "absent", true),
+				passes("connect", "127.0.0.1:2302", "absent", true), passes("http", "http://127.0.0.1:2302/", "absent", true))
+		})
+	}
+}
+
 func TestARefusalAtOneAddressOfANameIsNoAbsence(t *testing.T) {
 	w := rig.NewWorld(t)
 	w.OwnNetwork(t)

@@ -171,6 +171,16 @@ func TestSpeaksToPostgreSQL(t *testing.T) {
 	speaks("no room")
 	stop()
 
+	// With one slot in use and the other reserved, a plain role is turned away only after its login.
+	stop = start("ready to accept", "scram-sha-256", "--superuser_reserved_connections=1")
+	d.hold("\x00\x00\x00\x13\x00\x03\x00\x00user\x00shop\x00\x00")
+	expect(w, t, passes("connect", d.address, "speaks", "postgres")).Says("may be one kept for superusers")
+	stop()
+
+	stop = start("ready to accept", "trust", "--ssl=off")
+	expect(w, t, fails("TLS turned off", "tls", d.address, "starttls", "postgres"))
+	stop()
+
 	d.run("touch", "data/standby.signal")
 	start("entering standby mode", "trust", "--hot_standby=off")
 	speaks("starting")

@@ -38,6 +38,8 @@ choose_pattern_file() {
 	return 1
 }
 
+can_search() { choose_pattern_file && can_read "$@"; }
+
 # search HOW PATH… prints the files that have $text. Its status is grep's.
 search() {
 	how=$1
@@ -68,8 +70,6 @@ has_lines() {
 tell_searches() {
 	searches="$1 "
 	shift
-	choose_pattern_file || return
-	can_read "$@" || return
 	while [ -n "$searches" ]; do
 		how=${searches%% *}
 		searches=${searches#* }
@@ -89,5 +89,7 @@ tell_searches() {
 ask_contents() {
 	decode_path "$1"
 	shift
+	can_search "$path" || return
+	hides_no_secret || return
 	tell_searches "$*" "$path"
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Reads:  the names in a declared folder that fit a pattern, and the status of the newest.
 # Writes: nothing.
-# Runs:   date, ls, stat, and what contents.sh runs.
+# Runs:   date, ls, stat, and what contents.sh and secret.sh run.
 
 # enter_folder FIELD says why, and fails, unless the folder can be listed. A pattern would take any error for no match.
 enter_folder() {
@@ -35,14 +35,16 @@ count_entry() {
 	return 1
 }
 
-# ask_folder FOLDER PATTERN MOST [HOW TEXT]…. The client has put each special character but * and ? in brackets.
+# ask_folder FOLDER PATTERN MOST SECRETS [HOW TEXT]…. The client has put each special character but * and ? in
+# brackets. Unless SECRETS is "allowed", no file is searched if one of them is secret.
 ask_folder() {
 	choose_format || return
 	need ls || return
 	enter_folder "$1" || return
 	decode "$2"
 	most=$3
-	shift 3
+	secrets=$4
+	shift 4
 	texts=$*
 	# shellcheck disable=SC3040
 	[ -z "${KSH_VERSION-}" ] || set +o braceexpand
@@ -71,8 +73,9 @@ ask_folder() {
 	for entry; do
 		shift
 		case $entry in ./. | ./..) continue ;; esac
-		tell "name ${entry#./}"
 		set -- "$@" "$entry"
 	done
+	can_search "$@" || return
+	[ "$secrets" = allowed ] || holds_no_secret "$@" || return
 	tell_searches "$texts" "$@"
 }

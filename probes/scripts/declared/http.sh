@@ -128,7 +128,7 @@ fetch() {
 		tools='curl openssl' lacking='curl or openssl' other_name=yes
 	fi
 	flush
-	tool='' failure=''
+	tool='' cause=''
 	for candidate in $tools; do
 		use_tool $candidate || continue
 		{ log=$({ get | "search_$searcher" "$@" >&4; } 2>&1); } 4>&1
@@ -138,8 +138,10 @@ fetch() {
 		esac
 		case $status in [1-9][0-9][0-9]*) status=$(printf %.3s "${status%%"$newline"*}") && return ;; esac
 		name_request_failure "$log"
-		[ -z "$failure" ] || break
+		cause=${failure:-$cause}
+		! is_settled || break
 	done
+	failure=$cause
 	tell_failure "$lacking"
 	return 1
 }

@@ -21,6 +21,7 @@ set_address() {
 
 # name_failure LOG sets $failure to one word, or to nothing if the tool did not say. The log itself stays here,
 # since it may quote a response. A name may have several addresses, and a refusal counts only if none connected.
+# $partial says that the tool may not have tried them all.
 name_failure() {
 	case $1 in
 	*'curl: (51)'* | *'curl: (60)'* | *'verify failed'* | *'cannot verify'*) failure=certificate ;;
@@ -32,6 +33,9 @@ name_failure() {
 	*' resolve '* | *'bad address'* | *'not known'* | *'name resolution'*) failure=unresolved ;;
 	*) failure= ;;
 	esac
+	[ -n "$failure" ] || return 0
+	partial=
+	is_settled || partial=yes
 }
 
 # name_request_failure LOG. Only with -v does curl tell a refusal from a connection that it could not even try.
@@ -49,6 +53,7 @@ tell_failure() {
 	else
 		tell "failed ${failure:-other}"
 		tell "tool $tool"
+		[ -z "${partial-}" ] || tell partial
 	fi
 }
 
@@ -108,7 +113,7 @@ watch_connection() {
 
 # is_settled fails if another tool may know better than $failure. Some netcats try only the first address of a name.
 is_settled() {
-	case $failure/$numeric in
+	case $failure/${numeric-} in
 	/*) return 1 ;;
 	other/* | refused/yes | unreachable/yes) return 0 ;;
 	esac
