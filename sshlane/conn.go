@@ -25,6 +25,7 @@ type conn struct {
 	target   targets.Target
 	client   *ssh.Client
 	wire     *wire
+	via      *conn // the jump host that carries it, if any
 	identity report.Identity
 	checks   []report.Check
 	offers   []string
@@ -35,6 +36,7 @@ type conn struct {
 	deploying sync.Mutex       // guards deployers
 	deployers map[string]*conn // by app
 
+	wentSilent    atomic.Bool // the server did not answer when a session was asked for
 	sessionsAsked atomic.Int32
 	// inSession is read-locked by each session until it has ended. Locking it waits for them all.
 	inSession sync.RWMutex
@@ -89,7 +91,7 @@ func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Strea
 	}
 	session, err := c.start(ctx, lane.LoaderCommand(probe, streams.Grants...), streams)
 	if err != nil {
-		return lane.Exit{}, c.explainSession(err)
+		return lane.Exit{}, c.explainSession(ctx, err)
 	}
 	ended := make(chan error, 1)
 	go func() {
@@ -99,6 +101,10 @@ func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Strea
 	select {
 	case err = <-ended:
 	case <-ctx.Done():
+		if lane.TimedOut(ctx) && !c.wire.closed.Load() && !c.answers(ctx) {
+			c.wire.Close()
+			return lane.Exit{}, blameJumpHost(ctx, c.via, c.linkLost())
+		}
 		// A job that a start-up file began may hold the session open. The
 		// connection stays, for the smoke that may follow a doctor.
 		go session.Close()
@@ -108,8 +114,8 @@ func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Strea
 		return lane.Exit{Code: exit.ExitStatus()}, nil
 	}
 	if _, missing := errors.AsType[*ssh.ExitMissingError](err); missing {
-		return lane.Exit{}, fault.New(report.ConnectionClosed, again,
-			"the connection was lost during the %s probe", probe.ID())
+		return lane.Exit{}, c.explainClosed(ctx, fault.New(report.ConnectionClosed, again,
+			"the connection was lost during the %s probe", probe.ID()))
 	}
 	return lane.Exit{}, nil
 }
@@ -117,7 +123,13 @@ func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Strea
 // start runs a command in a new session. If it succeeds, the caller holds a read lock of inSession.
 func (c *conn) start(ctx context.Context, command string, streams lane.Streams) (*ssh.Session, error) {
 	// If the server stalls before the session has begun, only closing the connection ends the wait.
-	defer context.AfterFunc(ctx, func() { c.wire.Close() })()
+	before := c.wire.received.Load()
+	defer context.AfterFunc(ctx, func() {
+		if lane.TimedOut(ctx) && (c.wire.received.Load() == before || !c.answers(ctx)) {
+			c.wentSilent.Store(true)
+		}
+		c.wire.Close()
+	})()
 	session, err := c.openSession(ctx)
 	if err != nil {
 		return nil, err
@@ -154,13 +166,24 @@ func (c *conn) openSession(ctx context.Context) (*ssh.Session, error) {
 	}
 }
 
-func (c *conn) explainSession(err error) error {
+func (c *conn) explainSession(ctx context.Context, err error) error {
 	user := c.target.User
 	if _, refused := errors.AsType[*ssh.OpenChannelError](err); refused || strings.HasSuffix(err.Error(), " failed") {
 		return fault.New(report.ShellUnusable, fault.OnTarget("sudo sshd -T -C %s | grep -i maxsessions", "user="+user),
 			"%s may log in, but not run commands: MaxSessions is 0, the server only forwards or serves files, "+
 				"or the account is at its process limit", user)
 	}
-	return fault.New(report.ConnectionClosed, sshdLog,
-		"the server closed the connection right after the login of %s", user)
+	return c.explainClosed(ctx, fault.New(report.ConnectionClosed, sshdLog,
+		"the server closed the connection after the login of %s", user))
+}
+
+// explainClosed returns usual, unless we closed the connection to a silent server, or a jump host is gone.
+func (c *conn) explainClosed(ctx context.Context, usual error) error {
+	switch {
+	case c.wentSilent.Load():
+		return blameJumpHost(ctx, c.via, c.linkLost())
+	case ctx.Err() != nil:
+		return usual
+	}
+	return blameJumpHost(ctx, c.via, usual)
 }

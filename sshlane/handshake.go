@@ -80,10 +80,11 @@ func (l *sshLane) login(ctx context.Context, target targets.Target, jumps []targ
 		return nil, gaveUpWaiting(ctx, target)
 	}
 	if err != nil {
-		return nil, err
+		return nil, blameJumpHost(ctx, way.via, err)
 	}
 	trace.Step(ctx, "logged in as %s", target.User)
 	opened := newConn(a, client, jumps)
+	opened.via = way.via
 	opened.loginFor = func(ctx context.Context, app string) (*conn, error) { return l.login(ctx, target, jumps, app) }
 	return opened, nil
 }

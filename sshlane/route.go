@@ -25,6 +25,7 @@ import (
 type route struct {
 	server  *server
 	connect func(context.Context) (net.Conn, error)
+	via     *conn // the last jump host, if any
 }
 
 // routeTo resolves the target's name, or logs in to its jump hosts. It does not yet connect to the target.
@@ -39,10 +40,10 @@ func (l *sshLane) routeTo(ctx context.Context, target targets.Target, jumps []ta
 			trace.Step(ctx, "asking %s for a tunnel to %s", via.target.Name, endpoint(target))
 			return via.tunnel(ctx, target)
 		}
-		return route{l.server(via.target.Name + " " + endpoint(target)), connect}, nil
+		return route{l.server(via.target.Name + " " + endpoint(target)), connect, via}, nil
 	case len(target.ProxyCommand) > 0:
 		connect := func(ctx context.Context) (net.Conn, error) { return startProxy(ctx, target) }
-		return route{l.server(fmt.Sprint(target.ProxyCommand, endpoint(target))), connect}, nil
+		return route{l.server(fmt.Sprint(target.ProxyCommand, endpoint(target))), connect, nil}, nil
 	}
 	addresses, err := resolve(ctx, target)
 	if err != nil {
@@ -50,7 +51,7 @@ func (l *sshLane) routeTo(ctx context.Context, target targets.Target, jumps []ta
 	}
 	connect := func(ctx context.Context) (net.Conn, error) { return dialDirect(ctx, target, addresses) }
 	lowest := slices.MinFunc(addresses, netip.Addr.Compare)
-	return route{l.server(netip.AddrPortFrom(lowest, uint16(target.Port)).String()), connect}, nil
+	return route{l.server(netip.AddrPortFrom(lowest, uint16(target.Port)).String()), connect, nil}, nil
 }
 
 // dial connects. The caller holds one of the server's handshake slots until it calls release.

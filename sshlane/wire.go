@@ -18,7 +18,8 @@ type wire struct {
 	net.Conn
 	buffered  *bufio.Reader // the library reads the version line a byte at a time
 	closed    atomic.Bool
-	onVersion func() // may be nil
+	received  atomic.Int64 // bytes
+	onVersion func()       // may be nil
 	onRead    atomic.Pointer[func()]
 
 	mu      sync.Mutex
@@ -34,6 +35,7 @@ func newWire(conn net.Conn, onVersion func()) *wire {
 
 func (w *wire) Read(buffer []byte) (int, error) {
 	n, err := w.buffered.Read(buffer)
+	w.received.Add(int64(n))
 	if waiting := w.onRead.Swap(nil); waiting != nil {
 		(*waiting)()
 	}

@@ -55,6 +55,11 @@ func release(from source, wanted []string, out string) error {
 		return err
 	}
 	help = append(help, below("share/spark-remote/schemas", fileSchemas())...)
+	alerts, err := os.ReadFile(filepath.Join(from.dir, "docs/monitoring/alerts.yml"))
+	if err != nil {
+		return err
+	}
+	help = append(help, file{path: "share/spark-remote/alerts.yml", data: alerts})
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}
@@ -87,6 +92,9 @@ func packagesFor(from source, goos, arch string, help []file) ([]file, error) {
 		return nil, err
 	}
 	files := append([]file{program, licences}, help...)
+	if goos == "linux" {
+		files = append(files, systemdFiles()...)
+	}
 	name := fmt.Sprintf("spark-remote_%s_%s_%s", from.version[1:], goos, arch)
 	if goos == "windows" {
 		return []file{{path: name + ".zip", data: zipped(below(name, files), from.date)}}, nil

@@ -16,7 +16,6 @@ const description = `Check a remote machine before anyone changes it
 spark-remote tells a person, a CI job or an agent whether a machine is the
 right one, reachable, least-privileged and healthy, without handing out a shell.`
 
-// nfpmConfig has no scripts, so installing a package runs nothing.
 type nfpmConfig struct {
 	Name, Arch, Version, Maintainer, Description, Section, Priority string
 
@@ -25,6 +24,7 @@ type nfpmConfig struct {
 	Recommends    []string
 	Suggests      []string
 	Contents      []nfpmFile
+	Scripts       struct{ PostInstall, PreRemove string }
 	RPM           struct{ BuildHost string }
 }
 
@@ -62,6 +62,10 @@ func runNfpm(from source, format, arch string, files []file, scratch string) (fi
 		Recommends: []string{"ca-certificates"}, Suggests: []string{"bubblewrap"},
 	}
 	config.RPM.BuildHost = "localhost"
+	if format != "apk" { // Alpine has no systemd.
+		config.Scripts.PostInstall = "internal/release/systemd/postinstall.sh"
+		config.Scripts.PreRemove = "internal/release/systemd/preremove.sh"
+	}
 	for i, f := range files {
 		f = placedFor(format, f)
 		entry := nfpmFile{Src: filepath.Join(scratch, fmt.Sprint(i)), Dst: "/usr/" + f.path}

@@ -53,7 +53,7 @@ func TestPackagesRepeatAndTheDebDoesTheMainJob(t *testing.T) {
 
 	root := t.TempDir()
 	os.MkdirAll(root+"/var/lib/dpkg", 0o755)
-	inRoot := []string{dpkg, "--root", root, "--log", root + "/log", "--force-not-root", "--force-bad-path"}
+	inRoot := []string{dpkg, "--root", root, "--log", root + "/log", "--force-not-root", "--force-bad-path", "--force-script-chrootless"}
 	run(t, first, nil, append(inRoot, "--install", "spark-remote_1.2.3~rc1_"+runtime.GOARCH+".deb")...)
 	if complaints := run(t, first, nil, append(inRoot, "--verify")...); complaints != "" {
 		t.Errorf("dpkg --verify: %s", complaints)
@@ -85,6 +85,8 @@ func TestPackagesRepeatAndTheDebDoesTheMainJob(t *testing.T) {
 		{"production", []string{"fish", "-c", "source $argv; complete -C 'spark-remote mcp --tag pr'", root + "/usr/share/fish/vendor_completions.d/spark-remote.fish"}},
 		{"spark-remote", []string{"bash", "-c", `. "$0" && complete -p spark-remote`, root + "/usr/share/bash-completion/completions/spark-remote"}},
 		{"", []string{"zsh", "-n", root + "/usr/share/zsh/vendor-completions/_spark-remote"}},
+		{"JumpHostFailed", []string{"cat", root + "/usr/share/spark-remote/alerts.yml"}},
+		{"systemd-sysusers", []string{"rpm", "--query", "--scripts", "--package", first + "/spark-remote_1.2.3~rc1_" + runtime.GOARCH + ".rpm"}},
 		{"make warnings fail", []string{"zcat", root + "/usr/share/man/man1/spark-remote-doctor.1.gz"}},
 	} {
 		if test.argv[0] == "fish" || test.argv[0] == "zsh" || test.argv[0] == "rpm" {

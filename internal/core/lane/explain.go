@@ -2,6 +2,7 @@ package lane
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,9 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
+
+// ErrLinkLost is the cause of a lane's error if the host has stopped answering altogether.
+var ErrLinkLost = errors.New("the link was lost")
 
 // An ending is what is known of a probe whose frame did not come back whole.
 type ending struct {
@@ -30,7 +34,7 @@ func (e ending) explain(target targets.Target, probe probes.Probe, out *transcri
 	switch {
 	case e.stopped && !e.timedOut:
 		return fault.New(report.Interrupted, again, "interrupted during the %s probe", probe.ID())
-	case e.err != nil && !e.stopped:
+	case e.err != nil && !e.stopped, errors.Is(e.err, ErrLinkLost):
 		return e.err
 	case !e.readyInTime && fault.Is(e.err, report.BackendUnavailable):
 		return e.err // the time went on getting a sandbox, and the lane knows at which step

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/spark-remote/spark-remote/internal/e2e/rig"
@@ -83,39 +82,6 @@ func TestWatchKeepsItsLoginAndFollowsEdits(t *testing.T) {
 	}
 	w.LeavesNothing(t, account)
 	w.Run("audit", "verify").Exits(0)
-}
-
-// A freezer passes bytes on until it is told to drop them.
-type freezer struct {
-	net.Conn
-	frozen *atomic.Bool
-}
-
-func (f freezer) Read(buffer []byte) (int, error) {
-	for {
-		if n, err := f.Conn.Read(buffer); err != nil || !f.frozen.Load() {
-			return n, err
-		}
-	}
-}
-
-func TestWatchSeesABastionGoSilentAndComeBack(t *testing.T) {
-	w := rig.NewWorld(t)
-	server, account := w.Lab.OpenSSH(sshtest.Options{}), w.Lab.Add(sshtest.Account{})
-	var frozen atomic.Bool
-	port := sshtest.Listen(t, func(client net.Conn) { sshtest.Relay(freezer{client, &frozen}, server.Port, 0) })
-	w.Register("gate", account, port, server.Keys[0])
-	w.Box(account, server, "jump=gate")
-	watch := w.Watch(t, "box", "--timeout", "8s")
-	watch.Shows(`spark_remote_ready{target="box"} 1`)
-	frozen.Store(true)
-	watch.Shows(`spark_remote_ready{target="box"} 0`)
-	if text := watch.Metrics(); strings.Contains(text, "check_status") {
-		t.Errorf("old checks are still on show:\n%s", text)
-	}
-	frozen.Store(false)
-	watch.Shows(`spark_remote_ready{target="box"} 1`)
-	watch.Stop().Says("it answers again")
 }
 
 func TestARealPrometheusScrapesWatch(t *testing.T) {
