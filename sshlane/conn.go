@@ -1,8 +1,10 @@
 package sshlane
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -134,14 +136,35 @@ func (c *conn) start(ctx context.Context, command string, streams lane.Streams) 
 	if err != nil {
 		return nil, err
 	}
-	session.Stdin = streams.Stdin
-	session.Stdout = streams.Stdout
-	session.Stderr = streams.Stderr
+	stdin, _ := session.StdinPipe() // It fails only once a session has started.
+	session.Stdout = inSmallPieces{streams.Stdout}
+	session.Stderr = inSmallPieces{streams.Stderr}
 	if err := session.Start(command); err != nil {
 		c.inSession.RUnlock()
 		return nil, err
 	}
+	go feed(stdin, streams)
 	return session, nil
+}
+
+// feed copies a session's input. Session.Stdin would take two goroutines and two buffers for that.
+func feed(stdin io.WriteCloser, streams lane.Streams) {
+	defer stdin.Close()
+	size := 16 << 10 // holds a script
+	if len(streams.Grants) > 0 {
+		size = 32 << 10 // the largest packet, for questions and uploads
+	}
+	if streams.Stdin != nil {
+		io.CopyBuffer(stdin, streams.Stdin, make([]byte, size))
+	}
+}
+
+// inSmallPieces keeps the library's io.Copy from holding 32 KiB for each stream of each open host.
+// The library has the bytes in memory already, so more reads cost no system calls.
+type inSmallPieces struct{ io.Writer }
+
+func (w inSmallPieces) ReadFrom(from io.Reader) (int64, error) {
+	return io.CopyBuffer(cmp.Or(w.Writer, io.Discard), from, make([]byte, 1<<10))
 }
 
 // openSession copes with MaxSessions 1. Such a server refuses a session until it has freed the

@@ -42,7 +42,7 @@ func offeredAlgorithms(packets []byte) []string {
 
 // offers is nil unless the algorithms were seen. The caller holds a.mu.
 func (a *attempt) offers() []string {
-	algorithms := offeredAlgorithms(a.wire.firstPackets())
+	algorithms := offeredAlgorithms(a.wire.takeFirstPackets())
 	if algorithms == nil {
 		return nil
 	}

@@ -54,17 +54,8 @@ func (l *sshLane) server(key string) *server {
 	return l.servers[key]
 }
 
-func (s *server) takeSlot(ctx context.Context) (release func(), err error) { return take(ctx, s.slots) }
-
-// take waits for room in a semaphore. The wait does not count against the target's time.
-func take(ctx context.Context, semaphore chan struct{}) (release func(), err error) {
-	defer lane.Pause(ctx)()
-	select {
-	case semaphore <- struct{}{}:
-		return sync.OnceFunc(func() { <-semaphore }), nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+func (s *server) takeSlot(ctx context.Context) (release func(), err error) {
+	return lane.Take(ctx, s.slots)
 }
 
 // A loginFunc calls answered once the server has spoken. It reports whether it came as far as sending a user name.
@@ -75,7 +66,7 @@ func (s *server) paceLogin(ctx context.Context, credentials string, login loginF
 	endTurn := func() {}
 	if s.needsTurn(credentials) {
 		var err error
-		if endTurn, err = take(ctx, s.turn); err != nil {
+		if endTurn, err = lane.Take(ctx, s.turn); err != nil {
 			return err
 		}
 	}

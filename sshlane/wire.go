@@ -27,10 +27,11 @@ type wire struct {
 	line    []byte
 	version string
 	packets []byte // the first that followed the version line
+	room    int    // for more of those
 }
 
 func newWire(conn net.Conn, onVersion func()) *wire {
-	return &wire{Conn: conn, buffered: bufio.NewReader(conn), onVersion: onVersion}
+	return &wire{Conn: conn, buffered: bufio.NewReader(conn), onVersion: onVersion, room: maxFirstPacket}
 }
 
 func (w *wire) Read(buffer []byte) (int, error) {
@@ -46,7 +47,9 @@ func (w *wire) Read(buffer []byte) (int, error) {
 		w.lookForVersion(fresh[0])
 		fresh = fresh[1:]
 	}
-	w.packets = append(w.packets, fresh[:min(len(fresh), maxFirstPacket-len(w.packets))]...)
+	fresh = fresh[:min(len(fresh), w.room)]
+	w.packets = append(w.packets, fresh...)
+	w.room -= len(fresh)
 	return n, err
 }
 
@@ -97,10 +100,13 @@ func (w *wire) unfinishedVersion() string {
 	return string(w.line)
 }
 
-func (w *wire) firstPackets() []byte {
+// takeFirstPackets hands them over, and keeps no more.
+func (w *wire) takeFirstPackets() []byte {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return bytes.Clone(w.packets)
+	packets := w.packets
+	w.packets, w.room = nil, 0
+	return packets
 }
 
 func (w *wire) firstBytes() string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -34,9 +35,10 @@ On a terminal, doctor shows the route and the key that ssh trusts, and asks once
 	addReportFlag(command.Flags(), &a.reports)
 	a.onSelection(command, 0,
 		func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
-			// Go collects garbage whenever the heap has doubled, which is often when the heap is small.
-			// This unused block makes collections rarer. Unlike a higher GOGC, its cost does not grow with the fleet.
-			defer runtime.KeepAlive(make([]byte, 24<<20))
+			// By default Go collects garbage when the heap has doubled: too often for a small fleet, and too late
+			// for a large one. Here it grows by a quarter, plus 32 MiB for a block that is never touched.
+			defer debug.SetGCPercent(debug.SetGCPercent(25))
+			defer runtime.KeepAlive(make([]byte, 128<<20))
 			return e.Perform(ctx, selection, check.Doctor(options))
 		})
 	examine := command.RunE

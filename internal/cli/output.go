@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"io"
 	"os"
 
@@ -29,10 +28,7 @@ func (a *app) finishWith(r *report.Report, document any, text func(render.Printe
 	a.addHomeFlag(r)
 	switch {
 	case a.json:
-		encoder := json.NewEncoder(a.Stdout)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		if encoder.Encode(document) != nil {
+		if writeJSON(a.Stdout, document) != nil {
 			a.status = max(a.status, 1)
 		}
 	case r.Error != nil:

@@ -26,7 +26,9 @@ func (a *app) selectionFlags(command *cobra.Command) selector {
 		}
 		selection, err := pick(names)
 		selection.Timeout = *timeout
-		selection.Parallel = *parallel
+		if command.Flags().Changed("parallel") {
+			selection.Parallel = *parallel
+		}
 		return selection, err
 	}
 }

@@ -112,7 +112,7 @@ func CleanLine(text string) string {
 			return ' '
 		}
 		return r
-	}, redact.String(text))
+	}, Redact(text))
 	if len(text) > maxText {
 		return strings.ToValidUTF8(text[:maxText], "") + " [cut]"
 	}

@@ -64,7 +64,7 @@ func (e *Engine) Perform(ctx context.Context, selection Selection, command Comma
 	}
 	defer b.config.Close()
 	results := make([]report.Result, len(names))
-	b.spread(names, cmp.Or(selection.Parallel, inventory.DefaultParallel), func(i int) {
+	b.spread(names, selection.Parallel, func(i int) {
 		j := b.newJob(names[i], b.config)
 		j.End(ctx, command.Action(ctx, j))
 		results[i] = outcome.Finish(j.Result, nil)
@@ -96,68 +96,4 @@ func (e *Engine) PerformTogether(
 		results[i] = outcome.Finish(j.Result, nil)
 	}
 	return outcome.Report(command.Name, command.Mode, results...)
-}
-
-// workersPerServer is how many slots the targets of one server may take. They
-// queue for its handshakes anyway, and so a slow server delays no other.
-const workersPerServer = 24
-
-// spread calls work with the index of each name, at most parallel at once.
-func (b *batch) spread(names []string, parallel int, work func(i int)) {
-	if len(names) == 1 {
-		work(0)
-		return
-	}
-	servers := b.groupByServer(names)
-	queues := make([]chan int, len(servers))
-	for i, indexes := range servers {
-		queues[i] = queueOf(indexes)
-	}
-	slots := make(chan struct{}, min(parallel, parallelWithinFileLimit()))
-	var workers sync.WaitGroup
-	// Every server gets its first worker before any gets a second.
-	for round := range workersPerServer {
-		for i, queue := range queues {
-			if round >= len(servers[i]) {
-				continue
-			}
-			slots <- struct{}{}
-			workers.Go(func() {
-				defer func() { <-slots }()
-				for index := range queue {
-					work(index)
-				}
-			})
-		}
-	}
-	workers.Wait()
-}
-
-// groupByServer returns the indexes of the names, with one list for each server.
-func (b *batch) groupByServer(names []string) [][]int {
-	type server struct {
-		jump, backend, host string
-		port                int
-	}
-	var groups [][]int
-	groupOf := map[server]int{}
-	for i, name := range names {
-		target, _ := b.config.Target(name)
-		key := server{target.Jump, target.Backend, target.Host, target.Port}
-		if _, seen := groupOf[key]; !seen {
-			groupOf[key] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[groupOf[key]] = append(groups[groupOf[key]], i)
-	}
-	return groups
-}
-
-func queueOf(indexes []int) chan int {
-	queue := make(chan int, len(indexes))
-	for _, i := range indexes {
-		queue <- i
-	}
-	close(queue)
-	return queue
 }

@@ -46,7 +46,7 @@ func (s Shard) holds(name string) bool {
 // What a Selection's zero values mean.
 const (
 	DefaultTimeout  = 30 * time.Second
-	DefaultParallel = 128
+	DefaultParallel = 512
 )
 
 // Select resolves a selection to names, in the order of the results. There is at

@@ -21,7 +21,9 @@ type exam struct {
 }
 
 // done reports whether a check's script ran to its end.
-func (x exam) done(id string) bool { return slices.Contains(x.Facts.All("done"), id) }
+func (x exam) done(id string) bool {
+	return slices.ContainsFunc(x.Facts, func(fact evidence.Fact) bool { return fact.Key == "done" && fact.Value == id })
+}
 
 func (x exam) text(key string) string {
 	value, _ := x.Facts.Get(key)

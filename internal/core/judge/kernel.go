@@ -9,8 +9,9 @@ import (
 // kernel returns the words after a label, on the first line of a file that starts with it.
 // The files are those of kernel.sh, named as it names them.
 func (x exam) kernel(file, label string) []string {
-	for _, line := range x.Facts.All("kernel") {
-		if rest, found := strings.CutPrefix(line, file+":"+label); found {
+	start := file + ":" + label
+	for _, fact := range x.Facts {
+		if rest, found := strings.CutPrefix(fact.Value, start); found && fact.Key == "kernel" {
 			return strings.Fields(rest)
 		}
 	}

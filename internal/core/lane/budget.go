@@ -74,3 +74,14 @@ func Remaining(ctx context.Context) time.Duration {
 func TimedOut(ctx context.Context) bool {
 	return errors.Is(context.Cause(ctx), context.DeadlineExceeded)
 }
+
+// Take waits for room in a semaphore. The wait does not count against the target's time.
+func Take(ctx context.Context, semaphore chan struct{}) (release func(), err error) {
+	defer Pause(ctx)()
+	select {
+	case semaphore <- struct{}{}:
+		return sync.OnceFunc(func() { <-semaphore }), nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/redact"
 )
@@ -43,7 +44,7 @@ func newTranscript(nonce string) *transcript {
 	t := &transcript{
 		nonce: []byte(nonce + " "), ready: make(chan struct{}), begun: make(chan struct{}), ended: make(chan struct{}),
 		news:     make(chan struct{}, 1),
-		maxFacts: maxStream, clean: func(fact string) string { return redact.String(fact) },
+		maxFacts: maxStream, clean: outcome.Redact,
 	}
 	t.cleaner = redact.NewLimitedWriter(&t.noise, maxStream)
 	t.stdout = lineSplitter{mu: &t.mu, take: t.takeStdout}

@@ -53,7 +53,7 @@ func TestThePackagedWatchRunsAsTheManualSays(t *testing.T) {
 	h := boot(t, guest.Systemd)
 	defer func() {
 		if t.Failed() {
-			t.Log(h.Root("journalctl -n 40 -u 'spark-remote-watch*'"))
+			t.Log(h.Root("journalctl -n 40 -u 'spark-remote-watch*' || true"))
 		}
 	}()
 	h.upload(deb, "/root/spark-remote.deb")
@@ -62,7 +62,9 @@ func TestThePackagedWatchRunsAsTheManualSays(t *testing.T) {
 		t.Errorf("after the install, the unit is %q", state)
 	}
 
-	forThisGuest := strings.NewReplacer("web.example.com", "127.0.0.1", "SHA256:...", ssh.FingerprintSHA256(h.HostKey))
+	// The longer timeout is for the emulation.
+	forThisGuest := strings.NewReplacer("web.example.com", "127.0.0.1",
+		"SHA256:...", ssh.FingerprintSHA256(h.HostKey)+" --set connect_timeout=2m")
 	for _, step := range documentedSteps(t, "As a service") {
 		switch step = forThisGuest.Replace(step); {
 		case strings.Contains(step, "authorize web"):

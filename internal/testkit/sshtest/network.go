@@ -2,6 +2,7 @@ package sshtest
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"sync"
 	"testing"
@@ -59,6 +60,21 @@ func Relay(client net.Conn, port int, roundTrip time.Duration) {
 	both.Go(func() { copyLate(client, server, roundTrip/2) })
 	both.Wait()
 }
+
+// Distant returns a server's end of a connection, whose answers arrive a round trip late.
+// It is cheaper than Relay, which needs two more sockets.
+func Distant(conn net.Conn, roundTrip time.Duration) net.Conn {
+	answers, late := net.Pipe()
+	go copyLate(conn, late, roundTrip)
+	return distant{answers, conn}
+}
+
+type distant struct {
+	net.Conn
+	requests io.Reader
+}
+
+func (d distant) Read(buffer []byte) (int, error) { return d.requests.Read(buffer) }
 
 func copyLate(to, from net.Conn, delay time.Duration) {
 	type packet struct {

@@ -16,13 +16,18 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
+	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/report"
 )
+
+// maxAgentCalls is how many requests an agent gets at once. It refuses connections once 128 are waiting.
+const maxAgentCalls = 64
 
 // An sshAgent is one agent's socket. Its keys are listed at most once.
 type sshAgent struct {
 	setting string // a target's identity_agent
 	keys    func() ([]agentKey, error)
+	calls   chan struct{} // holds a value for each request under way
 }
 
 // An agentKey is a key or certificate that an agent holds.
@@ -32,7 +37,7 @@ type agentKey struct {
 }
 
 func newAgent(setting string) *sshAgent {
-	a := &sshAgent{setting: setting}
+	a := &sshAgent{setting: setting, calls: make(chan struct{}, maxAgentCalls)}
 	a.keys = sync.OnceValues(a.list)
 	return a
 }
@@ -57,6 +62,11 @@ func (a *sshAgent) call(ctx context.Context, request func(agent.ExtendedAgent) e
 	if err != nil {
 		return err
 	}
+	release, err := lane.Take(ctx, a.calls)
+	if err != nil {
+		return err
+	}
+	defer release()
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
 	if err != nil {
 		return err

@@ -1,8 +1,10 @@
 package state
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,15 +17,32 @@ import (
 // WriteFile replaces a file whole or not at all, even across a crash. An
 // existing file keeps its mode, and a symbolic link stays one.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
+	info, err := os.Lstat(path)
+	// Resolving costs a call for each folder. Only a link needs it, or a path whose ".." may follow one.
+	if err == nil && (info.Mode()&fs.ModeSymlink != 0 || path != filepath.Clean(path)) {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			path = resolved
+		}
+		info, err = os.Stat(path)
 	}
-	if info, err := os.Stat(path); err == nil {
+	if err == nil {
 		mode = info.Mode().Perm()
 	}
+	if err := replaceFile(path, data, mode); err != nil {
+		return Unavailable(path, err)
+	}
+	return Unavailable(path, SyncDir(filepath.Dir(path)))
+}
+
+// writers limits the files that are written at once. A sync blocks a whole thread, and a container allows few.
+var writers = make(chan struct{}, 64)
+
+func replaceFile(path string, data []byte, mode fs.FileMode) error {
+	writers <- struct{}{}
+	defer func() { <-writers }()
 	temp, err := os.CreateTemp(filepath.Dir(path), ".writing-*")
 	if err != nil {
-		return Unavailable(path, err)
+		return err
 	}
 	_, err = temp.Write(data)
 	for _, step := range []func() error{
@@ -31,7 +50,6 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 		temp.Sync,
 		temp.Close,
 		func() error { return os.Rename(temp.Name(), path) },
-		func() error { return SyncDir(filepath.Dir(path)) },
 	} {
 		if err == nil {
 			err = step()
@@ -41,7 +59,7 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 		temp.Close()
 		os.Remove(temp.Name())
 	}
-	return Unavailable(path, err)
+	return err
 }
 
 // RemoveFile removes a file for good. One that is not there is no error.
@@ -64,14 +82,12 @@ func ReadRecord(path string, newest int, into any) error {
 	} else if err != nil {
 		return Unavailable(path, err)
 	}
-	var head struct {
-		Version int `json:"version"`
-	}
-	if err = json.Unmarshal(data, &head); err == nil {
-		if head.Version > newest {
-			return fault.Newer(path, head.Version, newest)
+	version, err := versionOf(data, newest)
+	if err == nil {
+		if version > newest {
+			return fault.Newer(path, version, newest)
 		}
-		if err = json.Unmarshal(data, into); head.Version < 1 {
+		if err = json.Unmarshal(data, into); version < 1 {
 			err = errors.New("it has no version")
 		}
 	}
@@ -80,6 +96,18 @@ func ReadRecord(path string, newest int, into any) error {
 		return fault.New(report.StateUnavailable, fault.OnClient("cat %s", shown), "%s is damaged: %v", shown, err)
 	}
 	return nil
+}
+
+// versionOf parses nothing if the record starts as we would write it today.
+func versionOf(data []byte, usual int) (int, error) {
+	if bytes.HasPrefix(data, fmt.Appendf(nil, `{"version":%d,`, usual)) {
+		return usual, nil
+	}
+	var head struct {
+		Version int `json:"version"`
+	}
+	err := json.Unmarshal(data, &head)
+	return head.Version, err
 }
 
 // WriteRecord writes a private JSON file atomically.

@@ -1,0 +1,22 @@
+package outcome
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/spark-remote/spark-remote/redact"
+)
+
+func TestRememberingHarmlessTextHidesNoLessAndStaysSmall(t *testing.T) {
+	for i := range 2 * maxHarmlessTexts {
+		harmful := fmt.Sprintf("password=quince%dXy9 \x1b[2J", i)
+		for _, text := range []string{harmful, harmful, fmt.Sprint("host ", i), fmt.Sprint("host ", i)} {
+			if got, want := Redact(text), redact.String(text); got != want {
+				t.Fatalf("%q gave %q, want %q", text, got, want)
+			}
+		}
+	}
+	if kept := len(harmless.texts); kept > maxHarmlessTexts {
+		t.Errorf("%d texts are kept", kept)
+	}
+}
