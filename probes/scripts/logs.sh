@@ -1,59 +1,39 @@
 # shellcheck shell=sh
 # Reads:  the last 50 lines of each file or unit that the target lists under logs.
 # Writes: nothing.
-# Runs:   id, journalctl, readlink, systemctl show, tail, tr.
+# Runs:   fold, id, journalctl, ls, readlink, sed, systemctl show, tail, tr.
 
-# tell_lines TEXT leaves out a line that tell would cut, since half a secret can't be recognised.
+# Whoever holds a locked key may use another client, so a secret file must be refused here. The listed path
+# is known to be none. What is left to check is where it leads, since a service can often write to its log folder.
+
+# A shell's variable can't hold a NUL, so this stands for one.
+nul=$(printf '\001')
+
+# last_bytes prints the end of its input, and then an x, which keeps the last newline. A failed read looks binary.
+last_bytes() { { tail -c 65536 || printf '?\000'; } | tr '\000' '\001' && echo x; }
+
+# tell_lines TEXT sends a long line whole, in pieces, since half a secret can't be recognised.
+# A piece ends in + if the line goes on, and else in a dot.
 tell_lines() {
 	IFS=$newline
 	for line in $1; do
-		[ ${#line} -le 2400 ] || line='[a long line is left out]'
-		tell "line $line"
+		if [ ${#line} -gt 2000 ]; then
+			pieces=$(printf '%s\n' "$line" | fold -b -w 2000) || tell 'needs fold'
+			for piece in $pieces; do tell "line $piece+"; done
+			line=
+		fi
+		tell "line $line."
 	done
 }
 
-# stays_a_log is true if $path is no link, or a link such as app.log -> app-2027.log in the same folder.
-stays_a_log() {
-	[ -L "$path" ] || return 0
-	[ "${real%/*}" = "$(readlink -f "${path%/*}")" ] || return 1
-	case ${real##*/} in
-	.*) return 1 ;;
-	*.log | *.log.* | *.log-* | "${path##*/}"[-._]*) return 0 ;;
-	esac
-	return 1
-}
-
-ask_log_file() {
-	decode_path "$1"
-	real=$(readlink -f "$path")
-	# Reading a pipe or a device could hang, or take data from its real reader.
-	if [ ! -f "$path" ]; then
-		tell "error it is not a regular file, or this account can't reach it"
-	elif [ ! -r "$path" ]; then
-		tell 'error this account may not read it'
-	elif ! stays_a_log; then
-		tell 'error it is a link to something other than a log beside it; list the real path'
-	else
-		tell "real $real"
-		tell_end_of_file
-	fi
-}
-
-tell_end_of_file() {
-	if ! end=$({ tail -c 65536 "$real" || printf '\001'; } | tr '\000' '\001' && echo x); then
-		tell 'needs tail and tr'
-		return
-	fi
-	end=${end%x}
-	case $end in
-	*"$(printf '\001')"*)
-		tell "error it is not text, or it can't be read"
-		return
-		;;
-	esac
-	# The first line of a larger file was cut.
+# tell_end TEXT takes what last_bytes printed. A log that was truncated under its writer has NULs before a line.
+tell_end() {
+	end=${1%x}
+	[ -n "$end" ] || return 0
+	# The first line of a larger log was cut.
 	if [ ${#end} -ge 65536 ]; then
 		case $end in
+		"$nul"*) ;;
 		*"$newline"?*) end=${end#*"$newline"} ;;
 		*)
 			tell 'error its last line is longer than 64 KiB'
@@ -61,11 +41,91 @@ tell_end_of_file() {
 			;;
 		esac
 	fi
-	tell_lines "$(printf %s "$end" | tail -n 50)"
+	lines=$(printf %s "$end" | tail -n 50 | sed "s/^$nul*//") || tell 'needs sed'
+	case ${lines:-$end} in
+	*"$nul"*) tell "error it is not text, or it can't be read" ;;
+	*) tell_lines "$lines" ;;
+	esac
+}
+
+# has_log_name FILE is true of the listed name and of NAME.log, each with or without a number or a date after it.
+has_log_name() {
+	name=${1##*/}
+	[ "$name" != "${path##*/}" ] || return 0
+	case ${name%"${name##*[!0-9._-]}"} in
+	.*) return 1 ;;
+	"${path##*/}" | *.log | *.log.INFO | *.log.WARNING | *.log.ERROR) return 0 ;;
+	esac
+	return 1
+}
+
+# stays_a_log is true if $real is in the listed folder, and a link to that folder leads to a folder of logs.
+stays_a_log() {
+	has_log_name "$real" || return
+	[ "${real%/*}" != "${path%/*}" ] || return 0
+	[ "${real%/*}" = "$(readlink -f "${path%/*}")" ] || return
+	case $real in
+	*/.* | */secrets/*) return 1 ;;
+	*/log/* | */logs/*) return 0 ;;
+	esac
+	return 1
+}
+
+# has_only_log_names FILE is true unless a hard link gives it a name that is not that of a log beside $real.
+has_only_log_names() {
+	file=$1
+	# shellcheck disable=SC2046
+	set -- $(ls -dLn "$file")
+	[ "$2" != 1 ] || return 0
+	names=0
+	set +f
+	for each in "${real%/*}"/*; do
+		# shellcheck disable=SC3013
+		if [ "$each" -ef "$file" ] && [ ! -L "$each" ] && has_log_name "$each"; then names=$((names + 1)); fi
+	done
+	set -f
+	[ "$2" = $names ]
+}
+
+# tell_open_log reads stdin. Linux tells which file that is, so a link that is put in place after the checks is seen.
+tell_open_log() {
+	opened=/proc/self/fd/0
+	[ -L $opened ] || opened=$real
+	if ! has_only_log_names "$opened"; then
+		tell 'error it has a hard link that is not a log beside it'
+	elif [ "$(readlink -f "$opened")" != "$real" ]; then
+		tell 'error it was replaced just then; try again'
+	elif end=$(last_bytes); then
+		tell_end "$end"
+	else
+		tell 'needs tail and tr'
+	fi
+}
+
+ask_log_file() {
+	# The home itself may lie behind a link.
+	HOME=$(readlink -f "${HOME:-/nonexistent}")
+	decode_path "$1"
+	real=$(readlink -f "$path")
+	tell "real $real"
+	if [ ! -e "$path" ]; then
+		tell "error it does not exist, or this account can't reach it"
+	elif [ ! -f "$path" ]; then
+		# Reading a pipe or a device could hang, or take data from its real reader.
+		tell 'error it is not a regular file'
+	elif [ ! -r "$path" ]; then
+		tell 'error this account may not read it'
+	elif [ -z "$real" ]; then
+		tell 'needs a readlink that has -f'
+	elif ! stays_a_log; then
+		tell "error it leads by a link to $real; list that path instead"
+	else
+		tell_open_log <"$real" || tell "error it can't be opened"
+	fi
 }
 
 # journal OPTION… prints nothing both for an empty journal and for one that the account may not read.
-journal() { journalctl --no-pager -q -o short-iso "$@" | tail -n 50; }
+journal() { journalctl --no-pager -q -o short-iso "$@" | last_bytes; }
 
 ask_log_unit() {
 	decode "$1"
@@ -73,14 +133,14 @@ ask_log_unit() {
 		tell 'error there is no journal here; list the file that the service writes'
 		return
 	fi
-	lines=$(journal --system -n 50 -u "$text")
-	[ -n "$lines" ] || lines=$(journal -n 50 --user-unit "$text")
-	if [ -n "$lines" ]; then
-		tell_lines "$lines"
-	elif [ -z "$(journal --system -n 1)" ]; then
+	end=$(journal --system -n 50 -u "$text")
+	[ -n "${end%x}" ] || end=$(journal -n 50 --user-unit "$text")
+	if [ -n "${end%x}" ]; then
+		tell_end "$end"
+	elif end=$(journal --system -n 1) && [ -n "${end%x}" ]; then
+		[ "$(systemctl show -p LoadState -- "$text")" != LoadState=not-found ] || tell 'error there is no such unit'
+	else
 		tell "closed $(id -un)"
 		tell 'error this account may not read the journal, or none is kept'
-	elif [ "$(systemctl show -p LoadState -- "$text")" = LoadState=not-found ]; then
-		tell 'error there is no such unit'
 	fi
 }

@@ -18,7 +18,8 @@ const (
 	// MaxLogs is how many units and files a target may list.
 	MaxLogs = 32
 	// maxLogLine is in characters.
-	maxLogLine = 400
+	maxLogLine  = 400
+	maxLogLines = 50
 )
 
 // unitName leaves out what journalctl would take for a pattern or an option.
@@ -39,6 +40,8 @@ func CheckLog(source string) (problem string) {
 		return "is not the path of one file"
 	case isNoLog(source):
 		return "is a secret file or a device, which is never read as a log"
+	case path.Clean(source) != source:
+		return "is not the plain path of one file: it ends in a slash, or has //, /./ or /../"
 	}
 	return ""
 }
@@ -72,12 +75,13 @@ func ReadLogs(sources []string, e Evidence) (logs []report.Log, checks []report.
 	for _, source := range sources {
 		r := a.to(logQuestion(source))
 		problem := r.problem
-		if real := r.first("real"); problem == "" && isLogFile(source) && (real == "" || isNoLog(real)) {
-			problem = "it leads to a secret file"
+		if isLogFile(source) && isNoLog(r.first("real")) {
+			problem = "it leads to a secret file or a device"
 		}
-		check := fault.Passed("log:"+source, "%s", render.Count(len(r.all("line")), "line"))
+		lines := joinPieces(r.all("line"))
+		check := fault.Passed("log:"+source, "%s", render.Count(len(lines), "line"))
 		if problem == "" {
-			logs = append(logs, report.Log{Source: source, Lines: cleanLog(r.all("line"))})
+			logs = append(logs, report.Log{Source: source, Lines: cleanLog(lines)})
 		} else {
 			check = fault.Failed(check.ID, inspectLog(source, r), "could not look: %s", problem)
 		}
@@ -97,11 +101,25 @@ func inspectLog(source string, r *reply) report.Next {
 	return fault.OnTarget("systemctl status %s", source)
 }
 
+// joinPieces returns the last lines that tell_lines sent. A piece that ends in + goes on in the next.
+func joinPieces(pieces []string) (lines []string) {
+	var line strings.Builder
+	for _, piece := range pieces {
+		text, goesOn := strings.CutSuffix(piece, "+")
+		if goesOn {
+			line.WriteString(text)
+			continue
+		}
+		lines = append(lines, line.String()+strings.TrimSuffix(text, "."))
+		line.Reset()
+	}
+	return lines[max(0, len(lines)-maxLogLines):]
+}
+
 // cleanLog redacts the lines together, since a secret may span several.
 func cleanLog(lines []string) []string {
-	const most = 50
 	clean := []string{}
-	for line := range strings.Lines(redact.String(strings.Join(lines[max(0, len(lines)-most):], "\n"))) {
+	for line := range strings.Lines(redact.String(strings.Join(lines, "\n"))) {
 		line = strings.TrimRight(line, "\r\n")
 		if utf8.RuneCountInString(line) > maxLogLine {
 			line = excerpt.Line(line, maxLogLine)

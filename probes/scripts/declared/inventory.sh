@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Reads:  the system's name, its kernel, all packages and enabled services, and the hashes of declared files.
 # Writes: nothing.
-# Runs:   cut, fold, sed, tr, uname, a package manager,
+# Runs:   cut, fold, readlink, sed, tr, uname, a package manager,
 #         and sha256sum, shasum or openssl.
 
 # These are for diff. The client compares the lists.
@@ -58,12 +58,26 @@ ask_enabled_services() {
 	done
 }
 
+# leads_among_secrets is true if a link on the way to $path leads to a folder where secrets are kept.
+leads_among_secrets() {
+	real=$(readlink -f "${path%/*}/")/${path##*/}
+	case $real in
+	"$path") return 1 ;;
+	*/.*/* | */secrets/* | /proc/* | */Keychains/*) return 0 ;;
+	*/etc/*shadow* | */etc/sudoers* | */etc/ssh/* | */etc/ssl/private/*) return 0 ;;
+	esac
+	return 1
+}
+
 # ask_digest PATH SECRETS. Unless SECRETS is "allowed", a link is not followed, since it may lead to a secret file.
 ask_digest() {
 	choose_format || return
 	decode_path "$1"
 	if [ "$2" != allowed ] && [ -L "$path" ]; then
-		tell "is a link to $(readlink "$path")"
+		tell "link $(readlink "$path")"
+		return
+	elif [ "$2" != allowed ] && leads_among_secrets; then
+		tell "link $real"
 		return
 	fi
 	describe -L "$path"
