@@ -33,7 +33,7 @@ func textOf(r report.Report, tool string, detail bool, took time.Duration) strin
 	case r.Diff != nil:
 		out.Diff(r)
 	case slices.ContainsFunc(results, func(result report.Result) bool { return result.Vitals != nil }):
-		out.Vitals(r)
+		drawVitals(out, r)
 	case results[0].Run != nil:
 		drawRun(out, r)
 	default:
@@ -50,6 +50,20 @@ func textOf(r report.Report, tool string, detail bool, took time.Duration) strin
 // isStopped reports whether an error, with details of its own, kept a target from its checks.
 func isStopped(result report.Result) bool {
 	return result.Error != nil && result.Error.Code != report.CheckFailed
+}
+
+// drawVitals puts the hosts that failed last, where a long text keeps them.
+func drawVitals(out render.Printer, r report.Report) {
+	var read, failed []report.Result
+	for _, result := range r.Results {
+		if result.Error == nil {
+			read = append(read, result)
+		} else {
+			failed = append(failed, result)
+		}
+	}
+	r.Results = append(read, failed...)
+	out.Vitals(r)
 }
 
 func drawRun(out render.Printer, r report.Report) {
@@ -77,7 +91,7 @@ func shorten(text string) string {
 func verdict(r report.Report, tool string) string {
 	if r.OK {
 		isWarned := func(result report.Result) bool { return result.Status == report.Warn }
-		if r.Command == "doctor" && slices.ContainsFunc(r.Results, isWarned) {
+		if (r.Command == "doctor" || r.Diff != nil) && slices.ContainsFunc(r.Results, isWarned) {
 			return r.Command + ": ok, with warnings."
 		}
 		return r.Command + ": ok."
@@ -115,6 +129,8 @@ func nextStep(result report.Result, tool string) string {
 		return "Call doctor first."
 	case failure.Code == report.TargetUnknown:
 		return "Call targets for the names."
+	case failure.Code == report.NoFindings && tool == "diff":
+		return "Call diff with a shorter since, if a snapshot is named, or else history."
 	case isSick && tool == "diff":
 		return "Call history or logs to learn more."
 	case isSick && tool == "logs", failure.Code == report.NoFindings && tool != "doctor":
