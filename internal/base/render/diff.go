@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/base/excerpt"
@@ -23,7 +24,7 @@ func (p Printer) Diff(r report.Report) {
 		kind := difference.Kind
 		if shown[kind] < differencesShown {
 			shown[kind]++
-			p.Line("  %-8s  %s  %s", kind, p.paint(bold, difference.Name), describeDifference(difference, d.Since))
+			p.Line("  %-8s  %s  %s", kind, p.paint(bold, difference.Name), describeDifference(difference, r))
 		} else {
 			more[kind]++
 		}
@@ -45,34 +46,60 @@ func (p Printer) Diff(r report.Report) {
 	p.Line("%s", p.diffSummary(r, odd))
 }
 
-func describeDifference(d report.Difference, since bool) string {
-	var others []string
+// comparedHosts are those that answered, if only in part.
+func comparedHosts(results []report.Result) (names []string) {
+	for _, result := range results {
+		if result.Error == nil || result.Error.Code == report.CheckFailed {
+			names = append(names, result.Target)
+		}
+	}
+	return names
+}
+
+func describeDifference(d report.Difference, r report.Report) string {
+	var others, odd []string
 	for _, other := range d.Others {
 		others = append(others, other.Value+" on "+excerpt.List(other.Targets, 6))
+		odd = append(odd, other.Targets...)
 	}
 	listed := strings.Join(excerpt.Items(others, 4), "; ")
-	if since {
+	if r.Diff.Since {
 		return d.Base + " → " + listed
 	}
-	return fmt.Sprintf("%s on %s; %s", d.Base, Count(d.BaseCount, "host"), listed)
+	holders := Count(d.BaseCount, "host")
+	// In a tie there is no majority, so both sides are named.
+	if d.BaseCount == len(d.Others[0].Targets) {
+		rest := slices.DeleteFunc(comparedHosts(r.Results), func(name string) bool { return slices.Contains(odd, name) })
+		if len(rest) == d.BaseCount {
+			holders = excerpt.List(rest, 6)
+		}
+	}
+	return fmt.Sprintf("%s on %s; %s", d.Base, holders, listed)
 }
 
 func (p Printer) diffSummary(r report.Report, odd []string) string {
-	compared, word := Count(r.Diff.Compared, "host"), "DIFFERENT"
+	compared, differs, same := Count(r.Diff.Compared, "host"), "DIFFERENT", "SAME"
+	comparesNothing := r.Diff.Compared < 2
 	if r.Diff.Since {
-		word = "CHANGED"
+		differs, same, comparesNothing = "CHANGED", "UNCHANGED", r.Diff.Compared == 0
 	}
+	if unread := len(r.Results) - r.Diff.Compared; unread > 0 {
+		compared += fmt.Sprintf("; %d more could not be compared", unread)
+	}
+	isWarned := func(result report.Result) bool { return result.Status == report.Warn }
 	switch {
 	case len(odd) > 0:
-		return fmt.Sprintf("%s: %s, of %s", p.paint(red, word), excerpt.List(odd, 10), compared)
+		return fmt.Sprintf("%s: %s, of %s", p.paint(red, differs), excerpt.List(odd, 10), compared)
+	case comparesNothing && r.OK:
+		return "Nothing was compared. Its snapshot is kept; name more hosts, or give --since."
+	case comparesNothing:
+		return fmt.Sprintf("%s: nothing was compared", p.paint(red, "UNKNOWN"))
 	case !r.OK:
 		return fmt.Sprintf("%s: not all could be compared. No difference was seen in the rest", p.paint(red, "UNKNOWN"))
-	case r.Diff.Since:
-		return fmt.Sprintf("%s: %s", p.paint(green, "UNCHANGED"), compared)
-	case r.Diff.Compared == 1:
-		return "Its snapshot is kept. To compare, name more hosts or give --since."
+	case slices.ContainsFunc(r.Results, isWarned):
+		return fmt.Sprintf("%s: %s, in what could be compared; see the warnings", p.paint(yellow, same), compared)
 	}
-	return fmt.Sprintf("%s: %s", p.paint(green, "SAME"), compared)
+	return fmt.Sprintf("%s: %s", p.paint(green, same), compared)
 }
 
 // Logs prints each target's logs. A bar marks each line that a log holds.

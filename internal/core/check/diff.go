@@ -3,10 +3,10 @@ package check
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/base/render"
@@ -30,6 +30,11 @@ func Diff(ctx context.Context, e *engine.Engine, selection engine.Selection, sin
 		return r
 	}
 	snapshot.Sweep(ctx, e.Home)
+	// A diff of one host, with no earlier time, has no other purpose than to keep a snapshot.
+	if len(r.Results) == 1 && since <= 0 && c.unkept != nil {
+		r.Results[0].Checks = nil
+		r.Results[0] = outcome.Finish(r.Results[0], c.unkept)
+	}
 	var hosts []diff.Host
 	for _, result := range r.Results {
 		if host, isRead := c.hosts[result.Target]; isRead {
@@ -58,9 +63,10 @@ type comparison struct {
 	since  time.Duration
 	moment time.Time
 
-	mu    sync.Mutex // guards hosts
-	hosts map[string]diff.Host
-	parts sync.Map // a part's hash → the one copy that all hosts share
+	mu     sync.Mutex // guards hosts and unkept
+	hosts  map[string]diff.Host
+	unkept error    // why some snapshot could not be kept
+	parts  sync.Map // a part's hash → the one copy that all hosts share
 }
 
 func (c *comparison) read(ctx context.Context, j *engine.Job) error {
@@ -84,27 +90,55 @@ func (c *comparison) read(ctx context.Context, j *engine.Job) error {
 	if c.since > 0 {
 		host.Before, lacksEarlier = c.earlier(j)
 	}
-	if _, err := snapshot.Keep(ctx, j.Home(), j.Name(), host.Now); err != nil {
-		j.WarnUnrecorded(err)
-	}
+	c.keep(ctx, j, host.Now)
 	if lacksEarlier != nil {
 		return lacksEarlier
 	}
 	if kinds := diff.Unmatched(host); c.since > 0 && len(kinds) > 0 {
 		j.AddChecks(fault.Warned("snapshot", fault.Ours("history %s", j.Name()),
-			"the earlier snapshot has nothing to compare these with: %s", strings.Join(kinds, ", ")))
+			"the earlier snapshot has nothing to compare these with: %s", excerpt.List(kinds, 6)))
 	}
 	c.add(host)
 	return outcome.CheckFailure(j.Result, report.Fail)
 }
 
+func (c *comparison) keep(ctx context.Context, j *engine.Job, seen snapshot.Snapshot) {
+	if _, err := snapshot.Keep(ctx, j.Home(), j.Name(), seen); err != nil {
+		j.WarnUnrecorded(err)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.unkept = err
+	}
+}
+
 func (c *comparison) earlier(j *engine.Job) (snapshot.Snapshot, error) {
 	found, err := snapshot.At(j.Home(), j.Name(), c.moment)
-	if found == nil && err == nil {
-		err = fault.New(report.NoFindings, fault.Ours("watch %s", j.Name()),
-			"it has no snapshot that is %v old; each diff keeps one, and so does each login of watch", units.Duration(c.since))
+	if found != nil || err != nil {
+		return found, err
 	}
-	return found, err
+	oldest := snapshot.Oldest(j.Home(), j.Name())
+	if oldest.IsZero() {
+		return nil, fault.New(report.NoFindings, fault.Ours("watch %s", j.Name()),
+			"it has no earlier snapshot; each diff keeps one, and so does each login of watch")
+	}
+	age := roundedDown(time.Since(oldest))
+	return nil, fault.New(report.NoFindings, fault.Ours("diff %s --since %s", j.Name(), age),
+		"it has no snapshot that is %v old; its oldest is %s old", units.Duration(c.since), age)
+}
+
+// roundedDown has one unit, so that an agent can give it as since too.
+func roundedDown(age time.Duration) string {
+	switch {
+	case age >= 24*time.Hour:
+		return fmt.Sprintf("%dd", age/(24*time.Hour))
+	case age >= time.Hour:
+		return fmt.Sprintf("%dh", age/time.Hour)
+	case age >= time.Minute:
+		return fmt.Sprintf("%dm", age/time.Minute)
+	case age >= time.Second:
+		return fmt.Sprintf("%ds", age/time.Second)
+	}
+	return "1ms"
 }
 
 func (c *comparison) add(host diff.Host) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -25,20 +26,29 @@ var ownToEachHost = strings.Fields(`/etc/hostname /etc/machine-id /var/lib/dbus/
 type Inventory struct {
 	files   []string
 	sysctls []sysctl
+	// ports are compared even where their numbers look temporary.
+	ports []uint16
+	// barred counts the secret files that are declared, and may not be hashed.
+	barred int
 	// mayReadSecrets says that the manifest allows a look into a secret file.
 	mayReadSecrets bool
 }
 
-// NewInventory takes the files and the sysctls of a target's checks.
+// NewInventory takes the files, the ports and the sysctls of a target's checks.
 func NewInventory(checks []Check, manifest capability.Manifest) Inventory {
 	inv := Inventory{mayReadSecrets: manifest.Permits(capability.SecretAccess).Decision == capability.Allow}
 	for _, check := range checks {
 		switch subject := check.assertion.(type) {
 		case file:
-			isBarred := isSecret(subject.path) && !inv.mayReadSecrets
-			if !isBarred && !fitsAny(ownToEachHost, subject.path) {
+			switch {
+			case fitsAny(ownToEachHost, subject.path):
+			case isSecret(subject.path) && !inv.mayReadSecrets:
+				inv.barred++
+			default:
 				inv.files = append(inv.files, subject.path)
 			}
+		case port:
+			inv.ports = append(inv.ports, subject.number)
 		case sysctl:
 			if !fitsAny(ownToEachHost, subject.path()) {
 				inv.sysctls = append(inv.sysctls, subject)
@@ -89,23 +99,28 @@ type reading struct {
 	*answers
 	parts    map[string]map[string]string
 	problems []report.Check
+	disguise func(string) string
 }
 
 // Read returns a value for each name of each kind, and a check for all that could not be read.
 // A kind that could not be read whole is left out. disguise stands in for a file's hash.
 func (inv Inventory) Read(e Evidence, disguise func(string) string) (map[string]map[string]string, []report.Check) {
-	r := &reading{answers: newAnswers(inv.Questions(), e), parts: map[string]map[string]string{}}
+	r := &reading{answers: newAnswers(inv.Questions(), e), parts: map[string]map[string]string{}, disguise: disguise}
 	r.readSystem()
 	r.readPackages()
 	r.readServices()
-	r.readListeners()
+	r.readListeners(inv.ports)
 	r.readMounts()
 	r.parts["sysctl"], r.parts["file"] = map[string]string{}, map[string]string{}
 	for _, setting := range inv.sysctls {
 		r.readSysctl(setting)
 	}
 	for _, path := range inv.files {
-		r.readFile(path, r.to(inv.digest(path)), disguise)
+		r.readFile(path, r.to(inv.digest(path)))
+	}
+	if inv.barred > 0 {
+		r.problems = append(r.problems, fault.Warned("secret_files", fault.Ours("show %s", r.Target),
+			"%s went uncompared, since the manifest does not allow secret_access", render.Count(inv.barred, "secret file")))
 	}
 	return r.parts, r.problems
 }
@@ -113,22 +128,42 @@ func (inv Inventory) Read(e Evidence, disguise func(string) string) (map[string]
 // begin starts a part, unless its answer has a problem.
 func (r *reading) begin(kind, problem string) bool {
 	if problem != "" {
-		next := fault.Ours("diff %s --timeout 2m", r.Target)
-		r.problems = append(r.problems, fault.Failed(kind, next, "could not look: %s", problem))
+		r.problems = append(r.problems, fault.Failed(kind, r.nextForGap(), "could not look: %s", problem))
 		return false
 	}
 	r.parts[kind] = map[string]string{}
 	return true
 }
 
+// nextForGap offers more time only if some answer did not end.
+func (r *reading) nextForGap() report.Next {
+	for _, reply := range r.replies {
+		if !reply.has("end") {
+			return fault.Ours("diff %s --timeout 2m", r.Target)
+		}
+	}
+	return fault.Ours("doctor %s", r.Target)
+}
+
 // add joins the values of a name that occurs twice, such as a kernel's versions.
 func (r *reading) add(kind, name, value string) {
-	name, value = shown(name), shown(value)
+	const mostValues = 32
+	name, value = shown(name), r.distinct(value)
 	if earlier, twice := r.parts[kind][name]; twice {
 		values := append(strings.Split(earlier, ", "), value)
-		value = strings.Join(slices.Compact(slices.Sorted(slices.Values(values))), ", ")
+		values = slices.Compact(slices.Sorted(slices.Values(values)))
+		value = strings.Join(values[:min(len(values), mostValues)], ", ")
 	}
 	r.parts[kind][name] = value
+}
+
+// distinct is a value as it may be shown. Two that differ only in what is cut or redacted still differ.
+func (r *reading) distinct(value string) string {
+	text := shown(value)
+	if text != strings.Join(strings.Fields(value), " ") {
+		text += " (" + r.disguise(value) + ")"
+	}
+	return text
 }
 
 // rows unpacks what tell_rows sent.
@@ -192,7 +227,7 @@ func (r *reading) readServices() {
 }
 
 // readListeners leaves out a host's own addresses, which differ by nature.
-func (r *reading) readListeners() {
+func (r *reading) readListeners(declared []uint16) {
 	tcp, tcpProblem := r.sockets("tcp")
 	udp, udpProblem := r.sockets("udp")
 	if !r.begin("listener", cmp.Or(tcpProblem, udpProblem)) {
@@ -206,7 +241,7 @@ func (r *reading) readListeners() {
 			} else if socket.Addr().IsUnspecified() {
 				reach = "all addresses"
 			}
-			if lasts(protocol, socket.AddrPort) {
+			if lasts(protocol, socket.AddrPort) || slices.Contains(declared, socket.Port()) {
 				r.add("listener", fmt.Sprintf("%d/%s", socket.Port(), protocol), reach)
 			}
 		}
@@ -240,12 +275,16 @@ func (r *reading) readSysctl(s sysctl) {
 	}
 }
 
-func (r *reading) readFile(path string, reply *reply, disguise func(string) string) {
+func (r *reading) readFile(path string, reply *reply) {
 	switch {
+	case reply.problem == "" && reply.has("link"):
+		r.add("file", path, "a link to "+reply.first("link"))
+		r.problems = append(r.problems, fault.Warned("file:"+path, fault.OnTarget("readlink -f %s", path),
+			"only the link was compared, since it may lead to a secret file; declare the real path too"))
 	case reply.problem == "" && reply.has("is"):
 		r.add("file", path, reply.first("is"))
 	case reply.problem == "" && len(reply.first("digest")) == 64:
-		r.add("file", path, disguise(reply.first("digest")))
+		r.add("file", path, r.disguise(reply.first("digest")))
 	default:
 		r.leaveOut("file:"+path, fault.OnTarget("ls -ld %s", path), reply, "no tool gave its hash")
 	}

@@ -149,12 +149,18 @@ func Since(hosts []Host) *Outcome {
 	return o
 }
 
-// Unmatched returns the kinds that a host has now, and that its earlier snapshot lacks.
+// Unmatched returns the kinds, and the declared things, that a host has now and its earlier snapshot knows nothing of.
 func Unmatched(host Host) []string {
 	var names []string
 	for _, k := range kinds {
 		if _, wasRead := host.Before[k.name]; !wasRead && len(host.Now[k.name]) > 0 {
 			names = append(names, k.name)
+			continue
+		}
+		for _, name := range k.namesIn(host.Now) {
+			if k.value(host.Before, name) == "" {
+				names = append(names, name)
+			}
 		}
 	}
 	return names

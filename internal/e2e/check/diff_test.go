@@ -4,7 +4,9 @@ package check
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"net"
 	"os"
 	"strings"
 	"testing"
@@ -41,6 +43,9 @@ func TestDiffNamesTheFewThatDifferAndNeverCountsAnUnreadHostAsTheSame(t *testing
 	}
 	w.Register("web1", account, sshtest.FreePort(t), usual.Keys[0])
 	w.Run("diff", "--all").Exits(1).Says("CONNECTION REFUSED", "UNKNOWN").Omits("SAME")
+	w.Run("diff", "web0", "web1").Exits(1).Says("UNKNOWN: nothing was compared")
+	w.Register("web3", account, odd.Port, odd.Keys[0])
+	w.Run("diff", "web0", "web1", "web3").Exits(1).Says("3.0.11 on web0; 3.0.7", "1 more could not be compared")
 }
 
 func TestDiffSinceShowsWhatChangedAndNoContents(t *testing.T) {
@@ -60,11 +65,57 @@ func TestDiffSinceShowsWhatChangedAndNoContents(t *testing.T) {
 	w.Lab.Append(secret, "B=2\n")
 	hash := fmt.Sprintf("%x", sha256.Sum256([]byte("workers 4\nquince\n")))
 	w.Run("diff", "--since", "1ms").Exits(1).Says("3.0.11 → 3.0.7 on box", config).Omits("quince", ".env", hash[:8])
-	w.Run("diff", "--since", "1h", "--json").Fails(1, report.NoFindings)
+	next := w.Run("diff", "--since", "1h", "--json").Exits(1).Result().Error.Next.Command
+	w.Run(strings.Fields(next)[1:]...).Omits("NO FINDINGS").Says("CHANGED")
 	w.Run("remove", "box").Exits(0)
 	if w.Read("state/snapshots/box.json") != "" {
 		t.Error("a removed target has snapshots")
 	}
+}
+
+func TestDiffSaysWhatItDidNotCompare(t *testing.T) {
+	w := rig.NewWorld(t)
+	w.OwnNetwork(t)
+	dir, plain := w.Lab.Dir, w.LabFile("a\n")
+	if err := errors.Join(
+		os.Mkdir(dir+"/.kube", 0o755), os.WriteFile(dir+"/.kube/config", []byte("a\n"), 0o644),
+		os.Symlink(".kube", dir+"/folder"), os.Symlink(strings.Repeat("x/", 100)+"1", dir+"/link"),
+	); err != nil {
+		t.Fatal(err)
+	}
+	w.Box(w.Lab.Add(sshtest.Account{}), w.Lab.OpenSSH(sshtest.Options{}), "manifest.secrets=none")
+	w.Run("diff").Exits(0).Says("Nothing was compared")
+	w.Declare(rig.Check("file", plain), rig.Check("file", dir+"/.env"), rig.Check("file", dir+"/folder/config"), rig.Check("file", dir+"/link"))
+	w.Run("diff", "--since", "1ms").Exits(0).
+		Says("nothing to compare these with", plain, "1 secret file went uncompared", "only the link was compared", "in what could be compared")
+
+	w.Lab.Append(dir+"/.kube/config", "b\n")
+	w.Run("diff", "--since", "1ms").Exits(0)
+	// The two links are alike as far as they are shown.
+	os.Remove(dir + "/link")
+	os.Symlink(strings.Repeat("x/", 100)+"2", dir+"/link")
+	w.Run("diff", "--since", "1ms").Exits(1).Says("CHANGED")
+}
+
+func TestDiffComparesADeclaredPortWhateverItsNumber(t *testing.T) {
+	w := rig.NewWorld(t)
+	w.OwnNetwork(t)
+	w.Box(w.Lab.Add(sshtest.Account{}), w.Lab.OpenSSH(sshtest.Options{}))
+	w.Declare("[[check]]\nport = 51820\nprotocol = \"udp\"\n")
+	w.Run("diff").Exits(0)
+	socket, err := net.ListenPacket("udp", "127.0.0.1:51820")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer socket.Close()
+	w.Run("diff", "--since", "1ms").Exits(1).Says("51820/udp  none → loopback")
+}
+
+func TestADiffOfOneHostFailsIfItsSnapshotIsNotKept(t *testing.T) {
+	w := rig.NewWorld(t)
+	w.Box(w.Lab.Add(sshtest.Account{}), w.Lab.OpenSSH(sshtest.Options{}))
+	w.Write("state/snapshots/parts", "a file in the folder's place")
+	w.Run("diff").Says("UNKNOWN").Omits("is kept")
 }
 
 func TestEachLoginOfWatchKeepsASnapshot(t *testing.T) {

@@ -65,7 +65,9 @@ func Keep(ctx context.Context, home state.Home, target string, seen Snapshot) (d
 	for kind, part := range seen {
 		hash := state.Digest(part)
 		latest.Parts[kind] = hash
-		if info, err := os.Stat(partPath(home, hash)); err == nil && !info.IsDir() {
+		// A damaged part is written again, or it would spoil every later snapshot that shares it.
+		var kept partFile
+		if state.ReadRecord(partPath(home, hash), version, &kept) == nil && maps.Equal(kept.Part, part) {
 			continue
 		}
 		if err := state.WriteRecord(partPath(home, hash), partFile{version, part}); err != nil {
@@ -95,6 +97,15 @@ func At(home state.Home, target string, moment time.Time) (Snapshot, error) {
 		}
 	}
 	return nil, nil
+}
+
+// Oldest returns the time of the target's first snapshot. It is zero if there is none.
+func Oldest(home state.Home, target string) time.Time {
+	kept, _ := indexOf(home, target).Read()
+	if len(kept.Entries) == 0 {
+		return time.Time{}
+	}
+	return kept.Entries[0].Time
 }
 
 func read(home state.Home, e entry) (Snapshot, error) {

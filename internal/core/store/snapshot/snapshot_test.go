@@ -40,6 +40,16 @@ func TestHostsThatAreAlikeShareTheirParts(t *testing.T) {
 	}
 }
 
+func TestADamagedPartIsWrittenAgain(t *testing.T) {
+	home := state.Home{Dir: t.TempDir()}
+	keep(t, home, "a", "6.1")
+	os.WriteFile(partPath(home, state.Digest(Part{"libc": "2"})), []byte("{"), 0o600)
+	keep(t, home, "a", "6.2")
+	if seen, err := At(home, "a", time.Now()); seen["package"]["libc"] != "2" {
+		t.Errorf("got %v (%v)", seen, err)
+	}
+}
+
 func TestASnapshotIsAsOldAsItsFirstSighting(t *testing.T) {
 	home, before := state.Home{Dir: t.TempDir()}, time.Now()
 	keep(t, home, "a", "old")
