@@ -22,10 +22,6 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-go@v6
-      with:
-        go-version: "1.26"
-        cache: false
     # The key is not in this step's environment.
     - shell: bash
       run: '"$GITHUB_ACTION_PATH/.ci/action.sh" install'

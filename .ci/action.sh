@@ -4,7 +4,12 @@ set -euo pipefail
 folder=$RUNNER_TEMP/spark-remote
 
 install() {
-	go -C "$GITHUB_ACTION_PATH" build -buildvcs=false -o "$folder/spark-remote" ./cmd/spark-remote
+	if ! command -v go >/dev/null; then
+		echo 'this runner has no Go; add a step that uses actions/setup-go before this one' >&2
+		exit 2
+	fi
+	# Go fetches the version that go.mod names for this one command, so the job keeps its own.
+	GOTOOLCHAIN=auto go -C "$GITHUB_ACTION_PATH" build -buildvcs=false -o "$folder/spark-remote" ./cmd/spark-remote
 	echo "$folder" >>"$GITHUB_PATH"
 }
 

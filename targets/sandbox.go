@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/spark-remote/spark-remote/internal/base/names"
+	"github.com/spark-remote/spark-remote/internal/base/plainenv"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
 	"github.com/spark-remote/spark-remote/internal/core/backend/cards"
 )
@@ -32,6 +33,8 @@ func (t *Target) validateSandbox(c *tomlfile.Checker) {
 		c.Require(isFullPath(folder), "mounts",
 			"holds %q; give a folder's full path, or one that starts with ~/", folder)
 	}
+	envProblem := plainenv.Problem(t.Env, "pass it to run with --secret or --secret-env")
+	c.Require(envProblem == "", "env", "%s", envProblem)
 	c.IfSet(t.Monitor == "qemu" || t.Monitor == "firecracker", "monitor",
 		"is %q, but must be qemu or firecracker", t.Monitor)
 	c.IfSet(t.Accelerator == "kvm" || t.Accelerator == "emulate", "accelerator",

@@ -74,6 +74,8 @@ type Target struct {
 	Accelerator string         `toml:"accelerator" json:",omitempty"`
 	Kernel      string         `toml:"kernel" json:",omitempty"`
 	RootFS      string         `toml:"rootfs" json:",omitempty"` // an ext4 image
+	// Env holds variables of each run that are no secret.
+	Env map[string]string `toml:"env" json:",omitempty"`
 
 	Manifest capability.Manifest `toml:"manifest"`
 	Expect   Expect              `toml:"expect"`

@@ -50,7 +50,7 @@ added as ssh reaches it, with its jump hosts, and pinned from --known-hosts.`,
 	flags.StringVar(&fromSSH.KnownHosts, "known-hosts", "", "pin the host keys that this `file` holds for it")
 	flags.BoolVar(&fromSSH.ProxyCommands, "proxy-commands", false,
 		"also copy a ProxyCommand from ~/.ssh/config, which later logins will run here")
-	command.MarkFlagsMutuallyExclusive("fingerprint", "host-key", "known-hosts")
+	onlyOneOf(command, "fingerprint", "host-key", "known-hosts")
 	a.key.addVariableTo(command)
 	command.RegisterFlagCompletionFunc("jump", a.completeNames)
 	command.RegisterFlagCompletionFunc("tag", a.completeTags)

@@ -171,7 +171,7 @@ policy, 4 host key not trusted, 130 interrupted.`,
 			root.AddCommand(command)
 		}
 	}
-	root.AddCommand(a.demoCommand(), a.versionCommand())
+	root.AddCommand(a.demoCommand(), a.versionCommand(), checksTopic())
 	polish(root)
 	return root
 }

@@ -89,8 +89,10 @@ func (a *app) learnCommand() *cobra.Command {
 		Long: `Learn looks at a host's services, listening ports and mounts, and prints a
 profile of them. It leaves out what changes by itself, and writes nothing.
 If it could not see everything, it prints the rest and exits 1.`,
-		Example: "  spark-remote learn web > ~/.spark-remote/profiles/web.toml\n  spark-remote set web use+=web",
-		Args:    cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,
+		Example: `  mkdir -p ~/.spark-remote/profiles
+  spark-remote learn web > ~/.spark-remote/profiles/web.toml
+  spark-remote set web use+=web`,
+		Args: cobra.ExactArgs(1), ValidArgsFunction: a.completeNames,
 	}
 	a.key.addTo(command)
 	timeout := command.Flags().Duration("timeout", inventory.DefaultTimeout, "the time that the target gets")

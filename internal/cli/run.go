@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -72,6 +73,7 @@ Exit status: the command's own, or 124 timed out, 125 spark-remote failed,
 	}
 	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
 		shown := a.newScreen(e, "run")
+		e.Observer.Examined = shown.examined
 		options.Argv, options.Confirm = args[1:], confirmation("This run needs your approval.")
 		options.InputWaits = func() bool { return terminal.HasPipedInput(a.Stdin) }
 		if stdin {
@@ -100,10 +102,26 @@ func (o liveOutput) Write(p []byte) (int, error) {
 	return o.to.Write(p)
 }
 
+// examined prints the doctor before the command's output, which should be the last thing to read.
+func (s *screen) examined(result report.Result) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.app.json {
+		return
+	}
+	s.erase()
+	printerTo(s.app.Stdout).Checks(result)
+	s.printed = result.Checks
+}
+
 func (s *screen) concludeRun(r report.Report) {
 	s.erase()
 	s.app.finish(r, func(out render.Printer) {
 		result := r.Results[0]
+		result.Checks = slices.DeleteFunc(slices.Clone(result.Checks), func(check report.Check) bool {
+			isSame := func(other report.Check) bool { return other.ID == check.ID && other.Status == check.Status }
+			return slices.ContainsFunc(s.printed, isSame)
+		})
 		if !s.headed {
 			out.Heading(r.Mode, render.Subject(s.command, result))
 		}

@@ -24,6 +24,7 @@ type screen struct {
 	mode                report.Mode
 	total, done, failed int
 	headed              bool
+	printed             []report.Check
 	lastRisk            string
 	drawn, asking       bool
 }

@@ -24,7 +24,7 @@ func hostKeyFlags(command *cobra.Command, trust *inventory.TrustOptions) {
 		"the host key's SHA256 `fingerprint`, learned by another route")
 	flags.StringVar(&trust.HostKey, "host-key", "",
 		"pin this public `key`, such as \"ssh-ed25519 AAAA…\", without connecting")
-	command.MarkFlagsMutuallyExclusive("fingerprint", "host-key")
+	onlyOneOf(command, "fingerprint", "host-key")
 }
 
 func (a *app) trustCommand() *cobra.Command {
@@ -50,8 +50,8 @@ several targets.`,
 	knownHosts := flags.String("known-hosts", "", "copy pins from this `file`, for the selected targets that have none")
 	selected := a.pickFlags(command)
 	a.key.addTo(command)
-	command.MarkFlagsMutuallyExclusive("replace", "add", "known-hosts")
-	command.MarkFlagsMutuallyExclusive("fingerprint", "host-key", "known-hosts")
+	onlyOneOf(command, "replace", "add", "known-hosts")
+	onlyOneOf(command, "fingerprint", "host-key", "known-hosts")
 	command.RunE = a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
 		selection, err := selected(args)
 		switch {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -120,4 +121,19 @@ func explainFlag(command *cobra.Command, err error) error {
 		}
 	}
 	return err
+}
+
+// onlyOneOf refuses a command line that has two of the flags.
+func onlyOneOf(command *cobra.Command, names ...string) {
+	earlier := command.PreRunE
+	command.PreRunE = func(command *cobra.Command, args []string) error {
+		given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !command.Flags().Changed(name) })
+		if len(given) > 1 {
+			return fmt.Errorf("--%s and --%s can't be used together; give one of them", given[0], given[1])
+		}
+		if earlier != nil {
+			return earlier(command, args)
+		}
+		return nil
+	}
 }

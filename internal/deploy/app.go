@@ -18,7 +18,7 @@ import (
 	"unicode"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
-	"github.com/spark-remote/spark-remote/internal/base/secretname"
+	"github.com/spark-remote/spark-remote/internal/base/plainenv"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
 	"github.com/spark-remote/spark-remote/internal/base/units"
@@ -184,20 +184,10 @@ func (a App) longestKey() string {
 }
 
 func (a App) envProblem() string {
-	isName := regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`).MatchString
-	for _, name := range slices.Sorted(maps.Keys(a.Env)) {
-		switch value := a.Env[name]; {
-		case !isName(name):
-			return fmt.Sprintf("has the name %q, but a name is letters, digits and _, with no digit first", name)
-		case name == "SPARK_REMOTE_APP":
-			return "sets SPARK_REMOTE_APP, by which a deploy finds the app's processes"
-		case secretname.Matches(name) || strings.Contains(redact.String(value), "[REDACTED]"):
-			return "sets " + name + ", which seems to be a secret; put it in env_file"
-		case strings.ContainsRune(value, 0):
-			return "holds a NUL character in " + name
-		}
+	if _, isSet := a.Env["SPARK_REMOTE_APP"]; isSet {
+		return "sets SPARK_REMOTE_APP, by which a deploy finds the app's processes"
 	}
-	return ""
+	return plainenv.Problem(a.Env, "put it in env_file")
 }
 
 func isHostHeader(text string) bool {

@@ -8,8 +8,11 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 )
 
-// mostListed keeps a build's thousands of files from burying its output.
-const mostListed = 40
+// These keep a build's thousands of files from burying its output.
+const (
+	mostListed     = 40
+	mostThrownAway = 5
+)
 
 // RunOutcome prints what follows a guarded command's own output.
 func (p Printer) RunOutcome(mode report.Mode, result report.Result) {
@@ -17,14 +20,18 @@ func (p Printer) RunOutcome(mode report.Mode, result report.Result) {
 	if len(run.LeftOut) > 0 {
 		p.Line("  %-8s  %s", "left out", excerpt.List(run.LeftOut, 5))
 	}
-	for _, change := range run.Changes[:min(len(run.Changes), mostListed)] {
+	limit := mostThrownAway
+	if run.Applied {
+		limit = mostListed
+	}
+	for _, change := range run.Changes[:min(len(run.Changes), limit)] {
 		p.Line("  %-8s  %s", change.Kind, change.Path)
 	}
-	p.more(len(run.Changes), "change")
+	p.more(len(run.Changes)-limit, "change")
 	for _, file := range run.Artifacts[:min(len(run.Artifacts), mostListed)] {
 		p.Line("  %-8s  %s (%v, untrusted)", "artifact", file.Path, units.Size(file.Bytes))
 	}
-	p.more(len(run.Artifacts), "artifact")
+	p.more(len(run.Artifacts)-mostListed, "artifact")
 	p.Checks(result)
 
 	done := p.paint(green, "DONE") + " (" + seconds(time.Duration(result.DurationMS)*time.Millisecond) + ")"
@@ -42,8 +49,8 @@ func (p Printer) RunOutcome(mode report.Mode, result report.Result) {
 	}
 }
 
-func (p Printer) more(total int, noun string) {
-	if total > mostListed {
-		p.Line("  and %s; --json lists all", Count(total-mostListed, "more "+noun))
+func (p Printer) more(unlisted int, noun string) {
+	if unlisted > 0 {
+		p.Line("  and %s; --json lists all", Count(unlisted, "more "+noun))
 	}
 }

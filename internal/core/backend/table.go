@@ -23,7 +23,7 @@ var table = []Backend{
 	{
 		Name: "modal", Kind: Sandbox,
 		Keys: []string{
-			"profile", "environment", "image", "image_secret", "cpu", "memory", "gpu", "regions", "lifetime",
+			"profile", "environment", "image", "image_secret", "cpu", "memory", "gpu", "regions", "lifetime", "env",
 		},
 		NamedObjects: true, Waivable: []string{"account", "running", "notices"},
 		// Modal runs everything as uid 0, whatever the image says.
@@ -44,7 +44,7 @@ var table = []Backend{
 	},
 	{
 		Name: "e2b", Kind: Sandbox,
-		Keys: []string{"template", "lifetime"},
+		Keys: []string{"template", "lifetime", "env"},
 		// The stock account has sudo with no password.
 		Manifest: Manifest{
 			Filesystem: "workspace", Network: "off", Secrets: "none", Persistence: "ephemeral",
@@ -75,7 +75,7 @@ var table = []Backend{
 	},
 	{
 		Name: "docker", Kind: Sandbox,
-		Keys:     []string{"image", "runtime", "cpu", "memory", "processes", "scratch", "lifetime", "mounts"},
+		Keys:     []string{"image", "runtime", "cpu", "memory", "processes", "scratch", "lifetime", "mounts", "env"},
 		Manifest: localManifest, Limits: localLimits, Egress: OurProxy, LocalFolders: true,
 		Isolation: Isolation{
 			Promises: localPromises, Caps: Cgroups, Rootless: true,
@@ -84,7 +84,7 @@ var table = []Backend{
 	},
 	{
 		Name: "vm", Kind: Sandbox,
-		Keys:     []string{"monitor", "accelerator", "kernel", "rootfs", "cpu", "memory", "lifetime"},
+		Keys:     []string{"monitor", "accelerator", "kernel", "rootfs", "cpu", "memory", "lifetime", "env"},
 		Manifest: localManifest, Limits: Limits{CPU: 1, Memory: 256 << 20, Lifetime: time.Hour},
 		Isolation: Isolation{
 			Promises: []string{"network", "secrets", "privilege", "filesystem", "memory", "cpu"},
@@ -93,7 +93,7 @@ var table = []Backend{
 	},
 	{
 		Name: "local", Kind: Sandbox,
-		Keys:     []string{"cpu", "memory", "processes", "scratch", "lifetime", "mounts"},
+		Keys:     []string{"cpu", "memory", "processes", "scratch", "lifetime", "mounts", "env"},
 		Manifest: localManifest, Limits: localLimits, Egress: OurProxy, LocalFolders: true,
 		Isolation: Isolation{
 			Promises: localPromises, Caps: ProcessLimits,

@@ -10,6 +10,8 @@ import (
 type Form struct {
 	Keys    []string            // for a check, the first is its subject
 	Choices map[string][]string // of the keys that take one of some words
+	// Expects ends the sentence "It expects …", for a check that has no further key.
+	Expects string
 }
 
 // Grammar lets the readers read empty tables, and notes which keys they ask for.
@@ -19,7 +21,7 @@ func Grammar() (checks []Form, waiver Form) {
 		keys := &reader{known: []string{name}, choices: map[string][]string{}}
 		new(Check).readCommon(keys)
 		known[name].read(cmp.Or(grammarSamples[name], "a"), keys)
-		checks = append(checks, Form{keys.known, keys.choices})
+		checks = append(checks, Form{keys.known, keys.choices, known[name].expects})
 	}
 	keys := &reader{}
 	readWaiver(keys, Origin{})

@@ -48,6 +48,7 @@ type Options struct {
 type Observer struct {
 	Selected func(mode report.Mode, count int)
 	Planned  func(report.Result) // before a mutation
+	Examined func(report.Result) // after a doctor that came first, if the action goes on
 	Progress func(target, doing string)
 	Finished func(report.Result)
 }

@@ -163,3 +163,12 @@ func (j *Job) auditStep(step string) error {
 	}
 	return j.Audit(record)
 }
+
+// show gives an observer, if there is one, the result so far.
+func (j *Job) show(observer func(report.Result)) {
+	if observer != nil {
+		shown := j.Result
+		outcome.Sanitise(&shown)
+		observer(shown)
+	}
+}

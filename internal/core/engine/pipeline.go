@@ -212,7 +212,8 @@ func (j *Job) runDoctorFirst(ctx context.Context, conn lane.Conn) error {
 	verdict := record.Receipt{
 		OnlyDeclaredFailed: errors.Is(err, outcome.ErrOnlyDeclared), AccessPassed: outcome.AccessPassed(j.Result),
 	}
-	if j.plan.Freshness.accepts(verdict) && ctx.Err() == nil {
+	if err == nil || (j.plan.Freshness.accepts(verdict) && ctx.Err() == nil) {
+		j.show(j.batch.engine.Observer.Examined)
 		return nil // The freshness check still follows.
 	}
 	return err

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
-	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
@@ -147,11 +146,7 @@ func (j *Job) showPlan() {
 		plan.Workspace = *workspace
 	}
 	j.Result.Plan = plan
-	if planned := j.batch.engine.Observer.Planned; planned != nil {
-		shown := j.Result
-		outcome.Sanitise(&shown)
-		planned(shown)
-	}
+	j.show(j.batch.engine.Observer.Planned)
 }
 
 // describeRisk says in one line what the plan allows.

@@ -62,7 +62,7 @@ func TestTheActionsStepsCheckAHost(t *testing.T) {
 		return string(out), err
 	}
 	for i, inputs := range []map[string]string{{}, {}, {"tags": "prod other"}, {"targets": "web"}} {
-		if out, err := runStep(min(i+1, 2), inputs); err != nil || strings.Contains(out, key[40:80]) {
+		if out, err := runStep(min(i, 1), inputs); err != nil || strings.Contains(out, key[40:80]) {
 			t.Fatalf("%v: %s", err, out)
 		}
 	}
@@ -70,7 +70,7 @@ func TestTheActionsStepsCheckAHost(t *testing.T) {
 		t.Errorf("%s\n%s", summary, junit)
 	}
 	for _, hostile := range []string{"$(touch made); touch made", "--help"} {
-		out, err := runStep(2, map[string]string{"targets": hostile})
+		out, err := runStep(1, map[string]string{"targets": hostile})
 		if _, absent := os.Stat(temp + "/made"); err == nil || absent == nil {
 			t.Errorf("%q: %v: %s", hostile, err, out)
 		}

@@ -183,3 +183,28 @@ func TestRunOfAVirtualenvNamesThePythonThatItLacks(t *testing.T) {
 	p.Follow(p.Run(run...).Fails(127, report.CommandFailed).Next.Command).Exits(0)
 	p.Run(run...).Exits(0).Says("it ran")
 }
+
+func TestATargetKeepsVariablesThatAreNoSecret(t *testing.T) {
+	p := rig.NewProject(t)
+	p.Run("set", "box", "env.API_TOKEN=abcdefgh").Exits(2).Says("seems to be a secret")
+	p.Run("set", "box", "env.CI=true", "env.COLOUR=no").Exits(0)
+	p.Script("echo $CI-$COLOUR", "--doctor", "--env", "COLOUR=yes").Exits(0).Says("true-yes")
+}
+
+func TestADoctorStandsBeforeTheCommandsOutput(t *testing.T) {
+	p := rig.NewProject(t)
+	p.Run("set", "box", "env.CI=true").Exits(0)
+	text := p.Run("run", "box", "--doctor", "--", "expr", "6000", "*", "7").Exits(0).Stdout
+	before, after, _ := strings.Cut(text, "42000\n")
+	if !strings.Contains(before, "  ok  ") || strings.Contains(after, "  ok  ") {
+		t.Error(text)
+	}
+}
+
+func TestAGoRunWithoutItsModulesIsToldHowToSeeThem(t *testing.T) {
+	p := rig.NewProject(t)
+	modules := t.TempDir()
+	p.Env = append(p.Env, "GOMODCACHE="+modules)
+	p.Follow(p.Script("echo 'go: downloading example.com/m v1.0.0' >&2; exit 1").Exits(1).Result().Error.Next.Command).Exits(0)
+	p.Script(`test -d "$GOMODCACHE" && echo "$GOMODCACHE"`, "--doctor").Exits(0).Says(modules)
+}

@@ -147,3 +147,13 @@ func BenchmarkRunGoTest(b *testing.B) {
 	b.ReportMetric(took[0].Seconds()/float64(b.N), "native-s")
 	b.ReportMetric(took[1].Seconds()/took[0].Seconds(), "x-native")
 }
+
+func TestAFailedRunBringsBackNoOldReport(t *testing.T) {
+	p := rig.NewProject(t)
+	p.Put("junit.xml", "green")
+	out := filepath.Join(p.UserHome, "out")
+	p.Script("echo why >log; exit 1", "--out", "out", "--artifact", "junit.xml", "--artifact", "log").Exits(1).Says("without changing junit.xml")
+	if got := p.Files(out); len(got) != 1 || got["log"] != "why\n" {
+		t.Errorf("pulled %q", got)
+	}
+}

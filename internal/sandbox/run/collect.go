@@ -20,7 +20,7 @@ import (
 func (r *guardedRun) collect(ctx context.Context, folder runs.Folder, copied *changes.Copy) error {
 	diff, err := r.listChanges(ctx, copied)
 	if err == nil {
-		err = r.gatherArtifacts(ctx, folder)
+		err = r.gatherArtifacts(ctx, folder, diff)
 	}
 	if err == nil && r.Apply && r.report.ExitCode == 0 && r.Out != "" && mounts.Overlap(r.Out, r.Workspace) {
 		return r.applyThenPull(ctx, folder, diff)
@@ -28,25 +28,11 @@ func (r *guardedRun) collect(ctx context.Context, folder runs.Folder, copied *ch
 	if err == nil && r.Out != "" {
 		err = r.pullArtifacts(ctx, folder)
 	}
-	if status := r.report.ExitCode; status != 0 {
+	if r.report.ExitCode != 0 {
 		if err != nil {
 			r.job.AddChecks(fault.Warned("results", fault.From(err).Next, "%s", r.clean(err.Error())))
 		}
-		next := fault.Ours("run --help")
-		if r.Workspace != "" && status != 127 {
-			next = fault.Edit(r.Workspace)
-		}
-		failure := fault.New(report.CommandFailed, next, "the command exited with status %d%s", status, r.untouched())
-		failure.NeedsHuman = false
-		if status == 127 {
-			failure.Details = []string{"Status 127 usually means that the sandbox has no such program. " +
-				"A target's mounts, image or rootfs adds one."}
-			if python := r.unseenPython(copied); python != "" {
-				failure.Details = []string{"The virtualenv's Python is in " + python + ", which the sandbox can't see."}
-				failure.Next = fault.Ours("set %s %s", r.job.Name(), "mounts+="+python)
-			}
-		}
-		return failure
+		return r.explainStatus(copied)
 	}
 	if err != nil || !r.Apply {
 		return err

@@ -38,11 +38,24 @@ func (r *guardedRun) isEarlierArtifact(folder string) func(name string) bool {
 }
 
 // gatherArtifacts adds what --artifact names to what the command wrote under $OUT.
-func (r *guardedRun) gatherArtifacts(ctx context.Context, folder runs.Folder) error {
+// After a failure it takes only what the command changed, since an older report could pass for this run's.
+func (r *guardedRun) gatherArtifacts(ctx context.Context, folder runs.Folder, diff *changes.Diff) error {
 	if len(r.Artifacts) == 0 {
 		return nil
 	}
-	wanted := func(name string) bool { return tree.MatchesAny(r.Artifacts, name) }
+	written := map[string]bool{}
+	for _, name := range diff.Written() {
+		written[name] = true
+	}
+	var old []string
+	wanted := func(name string) bool {
+		matches := tree.MatchesAny(r.Artifacts, name)
+		if matches && r.report.ExitCode != 0 && !written[name] {
+			old = append(old, name)
+			return false
+		}
+		return matches
+	}
 	taken, skipped, err := artifacts.Gather(ctx, folder.Workspace(), folder.Out(), wanted, r.artifactRules(r.Out))
 	if err != nil {
 		return r.explainPull(err)
@@ -52,7 +65,11 @@ func (r *guardedRun) gatherArtifacts(ctx context.Context, folder runs.Folder) er
 		r.job.AddChecks(fault.Warned("artifact", fault.Ours("run --help"),
 			"only plain files come back, so --artifact passed over %d, such as %s", len(skipped), first))
 	}
-	r.warnOfIdlePatterns("--artifact", r.Artifacts, slices.Concat(taken, skipped))
+	if len(old) > 0 {
+		r.job.AddChecks(fault.Warned("unchanged", r.again(nil),
+			"the command failed without changing %s, so --artifact passed over %d", r.showName(old[0]), len(old)))
+	}
+	r.warnOfIdlePatterns("--artifact", r.Artifacts, slices.Concat(taken, skipped, old))
 	return nil
 }
 

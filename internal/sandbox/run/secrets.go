@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,7 +11,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
-	"github.com/spark-remote/spark-remote/internal/base/secretname"
+	"github.com/spark-remote/spark-remote/internal/base/plainenv"
 	"github.com/spark-remote/spark-remote/internal/base/spelling"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
@@ -54,7 +55,7 @@ func (r *guardedRun) readVariables() error {
 		switch {
 		case !hasValue || !isVariableName(name):
 			return runUsage("--env takes NAME=VALUE, such as CI=true")
-		case secretname.Matches(name) || strings.Contains(redact.String(value), redacted):
+		case plainenv.LooksSecret(name, value):
 			asSecret := r.again(func(o *Options) {
 				o.Env = slices.DeleteFunc(slices.Clone(o.Env), func(other string) bool { return other == text })
 				o.SecretEnv = append(slices.Clone(o.SecretEnv), name)
@@ -68,7 +69,19 @@ func (r *guardedRun) readVariables() error {
 		}
 		r.variables = append(r.variables, lane.Variable{Name: name, Value: value})
 	}
+	r.addTargetsVariables()
 	return nil
+}
+
+// addTargetsVariables adds those that no flag has set.
+func (r *guardedRun) addTargetsVariables() {
+	kept := r.job.Target().Env
+	for _, name := range slices.Sorted(maps.Keys(kept)) {
+		isGiven := slices.ContainsFunc(r.variables, func(given lane.Variable) bool { return given.Name == name })
+		if !isGiven && !slices.Contains(r.secretNames(), name) {
+			r.variables = append(r.variables, lane.Variable{Name: name, Value: kept[name]})
+		}
+	}
 }
 
 // checkSecrets keeps our own credentials out of every lane.
