@@ -31,7 +31,8 @@ func (r *guardedRun) explainStatus(copied *changes.Copy) error {
 		failure.Details = []string{"Go tried to download modules, and the network is off. Show it this machine's."}
 		// Running go env here would obey the workspace's go.mod, which may name a toolchain to fetch.
 		firstPath, _, _ := strings.Cut(os.Getenv("GOPATH"), string(os.PathListSeparator))
-		goPath := cmp.Or(firstPath, filepath.Join(r.realHome, "go"))
+		userHome, _ := os.UserHomeDir()
+		goPath := cmp.Or(firstPath, filepath.Join(userHome, "go"))
 		modules := cmp.Or(os.Getenv("GOMODCACHE"), filepath.Join(goPath, "pkg", "mod"))
 		failure.Next = fault.Ours("set %s %s %s", r.job.Name(), "mounts+="+modules, "env.GOMODCACHE="+modules)
 	}
