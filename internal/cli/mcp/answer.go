@@ -31,7 +31,8 @@ const (
 type answer struct {
 	Untrusted string `json:"untrusted"`
 	report.Report
-	Abridged bool `json:"abridged,omitempty" jsonschema:"Detail was left out for size. Ask again for fewer targets."`
+	Passed   []string `json:"passed,omitempty" jsonschema:"The built-in checks of a doctor that passed on every target."`
+	Abridged bool     `json:"abridged,omitempty" jsonschema:"Detail was left out for size. Ask again for fewer targets."`
 }
 
 // resultOf gives the text that a person would get, inside a fence. The fence's name is drawn after every
@@ -43,6 +44,9 @@ func resultOf(r report.Report, tool string, detail bool, took time.Duration) (*s
 		return nil, err
 	}
 	inside := textOf(r, tool, detail, took)
+	if passed := passedEverywhere(r); len(passed) > 0 && !detail {
+		inside = "passed: " + strings.Join(passed, " ") + "\n" + inside
+	}
 	if isCut {
 		inside = "[only the newest lines of each log fit]\n" + inside
 	}
@@ -58,7 +62,7 @@ func resultOf(r report.Report, tool string, detail bool, took time.Duration) (*s
 
 // bounded sheds detail until the report fits, but never a target or its verdict.
 func bounded(r report.Report, detail, isCut bool) (encoded []byte, err error) {
-	a := answer{Untrusted: notice, Report: r}
+	a := answer{Untrusted: notice, Report: r, Passed: passedEverywhere(r)}
 	a.Results = slices.Clone(r.Results)
 	a.Diff = shortDiff(r.Diff)
 	for step, shed := range []func(*report.Result){cutTexts, keepProblems, keepVerdict} {
@@ -74,6 +78,27 @@ func bounded(r report.Report, detail, isCut bool) (encoded []byte, err error) {
 		}
 	}
 	return encoded, err
+}
+
+// passedEverywhere tells an agent in a few words what it need not ask about.
+func passedEverywhere(r report.Report) (ids []string) {
+	if r.Command != "doctor" || len(r.Results) == 0 {
+		return nil
+	}
+	passes := map[string]int{}
+	for _, result := range r.Results {
+		for _, check := range result.Checks {
+			if check.Status == report.Pass && !check.Declared {
+				passes[check.ID]++
+			}
+		}
+	}
+	for _, check := range r.Results[0].Checks {
+		if passes[check.ID] == len(r.Results) {
+			ids = append(ids, check.ID)
+		}
+	}
+	return ids
 }
 
 func leaveOutPasses(result *report.Result) {

@@ -112,3 +112,13 @@ func TestAnAnswerIsBoundedAndKeepsEveryVerdict(t *testing.T) {
 		}
 	}
 }
+
+func TestAReplyNamesOnlyWhatPassedOnEveryTarget(t *testing.T) {
+	host := func(disk report.Status) report.Result {
+		return report.Result{Checks: []report.Check{{ID: "privilege", Status: report.Pass}, {ID: "disk", Status: disk}}}
+	}
+	r := report.Report{Command: "doctor", Results: []report.Result{host(report.Pass), host(report.Skip)}}
+	if got := strings.Join(passedEverywhere(r), " "); got != "privilege" {
+		t.Errorf("passed: %s", got)
+	}
+}
