@@ -82,7 +82,9 @@ func (a *app) probeCommand() *cobra.Command {
 			return check.Probe(ctx, e, id[0], selection)
 		})
 	run.AddCommand(a.vitalsCommand())
-	return parent("probe", "Read or run the fixed catalogue of probes", list, show, run)
+	command := parent("probe", "Read or run the fixed catalogue of probes", list, show, run)
+	command.SuggestFor = []string{"logs", "vitals"}
+	return command
 }
 
 // vitalsCommand has a screen of its own, since the answer is facts and no verdict.

@@ -60,6 +60,11 @@ func release(from source, wanted []string, out string) error {
 		return err
 	}
 	help = append(help, file{path: "share/spark-remote/alerts.yml", data: alerts})
+	pages, err := manualPages(from)
+	if err != nil {
+		return err
+	}
+	help = append(help, below("share/doc/spark-remote", pages)...)
 	if err := os.MkdirAll(out, 0o755); err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"io/fs"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -72,4 +74,20 @@ func asMarkdown(command *cobra.Command) {
 		_, usage := pflag.UnquoteUsage(flag)
 		flag.Usage = escape(usage)
 	})
+}
+
+// manualPages keep their places, so that the links between them work.
+func manualPages(from source) (pages []file, err error) {
+	root := os.DirFS(from.dir)
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*"} {
+		paths, _ := fs.Glob(root, pattern)
+		for _, path := range paths {
+			data, err := fs.ReadFile(root, path)
+			if err != nil {
+				return nil, err
+			}
+			pages = append(pages, file{path: path, data: data})
+		}
+	}
+	return pages, nil
 }

@@ -81,6 +81,7 @@ func TestPackagesRepeatAndTheDebDoesTheMainJob(t *testing.T) {
 		{"usr/bin/spark-remote", []string{"tar", "-tzif", first + "/spark-remote_1.2.3_rc1_" + runtime.GOARCH + ".apk"}},
 		{`"cleanup": "confirmed"`, []string{program, "smoke", "--doctor", "--json"}},
 		{"golang.org/x/crypto: LICENSE", []string{"cat", root + "/usr/share/doc/spark-remote/copyright"}},
+		{"[[check]]", []string{"cat", root + "/usr/share/doc/spark-remote/docs/declared.md"}},
 		{"webbox", []string{"fish", "-c", "source $argv; complete -C 'spark-remote doctor we'", root + "/usr/share/fish/vendor_completions.d/spark-remote.fish"}},
 		{"production", []string{"fish", "-c", "source $argv; complete -C 'spark-remote mcp --tag pr'", root + "/usr/share/fish/vendor_completions.d/spark-remote.fish"}},
 		{"spark-remote", []string{"bash", "-c", `. "$0" && complete -p spark-remote`, root + "/usr/share/bash-completion/completions/spark-remote"}},
@@ -100,6 +101,30 @@ func TestPackagesRepeatAndTheDebDoesTheMainJob(t *testing.T) {
 	if left, _ := os.ReadDir(root + "/usr"); len(left) > 0 {
 		t.Errorf("removing left %v", left)
 	}
+}
+
+func TestTheArm64BuildDoesTheMainJob(t *testing.T) {
+	emulator, lab := testenv.Need(t, "qemu-aarch64", "qemu-user"), sshtest.New(t)
+	built, err := sample.build("linux", "arm64")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server, home := lab.OpenSSH(sshtest.Options{}), t.TempDir()
+	if err := os.WriteFile(home+"/program", built.data, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	emulate := func(want string, args ...string) {
+		t.Helper()
+		env := []string{"HOME=" + home, "SPARK_REMOTE_HOME="}
+		if got := run(t, home, env, append([]string{emulator, home + "/program"}, args...)...); !strings.Contains(got, want) {
+			t.Errorf("want %q from %q: %s", want, args, got)
+		}
+	}
+	emulate("box", "add", "box", fmt.Sprintf("%s@127.0.0.1:%d", lab.Anyone(), server.Port), "-i", string(lab.Key),
+		"--fingerprint", server.Keys[0].Fingerprint(), "--set", "manifest.privilege=root")
+	emulate("READY", "doctor")
+	emulate(`"cleanup": "confirmed"`, "smoke", "--json")
+	emulate("READY", "demo")
 }
 
 // The clone's own go.sum supplies the modules, so this needs no network once they are in the cache.

@@ -37,3 +37,11 @@ func Line(text string, limit int) string {
 	}
 	return string(runes)
 }
+
+// Count gives a number with its noun, in the plural if need be.
+func Count(number int, noun string) string {
+	if number == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", number, noun)
+}

@@ -9,7 +9,6 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
-	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/diff"
@@ -49,7 +48,7 @@ func Diff(ctx context.Context, e *engine.Engine, selection engine.Selection, sin
 	for i, result := range r.Results {
 		if count := found.Counts[result.Target]; count > 0 {
 			next := fault.Ours("history %s", result.Target)
-			result.Checks = append(result.Checks, fault.Failed("diff", next, wording, render.Count(count, "thing")))
+			result.Checks = append(result.Checks, fault.Failed("diff", next, wording, excerpt.Count(count, "thing")))
 			r.Results[i] = outcome.Finish(result, outcome.CheckFailure(result, report.Fail))
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
-	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -120,7 +120,7 @@ func (inv Inventory) Read(e Evidence, disguise func(string) string) (map[string]
 	}
 	if inv.barred > 0 {
 		r.problems = append(r.problems, fault.Warned("secret_files", fault.Ours("show %s", r.Target),
-			"%s went uncompared, since the manifest does not allow secret_access", render.Count(inv.barred, "secret file")))
+			"%s went uncompared, since the manifest does not allow secret_access", excerpt.Count(inv.barred, "secret file")))
 	}
 	return r.parts, r.problems
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
-	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -79,7 +78,7 @@ func ReadLogs(sources []string, e Evidence) (logs []report.Log, checks []report.
 			problem = "it leads to a secret file or a device"
 		}
 		lines := joinPieces(r.all("line"))
-		check := fault.Passed("log:"+source, "%s", render.Count(len(lines), "line"))
+		check := fault.Passed("log:"+source, "%s", excerpt.Count(len(lines), "line"))
 		if problem == "" {
 			logs = append(logs, report.Log{Source: source, Lines: cleanLog(lines)})
 		} else {

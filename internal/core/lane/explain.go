@@ -124,7 +124,7 @@ func (e ending) explainLoader(target targets.Target, probe probes.Probe) *report
 	case e.exit.Code == exitWrongHash && backend.IsHost(target.Backend):
 		return fault.New(report.ProbeHashMismatch, fault.Ours("authorize %s", target.Name),
 			"the host refused the %s probe's hash, and ran nothing. If the key is locked to our probes, "+
-				"its line fits no release that we know: "+
+				"its line is from a release that lacks this one: "+
 				"run authorize again and replace its line in authorized_keys. "+
 				"Otherwise the probe was altered on its way", probe.ID())
 	case e.exit.Code == exitWrongHash:
