@@ -26,6 +26,12 @@ type placement interface {
 // additions are the files and the JSON members that install has made, so that uninstall removes only those.
 type additions []string
 
+// These follow a name, and say what stood in its place.
+const (
+	wasNull     = "#null"
+	lackedBreak = "#no line break"
+)
+
 func nameOf(file *settingsFile, path []string) string {
 	return file.path + "#" + strings.Join(path, "/")
 }
@@ -44,6 +50,7 @@ func (a *additions) ensure(file *settingsFile, path []string, empty string) (nod
 		return node{}, err
 	case found.Value != nil && found.Value.Value.Kind() == 'n':
 		file.replace(found, json.RawMessage(empty))
+		a.add(nameOf(file, path) + wasNull)
 	case found.Value != nil && byte(found.Value.Value.Kind()) != empty[0]:
 		return node{}, file.errorAt(file.lineOf(found), "%q must be written as %c…%c", found.name, empty[0], empty[1])
 	case found.Value != nil:
@@ -51,8 +58,10 @@ func (a *additions) ensure(file *settingsFile, path []string, empty string) (nod
 	case len(path) == 0:
 		if file.text != "" && !strings.HasSuffix(file.text, "\n") { // it may end in a comment
 			file.text += file.withEndings("\n")
+			a.add(nameOf(file, nil) + lackedBreak)
 		}
 		file.text += file.withEndings("{}\n")
+		a.add(nameOf(file, nil))
 	default:
 		parent, err := a.ensure(file, path[:len(path)-1], "{}")
 		if err != nil {
@@ -68,14 +77,30 @@ func (a *additions) ensure(file *settingsFile, path []string, empty string) (nod
 func (a *additions) prune(file *settingsFile, path []string) {
 	for ; len(path) > 0; path = path[:len(path)-1] {
 		found, _ := file.find(path...)
-		if found.Value == nil || !slices.Contains(*a, nameOf(file, path)) {
+		if found.Value == nil || found.EndOffset-found.StartOffset > len("{}") {
 			return
 		}
-		if found.EndOffset-found.StartOffset > len("{}") {
+		if slices.Contains(*a, nameOf(file, path)+wasNull) {
+			file.replace(found, json.RawMessage("null"))
+			return
+		}
+		if !slices.Contains(*a, nameOf(file, path)) {
 			return
 		}
 		parent, _ := file.find(path[:len(path)-1]...)
 		file.remove(parent, parent.index(found.name))
+	}
+}
+
+// pruneTop removes the outermost object, if we made it and it is empty again.
+func (a *additions) pruneTop(file *settingsFile) {
+	before, isEmpty := strings.CutSuffix(file.text, file.withEndings("{}\n"))
+	if !isEmpty || !slices.Contains(*a, nameOf(file, nil)) {
+		return
+	}
+	file.text = before
+	if slices.Contains(*a, nameOf(file, nil)+lackedBreak) {
+		file.text = strings.TrimSuffix(before, file.withEndings("\n"))
 	}
 }
 

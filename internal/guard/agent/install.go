@@ -114,6 +114,7 @@ func (a Agent) Uninstall(home state.Home) (changes []Change, err error) {
 			return false, e.place.take(file, &r.Added)
 		})
 		for _, file := range files {
+			r.Added.pruneTop(file)
 			left := strings.TrimSpace(file.text)
 			if (left == "" || left == "{}") && slices.Contains(r.Added, file.path) {
 				err = cmp.Or(err, state.RemoveFile(file.path))

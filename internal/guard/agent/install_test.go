@@ -90,6 +90,14 @@ func TestUninstallGivesBackEveryByte(t *testing.T) {
 	}
 }
 
+func TestUninstallGivesBackAFileThatHadNoSettings(t *testing.T) {
+	for _, text := range []string{"", "\n", " ", "// mine", "// mine\r\n", "{}\n", `{"hooks": null, "mcpServers": null}`, `{"hooks": {"BeforeTool": null}}`} {
+		if err := roundTrip(gemini(), newUser(t), inHome(".gemini", "settings.json"), text); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func TestUninstallRemovesTheFilesThatInstallMade(t *testing.T) {
 	for _, a := range all() {
 		home := newUser(t)
