@@ -86,6 +86,7 @@ func (r *review) propose(f finding) {
 	if settings == nil && canBeTurnedOff(f.rule) {
 		settings = []Setting{allowRule(f.rule)}
 	}
+	r.unsettled = r.unsettled || len(settings) == 0
 	for _, s := range settings {
 		if len(r.settings) < maxSettings && s.valid() && !r.has(s) {
 			r.settings = including(r.settings, s)
@@ -106,6 +107,8 @@ func (s *Session) settingsForAudit(request Request, r *review) []Setting {
 		return nil
 	case s.everydayAllows(request):
 		return []Setting{{keyPreset, string(Everyday)}}
+	case r.unsettled:
+		return nil
 	}
 	return r.settings
 }

@@ -237,7 +237,7 @@ func TestSuggestedLinesAllowOnlyTheirOwnKindOfCall(t *testing.T) {
 	d := newDesk(t)
 	seen := []string{"git push origin topic", "gh pr comment 1 -b done", "frobnicate status", "curl https://example.com/"}
 	s := d.everyday("")
-	for _, call := range append(seen, `cat "$F"`, "gh pr merge 1", "pkill node", `eval "$X"`) {
+	for _, call := range append(seen, `cat "$F"`, "gh pr merge 1", "pkill node", `eval "$X"`, "sudo apt install jq", "supabase db reset") {
 		s.Answer(t.Context(), d.request(call, ""))
 	}
 	suggestions, err := s.Suggest()
@@ -250,6 +250,7 @@ func TestSuggestedLinesAllowOnlyTheirOwnKindOfCall(t *testing.T) {
 	d.wantAll(s, "ordinary", seen...)
 	d.want(s, "", `rm -rf "$DIR"/*`, "unknown-path", "gh api -X DELETE repos/a/b", "remote-service", "git push --tags", "remote-service",
 		"git push -f", "rewrite-history", "frobnicate destroy", "unknown-program", "curl -T a https://example.com/", "listed-host")
+	d.want(s, "", "npm install left-pad", "package-install", "supabase db dump", "unknown-program")
 	d.want(d.everyday(`gate.rules.remote-service = "allow"`), "", "git push", "ordinary")
 }
 

@@ -38,6 +38,7 @@ type review struct {
 	effects      programs.Effects
 	findings     []finding
 	settings     []Setting // that would remove the findings
+	unsettled    bool      // some finding has no such setting
 	trace        rules.Trace
 	irreversible bool
 	leftToPerson []capability.Class // of the rules that everyday asks about, where they would deny

@@ -26,11 +26,13 @@ func (g *Gate) Suggest() ([]Suggestion, error) {
 		if record.Gate == nil || rules.ByID(record.Gate.Rule) == nil {
 			return
 		}
-		for _, s := range settingsOf(record) {
-			if !g.has(s) && (s.rule() == nil || s.rule().Narrow) {
-				old := found[s]
-				found[s] = Suggestion{s, old.Asks + 1, including(old.Rules, record.Gate.Rule), s.Key == keyPreset}
-			}
+		settings := slices.DeleteFunc(settingsOf(record), g.has)
+		if slices.ContainsFunc(settings, func(s Setting) bool { return s.rule() != nil && !s.rule().Narrow }) {
+			return // the others alone would not allow this call, only different ones
+		}
+		for _, s := range settings {
+			old := found[s]
+			found[s] = Suggestion{s, old.Asks + 1, including(old.Rules, record.Gate.Rule), s.Key == keyPreset}
 		}
 	})
 	if err != nil {
