@@ -23,7 +23,19 @@ const (
 	isUncommitted cause = "a file is in no commit"
 	isRepository  cause = "a folder holds a repository"
 	isUnknown     cause = "git could not tell in time, or at all"
+	isUnlisted    cause = "the archive can't be listed, and the folder has files that are in no commit"
 )
+
+// instead is empty where the rule's own advice holds. Git neither commits nor stashes what it ignores.
+func (why cause) instead() string {
+	switch why {
+	case isUncommitted, isRepository:
+		return "rename it to keep a copy, or use another path"
+	case isUnlisted:
+		return "unpack it into a new folder"
+	}
+	return ""
+}
 
 // A lossCheck judges the losses of one call.
 type lossCheck struct {
@@ -45,7 +57,7 @@ func (c lossCheck) judge(r *review, losses []programs.Loss) {
 			why = isUnknown
 		}
 		if why != "" {
-			r.add(finding{rule: cmp.Or(loss.Rule, rules.LoseWork), detail: string(why)})
+			r.add(finding{rule: cmp.Or(loss.Rule, rules.LoseWork), detail: string(why), instead: why.instead()})
 		}
 	}
 }
@@ -56,6 +68,8 @@ func (c lossCheck) of(loss programs.Loss) cause {
 		return c.ofGitCommand(loss)
 	case programs.CopiedOnto, programs.MovedOnto:
 		return c.ofCopy(loss)
+	case programs.Unpacked:
+		return c.ofUnpacking(loss)
 	}
 	// Clearing build output by its name needs no search.
 	if strings.Contains(loss.Path.Text, "/**/") {
@@ -227,7 +241,7 @@ func (c lossCheck) ofGitCommand(loss programs.Loss) cause {
 		if slices.ContainsFunc(staged, func(name string) bool { return !c.earlier.wasMade(name) }) {
 			return isEdited
 		}
-		names, err = repository.Tracked(dir, loss.Pathspec)
+		names, err = repository.Touched(dir, loss.Pathspec)
 		err = cmp.Or(err, stagedErr)
 	} else {
 		names, err = repository.Untracked(dir, loss.Pathspec, loss.Kind == programs.CleanedWithIgnored)

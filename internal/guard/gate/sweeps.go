@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
@@ -28,6 +29,7 @@ func (r *review) sweep(d *disk, sweep programs.Sweep) {
 		return
 	}
 	var secrets []string
+	isSecret := r.secretsOfAWalk()
 	roots, complete := d.matches(sweep.Root)
 	for _, root := range roots {
 		root, _ = r.scope.resolve(root)
@@ -43,7 +45,7 @@ func (r *review) sweep(d *disk, sweep programs.Sweep) {
 				return isOwnFolder(name) && !belowAny(r.scope.ours, name)
 			case entry.Type() == fs.ModeSymlink && sweep.FollowsLinks:
 				r.file(name, programs.Read)
-			case entry.Type().IsRegular() && r.IsSecret(name[start:]) && r.wouldLeak(d, sweep, name):
+			case entry.Type().IsRegular() && isSecret(name[start:]) && r.wouldLeak(d, sweep, name):
 				secrets = including(secrets, entry.Name())
 			}
 			return false
@@ -55,6 +57,24 @@ func (r *review) sweep(d *disk, sweep programs.Sweep) {
 		r.add(finding{rule: rules.ReachSecret, instead: formWithout(secrets, sweep)})
 	} else if !complete {
 		r.add(finding{rule: rules.ReachSecret, level: rules.Ask, detail: "there are too many files to tell"})
+	}
+}
+
+// secretsOfAWalk returns IsSecret for many files of one folder in a row. A pattern either fits the folder's path, or
+// ends at the file's own name, so most files need a look at that name alone.
+func (r *review) secretsOfAWalk() func(name string) bool {
+	var endings []pathname.Pattern
+	for _, pattern := range slices.Concat(pathname.Secret, pathname.Compile(r.policy.Gate.Files.Secret)) {
+		endings = append(endings, pattern[max(0, len(pattern)-1):])
+	}
+	fitsAnEnding := func(parts []string) bool { return pathname.Within(endings, parts) }
+	lastFolder, inSecretFolder := "", false
+	return func(name string) bool {
+		folder, base := path.Split(name)
+		if folder != lastFolder {
+			lastFolder, inSecretFolder = folder, r.IsSecret(folder+"file")
+		}
+		return (inSecretFolder || pathname.OrItsOriginal(pathname.Elements(base), fitsAnEnding)) && r.IsSecret(name)
 	}
 }
 

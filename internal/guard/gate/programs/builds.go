@@ -24,6 +24,7 @@ func (c call) make() word {
 			others = append(others, arg)
 		}
 	}
+	c.readsMakefile()
 	c.args = others
 	return builder.follow(c)
 }

@@ -130,13 +130,7 @@ func newCatalogue() map[string]follower {
 		write:    "-o",
 		runs:     "--filter",
 	}.follow)
-	add("patch", usage{
-		operands: Write,
-		text:     "-p",
-		read:     "-i --input",
-		write:    "-o --output -r",
-		chdir:    "-d --directory",
-	}.inPlace)
+	add("patch", call.patch)
 	add("rm rmdir unlink shred srm wipe rimraf del-cli", call.remove)
 	add("cp mv ln install", call.copy)
 	add("chmod", call.chmod)

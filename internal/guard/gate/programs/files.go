@@ -3,15 +3,19 @@ package programs
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
 )
 
-// inPlace follows a program that may write any file of the folder that it works in.
-func (u usage) inPlace(c call) word {
-	u.apply(c, u.parse(c.args)).touch(Write, shellscan.Literal("."))
+// patch may write any file of the folder that it works in.
+func (c call) patch() word {
+	u := usage{operands: Write, text: "-p", read: "-i --input", write: "-o --output -r", chdir: "-d --directory"}
+	inside := u.apply(c, u.parse(c.args))
+	inside.touch(Write, shellscan.Literal("."))
+	inside.takesBackDiff()
 	return u.follow(c)
 }
 
@@ -111,6 +115,7 @@ func (c call) copyOne(source, target word, link, symbolic bool) {
 	switch {
 	case link && symbolic: // whatever a link leads to can be read and written through it
 		c.access(Mention, source, folder.In(c.cmd.Dir))
+		c.links = append(c.links, move{source.In(folder.In(c.cmd.Dir)), landing.In(c.cmd.Dir)})
 	case link:
 		c.touch(Mention, source)
 	case c.name == "mv":
@@ -229,6 +234,11 @@ func (c call) tar() word {
 			c.meets(rules.UnknownPath)
 		}
 		inside.touch(Write, append(l.operands, shellscan.Literal("."))...)
+		if !l.has("-k --keep-old-files --skip-old-files -O --to-stdout -d --diff --compare --help --version") {
+			strip, _ := strconv.Atoi(firstText(l.values("--strip-components")))
+			archive := append(l.values("-f --file"), shellscan.Literal("-"))[0]
+			c.unpacks(archive, Loss{Path: inside.cmd.Dir, Strip: max(0, strip)})
+		}
 	}
 	return c.output()
 }
@@ -268,6 +278,10 @@ func (c call) zip() word {
 		archive, members = Read, Write
 		if !l.has("-l -t -p -v") {
 			c.touch(Write, shellscan.Literal("."))
+		}
+		if l.has("-o") && len(l.operands) > 0 { // without it, unzip asks
+			folder := append(l.values("-d"), shellscan.Literal("."))[0]
+			c.unpacks(l.operands[0], Loss{Path: folder, Flattens: l.has("-j")})
 		}
 	} else if l.has("-m --move") {
 		members = Remove

@@ -139,6 +139,12 @@ func (c call) gitSubcommand(spared []*rules.Rule) word {
 	case "mv", "rm", "checkout", "restore", "add", "branch", "diff", "ls-files", "blame": // here these take no value
 		u.text = "--format --sort --exclude --date -L --word-diff-regex"
 	}
+	if c.runsGitsCommand() {
+		return shellscan.Unknown()
+	}
+	if c.name == "apply" {
+		c.takesBackDiff()
+	}
 	l := u.parse(c.args)
 	u.apply(c, l)
 	files := u.files(c, l)
@@ -161,9 +167,6 @@ func (c call) gitSubcommand(spared []*rules.Rule) word {
 			_, inCommit, _ := strings.Cut(file.Text, ":")
 			c.touch(Read, file, file.With(inCommit))
 		}
-	case c.name == "bisect" && verb == "run", c.name == "submodule" && verb == "foreach":
-		c.inlineShell(shellscan.Join(files[1:], " "), nil)
-		c.touch(Write, shellscan.Literal("."))
 	case listed("fetch pull push clone ls-remote", c.name):
 		c.gitTransfer(files)
 	case listed("remote branch tag switch reset", c.name), l.has("--cached --staged") && !l.has("-W --worktree"):
@@ -184,6 +187,41 @@ func (c call) gitSubcommand(spared []*rules.Rule) word {
 		c.touch(Read, files...)
 	}
 	return c.gitOutput(l, files)
+}
+
+// runsGitsCommand follows the command of git bisect run and git submodule foreach, and reports whether it is one.
+func (c call) runsGitsCommand() bool {
+	words := usage{ordered: true}.parse(c.args).operands
+	phrase := c.name + " " + firstText(words)
+	if phrase != "bisect run" && phrase != "submodule foreach" {
+		return false
+	}
+	l := usage{ordered: true}.parse(words[1:])
+	places := []call{c}
+	if submodules := c.submodules(shellscan.Literal(c.Workspace), 0); c.name == "submodule" && len(submodules) > 0 {
+		places = submodules
+	}
+	for _, place := range places {
+		place.inlineShell(shellscan.Join(l.operands, " "), nil)
+	}
+	c.touch(Write, shellscan.Literal("."))
+	return true
+}
+
+var submodulePath = pattern(`(?m)^\s*path\s*=\s*"?([^"\r\n]+)`)
+
+// submodules gives the same call in each submodule that lies below a folder.
+func (c call) submodules(top word, depth int) (places []call) {
+	const maxDepth = 4
+	text, found := c.textOf(shellscan.Literal(".gitmodules").In(top), maxManifest)
+	if !found || depth == maxDepth || c.overBudget() {
+		return nil
+	}
+	for _, match := range submodulePath().FindAllStringSubmatch(text.Text, -1) {
+		folder := shellscan.Literal(strings.TrimSpace(match[1])).In(top)
+		places = append(append(places, c.in(folder)), c.submodules(folder, depth+1)...)
+	}
+	return places
 }
 
 func isEverything(pathspec word) bool {

@@ -19,6 +19,7 @@ const (
 	Removed                         // with all that is below it
 	CopiedOnto
 	MovedOnto
+	Unpacked // the archive From, into the folder Path
 	// Git does these, to the tracked files and to the others.
 	Reverted
 	Cleaned
@@ -33,13 +34,16 @@ type Loss struct {
 	// KeepsTarget says that what is there already is not lost.
 	From              word
 	Into, KeepsTarget bool
+	// Unpacking drops the first Strip folders of each member's name or, with Flattens, all of them.
+	Strip    int
+	Flattens bool
 	// Pathspec selects git's files.
 	Pathspec string
 	// Rule is met in place of the usual one. It may be nil.
 	Rule *rules.Rule
 }
 
-// A move is one that the script itself has made.
+// A move, or a symbolic link, is one that the script itself has made.
 type move struct{ from, to word }
 
 func (c call) loses(kind LossKind, files ...word) {
@@ -58,6 +62,56 @@ func (r *reader) lose(kind LossKind, file, dir word) {
 			r.Losses = append(r.Losses, Loss{Kind: kind, Path: full})
 		}
 		r.loseMoved(full)
+		r.loseLinked(kind, full, r.links)
+	}
+}
+
+// loseLinked follows a path through the links that the script has made, the latest first.
+func (r *reader) loseLinked(kind LossKind, file word, links []move) {
+	r.spend(len(links) * workPerPath)
+	name := path.Clean(file.Text)
+	if kind == Overwritten || hasAnySuffix(file.Text, "/", "/.") {
+		name += "/"
+	}
+	for i, link := range slices.Backward(links) {
+		if rest, leadsThrough := strings.CutPrefix(name, path.Clean(link.to.Text)+"/"); leadsThrough && !r.overBudget() {
+			behind := file.With(link.from.Text + "/" + rest)
+			if kind == Overwritten {
+				behind.Text = path.Clean(behind.Text)
+			}
+			r.Losses = append(r.Losses, Loss{Kind: kind, Path: behind})
+			r.loseLinked(kind, behind, links[:i])
+		}
+	}
+}
+
+// unpacks notes that an archive's members land in the folder of a loss.
+func (c call) unpacks(archive word, loss Loss) {
+	loss.Kind, loss.Path, loss.From = Unpacked, loss.Path.In(c.cmd.Dir), archive.In(c.cmd.Dir)
+	if isStream(archive) || c.hasUsed(Write, loss.From) || c.hasUsed(Download, loss.From) {
+		loss.From = shellscan.Unknown()
+	}
+	c.Losses = append(c.Losses, loss)
+}
+
+// emptiesOutput notes the folder that a tool is told to empty before it fills it.
+func (c call) emptiesOutput(l line, outputs []word) {
+	makesEnvironment := c.name == "virtualenv" || slices.Contains(c.cmd.Args, shellscan.Literal("venv"))
+	if makesEnvironment && len(l.values("--clear")) > 0 {
+		c.loses(Removed, l.operands...)
+	}
+	if len(l.values("--clean --clear --emptyOutDir --delete-dir-on-start")) > 0 {
+		c.loses(Removed, outputs...)
+	}
+}
+
+// takesBackDiff notes a patch that is applied in reverse and kept in no file, as in git diff | git apply -R.
+func (c call) takesBackDiff() {
+	l := usage{text: "-p -i --input"}.parse(c.args)
+	isPiped := len(l.operands) == 0 || isStream(l.operands[0])
+	changesFiles := !l.has("--check --cached --dry-run --stat -i --input")
+	if l.has("-R --reverse") && isPiped && changesFiles && c.hasRunGit("diff") {
+		c.Losses = append(c.Losses, Loss{Kind: Reverted, Path: c.cmd.Dir, Pathspec: ":/", Rule: rules.DiscardWork})
 	}
 }
 

@@ -195,6 +195,7 @@ func (u usage) follow(c call) word {
 	}
 	if u.builds {
 		c.judgeTargets(l)
+		c.emptiesOutput(l, l.values(u.write))
 		c.buildsHere()
 	} else if len(files) == 0 && u.operands != 0 && c.cmd.Stdin.Text == "" {
 		c.touch(Look, shellscan.Literal("."))

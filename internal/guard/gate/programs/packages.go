@@ -17,6 +17,10 @@ var manager = usage{
 	ordered: true,
 }
 
+// launcherOptions take a value, which must not be taken for the command of uv run or one of its kin.
+const launcherOptions = `--with --extra --group --no-extra --no-group --only-group --package --env-file -p
+	--python-platform --color`
+
 func (c call) packageManager() word {
 	l := manager.parse(c.args)
 	c = manager.apply(c, l)
@@ -41,9 +45,9 @@ func (c call) packageManager() word {
 		c.args = rest
 		return c.npx()
 	case verb.Text == "exec", verb.Text == "run" && runsTools:
-		inner := manager.withText("--with --extra --group").parse(rest)
+		inner := manager.withText(launcherOptions).parse(rest)
 		c.meetsIf(inner.has("--with"), rules.InstallAndRun)
-		c = manager.apply(c, inner)
+		c = manager.withText("--env-file").apply(c, inner) // the program loads it, and shows nothing
 		if len(inner.operands) > 0 && strings.HasSuffix(inner.operands[0].Text, ".py") {
 			return c.script(inner.operands, c.scanned(codescan.Python))
 		}

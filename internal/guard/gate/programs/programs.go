@@ -55,6 +55,7 @@ type reader struct {
 	removed map[string]bool // what the script itself has removed or moved
 	wrote   map[string]word // what the script itself has put in a file
 	moves   []move
+	links   []move
 	reading []string // the scripts that are being followed, outermost first
 	// inPackageScripts counts those of them that find the project's own tools on their PATH.
 	inPackageScripts int

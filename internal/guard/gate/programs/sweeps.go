@@ -187,6 +187,14 @@ func (c call) gitSweeps(l line, files []word) {
 			files = []word{shellscan.Literal(c.Workspace)}
 		}
 		c.sweepsPathspecs(Sweep{}, files)
+	case c.name == "stash" && l.has("-a --all"): // it commits what is ignored
+		if listed("push save", files[0].Text) {
+			files = files[1:]
+		}
+		if len(files) == 0 || len(l.operands) == 0 || firstText(l.operands) == "save" {
+			files = append(files, shellscan.Literal(c.Workspace))
+		}
+		c.sweepsPathspecs(Sweep{}, files)
 	case c.name == "diff" && l.has("--no-index"):
 		c.sweeps(Sweep{}, files...)
 	case c.name != "grep", l.has(onlyNames):

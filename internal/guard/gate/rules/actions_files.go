@@ -127,7 +127,8 @@ var (
 		Contained: true,
 		Reason:    "this removes or overwrites what git can't bring back",
 		Instead:   "commit or stash it first, or use another path",
-		Commands:  "git checkout -p|--patch; git checkout-index -f|--force; git rm -f|--force; git reset --merge",
+		Commands: `git checkout -p|--patch; git checkout-index -f|--force; git rm -f|--force; git reset --merge;
+			git sparse-checkout set|reapply`,
 		Stops: []string{
 			"rm -rf src",
 			"rm src/*.go",

@@ -150,6 +150,12 @@ func Words(line string) []Word {
 	return words
 }
 
+// Parses reports whether a text is valid shell, with every byte known.
+func Parses(script string) bool {
+	_, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	return err == nil && Literal(script).Known()
+}
+
 // Setenv changes the environment of what c goes on to start.
 func (c *Command) Setenv(name string, value Word) {
 	c.scanner.visitor.Assign(name, value, c.Dir, true)

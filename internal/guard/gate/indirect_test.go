@@ -1,0 +1,121 @@
+package gate
+
+import (
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spark-remote/spark-remote/internal/guard/gate/checkout"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
+)
+
+func TestALossThroughALinkOfTheSameCallAsks(t *testing.T) {
+	d := newCheckout(t)
+	s := d.everyday("")
+	d.wantAll(s, "lose-work", "ln -s data l && rm -rf l/", "ln -s data l && rm l/*", "ln -s app.db l; echo > l",
+		"ln -s ../data plain/l; ln -s plain/l m; rm m/customers.csv")
+	d.wantAll(s, "ordinary", "ln -s data l && rm l", "ln -s plain l && rm l/*")
+}
+
+func TestUnpackingAsksOnlyIfAMemberLandsOnTheOnlyCopy(t *testing.T) {
+	d := newCheckout(t)
+	d.git(d.work, "archive", "-o", "all.tgz", "HEAD")
+	d.git(d.work, "archive", "-o", "all.zip", "HEAD")
+	d.git(d.work, "archive", "-o", "plain.tar", "HEAD", "plain")
+	d.git(d.work, "archive", "-o", "below.tar", "--prefix=v1/", "HEAD")
+	d.write(d.work+"/other.tar.xz", "\xfd7zXZ")
+	s := d.everyday("")
+	d.wantAll(s, "lose-work", "tar xzf all.tgz", "unzip -o all.zip", "unzip -oj all.zip -d src", "tar xf below.tar --strip-components=1",
+		"git archive HEAD | tar x", "tar xf other.tar.xz -C data", "git archive -o new.tar HEAD && tar xf new.tar")
+	d.wantAll(s, "ordinary", "tar xf plain.tar", "tar xf below.tar", "tar xkf all.tgz", "tar tf all.tgz", "unzip all.zip", "unzip -o all.zip -d plain",
+		"mkdir new && git archive HEAD | tar x -C new", "tar xf other.tar.xz -C dist")
+}
+
+func TestARecipeIsJudgedByWhatItRemoves(t *testing.T) {
+	d := newCheckout(t)
+	d.write(d.work+"/Makefile", `OUT ?= dist
+JUNK = $(OUT) \
+  debug.log # all made
+ALL := $(JUNK)
+ALL += data
+.PHONY: all clean
+all: app.db
+	@frobnicate $(shell date) $$HOME > app.db; if (
+clean:
+	-$(RM) -r $(JUNK) $(wildcard *.tmp)
+distclean: clean
+	@for d in $(ALL); do \
+	  rm -rf $$d; done
+again: ; $(MAKE) again distclean
+idle:
+define unused
+	rm -r data
+endef
+fresh: db
+db:
+	cd src && npx prisma migrate reset
+`)
+	s := d.everyday("")
+	d.wantAll(s, "ordinary", "make", "make idle", "make -j 4 clean all", "make -n distclean", "make distclean ALL=plain")
+	d.wantAll(s, "lose-work", "make distclean", "make again", "make clean OUT=data", "cd src && make -C .. distclean")
+	d.want(s, "", "make fresh", "discard-work")
+}
+
+func TestAToolThatEmptiesAFolderOrTakesBackADiffAsks(t *testing.T) {
+	d := newCheckout(t)
+	s := d.everyday("")
+	d.wantAll(s, "lose-work", "python3 -m venv --clear data", "uv venv --clear data", "virtualenv --clear data",
+		"npx vite build --outDir data --emptyOutDir", "uv run --package a --env-file .env rm -r data", "git sparse-checkout set src")
+	d.wantAll(s, "discard-work", "git diff | git apply -R", "git diff src | patch -Rp1")
+	d.wantAll(s, "ordinary", "python3 -m venv --clear .venv", "npx vite build --outDir dist --emptyOutDir", "git apply -R a.patch",
+		"git diff | git apply -R --check", "uv run --env-file .env pytest", "git stash -u", "git stash -a -- ':!*.env'")
+	d.want(s, "", "git stash -a", "reach-secret", "git stash push --all", "reach-secret", "uv run --env-file .env env", "environment-dump")
+}
+
+func TestGitsOwnLoopsAreJudgedWithTheirOptionsAndInTheirFolders(t *testing.T) {
+	d := newCheckout(t)
+	d.commit(d.work+"/module", map[string]string{"a": "a"})
+	d.write(d.work+"/.gitmodules", "[submodule \"m\"]\n\tpath = module\n")
+	s := d.everyday("")
+	d.want(s, "", "git submodule foreach git reset --hard", "ordinary", "git bisect run git reset --hard", "discard-work")
+	d.write(d.work+"/module/a", "edited")
+	d.wantAll(s, "discard-work", "git submodule foreach git reset --hard", "git submodule --quiet foreach --recursive 'git checkout .'")
+}
+
+func TestASearchMeetsEveryKindOfSecretName(t *testing.T) {
+	for _, name := range []string{".ssh/deep/any", ".docker/config.json", "a/.env.bak", "a/tls.key~", "conf/prod/db.yml", "a.vault"} {
+		d := newCheckout(t)
+		d.write(d.work+"/plain/"+name, "x")
+		d.want(d.everyday(`gate.files.secret = ["conf/prod/*.yml", "*.vault"]`), "", "grep -r x plain", "reach-secret", "grep -r x bin", "ordinary")
+	}
+}
+
+// Git writes each form of index. The edit keeps the file's size and its time of modification.
+func TestTheIndexSparesOnlyUntouchedFiles(t *testing.T) {
+	testenv.Need(t, "git", "git")
+	long := "deep/" + strings.Repeat("n", 200)
+	for _, form := range [][]string{{"--index-version=2"}, {"--skip-worktree", "b"}, {"--index-version=4"}, {"--assume-unchanged", "z"}, {"--split-index"}} {
+		d := newDesk(t)
+		top, old := d.user+"/code/lib", time.Now().Add(-time.Hour)
+		files := map[string]string{"a": "1", "b": "2", long: "3", "z": "4"}
+		d.plant(top, files)
+		for name := range files {
+			d.must(os.Chtimes(top+"/"+name, old, old))
+		}
+		d.commit(top, nil)
+		d.git(top, append([]string{"update-index"}, form...)...)
+		time.Sleep(20 * time.Millisecond) // a tick of the kernel's clock
+		d.write(top+"/z", "5")
+		d.must(os.Chtimes(top+"/z", old, old))
+		want := []string{top + "/z"}
+		if form[0] == "--split-index" || runtime.GOOS == "windows" {
+			want = []string{top + "/a", top + "/b", top + "/" + long, top + "/z"}
+		}
+		if got, err := checkout.Open(t.Context(), top).Touched(top, ":/"); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: %v, %v", form, got, err)
+		}
+	}
+}
