@@ -78,6 +78,7 @@ recent doctor of the same target has passed.`,
 	addReportFlag(command.Flags(), &a.reports)
 	return a.onSelection(command, 0,
 		func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
+			options.Confirm = confirmation("This smoke needs your approval.")
 			return e.Perform(ctx, selection, check.Smoke(options))
 		})
 }

@@ -88,6 +88,7 @@ func (a *app) learnCommand() *cobra.Command {
 		Short: "Print a profile that a host passes as it is now",
 		Long: `Learn looks at a host's services, listening ports and mounts, and prints a
 profile of them. It leaves out what changes by itself, and writes nothing.
+On Modal it looks at secrets, volumes, dicts, queues, apps and functions.
 If it could not see everything, it prints the rest and exits 1.`,
 		Example: `  mkdir -p ~/.spark-remote/profiles
   spark-remote learn web > ~/.spark-remote/profiles/web.toml

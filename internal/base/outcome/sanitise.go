@@ -57,7 +57,12 @@ func (c cleaner) walkStruct(value reflect.Value) {
 			*typed = c.fallback
 		}
 		return
+	case *report.Transition:
+		id := CleanID(typed.Check)
+		defer func() { typed.Check = id }()
 	case *report.Check:
+		id := CleanID(typed.ID)
+		defer func() { typed.ID = id }()
 		if typed.Source == report.Client {
 			typed.Summary = ShortenHome(typed.Summary)
 		}
@@ -90,6 +95,15 @@ func (c cleaner) walkFields(value reflect.Value) {
 func isClean(next report.Next) bool {
 	isClean := func(text string) bool { return CleanLine(text) == text }
 	return next.Command != "" && isClean(next.Command) && isClean(string(next.On))
+}
+
+// CleanID is CleanLine for a check's id. A Modal Secret's name is judged alone, since after "secret:"
+// many an ordinary one would look like a password, and their checks would then share one id.
+func CleanID(id string) string {
+	if name, isSecret := strings.CutPrefix(id, "secret:"); isSecret {
+		return "secret:" + CleanLine(name)
+	}
+	return CleanLine(id)
 }
 
 // CleanLines is CleanLine for each of a list.

@@ -152,7 +152,7 @@ func (s *Snapshot) listDeclarations(target targets.Target) []Declaration {
 	target, _ = s.WithProfiles(target)
 	var all []Declaration
 	add := func(kind, id, text string, origin declared.Origin) {
-		all = append(all, Declaration{kind, outcome.CleanLine(id), outcome.CleanLine(text), origin.In(target.Name)})
+		all = append(all, Declaration{kind, outcome.CleanID(id), outcome.CleanLine(text), origin.In(target.Name)})
 	}
 	for _, check := range target.Checks {
 		add("check", check.ID, check.Text, check.Origin)

@@ -177,6 +177,9 @@ func validateMerged(t *targets.Target) error {
 			waivable[id] = true
 		}
 	}
+	for _, id := range backend.Of(t.Backend).Waivable {
+		waivable[id] = true
+	}
 	for _, waiver := range t.Waivers {
 		// A profile may waive a check that only some of its targets have.
 		if !waivable[waiver.Check] && waiver.Origin.Profile == "" {

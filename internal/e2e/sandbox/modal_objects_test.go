@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc/codes"
 
@@ -165,4 +166,32 @@ func TestAQueuedGPUSandboxIsEndedOrHasALease(t *testing.T) {
 	c.Run("doctor", "cloud").Says("dead runs left")
 	c.Run("cleanup", "cloud").Exits(0)
 	c.WantSandboxes(2, 0)
+}
+
+func TestAGPUSandboxThatIsMeantToLastCanBeWaived(t *testing.T) {
+	c := rig.NewCloud(t)
+	held := shopHoldings()
+	held.Tasks = []modaltest.Task{{App: "shop", SandboxID: "sb-1", GPU: "H100", Age: 30 * time.Hour}}
+	c.Service.Hold(held)
+	c.Run("doctor", "cloud", "--strict").Exits(1).Says("may have been forgotten")
+	declare(c.User, "[[waive]]\ncheck = 'running'\nuntil = '2999-01-01'\nreason = 'training'\n")
+	c.Run("doctor", "cloud", "--strict").Exits(0)
+}
+
+func TestACostlySmokeAsksAtATerminal(t *testing.T) {
+	c := rig.NewCloud(t, "gpu=H100:8")
+	c.AtTerminal("smoke", "cloud", "--doctor").Answer(approvalPrompt, "no\n").Reply().Exits(3)
+	c.WantSandboxes(0, 0)
+	c.AtTerminal("smoke", "cloud", "--doctor").Answer(approvalPrompt, "yes\n").Reply().Exits(0)
+	c.WantSandboxes(1, 0)
+}
+
+func TestASecretsNameIsNotTakenForItsValue(t *testing.T) {
+	c := rig.NewCloud(t)
+	declare(c.User, "[[check]]\nsecret = 'prod_aws_2024'\n")
+	c.Run("doctor", "cloud", "--json").Exits(1).Check("secret:prod_aws_2024")
+	c.Service.Hold(modaltest.Holdings{Secrets: map[string][]string{"prod_aws_2024": nil}})
+	c.Run("doctor", "cloud").Exits(0).Says("secret:prod_aws_2024")
+	c.Run("history", "cloud").Exits(0).Says("secret:prod_aws_2024")
+	c.Run("show", "cloud").Exits(0).Says("secret:prod_aws_2024")
 }
