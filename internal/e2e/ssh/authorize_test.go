@@ -110,7 +110,7 @@ func TestALineThatFitsNoReleaseSaysToAuthorizeAgain(t *testing.T) {
 	w.Register("box", account, server.Port, server.Keys[0])
 	doctor, _ := probes.Lookup("doctor")
 	w.LockKey(account, strings.NewReplacer(doctor.SHA256(), rig.SomeNonce+rig.SomeNonce))
-	err := w.Run("doctor", "--json").Says("fits no release").Fails(1, report.ProbeHashMismatch)
+	err := w.Run("doctor", "--json").Says("from a release that lacks").Fails(1, report.ProbeHashMismatch)
 	rig.WantNext(t, err, report.Client, "spark-remote authorize box")
 	paste(w, t, err.Next.Command+" > "+w.Lab.AuthorizedKeys)
 	w.Run("doctor").Exits(0)
