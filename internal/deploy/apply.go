@@ -48,6 +48,8 @@ type step struct {
 	session  *engine.Session
 	switcher switcher
 
+	gate check.Gate // is empty unless a declared check passed before the release was staged
+
 	switchErr error // how the switch ended, which matters more than an interrupt
 }
 
@@ -59,7 +61,7 @@ type fleet struct {
 }
 
 // apply changes no target until all are ready for it. A deploy stops at the first that fails.
-func (r *rollout) apply(ctx context.Context, jobs []*engine.Job) {
+func (r *rollout) apply(ctx context.Context, e *engine.Engine, jobs []*engine.Job) {
 	f := &fleet{}
 	for _, j := range jobs {
 		f.steps = append(f.steps, &step{rollout: r, job: j, plan: r.plans[j.Name()], doctor: check.NewExamination(j)})
@@ -67,6 +69,10 @@ func (r *rollout) apply(ctx context.Context, jobs []*engine.Job) {
 	f.advance(ctx, len(jobs), func(s *step) (done bool, err error) {
 		return s.plan.unchanged, s.open(ctx)
 	})
+	r.withGates(ctx, e, f, func() { r.stageAndSwitch(ctx, f) })
+}
+
+func (r *rollout) stageAndSwitch(ctx context.Context, f *fleet) {
 	f.advance(ctx, min(cmp.Or(r.selection.Parallel, mostUploads), mostUploads), func(s *step) (done bool, err error) {
 		if err := f.reasonToStop(ctx, s); err != nil {
 			return true, err
@@ -144,7 +150,7 @@ func (s *step) enginePlan() engine.Plan {
 	change.Risk.Text = p.risk
 	change.Freshness = s.freshness()
 	change.Freshness.WhenStale = &again
-	if p.onHost != nil {
+	if s.Rollback != nil && p.onHost != nil {
 		change = check.WithGate(change, j)
 	}
 	if s.Doctor {
@@ -175,9 +181,8 @@ func (s *step) open(ctx context.Context) (err error) {
 		return err
 	}
 	keepFindings(j)
-	if state.Digest(j.Result.Identity) != state.Digest(s.plan.identity) {
-		return fault.New(report.PolicyDenied, s.again(j.Name()),
-			"the host or the account is not the one that the plan was made for")
+	if err := s.checkIdentity(j); err != nil {
+		return err
 	}
 	s.switcher = s.plan.begin(s)
 	if !s.plan.unchanged {
@@ -189,6 +194,14 @@ func (s *step) open(ctx context.Context) (err error) {
 	}
 	j.Result.Deploy.Outcome = report.OutcomeUnchanged
 	return nil
+}
+
+func (s *step) checkIdentity(j *engine.Job) error {
+	if state.Digest(j.Result.Identity) == state.Digest(s.plan.identity) {
+		return nil
+	}
+	return fault.New(report.PolicyDenied, s.again(j.Name()),
+		"the host or the account is not the one that the plan was made for")
 }
 
 // end closes the target's job, and returns its outcome.

@@ -5,6 +5,9 @@ package deploy
 import (
 	"maps"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -117,6 +120,91 @@ func TestSharedPathsCarryDataForthAndBack(t *testing.T) {
 	w.holdsOnly("shared", data)
 	if kept, _ := os.ReadDir(w.path("releases")); len(kept) != 2 {
 		t.Errorf("it keeps %v", kept)
+	}
+}
+
+// crashAfter runs SQL in an SQLite that is then killed, as a stopped app is. So its journal stays.
+func crashAfter(t *testing.T, database, statements string) {
+	sqlite := exec.Command(testenv.Need(t, "sqlite3", "sqlite3"), database)
+	sqlite.Stdin = strings.NewReader(statements + "\n.system kill -9 $PPID\n")
+	sqlite.Run()
+	if journals, _ := filepath.Glob(database + "-*"); len(journals) == 0 {
+		t.Fatal("SQLite left no journal")
+	}
+}
+
+func TestADatabaseIsMovedWithItsJournal(t *testing.T) {
+	const rows = "create table orders(n); insert into orders values (40), (2);"
+	const halfDone = "pragma cache_size = 1; begin; update orders set n = 0; create table big as select zeroblob(900000);"
+	for name, test := range map[string]struct{ shipped, written string }{
+		"rows in the log alone":     {written: "pragma journal_mode = wal;" + rows},
+		"a shipped file, unchanged": {shipped: "pragma journal_mode = wal;", written: rows},
+		"half a transaction":        {written: rows + halfDone},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			ask := func(database, statements string) string {
+				answer, _ := exec.Command(testenv.Need(t, "sqlite3", "sqlite3"), database, statements).CombinedOutput()
+				return strings.TrimSpace(string(answer))
+			}
+			w := newWorld(t)
+			w.describe(static)
+			from := w.build("1")
+			if test.shipped != "" {
+				ask(from+"/app.db", test.shipped)
+			}
+			w.want(w.deploy(from, nil), report.OutcomeDeployed, "")
+			crashAfter(t, w.path("current/app.db"), test.written)
+			w.write("shared/app.db-wal", "from an interrupted move")
+			w.describe(static + "shared = ['app.db']\n")
+			for _, check := range w.deployed(version("2")).Checks {
+				if check.ID == "data" {
+					t.Errorf("it warns that %s", check.Summary)
+				}
+			}
+			if sum := ask(w.path("current/app.db"), "select sum(n) from orders"); sum != "42" {
+				t.Errorf("the new release sees %q", sum)
+			}
+			w.holds("shared/app.db-wal.kept", "from an interrupted move")
+		})
+	}
+}
+
+func TestARollbackLeavesDataThatNeedsAMerge(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.describe(static + "shared = ['uploads']\n")
+	w.deployed(version("1"))
+	w.write("current/uploads/photo", "shared")
+	w.describe(static)
+	second := "releases/" + w.deployed(version("2")).Deploy.Live
+	w.write("current/uploads/photo", "apart")
+	result := w.run(Options{Rollback: &Rollback{}})
+	w.want(result, report.OutcomeDeployed, "")
+	w.says(result, second+"/uploads holds data that is not in shared/uploads")
+	w.holds("current/uploads/photo", "shared")
+	w.holds(second+"/uploads/photo", "apart")
+}
+
+func TestTheSameReleaseAgainKeepsItsLabelAndItsLinks(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.describe(static + "shared = ['uploads']\n")
+	w.want(w.run(Options{From: w.build("1"), Label: "v1"}), report.OutcomeDeployed, "")
+	w.describe(static + "health_timeout = '9s'\n")
+	w.deployed(version("1"))
+	w.says(w.deployed(version("2")), "holds uploads, which", "will not see")
+	w.want(w.run(Options{Rollback: &Rollback{To: "v1"}}), report.OutcomeDeployed, "")
+}
+
+func TestASharedPathIsNoPatternAndNoJournal(t *testing.T) {
+	for _, shared := range [][]string{{"var/*.db"}, {"app.db-wal", "app.db"}} {
+		if (App{Shared: shared}).sharedProblem() == "" {
+			t.Errorf("%q is taken", shared)
+		}
+	}
+	if got := toShare(nil, []string{"app.db", "app.db-shm", "app.db-wal"}); !slices.Equal(got, []string{"app.db"}) {
+		t.Errorf("it suggests %q", got)
 	}
 }
 

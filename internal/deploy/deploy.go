@@ -6,6 +6,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -140,9 +141,10 @@ func (o Options) Check() error {
 	return nil
 }
 
-// note is what a host keeps beside the release.
-func (r *rollout) note() string {
-	return encodeFields(r.began.UTC().Format(time.RFC3339), excerpt.Line(audit.LocalUser(), maxLabel), r.Label)
+// note is what a host keeps beside the release. One that is deployed again keeps its label, unless it gets another.
+func (r *rollout) note(earlier release) string {
+	label := cmp.Or(r.Label, earlier.origin().Label)
+	return encodeFields(r.began.UTC().Format(time.RFC3339), excerpt.Line(audit.LocalUser(), maxLabel), label)
 }
 
 // Run plans for every target. A deploy goes on only if each plan could be made, and a rollback goes on with those
@@ -195,7 +197,10 @@ func (r *rollout) applyPlanned(ctx context.Context, e *engine.Engine, planned re
 	}
 	r.Confirm = r.askOnce(names)
 	command := engine.Command{Name: r.name(), Mode: report.Mutating}
-	applied := e.PerformTogether(ctx, engine.Selection{Names: names, Timeout: r.selection.Timeout}, command, r.apply)
+	selection := engine.Selection{Names: names, Timeout: r.selection.Timeout}
+	applied := e.PerformTogether(ctx, selection, command, func(ctx context.Context, jobs []*engine.Job) {
+		r.apply(ctx, e, jobs)
+	})
 	if applied.Error != nil {
 		return applied
 	}

@@ -88,6 +88,8 @@ func (a App) explainProblem(problem, target string) error {
 		return refuse(fault.OnTarget("cat %s", a.Path+"/.spark-remote-"+a.Name+"/state"),
 			"the record of releases is missing, damaged or from a newer spark-remote; "+
 				"restore it, or move the whole folder aside")
+	case "stopped":
+		return fault.New(report.DeployNotStarted, releases, "the host got no order to switch, so it gave the release up")
 	case "write", "unpack":
 		return fault.New(report.DeployNotStarted, fault.OnTarget("df -h; ls -ld %s", a.Path),
 			"the release could not be written whole in %s: the disk is full, or the upload was cut", a.Path)

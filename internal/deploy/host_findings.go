@@ -96,5 +96,7 @@ func (p hostPlan) unseenData() []string {
 		}
 	}
 	shared := p.release().settings.shared()
-	return slices.DeleteFunc(data, func(name string) bool { return isWithinAny(name, shared) })
+	return slices.DeleteFunc(data, func(name string) bool {
+		return isWithinAny(name, shared) || isWithinAny(databaseOf(name), shared)
+	})
 }

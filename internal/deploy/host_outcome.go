@@ -61,6 +61,11 @@ func (a *hostSwitch) noteWhatIsLeft(j *engine.Job, facts evidence.Facts) {
 	for _, id := range slices.Compact(facts.All("unpruned")) {
 		j.AddChecks(fault.Warned("left", list("releases/"+id), "releases/%s could not be removed", id))
 	}
+	for _, name := range facts.All("unshared") {
+		place := "releases/" + a.plan.host.live + "/" + name
+		next := fault.OnTarget("diff -rq %s %s", a.App.Path+"/"+place, a.App.Path+"/shared/"+name)
+		j.AddChecks(fault.Warned("left", next, "%s holds data that is not in shared/%s; it stays there", place, name))
+	}
 	for _, name := range facts.All("aside") {
 		j.AddChecks(fault.Warned("left", list(name), "what was in the way is kept as %s", name))
 	}

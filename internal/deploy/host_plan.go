@@ -51,12 +51,17 @@ func (hostSite) makePlan(ctx context.Context, j *engine.Job, session *engine.Ses
 	if p.archive, err = r.sourceFor(j).packed(); err != nil {
 		return errors.Join(append([]error{err}, p.obstacles()...)...)
 	}
-	if id := p.archive.id(); id != p.host.live && p.host.has(id) {
+	id := p.archive.id()
+	if id != p.host.live && p.host.has(id) {
 		if err := look(allReleases, planned); err != nil {
 			return err
 		}
 	}
-	p.planDeploy(release{p.archive.id(), planned, r.note()})
+	if id == p.host.live {
+		// Its links stay. Were they forgotten, nothing would warn that the next release lacks them.
+		planned = p.host.withLiveShared(planned)
+	}
+	p.planDeploy(release{id, planned, r.note(p.host.find(id))})
 	j.AddChecks(p.warnings()...)
 	return errors.Join(p.obstacles()...)
 }

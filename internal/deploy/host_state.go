@@ -118,11 +118,17 @@ func (s hostState) afterDeploy(next release, keep int, liveElsewhere ...string) 
 func (s hostState) afterRollback(to string) hostState {
 	good := slices.Clone(s.good)
 	if at := s.index(to); at >= 0 {
-		if sharing := good[at].settings.sharing(s.find(s.live).settings.shared()); len(sharing) <= maxSettings {
-			good[at].settings = sharing
-		}
+		good[at].settings = s.withLiveShared(good[at].settings)
 	}
 	return hostState{to, good}
+}
+
+// withLiveShared adds the live release's shared paths, if there is room for them.
+func (s hostState) withLiveShared(own settings) settings {
+	if sharing := own.sharing(s.find(s.live).settings.shared()); len(sharing) <= maxSettings {
+		return sharing
+	}
+	return own
 }
 
 func (s hostState) origins() []report.Release {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/units"
-	"github.com/spark-remote/spark-remote/internal/core/check"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/report"
@@ -36,7 +35,6 @@ type hostSwitch struct {
 
 	askedToSwitch, toldToStop bool
 
-	gate check.Gate
 	// broken are the declared checks that the release broke, and gateErr says why they could not be asked.
 	broken  []report.Check
 	gateErr error
@@ -53,12 +51,10 @@ func (a *hostSwitch) confirmUnchanged(ctx context.Context) (err error) {
 	return nil
 }
 
-func (a *hostSwitch) stage(ctx context.Context) (err error) {
-	// The checks are asked before the script begins, since a server may allow one session at a time.
-	asking, cancel := context.WithTimeout(ctx, a.askingTime())
-	defer cancel()
-	if a.gate, err = check.NewGate(asking, a.job, a.session); err != nil && a.Rollback == nil {
-		return err
+func (a *hostSwitch) stage(ctx context.Context) error {
+	if a.Rollback != nil {
+		// A rollback asks only before its script and after it, so one login will do. No error stops it.
+		a.setGate(ctx, a.job, a.session)
 	}
 	a.staged, a.order, a.ended = make(chan struct{}), make(chan string, 1), make(chan error, 1)
 	go func() { a.ended <- a.runScript(ctx) }()
@@ -119,7 +115,10 @@ func (a *hostSwitch) switchTime() time.Duration {
 
 func (a *hostSwitch) input() string {
 	upload := "0 none"
-	if a.plan.uploads {
+	switch {
+	case a.Rollback != nil:
+		upload = "0 rollback"
+	case a.plan.uploads:
 		upload = fmt.Sprint(a.plan.archive.size, " ", a.plan.archive.sha256)
 	}
 	return strings.Join([]string{a.App.address(), a.plan.host.digest, upload, a.id, a.plan.next.String()}, " ")

@@ -3,6 +3,7 @@ package deploy
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -22,6 +23,12 @@ func (a App) sharedProblem() string {
 	for i, name := range a.Shared {
 		if !isInside(name) || strings.HasPrefix(name+"/", "~/") || name != strings.TrimSpace(name) {
 			return fmt.Sprintf(`holds %q, but each must be a path inside the release, such as "uploads"`, name)
+		}
+		if strings.Contains(name, "*") {
+			return fmt.Sprintf("holds %q, but takes no pattern; name each file, or their folder", name)
+		}
+		if database := databaseOf(name); database != name && slices.Contains(a.Shared, database) {
+			return fmt.Sprintf("holds %q, which goes along with %q by itself; leave it out", name, database)
 		}
 		for _, earlier := range a.Shared[:i] {
 			if overlap(path.Clean(name), path.Clean(earlier)) {
@@ -50,6 +57,12 @@ func (a App) sharedPaths() []string {
 	return names
 }
 
+// journalEnding fits the files that SQLite keeps beside a database. A host carries them along with it.
+var journalEnding = regexp.MustCompile(`-(wal|shm|journal)$`)
+
+// databaseOf returns any other name as it is.
+func databaseOf(name string) string { return journalEnding.ReplaceAllString(name, "") }
+
 // mostNamedInFolder is how many of a folder's files are worth sharing one by one.
 const mostNamedInFolder = 5
 
@@ -64,6 +77,9 @@ func toShare(shared, written []string) []string {
 		all = append(all, strings.TrimSuffix(name, "/"))
 	}
 	for _, name := range written {
+		if database := databaseOf(name); slices.Contains(written, database) {
+			name = database
+		}
 		if folder := path.Dir(name); folder != "." && inFolder[folder] > mostNamedInFolder {
 			name = folder
 		}

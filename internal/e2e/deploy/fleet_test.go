@@ -38,6 +38,22 @@ func TestAReleaseThatBreaksADeclaredCheckGoesBack(t *testing.T) {
 	s.Run("history").Exits(0).Says("deploy of shop", "rolled back", "rollback of shop")
 }
 
+func TestDeclaredChecksGateAServerWithOneSession(t *testing.T) {
+	w := rig.NewWorld(t)
+	account := w.Lab.Add(sshtest.Account{})
+	w.Box(account, w.Lab.OpenSSH(sshtest.Options{Config: []string{"MaxSessions 1"}}))
+	s := newShop(t, w, account)
+	s.Declare(rig.Check("http", fmt.Sprintf("http://127.0.0.1:%d/cart", s.port)))
+	for _, version := range []string{"1", "2"} {
+		withCart := s.build(version)
+		s.Lab.Append(withCart+"/cart", "empty")
+		s.ends(s.Run(applyArgs(withCart)...), report.OutcomeDeployed)
+	}
+	s.deploy("3", report.OutcomeRolledBack).Says("/cart passed before")
+	s.rollBack()
+	s.serves("1")
+}
+
 func TestAPruneStaysOutOfAMountedVolume(t *testing.T) {
 	w := rig.NewWorld(t)
 	account, server := w.Lab.Add(sshtest.Account{}), w.Prepared("true")

@@ -75,7 +75,7 @@ each_shared() {
 check_shared_path() {
 	judge_live_path
 	case $found in
-	fixed | both) object "shared-$found $name" ;;
+	fixed | both) is_rollback || object "shared-$found $name" ;;
 	data) say moves "$name" ;;
 	esac
 	return 0
@@ -123,8 +123,15 @@ has_mount() { [ -n "$(cd "$1" && list_mounts)" ]; }
 
 is_empty_folder() { is_folder "$1" && [ -z "$(ls -A "$1" || echo unreadable)" ]; }
 
+# SQLite keeps these beside a database. Its newest rows may be in them alone, even once the app has stopped.
+journals='-wal -journal'
+
 holds_data() {
 	! is_empty_folder "$place" || return
 	has_list "$live" || return 0
-	compare "$live" differences "./$name" | grep -q -e ^added -e ^changed
+	for ending in '' $journals; do
+		[ -e "$place$ending" ] || continue
+		if compare "$live" differences "./$name$ending" | grep -q -e ^added -e ^changed; then return 0; fi
+	done
+	return 1
 }

@@ -8,6 +8,8 @@
 
 object() { say obstacle "$1"; }
 
+is_rollback() { false; }
+
 say_if_locked() { is_alive "$1" && say locked yes; }
 
 say_present() {

@@ -10,7 +10,11 @@ share_path() {
 	(umask "$account_umask" && mkdir -p "${kept%/*}") || return
 	judge_live_path
 	case $found in
-	fixed | both) return 1 ;;
+	fixed | both)
+		# A rollback can't wait for a merge, so that data stays where it is.
+		is_rollback || return
+		say unshared "$name"
+		;;
 	data)
 		! exists "$kept" || rmdir "$kept" || return
 		move_to_shared "$live" || return
@@ -33,6 +37,7 @@ seed() {
 
 # move_to_shared ID is one rename. To another file system it is a copy, and the original is kept.
 move_to_shared() {
+	copy_journals "$1" || return
 	copy=$kept.from-$1
 	remove "$copy"
 	# A hard link can be made just where a rename can.
@@ -48,6 +53,20 @@ move_to_shared() {
 	sync -f "$copy" || sync
 	set_aside "$root/releases/$1/$name" || return
 	mv -T "$copy" "$kept"
+}
+
+# copy_journals ID comes before the move, so that a database is whole on either side of it.
+copy_journals() {
+	[ -f "$root/releases/$1/$name" ] || return 0
+	for ending in $journals; do
+		journal=$root/releases/$1/$name$ending
+		[ ! -L "$journal" ] || continue
+		# One from an interrupted move may no longer fit the database.
+		set_aside "$kept$ending" || return
+		[ -f "$journal" ] || continue
+		cp -a "$journal" "$kept$ending" || return
+		sync "$kept$ending" "${kept%/*}" || return
+	done
 }
 
 # link_live_release lets the old release see the data too, since it is the way back. It never fails.

@@ -6,12 +6,15 @@
 
 # The input ends with: the digest of the state that was planned for, the archive's size and hash, a word
 # that all targets of one command share, and the next state. The size is 0 for a release that is here
-# already. A next state with no live release only asks for the repair of a first deploy.
+# already, and a rollback has the word "rollback" for a hash.
+# A next state with no live release only asks for the repair of a first deploy.
 #
 # The next state waits in the file "pending" during a switch. Renaming that file is the commit.
 # A pending file with no living lock means that the switch was interrupted.
 
 object() { refuse "$1"; }
+
+is_rollback() { [ "$hash" = rollback ]; }
 
 start_clock() {
 	now || return
