@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -269,18 +270,25 @@ func TestDataSurvivesAKillAtEveryStepOfItsMove(t *testing.T) {
 				}
 				s.Write("apps/shop.toml", "version = 1\npath = '~/shop'\nrunner = 'none'\n")
 				s.ends(s.Run(applyArgs(site("1"))...), report.OutcomeDeployed)
-				s.Lab.Append(s.root+"/current/uploads/photo", "the only copy")
-				s.Lab.Run("chown", "--reference", homeOf(s.World, s.account), s.root+"/current/uploads/photo")
-				s.Write("apps/shop.toml", "version = 1\npath = '~/shop'\nrunner = 'none'\nshared = ['uploads']\n")
+				for _, name := range []string{"uploads/photo", "app.db", "app.db-wal"} {
+					s.Lab.Append(s.root+"/current/"+name, "the only copy")
+					s.Lab.Run("chown", "--reference", homeOf(s.World, s.account), s.root+"/current/"+name)
+				}
+				s.Write("apps/shop.toml", "version = 1\npath = '~/shop'\nrunner = 'none'\nshared = ['app.db', 'uploads']\n")
 			}
-			wantPhoto := func(step string) {
-				if text, err := os.ReadFile(s.root + "/current/uploads/photo"); string(text) != "the only copy" {
-					t.Fatalf("after a kill before %q: %v", step, err)
+			wantData := func(step string) {
+				// SQLite looks for its log beside the file that a link leads to.
+				database, _ := filepath.EvalSymlinks(s.root + "/current/app.db")
+				for _, path := range []string{s.root + "/current/uploads/photo", database, database + "-wal"} {
+					if text, err := os.ReadFile(path); string(text) != "the only copy" {
+						t.Fatalf("after a kill before %q: %v", step, err)
+					}
 				}
 			}
 			begin()
 			steps := s.stepsOf(site("2"))
-			if copied := strings.Contains(strings.Join(steps, "\n"), "cp -a"); copied != (test.prepare != "") {
+			copied := regexp.MustCompile(`cp -a \S+/uploads `).MatchString(strings.Join(steps, "\n"))
+			if copied != (test.prepare != "") {
 				t.Fatalf("the steps were %q", steps)
 			}
 			first := slices.IndexFunc(steps, func(step string) bool { return strings.HasSuffix(step, "/pending") })
@@ -293,16 +301,16 @@ func TestDataSurvivesAKillAtEveryStepOfItsMove(t *testing.T) {
 					s.resume()
 					s.waitForTheLock()
 					s.ends(s.Run(applyArgs(site("2"))...), report.OutcomeUnchanged)
-					wantPhoto(steps[step])
+					wantData(steps[step])
 					continue
 				}
 				s.killScript()
 				client.Reply()
 				s.resume()
 				s.rollBack()
-				wantPhoto(steps[step])
+				wantData(steps[step])
 				s.ends(s.Run(applyArgs(site("2"))...), report.OutcomeDeployed)
-				wantPhoto(steps[step])
+				wantData(steps[step])
 			}
 		})
 	}

@@ -20,7 +20,7 @@ finish() {
 }
 
 sha256() {
-	sum=$(openssl dgst -sha256 -r || sha256sum || shasum -a 256 || busybox sha256sum)
+	sum=$(sha256sum || openssl dgst -sha256 -r || shasum -a 256 || busybox sha256sum)
 	printf %s "${sum%% *}"
 }
 
@@ -179,4 +179,4 @@ load_settings() {
 }
 
 # A unit is named for the app alone, so it also says which path it is for.
-is_our_unit() { grep -q "deploy:$digest" "$unit_file"; }
+is_our_unit() { [ -e "$unit_file" ] && grep -q "deploy:$digest" "$unit_file"; }

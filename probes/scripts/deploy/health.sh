@@ -9,7 +9,8 @@
 # find_session sets $leader to the identity of the process that we started, and $session to its id.
 # A session outlives its leader, but not a boot, and its id is not given out again while it lasts.
 find_session() {
-	leader=$(readlink "$own/process")
+	leader=
+	[ ! -L "$own/process" ] || leader=$(readlink "$own/process")
 	session=${leader%%-*}
 	case $leader in *-"$boot") ;; *) session='' ;; esac
 	if identify "$session" && [ "$identity" != "$leader" ]; then session=''; fi

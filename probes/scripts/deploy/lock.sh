@@ -7,13 +7,13 @@
 # A lock is an empty file that is named for its holder, so it ends with that process, and no
 # child inherits it. Each contender makes its own, and holds the lock if it then sees no other.
 lock() {
-	mkdir -p "$root" || refuse write
+	[ -d "$root" ] || mkdir -p "$root" || refuse write
 	[ -d "$own" ] || mkdir -m 700 "$own"
 	# Another deploy may have made it first, so only the result counts.
 	[ -d "$own" ] || refuse write
 	check_writable
 	mkdir -p "$own/locks" "$own/forth" "$own/back" "$root/releases" || refuse write
-	(umask "$account_umask" && mkdir -p "$root/shared") || refuse write
+	[ -d "$root/shared" ] || (umask "$account_umask" && mkdir -p "$root/shared") || refuse write
 	identify $$
 	me=$identity
 	claim_folder

@@ -48,7 +48,6 @@ report_room() {
 	say df "$(df -Pk "${folder:-/}" | sed -n 's/.* \([0-9][0-9]*\)  *[0-9]*%.*/\1/p')"
 }
 
-# report_health sets $had_process if the app itself may hold its port.
 report_health() {
 	find_session
 	load_release "$live" "$state"
@@ -57,8 +56,7 @@ report_health() {
 	[ "$health_timeout" -gt $patience ] || patience=$health_timeout
 	if ! is_running || ! is_healthy $patience; then say down "$why"; fi
 	if [ -n "$env_file" ] && env_was_edited; then say env-edited yes; fi
-	had_process=no
-	if [ "$runner" = systemd ] || [ -n "$(members)" ] || [ -e "$own/pending" ]; then had_process=yes; fi
+	live_runner=$runner
 }
 
 # shellcheck disable=SC3013
@@ -70,10 +68,13 @@ env_was_edited() {
 	fi
 }
 
+may_hold_its_port() { [ "$live_runner" = systemd ] || [ -e "$own/pending" ] || [ -n "$(members)" ]; }
+
 check_planned_release() {
 	load_settings "$1"
 	check_needs
-	if [ $had_process = no ] && is_port_taken; then object port; fi
+	if is_port_taken && ! may_hold_its_port; then object port; fi
+	[ -n "$env_file" ] || return 0
 	case $(stat -Lc %a "$env_file") in *[!0]) say env-open yes ;; esac
 }
 

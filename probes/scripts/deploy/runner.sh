@@ -21,9 +21,12 @@ stop_processes() {
 	rm -f "$own/process"
 }
 
+# has_run_processes STATES: one of their releases has the runner "process".
+has_run_processes() { case $1 in *,process,*) ;; *) return 1 ;; esac }
+
 # stop_app stops what any runner has started, since the last release may have had another.
 stop_app() {
-	stop_processes || return
+	if [ -L "$own/process" ] || has_run_processes "$state $next $pending"; then stop_processes || return; fi
 	is_our_unit || return 0
 	systemctl --user stop "$unit"
 	! systemctl --user is-active "$unit" || return
@@ -97,7 +100,7 @@ start_process() {
 
 # start_app ID notes which env file the app gets, so that a later edit counts as a change.
 start_app() {
-	rm -f "$own/env"
+	[ ! -L "$own/env" ] || rm -f "$own/env"
 	[ -z "$env_file" ] || ln -s "$(sha256 <"$env_file")" "$own/env"
 	case $runner in
 	process) start_process "$1" ;;

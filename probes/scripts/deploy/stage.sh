@@ -29,8 +29,8 @@ receive() {
 			tar -xmpf - -C "$incoming" >/dev/null || echo 'this spoils the hash'
 			cat >/dev/null
 		}
-	} 5>&1 | sha256)
-	[ "$got" = "$hash" ] || give_up unpack
+	} 5>&1 | { openssl dgst -sha256 -r || sha256; }) # openssl is slow to start, but then much faster.
+	[ "${got%% *}" = "$hash" ] || give_up unpack
 }
 
 install_release() {

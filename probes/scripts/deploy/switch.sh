@@ -41,8 +41,10 @@ hear_order() {
 
 # prepare_link ID WAY makes the next link "current" in the folder "forth" or "back".
 prepare_link() {
-	[ "$(readlink "$own/$2/current")" != "releases/$1" ] || return 0
-	rm -f "$own/$2/current"
+	if [ -L "$own/$2/current" ]; then
+		[ "$(readlink "$own/$2/current")" != "releases/$1" ] || return 0
+		rm -f "$own/$2/current"
+	fi
 	ln -s "releases/$1" "$own/$2/current"
 }
 
@@ -59,8 +61,8 @@ point_at() {
 
 # check_mv tries that on two spare links.
 check_mv() {
+	rm -f "$own/forth/current" "$own/back/current"
 	prepare_link none forth || give_up write
-	rm -f "$own/back/current"
 	ln -s ../locks "$own/back/current" || give_up write
 	mv "$own/forth/current" "$own/back/"
 	[ "$(readlink "$own/back/current")" = releases/none ] || give_up mv
@@ -68,9 +70,11 @@ check_mv() {
 
 # start ID fails unless that release becomes healthy, and leaves the reason in $why.
 start() {
-	why=port
-	! is_port_taken || return
-	sockets_before=" $(public_sockets)"
+	if [ "$runner" != none ]; then
+		why=port
+		! is_port_taken || return
+		sockets_before=" $(public_sockets)"
+	fi
 	why=start
 	start_app "$1" || return
 	wait_until_healthy
@@ -245,6 +249,7 @@ main() {
 	trap : HUP PIPE
 	# logind may end a login's processes. It sends TERM first, which leaves time to go back.
 	told_to_end=no
+	pending=
 	trap told_to_end=yes TERM
 	read_plan
 
