@@ -151,6 +151,7 @@ func (r *rollout) note(earlier release) string {
 // that could.
 func Run(ctx context.Context, e *engine.Engine, selection engine.Selection, options Options) report.Report {
 	r := &rollout{Options: options, id: state.NewID(), began: time.Now(), plans: map[string]*plan{}}
+	e = rememberingPassphrases(e)
 	mode := engine.MutatingUnless(!r.Apply)
 	if r.Rollback == nil {
 		root, err := os.OpenRoot(r.From)

@@ -54,6 +54,19 @@ func TestDeclaredChecksGateAServerWithOneSession(t *testing.T) {
 	s.serves("1")
 }
 
+func TestADeployAsksForAPassphraseOnce(t *testing.T) {
+	s := plainShop(t)
+	s.Declare(rig.Check("file", "/etc/passwd"))
+	key := s.Lab.Path("key")
+	s.Lab.Run("cp", "-p", string(s.Lab.Key), key)
+	s.Lab.Run("ssh-keygen", "-p", "-N", "open sesame", "-f", key)
+	client := s.AtTerminal("deploy", "shop", "box", "--from", s.build("1"), "--apply", "--doctor", "-i", key)
+	reply := client.Answer("Passphrase for", "open sesame\n").Reply().Exits(0)
+	if strings.Count(reply.Stdout, "Passphrase for") != 1 {
+		t.Errorf("%v", reply)
+	}
+}
+
 func TestAPruneStaysOutOfAMountedVolume(t *testing.T) {
 	w := rig.NewWorld(t)
 	account, server := w.Lab.Add(sshtest.Account{}), w.Prepared("true")
