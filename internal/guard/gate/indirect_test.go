@@ -15,7 +15,7 @@ import (
 func TestALossThroughALinkOfTheSameCallAsks(t *testing.T) {
 	d := newCheckout(t)
 	s := d.everyday("")
-	d.wantAll(s, "lose-work", "ln -s data l && rm -rf l/", "ln -s data l && rm l/*", "ln -s app.db l; echo > l",
+	d.wantAll(s, "lose-work", "ln -s data l && rm -rf l/", "ln -s data l && rm l/*", "ln -s app.db l; echo > l", "ln app.db l; echo > l", "ln -sr data src/l; rm src/l/*",
 		"ln -s ../data plain/l; ln -s plain/l m; rm m/customers.csv")
 	d.wantAll(s, "ordinary", "ln -s data l && rm l", "ln -s plain l && rm l/*")
 }
@@ -30,7 +30,8 @@ func TestUnpackingAsksOnlyIfAMemberLandsOnTheOnlyCopy(t *testing.T) {
 	s := d.everyday("")
 	d.wantAll(s, "lose-work", "tar xzf all.tgz", "unzip -o all.zip", "unzip -oj all.zip -d src", "tar xf below.tar --strip-components=1",
 		"git archive HEAD | tar x", "tar xf other.tar.xz -C data", "git archive -o new.tar HEAD && tar xf new.tar")
-	d.wantAll(s, "ordinary", "tar xf plain.tar", "tar xf below.tar", "tar xkf all.tgz", "tar tf all.tgz", "unzip all.zip", "unzip -o all.zip -d plain",
+	d.wantAll(s, "lose-work", "gunzip -f app.db.gz", "zstd -df app.db.zst", "xz -f other.tar")
+	d.wantAll(s, "ordinary", "gunzip app.db.gz", "gzip -f app.db", "tar xf plain.tar", "tar xf below.tar", "tar xkf all.tgz", "tar tf all.tgz", "unzip all.zip", "unzip -o all.zip -d plain",
 		"mkdir new && git archive HEAD | tar x -C new", "tar xf other.tar.xz -C dist")
 }
 

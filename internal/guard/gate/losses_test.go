@@ -192,6 +192,7 @@ func TestAScriptIsJudgedByItsText(t *testing.T) {
 	d := newCheckout(t)
 	s := d.everyday("")
 	d.want(s, "", "npm run fresh", "discard-work", "cd src && pnpm wipe data", "lose-work", "npm run wipe -- plain", "ordinary", "npm run again", "ordinary",
+		"node --run wipe -- data", "lose-work", "node --run test", "ordinary",
 		"scripts/tidy.sh data", "lose-work", "sh scripts/tidy.sh plain", "ordinary", "docker compose up", "ordinary")
 	for service, rule := range map[string]string{
 		"privileged: true": "container-escape", "volumes: [{type: bind, source: /, target: /h}]": "container-escape", "volumes: ['~/a:/a']": "control-machine",

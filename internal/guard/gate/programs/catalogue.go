@@ -125,11 +125,8 @@ func newCatalogue() map[string]follower {
 	add("apply_patch applypatch", call.applyPatch)
 	add("mkdir mkfifo", usage{operands: Write, text: "-m --mode"}.follow)
 	add("dos2unix unix2dos", usage{operands: Write}.follow)
-	add("gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd split csplit", usage{
-		operands: Write,
-		write:    "-o",
-		runs:     "--filter",
-	}.follow)
+	add("gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd", call.compress)
+	add("split csplit", usage{operands: Write, runs: "--filter"}.follow)
 	add("patch", call.patch)
 	add("rm rmdir unlink shred srm wipe rimraf del-cli", call.remove)
 	add("cp mv ln install", call.copy)

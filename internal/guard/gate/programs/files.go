@@ -37,6 +37,24 @@ func (c call) truncate() word {
 	return u.follow(c)
 }
 
+// compress follows gzip and its kin, which replace an existing file only by force.
+func (c call) compress() word {
+	u := usage{operands: Write, write: "-o"}
+	l := u.parse(c.args)
+	format := strings.Replace(c.name, "un", "", 1)
+	ending := map[string]string{"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "zstd": ".zst"}[format]
+	if l.has("-f --force") && !l.has("-c --stdout -t --test -l --list -o") {
+		for _, file := range l.operands {
+			result := file.Text + ending
+			if format != c.name || l.has("-d --decompress") {
+				result = strings.TrimSuffix(file.Text, ending)
+			}
+			c.loses(Unlinked, file.With(result))
+		}
+	}
+	return u.follow(c)
+}
+
 // noteRemoved keeps a later cd from being taken as sure.
 func (c call) noteRemoved(files ...word) {
 	if c.removed == nil {
@@ -118,6 +136,7 @@ func (c call) copyOne(source, target word, link, symbolic bool) {
 		c.links = append(c.links, move{source.In(folder.In(c.cmd.Dir)), landing.In(c.cmd.Dir)})
 	case link:
 		c.touch(Mention, source)
+		c.links = append(c.links, move{source.In(c.cmd.Dir), landing.In(c.cmd.Dir)})
 	case c.name == "mv":
 		c.touch(Read, source)
 		c.touch(Write, source)

@@ -226,7 +226,7 @@ func (c call) pythonModule(args []word) word {
 func (c call) node() word {
 	inline := "-e --eval -p --print -pe"
 	preloads := "-r --require --import --loader --experimental-loader"
-	u := usage{text: inline + " " + preloads + " --input-type", runs: "-i --interactive", ordered: true}
+	u := usage{text: inline + " " + preloads + " --input-type --run", runs: "-i --interactive", ordered: true}
 	l := u.parse(c.args)
 	u.apply(c, l)
 	interpret := c.scanned(codescan.JavaScript)
@@ -243,6 +243,10 @@ func (c call) node() word {
 		}
 		c.mention(l.operands...)
 		return interpret(shellscan.Join(code, "\n"), nil)
+	}
+	if scripts := l.values("--run"); len(scripts) > 0 {
+		name := scripts[0].Text
+		c.runsPackageScripts([]string{name}, name, usage{}.parse(l.operands).operands)
 	}
 	if l.has("-v --test --run") {
 		return builder.follow(c)

@@ -43,7 +43,7 @@ type Loss struct {
 	Rule *rules.Rule
 }
 
-// A move, or a symbolic link, is one that the script itself has made.
+// A move, or a link, is one that the script itself has made.
 type move struct{ from, to word }
 
 func (c call) loses(kind LossKind, files ...word) {
