@@ -33,7 +33,7 @@ func watchThousand(t track) {
 	t.b.ReportMetric(watch.Kibibytes("VmHWM")*1024/1e6, "peak-MB")
 	watch.Process.Kill()
 	watch.Reply()
-	fleet.Run("doctor", "--all").Exits(0)
+	fleet.Run(strings.Fields(gentleDoctor)...).Exits(0)
 	laps := t.race(11, fleet.ours("status"), fleet.ours("list"))
 	t.b.ReportMetric(laps[0].clock/laps[1].clock, "status-x-list")
 }

@@ -191,13 +191,16 @@ func againstAPlaybook(t track) {
 	t.b.ReportMetric(laps[0].clock/laps[1].clock, "x-playbook")
 }
 
+// gentleDoctor is for hosts that share one machine, where 512 probes at once would run out of time.
+const gentleDoctor = "doctor --all --parallel 128"
+
 func thousandHosts(t track) {
 	large, _ := t.fleet(1000)
 	small, _ := t.fleet(100)
-	running := large.Start("doctor", "--all")
+	running := large.Start(strings.Fields(gentleDoctor)...)
 	t.b.ReportMetric(float64(running.PeakMemory())/1e6, "peak-MB")
 	running.Reply().Exits(0)
-	laps := t.race(3, large.ours("doctor --all"), small.ours("doctor --all"))
+	laps := t.race(3, large.ours(gentleDoctor), small.ours(gentleDoctor))
 	t.b.ReportMetric(laps[0].clock/laps[1].clock, "x-100-hosts")
 }
 
