@@ -129,7 +129,7 @@ func (inv *Inventory) Show(name string) (report.Report, Details) {
 	target, _ := s.Target(name)
 	data, _ := inv.ReadTargetFile(name)
 	text, _ := textfile.Clean(data)
-	redacted := redact.String(withoutProxyPassword(target, text))
+	redacted := declared.RedactAround(withoutProxyPassword(target, text), declared.SecretNames(text))
 	file := &Definition{Path: fault.Tilde(inv.targetPath(name)), Text: redacted, Enforced: []string{}}
 	if found := s.lanes[target.Backend]; found != nil {
 		file.Enforced = append(file.Enforced, found.Enforces(target).Enforced...)
@@ -152,13 +152,18 @@ func (s *Snapshot) listDeclarations(target targets.Target) []Declaration {
 	target, _ = s.WithProfiles(target)
 	var all []Declaration
 	add := func(kind, id, text string, origin declared.Origin) {
-		all = append(all, Declaration{kind, outcome.CleanID(id), outcome.CleanLine(text), origin.In(target.Name)})
+		all = append(all, Declaration{kind, outcome.CleanID(id), text, origin.In(target.Name)})
 	}
 	for _, check := range target.Checks {
-		add("check", check.ID, check.Text, check.Origin)
+		text := outcome.CleanLine(check.Text)
+		if check.Subject == "secret" {
+			text = check.ShownText()
+		}
+		add("check", check.ID, text, check.Origin)
 	}
 	for _, waiver := range target.Waivers {
-		add("waiver", waiver.Check, "waived through "+waiver.Until+": "+waiver.Reason, waiver.Origin)
+		text := outcome.CleanLine("waived through " + waiver.Until + ": " + waiver.Reason)
+		add("waiver", waiver.Check, text, waiver.Origin)
 	}
 	return all
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
+	"github.com/spark-remote/spark-remote/internal/core/declared"
 	"github.com/spark-remote/spark-remote/internal/core/profile"
-	"github.com/spark-remote/spark-remote/redact"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -121,7 +121,7 @@ func (inv *Inventory) ShowProfile(name string) (ProfileInfo, error) {
 	defer s.Close()
 	info := s.describeProfile(name)
 	text, _ := textfile.Clean(data)
-	info.Text = redact.String(string(text))
+	info.Text = declared.RedactAround(string(text), declared.SecretNames(text))
 	return info, nil
 }
 
@@ -131,6 +131,13 @@ func (s *Snapshot) describeProfile(name string) ProfileInfo {
 		info.Path = outcome.CleanLine(fault.Tilde(s.inv.profilePath(name)))
 	}
 	merged, err := s.WithProfiles(targets.Target{Name: name, Backend: targets.SSH, Use: []string{name}})
+	if err != nil {
+		// A profile of Modal's objects fits no host, and is not broken for that.
+		forModal, modalErr := s.WithProfiles(targets.Target{Name: name, Backend: targets.Modal, Use: []string{name}})
+		if modalErr == nil {
+			merged, err = forModal, nil
+		}
+	}
 	if err != nil {
 		info.Problem = outcome.CleanLine(err.Error())
 	}

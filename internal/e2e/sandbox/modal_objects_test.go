@@ -195,3 +195,16 @@ func TestASecretsNameIsNotTakenForItsValue(t *testing.T) {
 	c.Run("history", "cloud").Exits(0).Says("secret:prod_aws_2024")
 	c.Run("show", "cloud").Exits(0).Says("secret:prod_aws_2024")
 }
+
+func TestModalSecretsAreShownByNameAndValuesAreNot(t *testing.T) {
+	c := rig.NewCloud(t, "image=registry.test/app:1", "image_secret=ghcr-login")
+	token := "ghp_" + strings.Repeat("a1B2c3", 6)
+	c.Write("profiles/shop.toml", "version = 1\n[[check]]\nsecret = 'prod-db-2024'\nkeys = ['URL']\n")
+	c.Run("set", "cloud", "use=shop").Exits(0)
+	c.Run("show", "cloud").Exits(0).Says(`image_secret = "ghcr-login"`, `secret = "prod-db-2024", keys`).Omits("REDACTED")
+	c.Run("profile", "show", "shop").Exits(0).Says("secret = 'prod-db-2024'\n")
+	c.Run("profile", "list").Exits(0).Omits("does not apply")
+
+	declare(c.User, "# secret = 'x9Kq2mZp7w'\n[[check]]\nsecret = '"+token+"'\n")
+	c.Run("show", "cloud").Exits(0).Says("ghcr-login").Omits("x9Kq2mZp7w", token)
+}
