@@ -11,6 +11,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/nearest"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -86,7 +87,11 @@ func (c *conn) unseenEnvironment(name string, visible environments) error {
 	for _, item := range visible.items {
 		others = append(others, c.account.quote(item.GetName()))
 	}
-	next := fault.Ours("set %s %s", c.target.Name, "environment="+cmp.Or(cmp.Or(others...), "main"))
+	// Only a slip is corrected. Any other environment could be READY while the one that was meant is not.
+	next := fault.OnClient("modal environment list")
+	if meant, likely := nearest.To(name, others); likely || (c.account.environment == "" && len(others) == 1) {
+		next = fault.Ours("set %s %s", c.target.Name, "environment="+meant)
+	}
 	failure := fault.New(report.ConfigInvalid, next,
 		"the token is good, but it can see no environment %q (named by %s): there is none, or it has no access",
 		name, c.environmentOrigin())

@@ -74,6 +74,10 @@ func (c *conn) explain(ctx context.Context, step string, err error) *report.Erro
 	case code == codes.ResourceExhausted:
 		return fault.New(report.BackendUnavailable, again,
 			"Modal is throttling this workspace, or it is at a limit, and would not %s: %s", step, said)
+	case code == codes.InvalidArgument && len(c.target.Regions) > 0 && mentions(said, "region"):
+		return c.refusedSetting("regions", strings.Join(c.target.Regions, ", "), said)
+	case code == codes.InvalidArgument && c.target.GPU != "" && mentions(said, "gpu"):
+		return c.refusedSetting("gpu", string(c.target.GPU), said)
 	case code == codes.InvalidArgument, code == codes.FailedPrecondition, is[modal.RemoteError](err):
 		refused := fault.New(report.BackendUnavailable, fault.Ours("show %s", c.target.Name),
 			"Modal would not %s: %s", step, said)
@@ -81,6 +85,12 @@ func (c *conn) explain(ctx context.Context, step string, err error) *report.Erro
 		return refused
 	}
 	return fault.New(report.BackendUnavailable, again, "Modal failed to %s: %s", step, said)
+}
+
+// refusedSetting leaves the new value to the user: another region or card is not ours to choose.
+func (c *conn) refusedSetting(key, value, said string) *report.Error {
+	return fault.New(report.ConfigInvalid, fault.Ours("show %s", c.target.Name),
+		"%s is %q, which Modal refuses: %s", key, value, said)
 }
 
 func mentions(said, words string) bool { return strings.Contains(strings.ToLower(said), words) }

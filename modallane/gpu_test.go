@@ -144,7 +144,7 @@ func TestNoFaultLeavesAGPUBehind(t *testing.T) {
 func TestAnUnknownRegionIsRefusedInModalsWords(t *testing.T) {
 	r := newRig(t, `regions = ["mars"]`)
 	_, err := r.story(r.budget())
-	if r.wantFault(err, report.BackendUnavailable, "Choose from: us, eu"); fault.From(err).Retriable {
+	if r.wantFault(err, report.ConfigInvalid, `regions is "mars"`, "Choose from: us, eu"); fault.From(err).Retriable {
 		t.Error("it is retriable")
 	}
 }
@@ -178,4 +178,17 @@ func TestAPrivateImageIsPulledWithASecretThatStaysOutside(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAGPUThatModalRefusesIsTheTargetsFault(t *testing.T) {
+	r := newRig(t, `gpu = "B300"`)
+	r.service.Inject("SandboxCreate", modaltest.Fault{Code: codes.InvalidArgument, Message: "Unknown GPU type"})
+	_, err := r.story(r.budget())
+	r.wantFault(err, report.ConfigInvalid, `gpu is "B300"`, "Unknown GPU type")
+}
+
+func TestOnlyTheKeysThatAnImagesSecretLacksAreNamed(t *testing.T) {
+	r := newRig(t, `image_secret = "pull"`, `image = "registry.test/app:1"`)
+	r.service.Hold(modaltest.Holdings{Secrets: map[string][]string{"pull": {"REGISTRY_USERNAME"}}})
+	r.wantOutcome(r.doctor(r.budget(), r.open())["image_secret"], report.Fail, "app:1: REGISTRY_PASSWORD")
 }

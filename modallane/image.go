@@ -85,10 +85,10 @@ func (c *conn) describeImage(ctx context.Context) (*modal.Image, error) {
 		case len(seen.MissingKeys) == 0:
 			return way.pull(c.client.Images, name, secret), nil
 		}
-		needs = append(needs, strings.Join(way.keys, ", "))
+		needs = append(needs, strings.Join(seen.MissingKeys, ", "))
 	}
 	return nil, fault.New(report.ConfigInvalid, next,
-		"the Secret %q lacks the keys with which Modal pulls %s: %s", secretName, name, strings.Join(needs, "; or "))
+		"the Secret %q lacks keys with which Modal pulls %s: %s", secretName, name, strings.Join(needs, "; or "))
 }
 
 // judgeImageSecret can't tell whether the registry takes the values.

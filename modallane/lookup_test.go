@@ -316,3 +316,11 @@ func TestAListThatFailsIsNamedAndTheOthersStand(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherEnvironmentIsProposedOnlyForASlip(t *testing.T) {
+	for name, next := range map[string]string{"dve": "set cloud environment=dev", "prod": "modal environment list"} {
+		r := newRig(t, "environment = '"+name+"'")
+		_, err := r.tryOpen(r.budget())
+		r.wantFault(err, report.ConfigInvalid, next)
+	}
+}

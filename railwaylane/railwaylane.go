@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/nearest"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
@@ -104,6 +105,9 @@ func (c *conn) identifyProjectToken(ctx context.Context) error {
 	switch reached := reply.ProjectToken.EnvironmentID; {
 	case reached == "":
 		return c.client.Unavailable("Railway's reply named no environment for the token")
+	case reached != c.target.Environment && c.isNamedByTarget(ctx, reached):
+		return fault.New(report.ConfigInvalid, fault.Ours("set %s %s", c.target.Name, "environment="+reached),
+			"environment is the name %q, but must be the id, which is %s", c.target.Environment, reached)
 	case reached != c.target.Environment:
 		return fault.New(report.AuthRejected, c.token.Repair,
 			"%s is good, but it is for the environment with the id %s, and the target names %s",
@@ -111,6 +115,17 @@ func (c *conn) identifyProjectToken(ctx context.Context) error {
 	}
 	c.reach = fault.Passed("token", "%s is a project token, which reaches only this environment", c.token.Place)
 	return nil
+}
+
+// isNamedByTarget reports whether the target has an environment's name in place of its id.
+func (c *conn) isNamedByTarget(ctx context.Context, id string) bool {
+	if !isID(id) {
+		return false
+	}
+	reply, err := query[struct {
+		Environment struct{ Name string }
+	}](ctx, c, "read the environment", environmentQuery, variables{Environment: id})
+	return err == nil && strings.EqualFold(reply.Environment.Name, c.target.Environment)
 }
 
 func (c *conn) identifyAPIToken(ctx context.Context) error {
@@ -156,8 +171,16 @@ func (c *conn) chooseService() error {
 		}
 	}
 	if c.chosen == nil && c.target.Service != "" {
-		suggested := c.client.Quote(cmp.Or(names...))
-		return fault.New(report.ConfigInvalid, fault.Ours("set %s %s", c.target.Name, "service="+suggested),
+		// Only a slip with one reading is corrected, since the next deploy replaces the service that we propose.
+		next := fault.OnClient("railway open")
+		near := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			_, likely := nearest.To(c.target.Service, []string{name})
+			return !likely
+		})
+		if len(near) == 1 {
+			next = fault.Ours("set %s %s", c.target.Name, "service="+c.client.Quote(near[0]))
+		}
+		return fault.New(report.ConfigInvalid, next,
 			"the environment has no service %q; it has %s",
 			c.target.Service, cmp.Or(c.client.Quote(strings.Join(names, ", ")), "none"))
 	}

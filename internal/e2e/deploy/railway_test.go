@@ -151,3 +151,17 @@ func TestRailwayDoctor(t *testing.T) {
 		t.Error("something was changed")
 	}
 }
+
+func TestRailwayProposesOnlyTheServiceAndEnvironmentThatWereMeant(t *testing.T) {
+	u := newRailwayUser(t)
+	u.Run("set", "site", "service=webs").Exits(0)
+	u.Run("doctor", "site").Exits(2).Says("set site service=web")
+	for _, unclear := range []string{"frontend", "wbe"} {
+		u.Run("set", "site", "service="+unclear).Exits(0)
+		u.Run("doctor", "site").Exits(2).Says("it has db, web").Omits("service=")
+	}
+	u.Run("set", "site", "environment=production").Exits(0)
+	u.Run("doctor", "site").Exits(2).Says("set site environment=" + railwaytest.Environment)
+	u.Run("set", "site", "environment=staging").Exits(0)
+	u.Run("doctor", "site", "--json").Omits("environment=").Fails(1, report.AuthRejected)
+}
