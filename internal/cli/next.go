@@ -75,8 +75,9 @@ func (a *app) keptFlags(words []string) (kept []string) {
 	if next == a.command && next.Name() == "authorize" && !has("--by") {
 		kept = append(kept, a.lockFlags()...)
 	}
-	// In another command, --timeout may limit something else.
-	if timeout := given(a.command, "timeout"); timeout != "" && next == a.command && !has("--timeout") {
+	// In another command, --timeout may limit something else. A run writes out its own.
+	isSame := next == a.command && next.Name() != "run"
+	if timeout := given(a.command, "timeout"); timeout != "" && isSame && !has("--timeout") {
 		kept = append(kept, "--timeout", timeout)
 	}
 	return kept

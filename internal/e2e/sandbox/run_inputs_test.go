@@ -208,3 +208,9 @@ func TestAGoRunWithoutItsModulesIsToldHowToSeeThem(t *testing.T) {
 	p.Follow(p.Script("echo 'go: downloading example.com/m v1.0.0' >&2; exit 1").Exits(1).Result().Error.Next.Command).Exits(0)
 	p.Script(`test -d "$GOMODCACHE" && echo "$GOMODCACHE"`, "--doctor").Exits(0).Says(modules)
 }
+
+func TestATimeoutPastTheLifetimeGetsACommandThatWorks(t *testing.T) {
+	p := rig.NewProject(t)
+	p.Run("set", "box", "lifetime=5m").Exits(0)
+	p.Follow(p.Script("true", "--doctor", "--timeout", "1h").Exits(126).Result().Error.Next.Command).Exits(0)
+}

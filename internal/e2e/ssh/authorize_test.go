@@ -93,8 +93,8 @@ func TestWhatALockedKeySendsBesideAProbeIsOnlyData(t *testing.T) {
 						ended = strings.HasPrefix(lines.Text(), rig.SomeNonce+" END")
 					}
 					input.Close()
-					// The declared probe runs only for the input that the line grants.
-					if client.Wait(); ended != (runs && probe.ID() != "declared") {
+					// These two run only for the input that the line grants.
+					if client.Wait(); ended != (runs && probe.ID() != "declared" && probe.ID() != "logs") {
 						t.Errorf("%s with the header %q: ran to its end: %t", probe.ID(), header, ended)
 					}
 				}
