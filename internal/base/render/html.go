@@ -94,8 +94,9 @@ func HTML(v View) []byte {
 		results = shownResults(v.Report)
 	}
 	states := map[state]int{}
+	outages := jumpHostOutages(results)
 	for _, result := range results {
-		target := newPageTarget(v, result)
+		target := newPageTarget(v, result, outages)
 		p.Targets = append(p.Targets, target)
 		states[target.State]++
 	}

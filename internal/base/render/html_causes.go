@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/spark-remote/spark-remote/report"
 )
 
 // A causeSection holds the causes of one gravity.
@@ -17,12 +19,40 @@ type causeSection struct {
 type cause struct {
 	Key, Label string
 	Began      time.Time // the earliest that is known
+	OrEarlier  bool      // History does not say when it began for some member.
 	Members    []causeMember
 }
 
 type causeMember struct {
 	Target string
 	pageCheck
+}
+
+// An outage is an error at a jump host that cuts off the targets behind it.
+type outage struct {
+	hop  string
+	code report.Code
+}
+
+type outages map[outage]bool
+
+func jumpHostOutages(results []report.Result) outages {
+	all := outages{}
+	for _, result := range results {
+		if err := result.Error; err != nil && err.Hop != "" {
+			all[outage{err.Hop, err.Code}] = true
+		}
+	}
+	return all
+}
+
+// label names the cause of a target's error. A jump host shares it with the targets that it cuts off.
+func (o outages) label(target string, err *report.Error) string {
+	machine := cmp.Or(err.Hop, target)
+	if o[outage{machine, err.Code}] {
+		return string(err.Code) + " at " + machine
+	}
+	return string(err.Code)
 }
 
 func causeSections(targets []pageTarget) []causeSection {
@@ -69,6 +99,7 @@ func (c *cause) add(member causeMember) {
 	}
 	c.Members = append(c.Members, member)
 	if member.Began.IsZero() {
+		c.OrEarlier = true
 		return
 	}
 	if c.Began.IsZero() || member.Began.Before(c.Began) {

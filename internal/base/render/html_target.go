@@ -46,7 +46,7 @@ type pageCheck struct {
 // A pageStep is a next command, and the words before it.
 type pageStep struct{ Lead, Command string }
 
-func newPageTarget(v View, result report.Result) pageTarget {
+func newPageTarget(v View, result report.Result, outages outages) pageTarget {
 	t := pageTarget{
 		Name: result.Target, Address: Address(result), Tags: result.Tags,
 		State: targetState(v, result), Verdict: verdictWord(result),
@@ -62,7 +62,7 @@ func newPageTarget(v View, result report.Result) pageTarget {
 	}
 
 	history := sync.OnceValue(func() []report.Transition { return v.History(result.Target) })
-	t.addChecks(v, result, history)
+	t.addChecks(v, result, outages, history)
 	badges := slices.Concat(t.Findings, t.Declared)
 	t.Badges = badges[:min(len(badges), badgesShown)]
 	t.MoreBadges = len(badges) - len(t.Badges)
@@ -87,15 +87,12 @@ func targetState(v View, result report.Result) state {
 	return statePass
 }
 
-func (t *pageTarget) addChecks(v View, result report.Result, history func() []report.Transition) {
+func (t *pageTarget) addChecks(v View, result report.Result, outages outages, history func() []report.Transition) {
 	if err := result.Error; err != nil && err.Code != report.CheckFailed {
 		stop := pageCheck{
-			Label: string(err.Code), Text: err.Message, State: stateFail, Details: err.Details,
+			Label: outages.label(t.Name, err), Text: err.Message, State: stateFail, Details: err.Details,
 			Steps:   steps(v, cmp.Or(err.Hop, t.Name), &err.Next, nil),
 			isAlarm: strings.HasPrefix(string(err.Code), "host_key_"),
-		}
-		if err.Hop != "" {
-			stop.Label += " at " + err.Hop
 		}
 		if change := lastChange(history(), "doctor"); strings.HasPrefix(change.Summary, string(err.Code)+":") {
 			stop.Began = change.Time
