@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -102,7 +103,7 @@ func (a *app) runWatch(ctx context.Context, w *watch.Watch) {
 			out.Change(event.Target, event.Transition)
 			if event.Next != nil {
 				line.WriteString("  ")
-				out.Next(*event.Next, event.Target)
+				out.Next(*event.Next, cmp.Or(event.Hop, event.Target))
 			}
 		}
 		if _, err := line.WriteTo(a.Stdout); err != nil {

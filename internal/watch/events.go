@@ -13,6 +13,8 @@ type Event struct {
 	Target string `json:"target"` // or known_hosts or policy.toml, if the check is "definition"
 	report.Transition
 	Next *report.Next `json:"next,omitempty"`
+	// Hop is the jump host at fault, if any. A next command for the target is then to be run there.
+	Hop string `json:"hop,omitempty"`
 }
 
 func newEvent(target, check, from, to, summary string, next *report.Next) Event {
@@ -52,6 +54,9 @@ func (m *memory) events(result report.Result, at time.Time) []Event {
 		event := Event{Target: result.Target, Transition: change}
 		if change.To != string(report.Pass) {
 			event.Next = next[change.Check]
+		}
+		if change.Check == history.Doctor && result.Error != nil {
+			event.Hop = result.Error.Hop
 		}
 		events = append(events, event)
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/spark-remote/spark-remote/internal/e2e/rig"
+	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
@@ -60,6 +61,20 @@ func TestWatchBlamesASilentBastionForAllBehindIt(t *testing.T) {
 		t.Errorf("the error outlived its cause:\n%s", text)
 	}
 	watch.Stop().Says("at jump host gate: the link was lost", "it answers again").Omits("shell_unusable", ".bashrc")
+}
+
+func TestWatchSendsTheOperatorToTheJumpHostAtFault(t *testing.T) {
+	w := rig.NewWorld(t)
+	server, account := w.Lab.OpenSSH(sshtest.Options{}), w.Lab.Anyone()
+	w.Register("gate", account, sshtest.Listen(t, func(client net.Conn) { client.Close() }), server.Keys[0])
+	w.Register("box", account, server.Port, server.Keys[0], "jump=gate")
+	told := func(args ...string) clitest.Reply {
+		watch := w.Watch(t, args...)
+		watch.Rounds(2)
+		return watch.Stop()
+	}
+	told("box").Says("next, on gate:").Omits("on box")
+	told("box", "--json").Says(`"hop":"gate"`)
 }
 
 func TestWatchDoesNotBlameTheBastionForALinkLostBehindIt(t *testing.T) {
