@@ -6,37 +6,27 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
 	"github.com/spark-remote/spark-remote/internal/deploy"
-	"github.com/spark-remote/spark-remote/report"
+	"github.com/spark-remote/spark-remote/targets"
 )
 
+// completeNames opens no target's file, since a person waits for it at each Tab.
 func (a *app) completeNames(_ *cobra.Command, given []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var names []string
-	for _, result := range a.registered() {
-		if result.Error == nil && !slices.Contains(given, result.Target) {
-			names = append(names, result.Target)
-		}
+	if home, err := a.home(); err == nil {
+		names, _ = inventory.New(inventory.Options{Home: home}).Names()
 	}
-	return names, cobra.ShellCompDirectiveNoFileComp
+	unwanted := func(name string) bool { return targets.CheckName(name) != nil || slices.Contains(given, name) }
+	return slices.DeleteFunc(names, unwanted), cobra.ShellCompDirectiveNoFileComp
 }
 
 func (a *app) completeTags(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	var tags []string
-	for _, result := range a.registered() {
-		tags = append(tags, result.Tags...)
-	}
-	slices.Sort(tags)
-	return slices.Compact(tags), cobra.ShellCompDirectiveNoFileComp
-}
-
-func (a *app) registered() []report.Result {
 	home, err := a.home()
 	if err != nil {
-		return nil
+		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return engine.New(engine.Options{Home: home}).List("list", engine.Selection{}).Results
+	return inventory.New(inventory.Options{Home: home}).Tags(), cobra.ShellCompDirectiveNoFileComp
 }
 
 func (a *app) completeProfiles(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -38,6 +39,21 @@ func (inv *Inventory) List(command string, selection Selection) report.Report {
 		results[i].LatestDoctor = s.latestDoctor(name)
 	}
 	return outcome.Report(command, report.ReadOnly, results...)
+}
+
+// Tags lists the tags of the targets that can be read, in order and each once.
+func (inv *Inventory) Tags() []string {
+	s := inv.Snapshot()
+	defer s.Close()
+	sound, _, _ := s.all()
+	var tags []string
+	for _, target := range sound {
+		if s.inScope(target) {
+			tags = append(tags, target.Tags...)
+		}
+	}
+	slices.Sort(tags)
+	return slices.Compact(tags)
 }
 
 // DescribeWithTrust is Describe, with a check of the target's pin.
