@@ -60,14 +60,16 @@ func Import(ctx context.Context, inv *inventory.Inventory, request Request) (rep
 		Actions: map[string]Action{},
 	}
 	results := make([]report.Result, len(plan.Items))
+	var removed []string
 	for i, item := range plan.Items {
 		summary.count(item)
 		if item.Action == Remove && !request.DryRun {
-			// A receipt that stays behind is bound to the old definition, so it can't cover a later target.
-			inv.Forget(item.Name)
+			removed = append(removed, item.Name)
 		}
 		results[i] = outcome.Finish(imported(item, request.DryRun), nil)
 	}
+	// A receipt that stays behind is bound to the old definition, so it can't cover a later target.
+	inv.Forget(removed)
 	slices.SortStableFunc(results, func(a, b report.Result) int { return strings.Compare(a.Target, b.Target) })
 	return outcome.Report("import", mode, results...), summary
 }

@@ -35,7 +35,7 @@ func (r Rewrite) put(contents []byte) error {
 
 // Reconfigure is the one way in which targets and pins change. plan runs under
 // the lock, on a fresh snapshot. Its rewrites are audited first and made in
-// order; if one fails, the earlier ones are undone. A journal covers a crash.
+// stages; if one fails, those that were made are undone. A journal covers a crash.
 func (inv *Inventory) Reconfigure(
 	action, params string, names []string, plan func(*Snapshot) ([]Rewrite, error),
 ) error {
@@ -73,11 +73,9 @@ func (inv *Inventory) Reconfigure(
 	if err := inv.writeJournal(action, run, rewrites); err != nil {
 		return err
 	}
-	for i, change := range rewrites {
-		if err := change.put(change.after); err != nil {
-			inv.log.Append(records(string(report.Fail))...)
-			return inv.undo(rewrites[:i], err)
-		}
+	if made, err := apply(rewrites); err != nil {
+		inv.log.Append(records(string(report.Fail))...)
+		return inv.undo(made, err)
 	}
 	state.RemoveFile(inv.journalPath())
 	// The change is made, and its intent is on record. So a failure to write this is not an error.

@@ -27,8 +27,8 @@ func (inv *Inventory) Remove(selection Selection) report.Report {
 	if err != nil {
 		return outcome.Failure("remove", report.ReadOnly, err)
 	}
-	for i, result := range results {
-		results[i] = outcome.Finish(result, inv.Forget(result.Target))
+	for i, err := range inv.Forget(names) {
+		results[i] = outcome.Finish(results[i], err)
 	}
 	return outcome.Report("remove", report.ReadOnly, results...)
 }
@@ -67,8 +67,11 @@ func (s *Snapshot) planRemove(names []string) ([]Rewrite, []report.Result, error
 	return slices.Concat(rewrites, pins), results, err
 }
 
-// Forget removes all that the home keeps for a target that is gone. A later target of that name gets none of it.
-func (inv *Inventory) Forget(name string) error {
+// Forget removes all that the home keeps for targets that are gone, and returns the error of each.
+// A later target of the same name gets none of it.
+func (inv *Inventory) Forget(names []string) []error { return together(names, inv.forget) }
+
+func (inv *Inventory) forget(name string) error {
 	err := inv.ForgetState(name)
 	for _, path := range inv.certificates().Of(name) {
 		err = cmp.Or(err, state.RemoveFile(path))
