@@ -129,7 +129,9 @@ func describe(kind reflect.Type) string {
 		return "text in quotes"
 	case kind.Kind() == reflect.Slice:
 		return "a list in brackets, each item " + describe(kind.Elem())
-	case kind.Kind() == reflect.Struct, kind.Kind() == reflect.Map:
+	case kind.Kind() == reflect.Map:
+		return "a table, each value " + describe(kind.Elem())
+	case kind.Kind() == reflect.Struct:
 		return "a table"
 	case kind.Kind() == reflect.Bool:
 		return "true or false"
