@@ -2,7 +2,7 @@
 //
 // The guest has no network device and no shared folder. All that it exchanges with this
 // machine goes over one byte stream, and none of what it sends is trusted. QEMU or Firecracker
-// runs it, inside bubblewrap. docs/vm.md says what has been tried.
+// runs it, inside bubblewrap. docs/sandboxes.md says what has been tried.
 package vmlane
 
 import (

@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// BenchmarkDeploy gives the figures of docs/deploy.md.
+// BenchmarkDeploy gives the figures of docs/performance.md.
 func BenchmarkDeploy(b *testing.B) {
 	b.Run("1000 files", func(b *testing.B) {
 		t, dir := raceTar(b, 1000, 50_000, 9)

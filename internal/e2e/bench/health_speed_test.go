@@ -10,7 +10,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 )
 
-// BenchmarkHealth gives the figures of docs/checks.md.
+// BenchmarkHealth gives the figures of docs/performance.md.
 func BenchmarkHealth(b *testing.B) {
 	b.Run("release", func(b *testing.B) { againstARelease(newTrack(b)) })
 	b.Run("crowded-host", func(b *testing.B) { crowdedHost(newTrack(b)) })

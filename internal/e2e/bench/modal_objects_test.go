@@ -15,7 +15,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 )
 
-// BenchmarkModalObjects gives the figures of docs/modal.md: a doctor with 50 declared objects against one with none.
+// BenchmarkModalObjects gives the figures of docs/performance.md: a doctor with 50 declared objects against one with none.
 func BenchmarkModalObjects(b *testing.B) {
 	service, u := modaltest.Start(b), clitest.New(b)
 	port := netip.MustParseAddrPort(strings.TrimPrefix(service.URL, "http://")).Port()

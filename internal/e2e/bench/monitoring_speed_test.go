@@ -14,7 +14,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 )
 
-// BenchmarkMonitoring gives the figures of docs/monitoring.md.
+// BenchmarkMonitoring gives the figures of docs/performance.md.
 func BenchmarkMonitoring(b *testing.B) {
 	b.Run("1000-hosts", func(b *testing.B) { watchThousand(newTrack(b)) })
 	b.Run("100-rounds", func(b *testing.B) { watchForLong(newTrack(b)) })

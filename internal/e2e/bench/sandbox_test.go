@@ -13,7 +13,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 )
 
-// BenchmarkSandbox gives the figures of docs/sandboxes.md. The peers only start
+// BenchmarkSandbox gives the figures of docs/performance.md. The peers only start
 // true; a run is whole, with its gate, audit records, lease and confirmed cleanup.
 func BenchmarkSandbox(b *testing.B) {
 	against := func(b *testing.B, u *clitest.User, rounds int, peer runner) {

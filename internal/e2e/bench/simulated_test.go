@@ -136,7 +136,7 @@ func (s *simulator) fleet(t track, count int) (fleet track, ports []int) {
 	return t, ports
 }
 
-// BenchmarkSimulatedFleet gives the figures of docs/fleets.md that measure the client alone.
+// BenchmarkSimulatedFleet gives the figures of docs/performance.md that measure the client alone.
 func BenchmarkSimulatedFleet(b *testing.B) {
 	b.Run("200-hosts", func(b *testing.B) { besideParallelSSH(newTrack(b), 200) })
 	b.Run("1000-hosts", func(b *testing.B) { besideParallelSSH(newTrack(b), 1000) })

@@ -93,7 +93,7 @@ func (t track) race(rounds int, runners ...runner) []lap {
 	return laps
 }
 
-// BenchmarkSSH gives the figures of docs/fleets.md. The peers only run true or
+// BenchmarkSSH gives the figures of docs/performance.md. The peers only run true or
 // ping; a doctor is whole, with its audit record and receipt.
 func BenchmarkSSH(b *testing.B) {
 	b.Run("near", func(b *testing.B) { oneHost(newTrack(b), 0) })

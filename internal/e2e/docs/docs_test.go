@@ -131,7 +131,7 @@ func TestTheManualsCommandsWork(t *testing.T) {
 }
 
 func TestTheGatesExamplesPrintWhatIsShown(t *testing.T) {
-	user, page := clitest.New(t), pages(t)["../../../docs/gate.md"]
+	user, page := clitest.New(t), pages(t)["../../../docs/agents.md"]
 	examples := regexp.MustCompile(`\$ echo '(.*)' \| spark-remote gate check\n(.*\n)`).FindAllStringSubmatch(page, -1)
 	for _, example := range examples {
 		if user.Stdin = example[1]; user.Run("gate", "check").Stdout != example[2] {

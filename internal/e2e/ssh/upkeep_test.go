@@ -122,7 +122,7 @@ func TestTheGuidesRotationLocksNobodyOut(t *testing.T) {
 		}
 	}
 	install(c.Lab.Key, c.key, sshtest.Key(next))
-	guide, _ := os.ReadFile("../../../docs/rotation.md")
+	guide, _ := os.ReadFile("../../../docs/ssh.md")
 	recipe := regexp.MustCompile("(?s)## Your own next key.*?```sh\n(.*?)```").FindSubmatch(guide)[1]
 	paste(c.World, t, "set -e\n"+string(recipe))
 	install(sshtest.Key(next))

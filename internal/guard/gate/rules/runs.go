@@ -9,7 +9,7 @@ var (
 		Level:   Deny,
 		Fixed:   true,
 		Reason:  "the request can't be read",
-		Instead: "send one JSON object a line, as docs/gate.md shows",
+		Instead: "send one JSON object a line, as docs/agents.md shows",
 		Stops: []string{
 			`{"tool": "shell", "command": "ls", "Command": "ls"}`,
 			`{"tool": "teleport"}`,
