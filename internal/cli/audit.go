@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/core/store/audit"
@@ -54,7 +55,7 @@ func (a *app) auditCommand() *cobra.Command {
 			return nil
 		}
 		a.status = outcome.ExitStatus(document.Report)
-		a.addHomeFlag(&document.Report)
+		a.keepFlagsInReport(&document.Report)
 		records.end(document)
 		return nil
 	}
@@ -71,7 +72,7 @@ func (a *app) auditCommand() *cobra.Command {
 			}
 			document := readAudit(home, func(audit.Record) {})
 			a.finishWith(&document.Report, &document, func(out render.Printer) {
-				out.Line("The chain is whole: %s.", render.Count(int(document.Log.Records), "record"))
+				out.Line("The chain is whole: %s.", excerpt.Count(int(document.Log.Records), "record"))
 				if document.Log.Records > 0 {
 					out.Line("last hash %s", document.Log.LastHash)
 				}

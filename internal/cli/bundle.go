@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/base/render"
@@ -109,7 +110,7 @@ func versionsText() string {
 }
 
 func (d bundleDocument) print(out render.Printer, targets int, keptNames bool) {
-	out.Heading(report.ReadOnly, "bundle, "+render.Count(targets, "target"))
+	out.Heading(report.ReadOnly, "bundle, "+excerpt.Count(targets, "target"))
 	var rows [][]string
 	for _, file := range d.Files {
 		rows = append(rows, []string{"  " + file.Name, units.Size(file.Bytes).String()})

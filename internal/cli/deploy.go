@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/deploy"
@@ -74,9 +75,9 @@ func (a *app) switching(command *cobra.Command, options *deploy.Options) *cobra.
 		options.Planned = func(planned report.Report) {
 			plans = planned.Results
 			if !a.json {
-				a.addHomeFlag(&planned)
+				a.keepFlagsInReport(&planned)
 				out := printerTo(a.Stdout)
-				out.Heading(planned.Mode, command.Name()+" "+app.Name+", "+render.Count(len(planned.Results), "target"))
+				out.Heading(planned.Mode, command.Name()+" "+app.Name+", "+excerpt.Count(len(planned.Results), "target"))
 				out.DeployPlans(planned.Results)
 			}
 		}

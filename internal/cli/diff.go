@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/core/check"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
@@ -31,7 +32,7 @@ exits 1 if any does. Each diff keeps a snapshot, for a later --since.`,
 		}
 		r := check.Diff(ctx, e, selection, age)
 		a.finish(r, func(out render.Printer) {
-			out.Heading(r.Mode, "diff, "+render.Count(len(r.Results), "target"))
+			out.Heading(r.Mode, "diff, "+excerpt.Count(len(r.Results), "target"))
 			out.Diff(r)
 		})
 		return nil

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/base/render"
@@ -150,7 +151,7 @@ func (d explainDocument) printSuggestions(out render.Printer, policyFile string)
 		if s.Wide {
 			note = "; left out below, because it also allows other kinds of call"
 		}
-		out.Line("#   %s by %s: %s %s%s", render.Count(s.Asks, "ask"), strings.Join(s.Rules, ", "), s.Key, s.Value,
+		out.Line("#   %s by %s: %s %s%s", excerpt.Count(s.Asks, "ask"), strings.Join(s.Rules, ", "), s.Key, s.Value,
 			note)
 	}
 	if d.Policy != "" {

@@ -79,7 +79,7 @@ func (a *app) streamJSON(command string, results iter.Seq[report.Result]) {
 	separator := ""
 	for result := range results {
 		if result.Error != nil {
-			a.addHomeFlag(&report.Report{Results: []report.Result{result}})
+			a.keepFlagsInReport(&report.Report{Results: []report.Result{result}})
 			failed = append(failed, result)
 		}
 		one.Reset()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/base/trace"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
@@ -155,7 +156,7 @@ func (a *app) drawImport(out render.Printer, request importer.Request, document 
 		counts += fmt.Sprintf(", %d %s, %d %s",
 			summary.Updated, verbs[importer.Update], summary.Removed, verbs[importer.Remove])
 	}
-	pins := render.Count(summary.Pinned, "new pin")
+	pins := excerpt.Count(summary.Pinned, "new pin")
 	out.Line("%s, %d there already, %d skipped; %s", counts, summary.Existing, summary.Skipped, pins)
 	switch {
 	case request.DryRun:

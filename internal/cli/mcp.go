@@ -49,7 +49,7 @@ host or a path. Only run, which --run adds, takes a command. Every call is audit
 		}
 		version, _ := built()
 		server := mcp.Options{
-			Engine: options, Timeout: *timeout, Workspace: *workspace, Version: version, Amend: a.addHomeFlag,
+			Engine: options, Timeout: *timeout, Workspace: *workspace, Version: version, Amend: a.keepFlagsInReport,
 		}
 		err = mcp.Serve(command.Context(), server, a.Stdin, a.Stdout)
 		return errors.Join(err, command.Context().Err())

@@ -14,13 +14,13 @@ import (
 // ours is a next command that keeps the flags of this one.
 func (a *app) ours(format string, words ...string) report.Next {
 	next := fault.Ours(format, words...)
-	a.inSameHome(&next)
+	a.keepFlags(&next)
 	return next
 }
 
-// inSameHome makes a next command of ours mean what this one meant: in the same home,
+// keepFlags makes a next command of ours mean what this one meant: in the same home,
 // with the same key, and as strictly. It is the only place that adds flags to one.
-func (a *app) inSameHome(next *report.Next) {
+func (a *app) keepFlags(next *report.Next) {
 	if next == nil || next.On == report.Target {
 		return
 	}
@@ -125,22 +125,22 @@ func given(command *cobra.Command, name string) string {
 	return command.Flags().Lookup(name).Value.String()
 }
 
-// addHomeFlag is inSameHome for every next command of a report.
-func (a *app) addHomeFlag(r *report.Report) {
+// keepFlagsInReport is keepFlags for every next command of a report.
+func (a *app) keepFlagsInReport(r *report.Report) {
 	if r.Error != nil {
-		a.inSameHome(&r.Error.Next)
+		a.keepFlags(&r.Error.Next)
 	}
 	for _, result := range r.Results {
 		if result.Error != nil {
-			a.inSameHome(&result.Error.Next)
+			a.keepFlags(&result.Error.Next)
 		}
 		if result.Deploy != nil && result.Deploy.Plan != nil {
-			a.inSameHome(result.Deploy.Plan.WayBack)
-			a.inSameHome(result.Deploy.MakeAgree)
+			a.keepFlags(result.Deploy.Plan.WayBack)
+			a.keepFlags(result.Deploy.MakeAgree)
 		}
 		for _, check := range result.Checks {
-			a.inSameHome(check.Next)
-			a.inSameHome(check.Or)
+			a.keepFlags(check.Next)
+			a.keepFlags(check.Or)
 		}
 	}
 }

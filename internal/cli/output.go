@@ -25,7 +25,7 @@ func (a *app) finish(r report.Report, text func(render.Printer)) {
 // beside fields of its own.
 func (a *app) finishWith(r *report.Report, document any, text func(render.Printer)) {
 	a.status = outcome.ExitStatus(*r)
-	a.addHomeFlag(r)
+	a.keepFlagsInReport(r)
 	switch {
 	case a.json:
 		if writeJSON(a.Stdout, document) != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/base/render"
@@ -140,7 +141,7 @@ func (a *app) importGoss(inv *inventory.Inventory, path, profile string, dryRun 
 			out.Line("  differs   %s", difference)
 		}
 		counts := fmt.Sprintf("%s, %d left out, %s",
-			render.Count(converted.Checks, "check"), leftOut, render.Count(converted.Differences, "difference"))
+			excerpt.Count(converted.Checks, "check"), leftOut, excerpt.Count(converted.Differences, "difference"))
 		if dryRun {
 			out.Line("%s. Nothing was written.", counts)
 			return

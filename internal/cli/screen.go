@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/render"
 	"github.com/spark-remote/spark-remote/internal/cli/terminal"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
@@ -40,7 +41,7 @@ func (a *app) newScreen(e *engine.Engine, command string) *screen {
 func (s *screen) selected(mode report.Mode, count int) {
 	s.mode, s.total = mode, count
 	if count != 1 && !s.app.json {
-		printerTo(s.app.Stdout).Heading(mode, s.command+", "+render.Count(count, "target"))
+		printerTo(s.app.Stdout).Heading(mode, s.command+", "+excerpt.Count(count, "target"))
 	}
 }
 

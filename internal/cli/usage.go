@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/nearest"
-	"github.com/spark-remote/spark-remote/internal/base/render"
 )
 
 // briefExamples are for the commands that need only one line. The keys are command paths.
@@ -81,7 +81,7 @@ func explainArguments(command *cobra.Command, args []string, err error) error {
 	_, wanted, _ := strings.Cut(command.Use, " ")
 	given := "no argument"
 	if len(args) > 0 {
-		given = render.Count(len(args), "argument")
+		given = excerpt.Count(len(args), "argument")
 	}
 	switch {
 	case command.HasSubCommands():

@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spark-remote/spark-remote/internal/base/render"
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
@@ -58,7 +58,7 @@ money is left out unless it is named. With --json it prints a line for each chan
 			if listener, err = watch.Listen(*address); err != nil {
 				return err
 			}
-			defer w.Serve(listener, a.inSameHome)()
+			defer w.Serve(listener, a.keepFlags)()
 		}
 		a.introduceWatch(w.Roster, *every, listener)
 		a.runWatch(ctx, w)
@@ -69,7 +69,7 @@ money is left out unless it is named. With --json it prints a line for each chan
 
 func (a *app) introduceWatch(roster engine.Roster, every time.Duration, listener net.Listener) {
 	if !a.json {
-		subject := fmt.Sprintf("watch, %s, every %v", render.Count(len(roster.Names), "target"), units.Duration(every))
+		subject := fmt.Sprintf("watch, %s, every %v", excerpt.Count(len(roster.Names), "target"), units.Duration(every))
 		printerTo(a.Stdout).Heading(report.ReadOnly, subject)
 	}
 	remarks := printerTo(a.Stderr)
@@ -92,7 +92,7 @@ func (a *app) runWatch(ctx context.Context, w *watch.Watch) {
 	w.Run(running, func(event watch.Event) {
 		if event.Next != nil {
 			event.Next = new(*event.Next) // The page reads the original.
-			a.inSameHome(event.Next)
+			a.keepFlags(event.Next)
 		}
 		var line bytes.Buffer
 		if a.json {

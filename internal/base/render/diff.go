@@ -66,7 +66,7 @@ func describeDifference(d report.Difference, r report.Report) string {
 	if r.Diff.Since {
 		return d.Base + " → " + listed
 	}
-	holders := Count(d.BaseCount, "host")
+	holders := excerpt.Count(d.BaseCount, "host")
 	// In a tie there is no majority, so both sides are named.
 	if d.BaseCount == len(d.Others[0].Targets) {
 		rest := slices.DeleteFunc(comparedHosts(r.Results), func(name string) bool { return slices.Contains(odd, name) })
@@ -78,7 +78,7 @@ func describeDifference(d report.Difference, r report.Report) string {
 }
 
 func (p Printer) diffSummary(r report.Report, odd []string) string {
-	compared, differs, same := Count(r.Diff.Compared, "host"), "DIFFERENT", "SAME"
+	compared, differs, same := excerpt.Count(r.Diff.Compared, "host"), "DIFFERENT", "SAME"
 	comparesNothing := r.Diff.Compared < 2
 	if r.Diff.Since {
 		differs, same, comparesNothing = "CHANGED", "UNCHANGED", r.Diff.Compared == 0

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -72,7 +73,7 @@ func headline(r report.Report) string {
 			warned++
 		}
 	}
-	total := Count(len(r.Results), "target")
+	total := excerpt.Count(len(r.Results), "target")
 	switch {
 	case r.Error != nil:
 		return "NOT READY: no target was checked"

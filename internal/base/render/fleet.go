@@ -121,7 +121,7 @@ func groups(command string, results []report.Result) []*group {
 // group names every target that failed, but spells out only a few different texts.
 func (p Printer) group(g *group) {
 	colour := map[int]string{rankWarning: yellow, rankInterrupted: yellow, rankDone: green}[g.rank]
-	p.Line("  %s  %s", p.paint(cmp.Or(colour, red), g.label), p.paint(faint, Count(len(g.members), "target")))
+	p.Line("  %s  %s", p.paint(cmp.Or(colour, red), g.label), p.paint(faint, excerpt.Count(len(g.members), "target")))
 	var texts []string
 	byText := map[string][]finding{}
 	for _, member := range g.members {

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -30,7 +31,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"stamp": func(moment time.Time) string { return moment.Local().Format("2006-01-02 15:04:05 MST") },
 		"iso":   func(moment time.Time) string { return moment.UTC().Format("2006-01-02T15:04:05.000Z") },
-		"count": Count,
+		"count": excerpt.Count,
 	}).Parse(pageHTML))
 })
 
@@ -119,7 +120,7 @@ func policyHash(source string) string {
 
 // pageHeadline counts a target that is being checked neither as ready nor as failed.
 func pageHeadline(r report.Report, states map[state]int) (state, string) {
-	failed, checking, total := states[stateFail], states[stateChecking], Count(len(r.Results), "target")
+	failed, checking, total := states[stateFail], states[stateChecking], excerpt.Count(len(r.Results), "target")
 	switch {
 	case failed > 0 && checking > 0:
 		return stateFail, fmt.Sprintf("NOT READY: %d of %s, and %d being checked", failed, total, checking)

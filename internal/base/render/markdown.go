@@ -34,11 +34,11 @@ func Markdown(v View) []byte {
 		}
 	}
 	if leftOut > 0 {
-		others := Count(leftOut, "more target")
+		others := excerpt.Count(leftOut, "more target")
 		fmt.Fprintf(&out, "\nFindings are left out for %s. The HTML report has them all.\n", others)
 	}
 	if len(passing) > 0 {
-		fmt.Fprintf(&out, "\n<details><summary>%s passed</summary>\n\n", Count(len(passing), "target"))
+		fmt.Fprintf(&out, "\n<details><summary>%s passed</summary>\n\n", excerpt.Count(len(passing), "target"))
 		const named = 1000
 		fmt.Fprintf(&out, "%s\n\n</details>\n", strings.Join(excerpt.Items(passing, named), ", "))
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -99,7 +100,7 @@ func ago(moment time.Time) string {
 	case age < 0:
 		return "in the future"
 	case age > 48*time.Hour:
-		return Count(int(age.Hours()/24), "day") + " ago"
+		return excerpt.Count(int(age.Hours()/24), "day") + " ago"
 	case age > time.Hour:
 		age = age.Round(time.Minute)
 	}
@@ -107,11 +108,3 @@ func ago(moment time.Time) string {
 }
 
 func seconds(elapsed time.Duration) string { return fmt.Sprintf("%.1fs", elapsed.Seconds()) }
-
-// Count puts a number before a noun, in the plural if need be.
-func Count(number int, noun string) string {
-	if number == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", number, noun)
-}

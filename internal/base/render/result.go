@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -61,7 +62,7 @@ func (p Printer) Outcome(command string, mode report.Mode, result report.Result)
 	case !givesVerdict(command):
 		p.Line("%s%s", p.paint(green, "DONE"), took)
 	case result.Status == report.Warn:
-		p.Line("%s, with %s%s", p.paint(green, "READY"), Count(warningsOf(result), "warning"), took)
+		p.Line("%s, with %s%s", p.paint(green, "READY"), excerpt.Count(warningsOf(result), "warning"), took)
 	default:
 		p.Line("%s%s", p.paint(green, "READY"), took)
 	}
@@ -90,7 +91,7 @@ func (p Printer) Checks(result report.Result) {
 	isDeclaredPass := func(check report.Check) bool { return check.Declared && check.Status == report.Pass }
 	shown := slices.DeleteFunc(slices.Clone(result.Checks), isDeclaredPass)
 	if passes := len(result.Checks) - len(shown); passes > maxPassesShown {
-		summary := Count(passes, "check") + " passed; --json lists them"
+		summary := excerpt.Count(passes, "check") + " passed; --json lists them"
 		folded := report.Check{ID: "declared", Status: report.Pass, Summary: summary}
 		shown = append(shown, folded)
 	} else {

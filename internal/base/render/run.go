@@ -43,14 +43,14 @@ func (p Printer) RunOutcome(mode report.Mode, result report.Result) {
 	case len(run.Changes) == 0:
 		p.Line("%s", done)
 	case run.Applied:
-		p.Line("%s  %s applied", done, Count(len(run.Changes), "change"))
+		p.Line("%s  %s applied", done, excerpt.Count(len(run.Changes), "change"))
 	default:
-		p.Line("%s  %s thrown away; --apply lands them", done, Count(len(run.Changes), "change"))
+		p.Line("%s  %s thrown away; --apply lands them", done, excerpt.Count(len(run.Changes), "change"))
 	}
 }
 
 func (p Printer) more(unlisted int, noun string) {
 	if unlisted > 0 {
-		p.Line("  and %s; --json lists all", Count(unlisted, "more "+noun))
+		p.Line("  and %s; --json lists all", excerpt.Count(unlisted, "more "+noun))
 	}
 }

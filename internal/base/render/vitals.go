@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -26,7 +27,7 @@ func (p Printer) Vitals(r report.Report) {
 func (p Printer) vitals(v report.Vitals) {
 	if load := v.Load; load != nil {
 		p.section("load", fmt.Sprintf("%.1f, %.1f and %.1f over 1, 5 and 15 minutes, on %s",
-			load.Minute, load.Five, load.Fifteen, Count(load.CPUs, "CPU")))
+			load.Minute, load.Five, load.Fifteen, excerpt.Count(load.CPUs, "CPU")))
 		p.section("pressure", each(load.Pressure, func(p report.Pressure) string {
 			return fmt.Sprintf("%s: %.0f%% of the last minute, and %.0f%% of the last five", p.Resource, p.Minute, p.Five)
 		})...)
