@@ -88,7 +88,7 @@ func TestEachCommandHasAnExampleOfItself(t *testing.T) {
 			}
 			isShown = isShown || (err == nil && strings.HasPrefix(used.CommandPath(), command.CommandPath()))
 		}
-		if !isShown {
+		if !isShown && !command.IsAdditionalHelpTopicCommand() {
 			t.Errorf("%s has no example", command.CommandPath())
 		}
 		for _, child := range command.Commands() {
