@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -72,6 +73,8 @@ Exit status: the command's own, or 124 timed out, 125 spark-remote failed,
 		return nil
 	}
 	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+		// A flood of output is nearly all garbage, so collecting early keeps memory low.
+		defer debug.SetGCPercent(debug.SetGCPercent(30))
 		shown := a.newScreen(e, "run")
 		e.Observer.Examined = shown.examined
 		options.Argv, options.Confirm = args[1:], confirmation("This run needs your approval.")
