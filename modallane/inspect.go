@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc/codes"
 
 	"github.com/spark-remote/spark-remote/internal/core/lane"
@@ -34,21 +33,6 @@ func (c *conn) Inspect(ctx context.Context, wanted []objects.Object) ([]report.C
 	seen := c.LookUpObjects(ctx, wanted)
 	calls.Wait()
 	return slices.Concat([]report.Check{running}, imageSecret, c.judgeNotices()), seen
-}
-
-// sideBySide returns what ask gives for each item.
-func sideBySide[Item, Answer any](items []Item, ask func(Item) Answer) []Answer {
-	answers := make([]Answer, len(items))
-	var group errgroup.Group
-	group.SetLimit(lookUpsAtOnce)
-	for i, item := range items {
-		group.Go(func() error {
-			answers[i] = ask(item)
-			return nil
-		})
-	}
-	group.Wait()
-	return answers
 }
 
 // collect reads one of the SDK's lists to its end.

@@ -11,6 +11,7 @@ import (
 	modal "github.com/modal-labs/modal-client/go"
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 
+	"github.com/spark-remote/spark-remote/internal/base/parallel"
 	"github.com/spark-remote/spark-remote/internal/core/lane/objects"
 )
 
@@ -29,7 +30,7 @@ func (c *conn) ListObjects(ctx context.Context) []objects.Listing {
 	defer cancel()
 	apps := sync.OnceValues(func() ([]*modal.AppInfo, error) { return c.listDeployed(ctx) })
 	kinds := []objects.Kind{objects.Secret, objects.Volume, objects.Dict, objects.Queue, objects.App, objects.Function}
-	return sideBySide(kinds, func(kind objects.Kind) objects.Listing {
+	return parallel.Map(lookUpsAtOnce, kinds, func(kind objects.Kind) objects.Listing {
 		var rows []listed
 		var err error
 		if kind == objects.App || kind == objects.Function {
@@ -109,7 +110,7 @@ func (c *conn) listDeployed(ctx context.Context) (deployed []*modal.AppInfo, err
 	}
 	apps, err := c.listApps(ctx)
 	apps = slices.DeleteFunc(apps, func(app *modal.App) bool { return app.Name == "" || app.Name == appName })
-	answers := sideBySide(apps, func(app *modal.App) answer {
+	answers := parallel.Map(lookUpsAtOnce, apps, func(app *modal.App) answer {
 		// The list's own description need not have the functions.
 		info, err := app.Info(ctx, &modal.AppInfoParams{Refresh: true})
 		return answer{info, err}

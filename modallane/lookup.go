@@ -15,6 +15,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/names"
+	"github.com/spark-remote/spark-remote/internal/base/parallel"
 	"github.com/spark-remote/spark-remote/internal/core/lane/objects"
 )
 
@@ -42,7 +43,7 @@ func (c *conn) LookUpObjects(ctx context.Context, wanted []objects.Object) []obj
 			s.apps[app] = sync.OnceValue(func() appSighting { return c.lookUpApp(ctx, app) })
 		}
 	}
-	return sideBySide(wanted, func(o objects.Object) objects.Sighting {
+	return parallel.Map(lookUpsAtOnce, wanted, func(o objects.Object) objects.Sighting {
 		seen := s.lookUp(ctx, o)
 		seen.Environment = c.environment.name
 		// A server may answer "not found" to one who may not look.

@@ -12,6 +12,7 @@ import (
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 
 	"github.com/spark-remote/spark-remote/internal/base/excerpt"
+	"github.com/spark-remote/spark-remote/internal/base/parallel"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -141,7 +142,7 @@ func (c *conn) listTasks(ctx context.Context) ([]container, error) {
 		})
 	}
 	slices.SortStableFunc(tasks, func(a, b container) int { return a.started.Compare(b.started) })
-	described := sideBySide(tasks[:min(len(tasks), mostDescribed)], func(task container) container {
+	described := parallel.Map(lookUpsAtOnce, tasks[:min(len(tasks), mostDescribed)], func(task container) container {
 		// A container may have ended since the list. It then stays as it was listed.
 		reply, _ := c.client.raw().TaskGetInfo(ctx, pb.TaskGetInfoRequest_builder{TaskId: task.taskID}.Build())
 		task.sandboxID, task.gpu = reply.GetInfo().GetSandboxId(), gpuOf(reply.GetInfo())
@@ -181,7 +182,7 @@ func (c *conn) listAllSandboxes(ctx context.Context) (all []container, err error
 		err       error
 	}
 	apps, err := c.listApps(ctx)
-	answers := sideBySide(apps, func(app *modal.App) answer {
+	answers := parallel.Map(lookUpsAtOnce, apps, func(app *modal.App) answer {
 		sandboxes, err := c.listSandboxesOf(ctx, app)
 		return answer{sandboxes, err}
 	})

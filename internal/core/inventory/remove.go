@@ -7,6 +7,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/parallel"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
@@ -69,7 +70,9 @@ func (s *Snapshot) planRemove(names []string) ([]Rewrite, []report.Result, error
 
 // Forget removes all that the home keeps for targets that are gone, and returns the error of each.
 // A later target of the same name gets none of it.
-func (inv *Inventory) Forget(names []string) []error { return together(names, inv.forget) }
+func (inv *Inventory) Forget(names []string) []error {
+	return parallel.Map(filesAtOnce, names, inv.forget)
+}
 
 func (inv *Inventory) forget(name string) error {
 	err := inv.ForgetState(name)

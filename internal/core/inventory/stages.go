@@ -4,33 +4,18 @@ import (
 	"cmp"
 	"path/filepath"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/spark-remote/spark-remote/internal/base/parallel"
 )
 
 // filesAtOnce is how many files change together. They wait for the disk together, and share the syncs of their folder.
 const filesAtOnce = 32
-
-// together changes the files of many items, and returns the error of each.
-func together[T any](items []T, change func(T) error) []error {
-	errs := make([]error, len(items))
-	var workers errgroup.Group
-	workers.SetLimit(filesAtOnce)
-	for i, item := range items {
-		workers.Go(func() error {
-			errs[i] = change(item)
-			return nil
-		})
-	}
-	workers.Wait()
-	return errs
-}
 
 // apply makes rewrites stage by stage, up to the first stage that fails. It returns those that it made.
 func apply(rewrites []Rewrite) (made []Rewrite, err error) {
 	for len(rewrites) > 0 && err == nil {
 		stage := firstStage(rewrites)
 		rewrites = rewrites[len(stage):]
-		for i, failure := range together(stage, func(r Rewrite) error { return r.put(r.after) }) {
+		for i, failure := range parallel.Map(filesAtOnce, stage, func(r Rewrite) error { return r.put(r.after) }) {
 			if failure == nil {
 				made = append(made, stage[i])
 			}
@@ -45,7 +30,8 @@ func apply(rewrites []Rewrite) (made []Rewrite, err error) {
 func firstStage(rewrites []Rewrite) []Rewrite {
 	first, seen := rewrites[0], map[string]bool{}
 	for i, r := range rewrites {
-		if seen[r.path] || filepath.Dir(r.path) != filepath.Dir(first.path) || (r.after == nil) != (first.after == nil) {
+		if seen[r.path] || filepath.Dir(r.path) != filepath.Dir(first.path) ||
+			(r.after == nil) != (first.after == nil) {
 			return rewrites[:i]
 		}
 		seen[r.path] = true

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -50,7 +51,9 @@ func (x exam) cards() (cards []report.Card) {
 
 func (x exam) gpuSymptoms() (symptoms []symptom) {
 	found := func(status report.Status, section, card, says string) {
-		symptoms = append(symptoms, symptom{status, "GPU " + card + " " + says, fault.OnTarget("nvidia-smi -q -d %s", section)})
+		symptoms = append(symptoms, symptom{
+			status, "GPU " + card + " " + says, fault.OnTarget("nvidia-smi -q -d %s", section),
+		})
 	}
 	lines, _ := x.list("gpus")
 	for _, line := range slices.Concat(lines, x.Facts.All("gpu-use")) {
@@ -62,7 +65,7 @@ func (x exam) gpuSymptoms() (symptoms []symptom) {
 	isSet := func(column string) bool { return column == "Yes" || column == "1" }
 	for _, row := range x.gpuRows("errors") {
 		if count, _ := parseCount(word(row, 1), 1<<30); count > 0 {
-			found(report.Fail, "ECC", row[0], "has "+counted(int(count), "uncorrected memory error"))
+			found(report.Fail, "ECC", row[0], "has "+excerpt.Count(int(count), "uncorrected memory error"))
 		}
 		if isSet(word(row, 2)) {
 			found(report.Fail, "PAGE_RETIREMENT", row[0], "needs a reset to retire a page of memory")
@@ -91,10 +94,16 @@ func measureGPUs(x exam) (measures []report.Measure) {
 	for _, card := range x.cards() {
 		prefix := fmt.Sprint("gpu", card.Index)
 		if card.FreeBytes != nil {
-			measures = append(measures, report.Measure{Name: prefix + "_memory_free_bytes", Value: float64(*card.FreeBytes)})
+			measures = append(measures, report.Measure{
+				Name:  prefix + "_memory_free_bytes",
+				Value: float64(*card.FreeBytes),
+			})
 		}
 		if card.BusyPercent != nil {
-			measures = append(measures, report.Measure{Name: prefix + "_busy_ratio", Value: float64(*card.BusyPercent) / 100})
+			measures = append(measures, report.Measure{
+				Name:  prefix + "_busy_ratio",
+				Value: float64(*card.BusyPercent) / 100,
+			})
 		}
 	}
 	return measures

@@ -139,13 +139,6 @@ func few(items []string) string {
 	return excerpt.List(names, 8)
 }
 
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func distinct(items []string) []string {
 	slices.Sort(items)
 	return slices.Compact(items)

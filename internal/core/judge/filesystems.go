@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/report"
@@ -35,8 +36,11 @@ func judgeFilesystems(x exam) report.Check {
 	if leftOut > 0 {
 		return x.pass("%d with room", len(mounts)+leftOut)
 	}
-	fullest := slices.MinFunc(mounts, func(a, b report.Filesystem) int { return cmp.Compare(freeShare(a), freeShare(b)) })
-	return x.pass("%d with room; the fullest is %s, with %.0f%% free", len(mounts), fullest.Mount, 100*freeShare(fullest))
+	fullest := slices.MinFunc(mounts, func(a, b report.Filesystem) int {
+		return cmp.Compare(freeShare(a), freeShare(b))
+	})
+	return x.pass("%d with room; the fullest is %s, with %.0f%% free",
+		len(mounts), fullest.Mount, 100*freeShare(fullest))
 }
 
 func freeShare(m report.Filesystem) float64 { return float64(m.FreeBytes) / float64(m.SizeBytes) }
@@ -78,7 +82,9 @@ func spaceSymptom(m report.Filesystem) (symptom, bool) {
 	case s.low():
 		return symptom{report.Warn, fmt.Sprintf("%s has only %v free", m.Mount, s.free), largest}, true
 	case s.fewInodes():
-		return symptom{report.Warn, m.Mount + " has only " + counted(int(s.freeInodes), "inode") + " left", most}, true
+		return symptom{
+			report.Warn, m.Mount + " has only " + excerpt.Count(int(s.freeInodes), "inode") + " left", most,
+		}, true
 	}
 	return symptom{}, false
 }
@@ -114,7 +120,7 @@ func (d damage) String() string {
 	case d.stopped:
 		return "has turned read-only, though it was mounted for writing"
 	}
-	return "has recorded " + counted(int(d.errors), "error")
+	return "has recorded " + excerpt.Count(int(d.errors), "error")
 }
 
 func (x exam) damages() (damages []damage) {

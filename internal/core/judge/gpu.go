@@ -39,10 +39,11 @@ func judgeGPU(x exam) report.Check {
 			brief(x.text("gpu-exit")), brief(strings.Join(lines, " ")))
 	case want != nil && *want != len(gpus):
 		if !installed {
-			next := fault.OnTarget("grep -l 0x10de /sys/bus/pci/devices/*/vendor || echo 'No NVIDIA device is attached.'")
-			return x.fail(next, "no nvidia-smi on the PATH; expected %s", counted(*want, "GPU"))
+			next := fault.OnTarget(
+				"grep -l 0x10de /sys/bus/pci/devices/*/vendor || echo 'No NVIDIA device is attached.'")
+			return x.fail(next, "no nvidia-smi on the PATH; expected %s", excerpt.Count(*want, "GPU"))
 		}
-		mismatch := x.fail(next, "%s; expected %s", describeGPUs(gpus), counted(*want, "GPU"))
+		mismatch := x.fail(next, "%s; expected %s", describeGPUs(gpus), excerpt.Count(*want, "GPU"))
 		return orDeclare(mismatch, x.Evidence, "expect.gpus="+strconv.Itoa(len(gpus)))
 	case want == nil && !installed:
 		return x.notApplicable("no NVIDIA driver")

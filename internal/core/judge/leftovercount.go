@@ -3,6 +3,7 @@ package judge
 import (
 	"math"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
@@ -23,7 +24,7 @@ func judgeLeftovers(x exam) report.Check {
 	case !ok:
 		return x.skip("the temp folder can't be listed, so they were not counted")
 	case count > 0:
-		return x.warn(next, "dead smoke runs left %s", counted(int(count), "temp folder"))
+		return x.warn(next, "dead smoke runs left %s", excerpt.Count(int(count), "temp folder"))
 	}
 	return x.pass("nothing was left behind")
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -22,7 +23,7 @@ func judgeLoad(x exam) report.Check {
 	if load == nil {
 		return x.skip("this system gave no usable /proc/loadavg and count of CPUs")
 	}
-	says := fmt.Sprintf("%.1f on %s", load.Five, counted(load.CPUs, "CPU"))
+	says := fmt.Sprintf("%.1f on %s", load.Five, excerpt.Count(load.CPUs, "CPU"))
 	// These are the processes that run or wait for a disk. A minimal host has neither top nor ps.
 	next := fault.OnTarget(`grep -sh ') [RD] ' /proc/[0-9]*/stat | cut -d ' ' -f 2-3 | sort | uniq -c | sort -n | tail`)
 	var symptoms []symptom

@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -40,5 +41,5 @@ func judgeShell(x exam) report.Check {
 	}
 	first, _, _ := strings.Cut(x.Noise.Text, "\n")
 	return x.warn(fault.OnTarget("${EDITOR:-vi} %s", file),
-		"the login prints %s, which can break scp and rsync: %q", counted(x.Noise.Lines, "line"), brief(first))
+		"the login prints %s, which can break scp and rsync: %q", excerpt.Count(x.Noise.Lines, "line"), brief(first))
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/evidence"
@@ -118,7 +119,7 @@ func (x exam) listedSudo(lines []string, whole bool) sudoRights {
 	case len(open) > 0:
 		says += " for " + few(open[:1])
 		if len(open) > 1 {
-			says += " and " + counted(len(open)-1, "more rule")
+			says += " and " + excerpt.Count(len(open)-1, "more rule")
 		}
 	case rules > 0 && whole:
 		roads := sudoRoad(x.listRights(), true, "sudo is open with a password")

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -41,7 +42,7 @@ func judgeUnits(x exam) report.Check {
 	}
 	listFailed := fault.OnTarget("systemctl --failed --no-pager")
 	if leftOut > 0 {
-		says := counted(leftOut, "more unit") + " failed or restarted"
+		says := excerpt.Count(leftOut, "more unit") + " failed or restarted"
 		symptoms = append(symptoms, symptom{report.Warn, says, listFailed})
 	}
 	switch {
@@ -69,7 +70,7 @@ func (x exam) shutdown() (symptom, bool) {
 	if !scheduled || !knowsTime || strings.HasPrefix(mode, "dry-") || seconds > int64(time.Hour.Seconds()) {
 		return symptom{}, false
 	}
-	says := fmt.Sprintf("a shutdown (%s) is scheduled in %s", mode, counted(int(seconds+59)/60, "minute"))
+	says := fmt.Sprintf("a shutdown (%s) is scheduled in %s", mode, excerpt.Count(int(seconds+59)/60, "minute"))
 	return symptom{report.Fail, says, fault.OnTarget("cat " + file)}, true
 }
 
@@ -91,7 +92,8 @@ func (x exam) sickUnits() (sick []report.Unit, leftOut int) {
 		}
 		isListed := slices.ContainsFunc(sick, func(other report.Unit) bool { return other.Name == unit.Name })
 		// A terminal's login prompt restarts after each logout.
-		if isSick && !isListed && unit.Name != "" && (unit.State != "running" || !strings.Contains(unit.Name, "getty")) {
+		if isSick && !isListed && unit.Name != "" &&
+			(unit.State != "running" || !strings.Contains(unit.Name, "getty")) {
 			sick = append(sick, unit)
 		}
 	}
