@@ -4,12 +4,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/plainenv"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -58,12 +58,8 @@ func isKeyPath(text string) bool {
 	return text != "" && !strings.Contains(text, "PRIVATE KEY") && !strings.Contains(text, "\n")
 }
 
-func isVariableName(text string) bool {
-	return regexp.MustCompile(`^[A-Za-z_]\w{0,63}$`).MatchString(text)
-}
-
 func keyInVariable(name string) (lane.GivenKey, error) {
-	if !isVariableName(name) {
+	if !plainenv.IsName(name) {
 		return lane.GivenKey{}, errors.New("--identity-env takes the name of a variable, without a $")
 	}
 	text := os.Getenv(name)

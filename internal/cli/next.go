@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/plainenv"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -65,7 +66,7 @@ func (a *app) keptFlags(words []string) (kept []string) {
 	case has("-i", "--identity-env"):
 	case path != nil && isKeyPath(*path) && isKeyFlag(flags.Lookup("identity")):
 		kept = append(kept, "-i", fault.Quote(localPath(*path)))
-	case variable != nil && isVariableName(*variable) && isKeyFlag(flags.Lookup("identity-env")):
+	case variable != nil && plainenv.IsName(*variable) && isKeyFlag(flags.Lookup("identity-env")):
 		kept = append(kept, "--identity-env", *variable)
 	}
 	if given(a.command, "strict") == "true" && flags.Lookup("strict") != nil && !has("--strict") {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/plainenv"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend/limits"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
@@ -164,14 +165,8 @@ func Check(target targets.Target, c lane.Command) error {
 }
 
 func isFreeVariable(name string) bool {
-	for i, r := range name {
-		isLetter := ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') || r == '_'
-		isLaterDigit := i > 0 && '0' <= r && r <= '9'
-		if !isLetter && !isLaterDigit {
-			return false
-		}
-	}
-	return !slices.Contains([]string{"", "_", "PATH", "HOME", "TMPDIR", "OUT", "PWD", "IFS"}, name) &&
+	return plainenv.IsName(name) &&
+		!slices.Contains([]string{"_", "PATH", "HOME", "TMPDIR", "OUT", "PWD", "IFS"}, name) &&
 		!slices.Contains(proxyVariables, name) && !strings.HasPrefix(name, "sr_")
 }
 

@@ -20,22 +20,18 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 )
 
-// isVariableName also keeps passphrase.NAME, which opens an SSH key, out of every sandbox.
-func isVariableName(name string) bool {
-	return secret.CheckName(name) == nil && !strings.ContainsAny(name, ".-") && name[0] > '9'
-}
-
 func (o Options) secretNames() []string { return slices.Concat(o.Secrets, o.SecretEnv) }
 
 // seesSecrets is what makes a run secret_access.
 func (o Options) seesSecrets() bool { return len(o.secretNames())+len(o.Include) > 0 }
 
 // readSecretNames never repeats a bad name, which may be a value that was typed in its place.
+// It also keeps passphrase.NAME, which opens an SSH key, out of every sandbox.
 func (r *guardedRun) readSecretNames() error {
 	r.Secrets = slices.Compact(slices.Sorted(slices.Values(r.Secrets)))
 	r.SecretEnv = slices.Compact(slices.Sorted(slices.Values(r.SecretEnv)))
 	for _, name := range r.secretNames() {
-		if !isVariableName(name) {
+		if !plainenv.IsName(name) {
 			return runUsage("--secret and --secret-env take a name that can be a variable, " +
 				"such as HF_TOKEN, and never its value")
 		}
@@ -53,7 +49,7 @@ func (r *guardedRun) readVariables() error {
 	for _, text := range r.Env {
 		name, value, hasValue := strings.Cut(text, "=")
 		switch {
-		case !hasValue || !isVariableName(name):
+		case !hasValue || !plainenv.IsName(name):
 			return runUsage("--env takes NAME=VALUE, such as CI=true")
 		case plainenv.LooksSecret(name, value):
 			asSecret := r.again(func(o *Options) {
