@@ -3,11 +3,14 @@ package egress
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -187,5 +190,34 @@ func TestAConnectionOverTheLimitIsAnswered(t *testing.T) {
 	}
 	if status, _, _ := proxy.ask(t, connect("granted.test", port)); status != http.StatusServiceUnavailable || len(proxy.refusals) != 1 {
 		t.Errorf("got %d, with %d refusals reported", status, len(proxy.refusals))
+	}
+}
+
+func TestATunnelCarriesNoHandshakeForAnotherSite(t *testing.T) {
+	var hellos atomic.Int64
+	site := httptest.NewUnstartedServer(http.NotFoundHandler())
+	site.Config.ErrorLog = log.New(io.Discard, "", 0)
+	site.TLS = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		hellos.Add(1)
+		return nil, nil
+	}}
+	site.StartTLS()
+	defer site.Close()
+	port := site.Listener.Addr().(*net.TCPAddr).Port
+	address := fmt.Sprint("127.0.0.1:", port)
+	proxy := start(t, Rules{Granted: list(t, fmt.Sprint("granted.test:", port), address), Named: list(t, address)})
+	for _, c := range []struct {
+		host, name string
+		passes     bool
+	}{
+		{"granted.test", "granted.test", true}, {"granted.test", "Granted.TEST", true}, {"granted.test", "", true},
+		{"127.0.0.1", "other.test", true}, {"granted.test", "other.test", false},
+	} {
+		_, conn, _ := proxy.ask(t, connect(c.host, port))
+		err := tls.Client(conn, &tls.Config{ServerName: c.name, InsecureSkipVerify: true}).Handshake()
+		conn.Close()
+		if arrived := hellos.Swap(0) == 1; (err == nil) != c.passes || arrived != c.passes || (len(proxy.refusals) == 0) != c.passes {
+			t.Errorf("%+v: %v, with %d refusals; the hello arrived: %t", c, err, len(proxy.refusals), arrived)
+		}
 	}
 }

@@ -17,6 +17,8 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"github.com/spark-remote/spark-remote/internal/base/allowlist"
 )
 
 const (
@@ -126,7 +128,7 @@ func (p *Proxy) serve(ctx context.Context, client *net.UnixConn) {
 	if _, err := buffered.Peek(1); err != nil {
 		return // nothing was asked
 	}
-	server, err := p.connect(ctx, buffered)
+	host, server, err := p.connect(ctx, buffered)
 	client.SetDeadline(time.Time{})
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
 		p.refused(refusal)
@@ -142,6 +144,13 @@ func (p *Proxy) serve(ctx context.Context, client *net.UnixConn) {
 	head.N = math.MaxInt64
 	var sending sync.WaitGroup
 	sending.Go(func() {
+		hello, refusal := p.rules.checkHello(host, buffered)
+		if refusal != nil {
+			p.refused(refusal)
+			server.Close()
+			return
+		}
+		server.Write(hello)
 		io.Copy(server, buffered)
 		server.CloseWrite()
 	})
@@ -150,25 +159,26 @@ func (p *Proxy) serve(ctx context.Context, client *net.UnixConn) {
 	sending.Wait()
 }
 
-func (p *Proxy) connect(ctx context.Context, from *bufio.Reader) (*net.TCPConn, error) {
+func (p *Proxy) connect(ctx context.Context, from *bufio.Reader) (host allowlist.Host, _ *net.TCPConn, _ error) {
 	request, err := http.ReadRequest(from)
 	if err != nil {
-		return nil, &Refusal{"a request", "was not readable as HTTP"}
+		return host, nil, &Refusal{"a request", "was not readable as HTTP"}
 	}
 	if request.Method != http.MethodConnect {
 		const why = "was asked for in plain HTTP; only CONNECT, as for https://, is served"
-		return nil, &Refusal{quoteShort(request.URL.Host), why}
+		return host, nil, &Refusal{quoteShort(request.URL.Host), why}
 	}
 	resolving, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	routes, err := p.rules.route(resolving, request.RequestURI, p.resolve)
+	host, _ = allowlist.ParseHost(request.RequestURI) // There is no route if this fails.
 	for _, route := range routes {
 		var server *net.TCPConn
 		if server, err = (&net.Dialer{Timeout: dialTimeout}).DialTCP(ctx, "tcp", netip.AddrPort{}, route); err == nil {
-			return server, nil
+			return host, server, nil
 		}
 	}
-	return nil, err
+	return host, nil, err
 }
 
 func reply(client io.Writer, status int, cause error) {
