@@ -47,6 +47,7 @@ func (c *conn) Run(ctx context.Context, command lane.Command, streams lane.Strea
 	if err != nil {
 		return lane.Exit{}, err
 	}
+	job.Mounts = withSubmounts(job.Mounts)
 	if err := c.checkMounts(job.Mounts); err != nil {
 		return job.Finish(lane.Exit{}, err)
 	}

@@ -58,7 +58,7 @@ func arguments(job *sandbox.Job, mounts []sandbox.Mount) []string {
 	}
 	args = append(args, "--size", strconv.FormatInt(int64(job.Limits.Scratch), 10), "--tmpfs", "/tmp",
 		"--size", strconv.Itoa(sandbox.SharedMemory), "--tmpfs", "/dev/shm")
-	// None of these lies inside another, where a link could redirect it.
+	// None of these lies inside a writable one, where a link could redirect it.
 	for _, mount := range mounts {
 		if mount.Writable {
 			args = append(args, "--bind", mount.Source, mount.Target)

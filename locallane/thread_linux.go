@@ -80,5 +80,5 @@ func bind(source *os.File, path string) error {
 		return err
 	}
 	opened := fmt.Sprintf("/proc/thread-self/fd/%d", source.Fd())
-	return os.NewSyscallError("mount", unix.Mount(opened, path, "", unix.MS_BIND, ""))
+	return os.NewSyscallError("mount", unix.Mount(opened, path, "", unix.MS_BIND|unix.MS_REC, ""))
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/lane/mounts"
 	"github.com/spark-remote/spark-remote/internal/sandbox/forwarder"
@@ -18,10 +20,16 @@ func writableMount(source, target string) Mount {
 }
 
 // readOnlyMounts shows each folder at its real path, and at the link by which the target names it.
-// It leaves out a path that another mount already shows.
+// It leaves out a path that another mount already shows. A file in place of a folder is a cover: it hides the file
+// that it names.
 func readOnlyMounts(folders []mounts.Folder) []Mount {
 	var wanted, kept []Mount
+	var covers []mounts.Folder
 	for _, folder := range folders {
+		if info, err := os.Stat(folder.Real); err == nil && info.Mode().IsRegular() {
+			covers = append(covers, folder)
+			continue
+		}
 		wanted = append(wanted, Mount{Source: folder.Real, Target: folder.Real})
 		if !mounts.Within(folder.Named, "/usr") {
 			wanted = append(wanted, Mount{Source: folder.Real, Target: folder.Named})
@@ -33,7 +41,37 @@ func readOnlyMounts(folders []mounts.Folder) []Mount {
 			kept = append(kept, mount)
 		}
 	}
-	return kept
+	return append(kept, coverMounts(kept, covers)...)
+}
+
+// coverMounts puts each cover wherever a mount shows its file.
+func coverMounts(shown []Mount, covers []mounts.Folder) (all []Mount) {
+	for _, cover := range covers {
+		for _, mount := range shown {
+			if inside, isShown := mount.Shows(cover.Named); isShown && !isShutAway(cover.Named, mount.Source) {
+				all = append(all, Mount{Source: cover.Real, Target: inside, Ours: true})
+			}
+		}
+	}
+	return all
+}
+
+// Shows returns the place in the sandbox of a path that lies below the mount's source.
+func (m Mount) Shows(path string) (inside string, isBelow bool) {
+	rest, isBelow := strings.CutPrefix(path, m.Source+"/")
+	return filepath.Join(m.Target, rest), isBelow
+}
+
+// isShutAway reports whether a folder on the way from top to a file is closed to root's sandbox.
+// Bubblewrap could mount nothing there.
+func isShutAway(file, top string) bool {
+	for dir := filepath.Dir(file); os.Geteuid() == 0 && mounts.Within(dir, top); dir = filepath.Dir(dir) {
+		var stat unix.Stat_t
+		if unix.Stat(dir, &stat) == nil && stat.Uid != Nobody && stat.Gid != Nobody && stat.Mode&0o001 == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // canBeAlias keeps one writable mount out of another, where a link could redirect it.
