@@ -112,7 +112,7 @@ func (a *archive) add(writer *tree.Archive, entry tree.Entry, source *folder) er
 		return err
 	}
 	defer file.Close()
-	holdsKey, err := tree.HoldsPrivateKey(file, entry.Size)
+	holdsKey, err := source.filter.HoldsSecret(file)
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,12 @@
 package tree
 
 import (
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/spark-remote/spark-remote/internal/base/pathname"
 )
@@ -75,6 +77,8 @@ type Filter struct {
 	rules Rules
 	dir   string
 	home  string // the name of our home with a slash after it, or "" if that is elsewhere
+
+	linkedSecrets func() []fs.FileInfo // looked for once, and only if a file has two names
 }
 
 // Below takes the real, absolute paths of a folder and of spark-remote's home.
@@ -83,6 +87,7 @@ func (r Rules) Below(dir, home string) Filter {
 	if name, err := filepath.Rel(dir, home); err == nil && filepath.IsLocal(name) {
 		filter.home = filepath.ToSlash(name) + "/"
 	}
+	filter.linkedSecrets = sync.OnceValue(filter.findLinkedSecrets)
 	return filter
 }
 

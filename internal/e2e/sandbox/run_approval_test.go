@@ -167,6 +167,37 @@ func TestApprovalCoversTheWorkspacesContents(t *testing.T) {
 	a.Run(args...).Exits(0).Says("signed")
 }
 
+func TestApprovalCoversStdin(t *testing.T) {
+	a := newApprovals(t, "")
+	args := a.Scripted("cat", "--json", "--stdin", "--allow-host", "unlisted.test")
+	a.Stdin = "signed"
+	a.sign(a.refused(args...))
+	a.Stdin = "swapped"
+	a.refused(args...)
+	a.Stdin = strings.Repeat("x", 64<<20+1)
+	a.Run(args...).Says("is over 64 MiB").Fails(126, report.PolicyDenied)
+	a.Stdin = "signed"
+	a.Run(args...).Exits(0).Says(`"stdout": "signed"`)
+}
+
+func TestApprovalCoversTheCache(t *testing.T) {
+	a := newApprovals(t, "")
+	a.Run("set", "box", "manifest.persistence=named-target").Exits(0)
+	cached := func(words ...string) []string {
+		return append([]string{"run", "box", "--json", "--doctor", "--workspace", "work", "--cache"}, words...)
+	}
+	args := cached("--allow-host", "unlisted.test", "--", "true")
+	a.sign(a.refused(args...))
+	a.Run(args...).Exits(0)
+	a.sign(a.refused(args...))
+	a.Run(cached("--", "touch", "/cache/planted")...).Exits(0)
+	a.refused(args...)
+
+	asking := a.AtTerminal(args...).Answer("needs ", "")
+	a.Run(cached("--", "touch", "/cache/later")...).Exits(0)
+	asking.Answer(approvalPrompt, "yes\n").Reply().Exits(126).Says("cache has changed")
+}
+
 func TestAYesDoesNotOutliveAChange(t *testing.T) {
 	a := newApprovals(t, "")
 	for _, c := range []struct {

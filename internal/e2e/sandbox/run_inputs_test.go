@@ -38,14 +38,14 @@ func TestRunTakesVariablesStdinAndADoctor(t *testing.T) {
 	p.Script("", "--env", "MODE").Says("NAME=VALUE").Exits(125)
 }
 
-func TestRunSecretFromTheEnvironmentIsMaskedAndTraced(t *testing.T) {
+func TestRunSecretFromTheEnvironmentIsMasked(t *testing.T) {
 	p := rig.NewProject(t, "manifest.secrets=named-env")
 	p.Script("", "--secret-env", "MY_TOKEN").Fails(125, report.CredentialsMissing)
 	p.Env = append(p.Env, "MY_TOKEN=plum+river-7731", "MODAL_TOKEN_SECRET=plum+river-7731")
 	p.Script("", "--secret-env", "MODAL_TOKEN_SECRET").Fails(126, report.PolicyDenied)
 	reply := p.Script(`echo "${#MY_TOKEN}"; echo "$MY_TOKEN" | sed s/+/%2B/ | tee url.txt; : >"$OUT/log-$MY_TOKEN"; echo "$MY_TOKEN" >"$OUT/dump"`,
-		"--secret-env", "MY_TOKEN", "--apply", "--out", "out")
-	reply.Exits(0).Omits("river").Says(`15\n[REDACTED]`, "landed in ~/work: url.txt", "landed in ~/out: dump.", "log-[REDACTED]")
+		"--secret-env", "MY_TOKEN", "--out", "out")
+	reply.Exits(0).Omits("river").Says(`15\n[REDACTED]`, "log-[REDACTED]")
 	for name, text := range p.Files(p.Home) {
 		if strings.Contains(name+text, "river") {
 			t.Errorf("the secret is in %s", name)
@@ -100,6 +100,8 @@ func toolsAndCacheWork(p rig.Project) {
 	p.Script("greet; ! touch "+tools+"/new", "--doctor").Exits(0).Says(`"hello\n"`)
 	p.Run("run", "box", "--", "cat", tools+"/bin/greet").Exits(0).Says("echo hello")
 
+	mountedSecretsAreEmpty(p)
+
 	p.Put("env/pyvenv.cfg", "")
 	p.Put("env/tool", "#!"+p.Dir+"/env/sh\necho in the virtualenv\n")
 	p.Must(os.Chmod(p.Dir+"/env/tool", 0o755))
@@ -111,6 +113,27 @@ func toolsAndCacheWork(p rig.Project) {
 	p.Script(visit, "--cache").Exits(0).Omits(`warm`)
 	p.Script(visit, "--cache").Exits(0).Says(`"warm\n"`)
 	p.Script(visit).Exits(0).Omits(`warm`)
+}
+
+func mountedSecretsAreEmpty(p rig.Project) {
+	secret := []string{".env", "api/conf/server.key", ".secrets/a", "shut/.env", ".git/config"}
+	public := []string{"go/go.env", "go/VERSION", "mod/m@v1.0.0/test.key", "node_modules/m/.npmrc", ".env.example"}
+	for _, name := range secret {
+		p.Put("../tools/"+name, "password = plum-river-7731\n")
+	}
+	for _, name := range public {
+		p.Put("../tools/"+name, "public\n")
+	}
+	p.Must(os.Chmod(p.UserHome+"/tools/shut", 0o700))
+	p.Must(os.Symlink("tools", p.UserHome+"/alias"))
+	p.Run("set", "box", "mounts=~/alias").Exits(0)
+	for _, folder := range []string{"/tools", "/alias"} {
+		script := "cd " + p.UserHome + folder + "; cat " + strings.Join(slices.Concat(secret, public), " ") + "; cat .env"
+		reply := p.Script(script, "--doctor").Exits(0).Says("sees them empty", "tools/.env")
+		if got := reply.Result().Run.Stdout; got != strings.Repeat("public\n", len(public)) {
+			p.T.Errorf("in %s it read %q", folder, got)
+		}
+	}
 }
 
 func TestRunSeesMountsAndKeepsACache(t *testing.T) {
@@ -213,4 +236,19 @@ func TestATimeoutPastTheLifetimeGetsACommandThatWorks(t *testing.T) {
 	p := rig.NewProject(t)
 	p.Run("set", "box", "lifetime=5m").Exits(0)
 	p.Follow(p.Script("true", "--doctor", "--timeout", "1h").Exits(126).Result().Error.Next.Command).Exits(0)
+}
+
+func TestRunLeavesOutAHardLinkToASecretFile(t *testing.T) {
+	p := rig.NewProject(t, "manifest.secrets=named-env")
+	for original, link := range map[string]string{
+		"api/.env": "notes.txt", "../.aws/credentials": "cloud.txt", "lib.txt": "twin.txt", "node_modules/m/.npmrc": "sample.txt",
+	} {
+		p.Put(original, "text")
+		p.Must(os.Link(filepath.Join(p.Dir, original), filepath.Join(p.Dir, link)))
+	}
+	run := p.Script("echo *.txt").Exits(0).Result().Run
+	if run.Stdout != "data.txt lib.txt sample.txt twin.txt\n" || !slices.Contains(run.LeftOut, "notes.txt") {
+		t.Errorf("it saw %q, and we left out %q", run.Stdout, run.LeftOut)
+	}
+	p.Script("cat notes.txt", "--include", "notes.txt").Exits(0)
 }

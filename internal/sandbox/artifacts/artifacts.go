@@ -23,6 +23,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/sandbox/changes"
+	"github.com/spark-remote/spark-remote/internal/tree"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -63,9 +64,8 @@ type Set struct {
 	Files    []report.Artifact // in name order
 }
 
-// Check reads the folder from, whose command must have ended, and holds it
-// against the rules and against what the folder to has. It changes nothing there.
-func Check(ctx context.Context, from, to string, rules Rules) (*Set, error) {
+// List reads the folder from, whose command must have ended, and holds it against the rules.
+func List(ctx context.Context, from string, rules Rules) ([]report.Artifact, error) {
 	root, err := os.OpenRoot(from)
 	if err != nil {
 		return nil, err
@@ -76,7 +76,16 @@ func Check(ctx context.Context, from, to string, rules Rules) (*Set, error) {
 		return nil, err
 	}
 	slices.SortFunc(c.files, func(a, b report.Artifact) int { return strings.Compare(a.Path, b.Path) })
-	set := &Set{from: from, to: to, rules: rules, present: map[string]bool{}, Files: c.files}
+	return c.files, nil
+}
+
+// Check is List, and also holds the files against what the folder to has. It changes nothing there.
+func Check(ctx context.Context, from, to string, rules Rules) (*Set, error) {
+	files, err := List(ctx, from, rules)
+	if err != nil {
+		return nil, err
+	}
+	set := &Set{from: from, to: to, rules: rules, present: map[string]bool{}, Files: files}
 	return set, set.checkPlaces()
 }
 
@@ -158,7 +167,7 @@ func (c *checker) entry(ctx context.Context, name string) error {
 		return &Refusal{Name: name, Why: "would land in a protected path"}
 	case info.IsDir():
 		return c.folder(ctx, name)
-	case info.Mode()&fs.ModeSymlink != 0, hardLinked(info):
+	case info.Mode()&fs.ModeSymlink != 0, tree.IsHardLinked(info):
 		return &Refusal{Name: name, Why: "is a link"}
 	case !info.Mode().IsRegular():
 		return &Refusal{Name: name, Why: "is a device, socket or pipe"}

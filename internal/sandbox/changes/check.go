@@ -18,6 +18,8 @@ type Rules struct {
 	MaxBytes int64
 	// Protected reports whether a relative path must never be written or removed.
 	Protected func(name string) bool
+	// Leaks, if not nil, reports whether an added or modified path would bring a secret along.
+	Leaks func(name string) bool
 }
 
 // A Refusal is a change that the Rules forbid.
@@ -116,6 +118,8 @@ func (d *Diff) checkRules(rules Rules) error {
 			return &Refusal{name, "is a link to a protected path"}
 		case after.size > room:
 			return &Refusal{Why: fmt.Sprintf("the changed files are over the cap of %s", units.Size(rules.MaxBytes))}
+		case after.kind != absent && rules.Leaks != nil && rules.Leaks(name):
+			return &Refusal{name, "holds one of the run's secrets"}
 		}
 		room -= after.size
 	}

@@ -33,6 +33,8 @@ type entry struct {
 	modified time.Time
 	target   string // of a link
 	sum      [sha256.Size]byte
+
+	holdsSecret bool // of a file that was copied
 }
 
 func (e entry) executable() bool { return e.kind == file && e.mode&0o100 != 0 }

@@ -22,7 +22,7 @@ import (
 type Copy struct {
 	Source, Dir string
 	// LeftOut is what was not copied, in name order: what the caller excluded,
-	// private keys, what we may not read, and devices, sockets and pipes.
+	// files that hold a secret, what we may not read, and devices, sockets and pipes.
 	LeftOut []string
 
 	before map[string]entry
@@ -32,8 +32,10 @@ type Copy struct {
 type Selection struct {
 	// LeaveOut is asked about each path, from several goroutines.
 	LeaveOut func(name string) bool
-	// MayHoldKey is asked about each file that holds a private key. If it is nil, all of them are left out.
-	MayHoldKey func(name string) bool
+	// HoldsSecret, if not nil, is asked about each file that LeaveOut has let through.
+	HoldsSecret func(*os.File) (bool, error)
+	// MayHoldSecret is asked about each file that holds one. If it is nil, all of them are left out.
+	MayHoldSecret func(name string) bool
 	// MaxBytes caps the files together. A sparse file counts at its full length, since all of it is hashed.
 	MaxBytes int64
 }
@@ -69,9 +71,18 @@ func Fingerprint(ctx context.Context, source string, selection Selection) (strin
 
 // Fingerprint is a hash of every name and all contents, as they were copied.
 func (c *Copy) Fingerprint() string {
+	return c.fingerprintOf(func(name string) bool { return !isGitIndex(name) })
+}
+
+// SecretsFingerprint is a hash of the files that look secret or hold a secret.
+func (c *Copy) SecretsFingerprint(looksSecret func(name string) bool) string {
+	return c.fingerprintOf(func(name string) bool { return c.before[name].holdsSecret || looksSecret(name) })
+}
+
+func (c *Copy) fingerprintOf(counts func(name string) bool) string {
 	hash := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(c.before)) {
-		if !isGitIndex(name) {
+		if counts(name) {
 			fmt.Fprintf(hash, "%q %s\n", name, c.before[name].fingerprint())
 		}
 	}
@@ -203,11 +214,12 @@ func (f copiedFolder) file(base, name string, found entry) (entry, error) {
 		return entry{}, unreadable(err)
 	}
 	defer source.Close()
-	holdsKey, err := tree.HoldsPrivateKey(source, found.size)
-	if err != nil {
-		return entry{}, err
+	if f.HoldsSecret != nil {
+		if found.holdsSecret, err = f.HoldsSecret(source); err != nil {
+			return entry{}, err
+		}
 	}
-	if holdsKey && (f.MayHoldKey == nil || !f.MayHoldKey(name)) {
+	if found.holdsSecret && (f.MayHoldSecret == nil || !f.MayHoldSecret(name)) {
 		return entry{}, errLeftOut
 	}
 	return f.to.file(base, source, found)

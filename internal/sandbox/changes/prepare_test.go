@@ -32,7 +32,7 @@ func BenchmarkPrepare(b *testing.B) {
 			ways := []func() error{
 				func() error { return exec.Command("cp", "-a", source, dest).Run() },
 				func() error {
-					_, err := Prepare(b.Context(), source, dest, Selection{LeaveOut: rules.IsSecret, MaxBytes: 1 << 40})
+					_, err := Prepare(b.Context(), source, dest, Selection{LeaveOut: rules.IsSecret, HoldsSecret: rules.Below(source, copies).HoldsSecret, MaxBytes: 1 << 40})
 					return err
 				},
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/sandbox/changes"
 	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -25,21 +26,34 @@ func (r *guardedRun) checkCacheAllowed() error {
 	return nil
 }
 
-// useCache gives the command its cache. Call done once the sandbox is gone.
-func (r *guardedRun) useCache(ctx context.Context, command *lane.Command) (done func(), err error) {
-	if !r.Cache {
-		return func() {}, nil
-	}
-	key := runs.CacheKey{
+func (r *guardedRun) cache() runs.Cache {
+	return runs.CacheFor(r.job.Home(), r.job.Name(), runs.CacheKey{
 		Backend:   r.job.Target().Backend,
 		Workspace: []byte(r.Workspace),
 		Secrets:   r.secretNames(),
 		Included:  r.Include,
+	})
+}
+
+// useCache gives the command its cache. Call done once the sandbox is gone.
+func (r *guardedRun) useCache(
+	ctx context.Context, command *lane.Command, copied *changes.Copy,
+) (done func(), err error) {
+	if !r.Cache {
+		return func() {}, nil
 	}
-	cache := runs.CacheFor(r.job.Home(), r.job.Name(), key)
+	cache := r.cache()
 	r.job.Progress("waiting for the cache")
 	release, err := cache.Use(ctx)
 	if err != nil {
+		return nil, err
+	}
+	err = r.checkCacheIsAsApproved(ctx, cache)
+	if err == nil && r.seesSecrets() {
+		err = r.bindCacheToSecrets(cache, copied)
+	}
+	if err != nil {
+		release()
 		return nil, err
 	}
 	command.Cache = cache.Dir
@@ -47,6 +61,31 @@ func (r *guardedRun) useCache(ctx context.Context, command *lane.Command) (done 
 		r.limitCache(cache)
 		release()
 	}, nil
+}
+
+func (r *guardedRun) checkCacheIsAsApproved(ctx context.Context, cache runs.Cache) error {
+	if r.approved.cache == "" {
+		return nil
+	}
+	now, err := cache.Fingerprint(ctx)
+	if err == nil && now != r.approved.cache {
+		return fault.New(report.ApprovalRequired, r.again(nil),
+			"the cache has changed since the run was approved. Nothing was run")
+	}
+	return err
+}
+
+// bindCacheToSecrets keeps an earlier value from a command whose output is masked only for the present one.
+func (r *guardedRun) bindCacheToSecrets(cache runs.Cache, copied *changes.Copy) error {
+	secrets := r.secretValues()
+	if len(r.Include) > 0 {
+		secrets = append(secrets, copied.SecretsFingerprint(r.below(r.Workspace, r.gate.IsSecret)))
+	}
+	emptied, err := cache.BindTo(secrets)
+	if emptied {
+		r.job.AddChecks(fault.Passed("cache", "the cache was emptied, since the run's secrets have changed"))
+	}
+	return err
 }
 
 // limitCache empties the cache as a whole, since no tool expects to find half of its files.

@@ -22,22 +22,25 @@ func (r *guardedRun) collect(ctx context.Context, folder runs.Folder, copied *ch
 	if err == nil {
 		err = r.gatherArtifacts(ctx, folder, diff)
 	}
+	if err == nil && r.Out != "" {
+		err = r.screenArtifacts(ctx, folder)
+	}
 	if err == nil && r.Apply && r.report.ExitCode == 0 && r.Out != "" && mounts.Overlap(r.Out, r.Workspace) {
-		return r.applyThenPull(ctx, folder, diff)
+		return cmp.Or(r.applyThenPull(ctx, folder, diff), r.explainWithheld())
 	}
 	if err == nil && r.Out != "" {
 		err = r.pullArtifacts(ctx, folder)
 	}
 	if r.report.ExitCode != 0 {
-		if err != nil {
+		if err := cmp.Or(err, r.explainWithheld()); err != nil {
 			r.job.AddChecks(fault.Warned("results", fault.From(err).Next, "%s", r.clean(err.Error())))
 		}
 		return r.explainStatus(copied)
 	}
-	if err != nil || !r.Apply {
-		return err
+	if err == nil && r.Apply {
+		err = r.apply(ctx, folder, diff)
 	}
-	return r.apply(ctx, folder, diff)
+	return cmp.Or(err, r.explainWithheld())
 }
 
 // applyThenPull is for artifacts that land in the workspace, which would else pass for someone's edits.
@@ -87,12 +90,15 @@ func (r *guardedRun) apply(ctx context.Context, folder runs.Folder, diff *change
 		return err
 	}
 	defer unlock()
-	rules := changes.Rules{MaxBytes: int64(r.job.Policy().Run.MaxApplySize), Protected: r.protectedBelow(r.Workspace)}
+	rules := changes.Rules{
+		MaxBytes:  int64(r.job.Policy().Run.MaxApplySize),
+		Protected: r.protectedBelow(r.Workspace),
+		Leaks:     r.leakRule(folder),
+	}
 	if err := diff.Apply(ctx, rules, folder.Dir); err != nil {
 		return r.explainApply(err)
 	}
 	r.report.Applied = true
-	r.warnOfSecretsIn(folder.Workspace(), r.Workspace, diff.Written())
 	return nil
 }
 

@@ -34,7 +34,6 @@ func (r *guardedRun) execute(ctx context.Context, j *engine.Job, session *engine
 		Argv:       r.argv(),
 		Secrets:    r.secrets,
 		Env:        r.variables,
-		Mounts:     r.mounts,
 		AllowHosts: r.AllowHosts,
 		Timeout:    r.Timeout,
 	}
@@ -59,7 +58,7 @@ func (r *guardedRun) execute(ctx context.Context, j *engine.Job, session *engine
 	if err != nil {
 		return err
 	}
-	doneWithCache, err := r.useCache(ctx, &command)
+	doneWithCache, err := r.useCache(ctx, &command, copied)
 	if err != nil {
 		return err
 	}
@@ -84,6 +83,9 @@ func (r *guardedRun) execute(ctx context.Context, j *engine.Job, session *engine
 func (r *guardedRun) prepareFolders(
 	ctx context.Context, folder runs.Folder, command *lane.Command,
 ) (copied *changes.Copy, err error) {
+	if command.Mounts, err = r.coveredMounts(folder); err != nil {
+		return nil, err
+	}
 	if r.Out != "" {
 		command.Out = folder.Out()
 		if err := os.MkdirAll(command.Out, 0o700); err != nil {

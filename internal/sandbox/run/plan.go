@@ -72,7 +72,7 @@ func (r *guardedRun) plan(j *engine.Job) (engine.Plan, error) {
 	plan.Last.Refusal = cmp.Or(r.checkEnforceable(), plan.Last.Refusal)
 	plan.Approval = &engine.Approval{
 		Action: r.proposal(), Confirm: r.Confirm, Again: r.again(func(o *Options) { o.DryRun = false }),
-		LazyDetails: r.describeContents,
+		LazyDetails: r.describeInputs,
 	}
 	return plan, nil
 }
@@ -96,8 +96,8 @@ func (o Options) proposal() approval.Action {
 	add(len(o.Env) > 0, "env", approval.Words(o.Env...))
 	add(len(o.Artifacts) > 0, "pull", approval.Words(o.Artifacts...))
 	add(o.Overwrite, "overwrite", "earlier artifacts are replaced")
-	add(o.Cache, "cache", "it gets what earlier runs left in its home, which this approval does not cover")
-	add(o.Stdin != nil, "stdin", "it is passed on, and this approval does not cover it")
+	add(o.Cache, "cache", "it gets what earlier runs left in its home")
+	add(o.Stdin != nil, "stdin", "it is passed on")
 	return approval.Action{
 		Command: approval.Words(o.argv()...), Workspace: folder(o.Workspace), Apply: o.Apply, Out: folder(o.Out),
 		Hosts: o.AllowHosts, Secrets: o.Secrets, Timeout: units.Duration(o.Timeout).String(), Details: details,

@@ -143,6 +143,5 @@ func (r *guardedRun) pullInto(ctx context.Context, folder runs.Folder, below str
 		file.Path = r.showName(path.Join(below, file.Path))
 		r.report.Artifacts = append(r.report.Artifacts, file)
 	}
-	r.warnOfSecretsIn(folder.Out(), to, set.Names())
 	return nil
 }

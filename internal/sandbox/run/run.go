@@ -61,12 +61,12 @@ type guardedRun struct {
 
 	mounts    []mounts.Folder
 	variables []lane.Variable
-	// approvedContents is the workspace's fingerprint, if the run needed an approval.
-	approvedContents string
+	approved  approvedInputs
 
-	secrets []lane.Secret
-	report  report.Run
-	echoing sync.WaitGroup
+	secrets  []lane.Secret
+	withheld []string // the artifacts that hold one
+	report   report.Run
+	echoing  sync.WaitGroup
 }
 
 // Run executes a command in a sandbox, if the gate, the manifest and a fresh

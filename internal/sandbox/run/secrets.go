@@ -2,17 +2,13 @@ package run
 
 import (
 	"context"
-	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/plainenv"
-	"github.com/spark-remote/spark-remote/internal/base/spelling"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
 	"github.com/spark-remote/spark-remote/internal/core/store/secret"
@@ -128,46 +124,4 @@ func (r *guardedRun) addSecret(name, value string, next report.Next) error {
 	}
 	r.secrets = append(r.secrets, lane.Secret{Name: name, Value: value})
 	return nil
-}
-
-// warnOfSecretsIn looks through files that have landed. They are read from our own copy.
-func (r *guardedRun) warnOfSecretsIn(ourCopy, landedIn string, names []string) {
-	for _, s := range r.secrets {
-		value := spelling.PartsOf(s.Value)
-		var holders []string
-		for _, name := range names {
-			if value.IsIn(name) || fileHolds(filepath.Join(ourCopy, name), value) {
-				holders = append(holders, r.showName(name))
-			}
-		}
-		if len(holders) == 0 {
-			continue
-		}
-		shown := excerpt.List(holders, 5)
-		r.job.AddChecks(fault.Warned("secrets", fault.OnClient("ls -lR %s", fault.Tilde(landedIn)),
-			"the secret %s has landed in %s: %s. Do not commit or share that", s.Name, fault.Tilde(landedIn), shown))
-	}
-}
-
-// fileHolds is true of a file that can't be read.
-func fileHolds(path string, value spelling.Parts) bool {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		target, _ := os.Readlink(path)
-		return value.IsIn(target)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return true
-	}
-	defer file.Close()
-	const overlap = 1 << 18
-	for offset := int64(0); ; offset += 3 * overlap {
-		window, err := io.ReadAll(io.NewSectionReader(file, offset, 4*overlap))
-		if err != nil || value.IsIn(string(window)) {
-			return true
-		}
-		if len(window) < 4*overlap {
-			return false
-		}
-	}
 }

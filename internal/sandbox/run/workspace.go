@@ -12,7 +12,6 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/lane/mounts"
-	"github.com/spark-remote/spark-remote/internal/core/store/approval"
 	"github.com/spark-remote/spark-remote/internal/sandbox/changes"
 	"github.com/spark-remote/spark-remote/internal/sandbox/runs"
 	"github.com/spark-remote/spark-remote/internal/tree"
@@ -27,21 +26,11 @@ func (r *guardedRun) selection() changes.Selection {
 	filter := r.gate.Below(r.Workspace, r.realHome)
 	isHidden := r.hiddenBelow(r.Workspace)
 	return changes.Selection{
-		LeaveOut:   func(name string) bool { return isHidden(name) && !filter.IsPublicBundle(name) },
-		MayHoldKey: func(name string) bool { return tree.MatchesAny(r.Include, name) },
-		MaxBytes:   int64(settings.Run.MaxWorkspaceSize),
+		LeaveOut:      func(name string) bool { return isHidden(name) && !filter.IsPublicBundle(name) },
+		HoldsSecret:   filter.HoldsSecret,
+		MayHoldSecret: func(name string) bool { return tree.MatchesAny(r.Include, name) },
+		MaxBytes:      int64(settings.Run.MaxWorkspaceSize),
 	}
-}
-
-// describeContents binds an approval to what the command would be shown.
-func (r *guardedRun) describeContents(ctx context.Context) (_ []approval.Detail, err error) {
-	if r.Workspace == "" {
-		return nil, nil
-	}
-	if r.approvedContents, err = changes.Fingerprint(ctx, r.Workspace, r.selection()); err != nil {
-		return nil, r.explainCopy(err)
-	}
-	return []approval.Detail{{Label: "contents", Text: "sha256:" + r.approvedContents}}, nil
 }
 
 func (r *guardedRun) copyWorkspace(ctx context.Context, folder runs.Folder) (copied *changes.Copy, err error) {
@@ -57,7 +46,7 @@ func (r *guardedRun) copyWorkspace(ctx context.Context, folder runs.Folder) (cop
 	if err != nil {
 		return nil, r.explainCopy(err)
 	}
-	if r.approvedContents != "" && r.approvedContents != copied.Fingerprint() {
+	if r.approved.workspace != "" && r.approved.workspace != copied.Fingerprint() {
 		return nil, fault.New(report.ApprovalRequired, r.again(nil),
 			"the workspace has changed since the run was approved. Nothing was run")
 	}

@@ -2,17 +2,22 @@ package runs
 
 import (
 	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
+
+	"golang.org/x/crypto/bcrypt"
 
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/internal/sandbox/changes"
 )
 
 // A Cache is state/caches/TARGET/ID, a sandbox's home that is kept between runs.
-// A command wrote what it holds, so we only ever measure and remove it.
+// A command wrote what it holds, so we only ever measure, hash and remove it.
 type Cache struct {
 	Target, Dir string
 	id          string
@@ -43,7 +48,9 @@ func Caches(home state.Home) []Cache {
 	for _, group := range groups {
 		entries, _ := os.ReadDir(home.Path("state", "caches", group.Name()))
 		for _, entry := range entries {
-			all = append(all, cacheNamed(home, group.Name(), entry.Name()))
+			if entry.IsDir() {
+				all = append(all, cacheNamed(home, group.Name(), entry.Name()))
+			}
 		}
 	}
 	return all
@@ -82,8 +89,44 @@ func (c Cache) Size() (total int64, err error) {
 	return total, err
 }
 
+// Fingerprint is a hash of all that the cache holds.
+func (c Cache) Fingerprint(ctx context.Context) (string, error) {
+	everything := changes.Selection{LeaveOut: func(string) bool { return false }, MaxBytes: 1 << 40}
+	sum, err := changes.Fingerprint(ctx, c.Dir, everything)
+	if errors.Is(err, fs.ErrNotExist) {
+		return new(changes.Copy).Fingerprint(), nil
+	}
+	return sum, state.Unavailable(c.Dir, err)
+}
+
+// stamp holds a salted, slow hash of the secrets that the cache's runs were given.
+func (c Cache) stamp() string { return c.Dir + ".bcrypt" }
+
+// BindTo empties a cache that the caller is using, unless its earlier runs had the very same secrets.
+// A command may have written one there in any encoding, so no search could find it.
+func (c Cache) BindTo(secrets []string) (emptied bool, err error) {
+	digest := fmt.Appendf(nil, "%x", sha256.Sum256(fmt.Appendf(nil, "%q", secrets))) // bcrypt takes 72 bytes
+	if stamp, _ := os.ReadFile(c.stamp()); bcrypt.CompareHashAndPassword(stamp, digest) == nil {
+		return false, nil
+	}
+	held, _ := os.ReadDir(c.Dir)
+	if err := c.Empty(); err != nil {
+		return false, err
+	}
+	stamp, err := bcrypt.GenerateFromPassword(digest, bcrypt.DefaultCost)
+	if err == nil {
+		err = os.Mkdir(c.Dir, 0o700)
+	}
+	if err == nil {
+		err = os.WriteFile(c.stamp(), stamp, 0o600)
+	}
+	return len(held) > 0, state.Unavailable(c.Dir, err)
+}
+
 // Empty removes a cache that the caller is using.
-func (c Cache) Empty() error { return state.Unavailable(c.Dir, changes.RemoveAll(c.Dir)) }
+func (c Cache) Empty() error {
+	return state.Unavailable(c.Dir, errors.Join(os.RemoveAll(c.stamp()), changes.RemoveAll(c.Dir)))
+}
 
 // RemoveIfIdle leaves a cache that a run is using.
 func (c Cache) RemoveIfIdle(ctx context.Context) (removed bool, err error) {
