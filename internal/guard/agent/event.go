@@ -121,7 +121,8 @@ func (e *Event) write(path string, contents ...string) {
 }
 
 func (e *Event) overwrite(path, content string) {
-	e.add(gate.Overwrite, path).Bytes = int64(len(content))
+	step := e.add(gate.Overwrite, path)
+	step.Bytes, step.Size = int64(len(content)), int64(len(content))
 }
 
 // other takes a tool that touches no file or host that we can name. idle lists the agent's own harmless tools,

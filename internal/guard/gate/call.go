@@ -40,6 +40,7 @@ type Step struct {
 	Dir     string // where a command or a relative path starts
 	Pattern string // of the files below the path that the step is about
 	Bytes   int64  // written
+	Size    int64  // of the file afterwards, if the step gives all of it
 }
 
 // A StepKind says what a step does with its text.
@@ -130,7 +131,7 @@ func (g *Gate) listsTool(name string) bool {
 }
 
 func (step Step) request() Request {
-	request := Request{Tool: string(step.Kind), dir: step.Dir, pattern: step.Pattern}
+	request := Request{Tool: string(step.Kind), dir: step.Dir, pattern: step.Pattern, size: step.Size}
 	switch step.Kind {
 	case Shell:
 		request.Command = step.Text

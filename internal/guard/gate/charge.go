@@ -126,11 +126,12 @@ func (l *Ledger) spend(call Amount, request Request, r *review) (tainted bool) {
 			l.Labels = including(l.Labels, rules.UntrustedArtifact)
 		}
 	}
+	now := time.Now().UTC()
+	l.noteShifts(request, r, now)
 	l.Moved = latest(l.Moved, r.origins.Moved...)
 	if r.worst().level == rules.Off || request.ask().allowed { // after an ask, we don't know whether the call ran
 		l.Made = latest(l.Made, r.origins.Made...)
 	}
-	now := time.Now().UTC()
 	l.Installed = slices.DeleteFunc(l.Installed, func(tool install) bool { return now.Sub(tool.Time) >= justInstalled })
 	for _, name := range r.effects.Installs {
 		l.Installed = append(l.Installed, install{fileName(name), now})

@@ -24,6 +24,9 @@ func (r *review) files(files []programs.File) {
 	seen := map[programs.File]bool{}
 	for _, file := range files {
 		usesDevice := slices.Contains(devices, file.Path.Text) && file.Access != programs.Remove
+		if seen[file] && file.Access == programs.Write {
+			r.countWrite(path.Clean(file.Path.Text))
+		}
 		if seen[file] || usesDevice {
 			continue
 		}
@@ -87,6 +90,23 @@ func (r *review) file(name string, how programs.Access) {
 	if creates && !strings.ContainsAny(resolved, wildcards+shellscan.Token) && !r.scope.isScratch(resolved) {
 		r.origins.addIfNew(resolved)
 	}
+	if creates {
+		r.countWrite(resolved)
+	}
+}
+
+func (r *review) countWrite(name string) {
+	if r.scope.isScratch(name) {
+		return
+	}
+	if r.written == nil {
+		r.written = map[string]int{}
+	}
+	// Of a name that is partly known, the folder counts.
+	for strings.Contains(name, shellscan.Token) {
+		name = path.Dir(name)
+	}
+	r.written[name]++
 }
 
 // buildsIn stops a build in a checkout that may only be read.

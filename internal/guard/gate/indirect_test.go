@@ -120,3 +120,17 @@ func TestTheIndexSparesOnlyUntouchedFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEditInPlaceThatLeavesNothingAsks(t *testing.T) {
+	d := newCheckout(t)
+	s := d.everyday("")
+	for _, edit := range []string{"sed -i d", "sed -i '' d", "sed -i -n ''", "sed -ni s/a/b/", "sed -i '1,$d'", "sed --in-place -e s/a/b/ -e d", "sed -i '/^/d'",
+		"sed -Ei 's/.*//'", "sed -i Q", "perl -i -ne s/a/b/", "perl -0pi -e 's/.*//s'"} {
+		d.want(s, "", edit+" src/app.ts", "lose-work", edit+" src/util.ts", "ordinary")
+	}
+	for _, edit := range []string{"sed -i 3d", "sed -i '$d'", "sed -i '/^$/d'", "sed -i '/a/{n;d;}'", "sed -i '/a/b;d'", "sed -i '/a/p;d'", "sed -ni s/a/b/gp", "sed -i.bak d",
+		"sed -in s/a/b/", "sed -n ''", "sed -i 's/#.*//'", "sed -i '/a/s/.*//'", "sed -i '2,$d'", "perl -pi -e s/a/b/", "perl -i.bak -ne s/a/b/"} {
+		d.want(s, "", edit+" src/app.ts", "ordinary")
+	}
+	d.want(s, "", "perl -i -ne '' src/app.ts", "unknown-code")
+}

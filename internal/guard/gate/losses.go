@@ -23,6 +23,7 @@ const (
 	isUncommitted cause = "a file is in no commit"
 	isRepository  cause = "a folder holds a repository"
 	isUnknown     cause = "git could not tell in time, or at all"
+	isResolved    cause = "a file was edited after git had stopped"
 	isUnlisted    cause = "the archive can't be listed, and the folder has files that are in no commit"
 )
 
@@ -31,6 +32,8 @@ func (why cause) instead() string {
 	switch why {
 	case isUncommitted, isRepository:
 		return "rename it to keep a copy, or use another path"
+	case isResolved:
+		return "keep the edits first, as with git diff HEAD > edits.patch"
 	case isUnlisted:
 		return "unpack it into a new folder"
 	}
@@ -66,6 +69,8 @@ func (c lossCheck) of(loss programs.Loss) cause {
 	switch loss.Kind {
 	case programs.Reverted, programs.Cleaned, programs.CleanedWithIgnored:
 		return c.ofGitCommand(loss)
+	case programs.Aborted, programs.AbortedHard:
+		return c.ofAborting(loss)
 	case programs.CopiedOnto, programs.MovedOnto:
 		return c.ofCopy(loss)
 	case programs.Unpacked:
@@ -122,16 +127,16 @@ func (c lossCheck) ofRemoving(name string, withContents bool) cause {
 	case err != nil, info.IsDir() && !withContents:
 		return ""
 	case c.earlier.wasMoved(name):
-	case c.scope.isScratch(name), c.earlier.wasMade(name):
+	case c.scope.isScratch(name), !info.IsDir() && c.earlier.isOwn(name):
 		return ""
 	case c.inOutputFolder(name):
-		return ofOutput(name)
+		return c.ofOutput(name)
 	}
 	if !info.IsDir() {
 		return c.ofFile(name, info)
 	}
 	if c.isDisposable(name) {
-		return ofOutput(name)
+		return c.ofOutput(name)
 	}
 	return c.ofFolder(name)
 }
@@ -140,8 +145,12 @@ func (c lossCheck) isDisposable(folder string) bool {
 	return !c.earlier.wasMoved(folder) && c.isOutputFolder(folder)
 }
 
-func ofOutput(name string) cause {
-	if isDir(name) && holdsRepository(name) {
+// isOwn also minds what the run has moved to a path.
+func (c lossCheck) isOwn(name string) bool { return c.earlier.isOwn(name) && !c.earlier.wasMoved(name) }
+
+func (c lossCheck) ofOutput(name string) cause {
+	isMade := c.earlier.wasMade(name) && !c.earlier.wasMoved(name)
+	if !isMade && isDir(name) && holdsRepository(name) {
 		return isRepository
 	}
 	return ""
@@ -152,14 +161,16 @@ func (c lossCheck) ofFolder(folder string) (why cause) {
 		switch {
 		case why != "":
 		case entry.Name() == ".git":
-			why = isRepository
-		case c.earlier.wasMade(name) && !c.earlier.wasMoved(name):
+			if !c.isOwn(name + "/logs/HEAD") { // each commit adds to that log
+				why = isRepository
+			}
+		case !entry.IsDir() && c.isOwn(name):
 		case !entry.IsDir():
 			if info, err := entry.Info(); err == nil {
 				why = c.ofFile(name, info)
 			}
 		case c.isDisposable(name):
-			why = ofOutput(name)
+			why = c.ofOutput(name)
 		default:
 			return true
 		}
@@ -203,6 +214,8 @@ func (c lossCheck) ofCopy(loss programs.Loss) cause {
 			}
 			if loss.Kind == programs.MovedOnto && c.ofRemoving(c.locate(source), true) != "" {
 				c.later.addMoved(c.locate(landing))
+			} else if loss.Kind == programs.MovedOnto && isDir(source) && !exists(landing) {
+				c.later.renamed = append(c.later.renamed, c.locate(landing))
 			}
 			if loss.KeepsTarget {
 				return ""
@@ -238,7 +251,7 @@ func (c lossCheck) ofGitCommand(loss programs.Loss) cause {
 	var err error
 	if loss.Kind == programs.Reverted {
 		staged, stagedErr := repository.Staged(dir, loss.Pathspec)
-		if slices.ContainsFunc(staged, func(name string) bool { return !c.earlier.wasMade(name) }) {
+		if slices.ContainsFunc(staged, func(name string) bool { return !c.isOwn(name) }) {
 			return isEdited
 		}
 		names, err = repository.Touched(dir, loss.Pathspec)
@@ -253,5 +266,33 @@ func (c lossCheck) ofGitCommand(loss programs.Loss) cause {
 		// Reverting the whole checkout leaves its submodules alone.
 		staysOut := loss.Kind == programs.Reverted && loss.Rule == rules.DiscardWork && exists(name+"/.git")
 		return c.ofRemoving(name, !staysOut)
+	})
+}
+
+// ofAborting finds the edits that were made since a merge or the like has stopped.
+func (c lossCheck) ofAborting(loss programs.Loss) cause {
+	dir, _ := c.scope.resolve(loss.Path.Text)
+	repository := c.checkoutOf(dir)
+	if repository == nil {
+		return ""
+	}
+	stop := repository.Stopped()
+	if stop == nil { // git would refuse the call, as it would where it can't read the repository
+		return ""
+	}
+	names, err := repository.Staged(dir, loss.Pathspec)
+	if err == nil && loss.Kind == programs.AbortedHard {
+		var touched []string
+		touched, err = repository.Touched(dir, loss.Pathspec)
+		names = append(names, touched...)
+	}
+	if err != nil {
+		return isUnknown
+	}
+	return firstCause(names, func(name string) cause {
+		if c.ofRemoving(name, false) == "" || stop.Repeats(name) {
+			return ""
+		}
+		return isResolved
 	})
 }

@@ -5,14 +5,21 @@ import (
 	"slices"
 )
 
-const maxOrigins = 512 // of each kind; the oldest are forgotten
+// Past these limits, the oldest are forgotten.
+const (
+	maxOrigins = 512 // of each kind
+	maxShifts  = 1024
+)
 
 // origins say where a run's files came from. Each entry is a digest of a resolved path.
 type origins struct {
-	// Made are the files and folders that the run has created, with all that is in them.
-	Made []string `json:"made,omitempty"`
+	// Made are the files and folders that the run has created. Shifts say which changes there are its own.
+	Made   []string `json:"made,omitempty"`
+	Shifts []shift  `json:"shifts,omitempty"`
 	// Moved are where it has put the only copy of something. With a slash after it, a path is a folder above that.
 	Moved []string `json:"moved,omitempty"`
+
+	renamed []string // the paths to which one call moves what is no loss
 }
 
 func pathDigest(name string) string { return fileName(name)[:16] }

@@ -36,6 +36,7 @@ type Request struct {
 
 	// What a hook's event adds.
 	dir     string // where the call starts, if not in the workspace itself
+	size    int64  // as in a Step
 	pattern string // of the files below Path that it is about
 	call    *Call
 	further []Request // the call's other steps, such as a patch's other files

@@ -44,8 +44,9 @@ type review struct {
 	leftToPerson []capability.Class // of the rules that everyday asks about, where they would deny
 	// Resolved paths that the call may execute, and that it downloads.
 	executed, downloaded []string
-	origins              origins // of the files that it makes or moves
-	readsPage            bool    // it is an agent's own tool for the web
+	written              map[string]int // how often it writes each resolved path
+	origins              origins        // of the files that it makes or moves
+	readsPage            bool           // it is an agent's own tool for the web
 }
 
 func (r *review) meets(rule *rules.Rule) { r.add(finding{rule: rule}) }

@@ -251,7 +251,7 @@ func fileEffects(request Request, how programs.Access, at programs.Place) (effec
 		file := shellscan.Literal(name).In(shellscan.Literal(at.Dir))
 		effects.Files = append(effects.Files, programs.File{Path: file, Access: how})
 		if kind, loses := lossOf[StepKind(request.Tool)]; loses {
-			effects.Losses = append(effects.Losses, programs.Loss{Kind: kind, Path: file})
+			effects.Losses = append(effects.Losses, programs.Loss{Kind: kind, Path: file, Bytes: request.size})
 		}
 		if request.Tool == string(Search) {
 			effects.Sweeps = append(effects.Sweeps, searchSweep(file, request.pattern))

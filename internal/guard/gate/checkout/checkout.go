@@ -24,7 +24,7 @@ type Checkout struct {
 	Top string
 
 	ctx     context.Context
-	folders map[string]map[string]entry // of the last commit, as far as they have been read
+	folders map[place]map[string]entry // as far as they have been read
 	// The process that reads objects, once it has been started.
 	reader   *exec.Cmd
 	requests io.WriteCloser
@@ -43,7 +43,7 @@ func Top(name string) string {
 
 // Open starts nothing yet. Every question fails once ctx has ended.
 func Open(ctx context.Context, top string) *Checkout {
-	return &Checkout{Top: top, ctx: ctx, folders: map[string]map[string]entry{}}
+	return &Checkout{Top: top, ctx: ctx, folders: map[place]map[string]entry{}}
 }
 
 // Close ends the process that reads objects.

@@ -29,21 +29,26 @@ type entry struct {
 	isFolder bool
 }
 
+// A place is a folder of a commit.
+type place struct{ revision, folder string }
+
 // Children lists the names that the last commit has in a folder.
 func (c *Checkout) Children(folder string) ([]string, error) {
-	entries, err := c.folder(folder)
+	entries, err := c.folder("HEAD", folder)
 	return slices.Collect(maps.Keys(entries)), err
 }
 
 // Has reports whether the last commit has anything of this name.
 func (c *Checkout) Has(name string) bool {
-	entries, _ := c.folder(path.Dir(name))
+	entries, _ := c.folder("HEAD", path.Dir(name))
 	return entries[path.Base(name)].id != ""
 }
 
 // Restores reports whether the last commit holds a plain file's present contents, but for their line endings.
-func (c *Checkout) Restores(name string) bool {
-	entries, _ := c.folder(path.Dir(name))
+func (c *Checkout) Restores(name string) bool { return c.holds("HEAD", name) }
+
+func (c *Checkout) holds(revision, name string) bool {
+	entries, _ := c.folder(revision, path.Dir(name))
 	id := entries[path.Base(name)].id
 	if info, err := os.Lstat(name); id == "" || err != nil || !info.Mode().IsRegular() || info.Size() > maxCompared {
 		return false
@@ -66,16 +71,16 @@ func isBlob(id string, contents []byte) bool {
 }
 
 // folder returns no entries for a folder that the commit lacks.
-func (c *Checkout) folder(name string) (map[string]entry, error) {
-	if entries, isRead := c.folders[name]; isRead {
+func (c *Checkout) folder(revision, name string) (map[string]entry, error) {
+	if entries, isRead := c.folders[place{revision, name}]; isRead {
 		return entries, nil
 	}
-	object := "HEAD^{tree}"
+	object := revision + "^{tree}"
 	if name != c.Top {
 		if !strings.HasPrefix(name, c.Top+"/") {
 			return nil, errUnreadable
 		}
-		above, err := c.folder(path.Dir(name))
+		above, err := c.folder(revision, path.Dir(name))
 		found := above[path.Base(name)]
 		if !found.isFolder {
 			return nil, err
@@ -84,7 +89,7 @@ func (c *Checkout) folder(name string) (map[string]entry, error) {
 	}
 	entries, err := c.readTree(object)
 	if err == nil {
-		c.folders[name] = entries
+		c.folders[place{revision, name}] = entries
 	}
 	return entries, err
 }

@@ -35,7 +35,11 @@ func (r *reader) Redirect(to shellscan.Redirect) {
 		r.meets(rules.ReverseShell)
 	} else if to.Write {
 		if !to.Append {
+			first := len(r.Losses)
 			r.lose(Overwritten, to.Path, to.Dir)
+			if to.Content.Known() && first < len(r.Losses) {
+				r.Losses[first].Bytes = int64(len(to.Content.Text))
+			}
 		}
 		r.put(to.Path.In(to.Dir), to.Content)
 	} else {

@@ -23,8 +23,14 @@ func (c call) sed() word {
 		scripts = l.operands[:1]
 	}
 	script := shellscan.Join(scripts, "\n")
-	if !script.Bounded() || l.abbreviates("--expression") || !c.sedScript(script.Text) {
+	commands, isPlain := "", false
+	if script.Bounded() && !l.abbreviates("--expression") {
+		commands, isPlain = c.sedScript(script.Text)
+	}
+	if !isPlain {
 		c.Opaque(script)
+	} else if editsWithoutBackup(c.args) && sedErases(script.Text, commands, l.has("-n --quiet --silent")) {
+		c.loses(Overwritten, u.files(c, l)...)
 	}
 	if l.has("-i --in-place") {
 		c.touch(Write, u.files(c, l)...)
@@ -33,11 +39,42 @@ func (c call) sed() word {
 	return u.follow(c)
 }
 
-// sedScript notes the files that a script names, and reports whether it runs no command.
-func (c call) sedScript(script string) bool {
+// blanksLine is a substitution that leaves nothing of a line.
+const blanksLine = `s[/|#,]\^?\.[*+]\$?[/|#,]{2}[gms]*`
+
+// erasesAll is a command of sed that leaves nothing of any line.
+const erasesAll = `\s*(?:[01]\s*,\s*\$|/\^?(?:\.\*?)?/|/\$/)?\s*(?:[dDQz]|` + blanksLine + `)\s*`
+
+var (
+	inPlace     = pattern(`^(?:-[a-hj-zA-Z0-9]*i|--in-place)$`) // what follows the i is the backup's ending
+	erasesFirst = pattern(`^` + erasesAll + `(?:[;\n]|$)`)
+	erasesLast  = pattern(`[;\n]` + erasesAll + `;?$`)
+	perlErases  = pattern(`(?:^|;)\s*` + blanksLine + `\s*(?:;|$)`)
+)
+
+func editsWithoutBackup(args []word) bool {
+	return slices.ContainsFunc(args, func(arg word) bool { return inPlace().MatchString(arg.Text) })
+}
+
+// sedErases is true of a script that leaves nothing of a file, whatever that holds.
+func sedErases(script, commands string, isQuiet bool) bool {
+	const printing, jumping = "pPl=aicrR", "btTnNq"
+	switch {
+	case erasesFirst().MatchString(script):
+		return true
+	case strings.ContainsAny(commands, printing):
+		return false
+	}
+	return isQuiet || (erasesLast().MatchString(script) && !strings.ContainsAny(commands, jumping))
+}
+
+// sedScript notes the files that a script names. It gives its commands' letters, and whether it runs no program.
+func (c call) sedScript(script string) (commands string, isPlain bool) {
+	var letters []byte
 	for script != "" {
 		command, ok := script[0], true
 		script = script[1:]
+		letters = append(letters, command)
 		switch command {
 		case '/':
 			script, ok = skipDelimited(script, '/', true)
@@ -54,7 +91,11 @@ func (c call) sedScript(script string) bool {
 				if ok {
 					script, ok = skipDelimited(script, delimiter, false)
 				}
-				script = strings.TrimLeft(script, "gpiImM0123456789")
+				rest := strings.TrimLeft(script, "gpiImM0123456789")
+				if strings.Contains(script[:len(script)-len(rest)], "p") {
+					letters = append(letters, 'p')
+				}
+				script = rest
 			}
 		case 'r', 'R', 'w', 'W':
 			var file string
@@ -77,10 +118,10 @@ func (c call) sedScript(script string) bool {
 			ok = strings.IndexByte(" \t\n;{}!,~+$0123456789=dDgGhHlnNpPqQxzFIM"+shellscan.Token, command) >= 0
 		}
 		if !ok {
-			return false
+			return "", false
 		}
 	}
-	return true
+	return string(letters), true
 }
 
 // skipDelimited returns what follows the next delimiter that is neither escaped nor in a bracket of a pattern.

@@ -63,10 +63,14 @@ func (c call) git() word {
 	}
 	// Where the gate can ask what would be lost, or nothing can be, the command's name does not decide.
 	var spared []*rules.Rule
-	if c.inScratchRepository(l) && c.name != "push" {
+	isScratch := c.inScratchRepository(l)
+	if isScratch && c.name != "push" {
 		spared = []*rules.Rule{rules.DiscardWork, rules.LoseWork, rules.RewriteHistory}
 	} else if !l.has("--work-tree") && c.gitLosses() {
 		spared = []*rules.Rule{rules.DiscardWork, rules.LoseWork}
+	}
+	if !isScratch {
+		c.gitAborts()
 	}
 	matched := c.starts("git", gitWithoutText(l.operands), spared...)
 	if !matched && !listed(gitSubcommands, c.name) {

@@ -287,6 +287,8 @@ func (c call) otherInterpreter() word {
 	c.inline()
 	if all := shellscan.Join(code, ";"); c.name != "perl" || !onlySubstitutes(all) {
 		c.Opaque(all)
+	} else if editsWithoutBackup(c.args) && (!l.has("-p") || perlErases().MatchString(all.Text)) {
+		c.loses(Overwritten, l.operands...) // only -p prints the lines
 	}
 	c.showsNothing = l.has("-i")
 	c.touch(Read, l.operands...)

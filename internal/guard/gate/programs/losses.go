@@ -24,6 +24,9 @@ const (
 	Reverted
 	Cleaned
 	CleanedWithIgnored
+	// Git gives up a merge or the like. It reverts the files that are staged or in conflict, or else all of them.
+	Aborted
+	AbortedHard
 )
 
 // A Loss is a place whose present contents a command would throw away. The gate asks git whether that matters.
@@ -37,6 +40,8 @@ type Loss struct {
 	// Unpacking drops the first Strip folders of each member's name or, with Flattens, all of them.
 	Strip    int
 	Flattens bool
+	// Bytes is the size of what overwrites the file, or zero if that is not known.
+	Bytes int64
 	// Pathspec selects git's files.
 	Pathspec string
 	// Rule is met in place of the usual one. It may be nil.
@@ -214,6 +219,28 @@ func (c call) gitLosses() (noted bool) {
 		}
 	}
 	return true
+}
+
+// gitAborts notes a command that drops what was done by hand about a conflict. --quit keeps the files.
+func (c call) gitAborts() {
+	l := usage{text: "-m --message"}.parse(c.args)
+	loss := Loss{Kind: Aborted, Path: c.cmd.Dir, Pathspec: ":/"}
+	switch {
+	case listed("merge rebase cherry-pick revert am", c.name) && l.has("--abort --skip"):
+		if c.name == "rebase" {
+			loss.Kind = AbortedHard
+		}
+		c.Losses = append(c.Losses, loss)
+	case listed("checkout restore", c.name) && l.has("--ours --theirs"):
+		for _, spec := range l.operands {
+			for _, one := range eachLine(spec) {
+				if one.Bounded() {
+					loss.Pathspec = asPathspec.Replace(one.Text)
+				}
+				c.Losses = append(c.Losses, loss)
+			}
+		}
+	}
 }
 
 // In a pathspec, * also matches a slash.
