@@ -40,7 +40,7 @@ func (r *guardedRun) coveredMounts(folder runs.Folder) ([]mounts.Folder, error) 
 		all = append(all, mounts.Folder{Named: secret, Real: empty})
 		shown = append(shown, r.showName(fault.Tilde(secret)))
 	}
-	r.job.AddChecks(fault.Passed("mounts", "these look secret, so the command sees them empty: %s",
+	r.job.AddChecks(fault.Passed("covered", "these look secret, so the command sees them empty: %s",
 		excerpt.List(shown, 5)))
 	return all, nil
 }
