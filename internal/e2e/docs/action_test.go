@@ -84,7 +84,7 @@ func TestTheExampleWorkflowsAreValid(t *testing.T) {
 		t.Fatal(err)
 	}
 	uses := invocations(t, strings.Join(gitlab.Doctor.Script, "\n"))
-	if _, _, err := parseCommand(uses[0]); err != nil {
+	if _, err := parseCommand(uses[0]); err != nil {
 		t.Error(err)
 	}
 

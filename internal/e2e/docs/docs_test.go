@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -17,10 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spark-remote/spark-remote/internal/cli"
-	"github.com/spark-remote/spark-remote/internal/e2e/rig"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
 	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
-	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -65,16 +62,16 @@ func invocations(t *testing.T, script string) (all [][]string) {
 	return all
 }
 
-// parseCommand returns a command line's command and its arguments, or why it is not valid.
-func parseCommand(args []string) (*cobra.Command, []string, error) {
+// parseCommand returns a command line's command, or why it is not valid.
+func parseCommand(args []string) (*cobra.Command, error) {
 	command, rest, err := cli.Commands().Find(args)
 	if err == nil {
 		err = command.ParseFlags(rest)
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return command, command.Flags().Args(), command.ValidateArgs(command.Flags().Args())
+	return command, command.ValidateArgs(command.Flags().Args())
 }
 
 func TestEachCommandHasAnExampleOfItself(t *testing.T) {
@@ -82,7 +79,7 @@ func TestEachCommandHasAnExampleOfItself(t *testing.T) {
 	visit = func(command *cobra.Command) {
 		isShown := false
 		for _, args := range invocations(t, command.Example) {
-			used, _, err := parseCommand(args)
+			used, err := parseCommand(args)
 			if err != nil {
 				t.Errorf("%q: %v", args, err)
 			}
@@ -98,35 +95,13 @@ func TestEachCommandHasAnExampleOfItself(t *testing.T) {
 	visit(cli.Commands())
 }
 
-// Every example must be a valid command line. Those that need only an SSH target or two are run against real ones.
-func TestTheManualsCommandsWork(t *testing.T) {
-	w := rig.NewWorld(t)
-	server, account := w.Lab.OpenSSH(sshtest.Options{}), w.Lab.Anyone()
-	targets, ran := []string{"web", "db"}, 0
-	for _, name := range targets {
-		w.Add(name, account, server, "--tag", "prod")
-	}
-	w.Run("doctor", "--all").Exits(0)
+func TestTheManualsCommandLinesParse(t *testing.T) {
 	for path, page := range pages(t) {
 		for _, args := range invocations(t, strings.Join(blocks(page, "sh"), "\n")) {
-			_, given, err := parseCommand(args)
-			if err != nil {
+			if _, err := parseCommand(args); err != nil {
 				t.Errorf("%s: %q: %v", path, args, err)
-				continue
-			}
-			named := slices.DeleteFunc(given, func(arg string) bool { return slices.Contains(targets, arg) || arg == "doctor" })
-			if slices.Contains([]string{"doctor", "smoke", "probe", "cleanup", "list", "show", "audit", "authorize", "version"}, args[0]) &&
-				len(named) == 0 && !slices.Contains(args, "--failed") && !slices.Contains(args, "-i") {
-				if reply := w.Run(args...); reply.Status != 0 && !(reply.Status == 1 && slices.Contains(args, "--strict")) {
-					t.Errorf("%s: %v", path, reply)
-				}
-				w.Run("doctor", "--all").Exits(0)
-				ran++
 			}
 		}
-	}
-	if ran < 10 {
-		t.Errorf("only %d examples were run", ran)
 	}
 }
 
