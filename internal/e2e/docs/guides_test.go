@@ -85,7 +85,7 @@ var guides = map[string]func(r *reader) []step{
 		}
 	},
 	"checks.md": func(r *reader) []step {
-		r.prepare = r.StandIns("/usr/bin", map[string]string{"nvidia-smi": `case $1 in
+		r.prepare += r.StandIns("/usr/bin", map[string]string{"nvidia-smi": `case $1 in
 			*=name,*) printf 'NVIDIA L4, 23034, 550.54\n%.0s' 1 2 ;;
 			*) exit 2 ;;
 		esac`})

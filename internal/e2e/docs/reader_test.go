@@ -68,6 +68,8 @@ func newReader(t *testing.T) *reader {
 		patience.Stop()
 	})
 	r.script = script
+	// This machine may be short of memory, which would fail a strict doctor.
+	r.prepare = "mount --bind " + r.LabFile("MemTotal: 8388608 kB\nMemAvailable: 4194304 kB\n") + " /proc/meminfo\n"
 	r.do("exec 3<&-; trap : INT; mkdir -m 700 .ssh bin work && cd work")
 	return r
 }
