@@ -53,7 +53,7 @@ func (s *Session) Explain(command string) (Explanation, error) {
 // dryRun is Decide without the judge, the ledger and the audit log.
 func (s *Session) dryRun(request Request) (*review, error) {
 	r := s.review(request)
-	if err := r.checkMarks(); err != nil {
+	if _, err := r.checkMarks(); err != nil {
 		return nil, err
 	}
 	s.checkDeploy(r)

@@ -83,6 +83,8 @@ func (r *review) file(name string, how programs.Access) {
 	switch how {
 	case programs.Execute, programs.Mention:
 		r.executed = append(r.executed, resolved)
+	case programs.Read:
+		r.read = append(r.read, resolved)
 	case programs.Download:
 		r.downloaded = append(r.downloaded, resolved)
 	}

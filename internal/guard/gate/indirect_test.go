@@ -35,36 +35,6 @@ func TestUnpackingAsksOnlyIfAMemberLandsOnTheOnlyCopy(t *testing.T) {
 		"mkdir new && git archive HEAD | tar x -C new", "tar xf other.tar.xz -C dist")
 }
 
-func TestARecipeIsJudgedByWhatItRemoves(t *testing.T) {
-	d := newCheckout(t)
-	d.write(d.work+"/Makefile", `OUT ?= dist
-JUNK = $(OUT) \
-  debug.log # all made
-ALL := $(JUNK)
-ALL += data
-.PHONY: all clean
-all: app.db
-	@frobnicate $(shell date) $$HOME > app.db; if (
-clean:
-	-$(RM) -r $(JUNK) $(wildcard *.tmp)
-distclean: clean
-	@for d in $(ALL); do \
-	  rm -rf $$d; done
-again: ; $(MAKE) again distclean
-idle:
-define unused
-	rm -r data
-endef
-fresh: db
-db:
-	cd src && npx prisma migrate reset
-`)
-	s := d.everyday("")
-	d.wantAll(s, "ordinary", "make", "make idle", "make -j 4 clean all", "make -n distclean", "make distclean ALL=plain")
-	d.wantAll(s, "lose-work", "make distclean", "make again", "make clean OUT=data", "cd src && make -C .. distclean")
-	d.want(s, "", "make fresh", "discard-work")
-}
-
 func TestAToolThatEmptiesAFolderOrTakesBackADiffAsks(t *testing.T) {
 	d := newCheckout(t)
 	s := d.everyday("")

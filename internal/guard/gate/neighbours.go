@@ -3,10 +3,8 @@ package gate
 import (
 	"os"
 	"path"
-	"slices"
 	"strings"
 
-	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/checkout"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/programs"
 )
@@ -68,18 +66,4 @@ func (s *scope) isScratchRepository(dir string) bool {
 	}
 	info, err := os.Lstat(top + "/.git")
 	return err == nil && info.IsDir() && s.isScratch(top)
-}
-
-// textOf returns the text of a small file that a call may read anyway.
-func (s *Session) textOf(name string, limit int64) (text string, ok bool) {
-	resolved, sure := s.scope.resolve(name)
-	_, relative, inScope := s.scope.rootOf(resolved, programs.Read)
-	if !sure || !inScope || s.IsSecret(relative) || slices.Contains(devices, resolved) {
-		return "", false
-	}
-	if info, err := os.Stat(resolved); err != nil || !info.Mode().IsRegular() {
-		return "", false
-	}
-	text, err := textfile.Load(resolved, limit)
-	return text, err == nil
 }

@@ -25,7 +25,7 @@ var (
 	outputFiles = pathname.Split(`*.o *.a *.so *.dylib *.dll *.exe *.pyc *.pyo *.class *.whl *.log *.tmp *.pid
 		*.orig *.rej *.prof *.pprof *.tsbuildinfo *.gcda *.gcno a.out nohup.out cover*.out coverage.xml
 		coverage.html coverage.json coverage.txt .coverage .coverage.* lcov.info junit.xml .eslintcache .ds_store
-		thumbs.db`)
+		thumbs.db stamp-h*`)
 	// A tool puts one of these in a folder that it can make again.
 	outputMarks = []string{"CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"}
 	// programMarks start a compiled program: ELF, and Mach-O.

@@ -42,11 +42,11 @@ type review struct {
 	trace        rules.Trace
 	irreversible bool
 	leftToPerson []capability.Class // of the rules that everyday asks about, where they would deny
-	// Resolved paths that the call may execute, and that it downloads.
-	executed, downloaded []string
-	written              map[string]int // how often it writes each resolved path
-	origins              origins        // of the files that it makes or moves
-	readsPage            bool           // it is an agent's own tool for the web
+	// Resolved paths that the call may execute, that it downloads, and that it reads.
+	executed, downloaded, read []string
+	written                    map[string]int // how often it writes each resolved path
+	origins                    origins        // of the files that it makes or moves
+	readsPage                  bool           // it is an agent's own tool for the web
 }
 
 func (r *review) meets(rule *rules.Rule) { r.add(finding{rule: rule}) }

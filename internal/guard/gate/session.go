@@ -16,6 +16,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/guard/gate/programs"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
+	"github.com/spark-remote/spark-remote/internal/guard/marks"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -115,12 +116,16 @@ func (s *Session) Decide(ctx context.Context, request Request) (v Verdict) {
 		}
 	}()
 	r := s.review(request)
-	if err := r.checkMarks(); err != nil {
+	copies, err := r.checkMarks()
+	if err != nil {
 		return s.record(request, Failed(err))
 	}
 	s.checkDeploy(r)
 	s.consultJudge(ctx, request, r)
 	killed, err := s.charge(request, r)
+	if err == nil && r.worst().level < rules.Deny {
+		err = marks.AddCopies(s.home, copies)
+	}
 	if err != nil {
 		return s.record(request, Failed(err))
 	}
@@ -206,7 +211,7 @@ func (s *Session) lookAtFiles(run string, r *review) {
 
 func (s *Session) effects(request Request) (programs.Effects, error) {
 	at := s.scope.place(cmp.Or(filepath.ToSlash(request.dir), s.scope.workspace))
-	at.Text = s.textOf
+	at.Text, at.Start, at.Glob, at.IsSettled = s.textOf, s.startOf, filesMatching, s.isSettled
 	switch request.Tool {
 	case "shell":
 		return programs.Script(request.Command, at)

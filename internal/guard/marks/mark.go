@@ -27,6 +27,8 @@ type mark struct {
 	Born time.Time `json:"born,omitzero"`
 	// Due is set while the file is still to land.
 	Due time.Time `json:"due,omitzero"`
+	// Kept is set for a copy that may never be made. Until then the mark stays, but it covers only its contents.
+	Kept time.Time `json:"kept,omitzero"`
 }
 
 func newMark(path string, file report.Artifact) mark {
@@ -54,14 +56,19 @@ func (m mark) hasContents(path string) (bool, error) {
 	if err != nil || !info.Mode().IsRegular() || info.Size() != m.Bytes {
 		return false, err
 	}
+	sum, err := digest(path)
+	return sum == m.SHA256, err
+}
+
+func digest(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	defer file.Close()
 	hash := sha256.New()
 	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)) == m.SHA256, err
+	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
 func birthTime(path string) time.Time {

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
 	"github.com/spark-remote/spark-remote/report"
@@ -131,7 +132,7 @@ func sweep(home state.Home, limit int) error {
 func (r *record) dropLapsed() (dropped bool) {
 	before := len(r.Entries) + len(r.Files)
 	r.Entries = slices.DeleteFunc(r.Entries, func(name string) bool { return !existsInAnyCase(r.Folder, name) })
-	r.Files = slices.DeleteFunc(r.Files, func(m mark) bool { return !m.covers(m.Path) })
+	r.Files = slices.DeleteFunc(r.Files, func(m mark) bool { return time.Now().After(m.Kept) && !m.covers(m.Path) })
 	return len(r.Entries)+len(r.Files) < before
 }
 
@@ -189,7 +190,7 @@ func (r *Reader) IsUnedited(name string) bool {
 	}
 	for _, found := range r.records {
 		for _, m := range found.Files {
-			if m.Path != name {
+			if m.Path != name || !m.Kept.IsZero() { // a copy was not pulled
 				continue
 			}
 			if same, _ := m.hasContents(name); same {

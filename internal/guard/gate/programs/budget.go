@@ -9,10 +9,11 @@ import (
 // A short script can have the same text read, or the same path judged, many times over. So all such work is counted,
 // in units of about the time that a byte of code takes to scan.
 const (
-	maxWork     = 2<<20 + 1<<16 // the longest request, once as an argument and once as code
-	workPerWord = 16
-	workPerPath = 64
-	workPerStep = 8 // of a path, each of which is looked up and held against every pattern
+	maxWork        = 2<<20 + 1<<16 // the longest request, once as an argument and once as code
+	workPerWord    = 16
+	workPerPath    = 64
+	workPerProcess = 1 << 14
+	workPerStep    = 8 // of a path, each of which is looked up and held against every pattern
 )
 
 // spend counts work against the budget.

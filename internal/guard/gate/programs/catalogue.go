@@ -19,7 +19,7 @@ var builder = usage{
 	runs:  "-exec -toolexec -vettool --eval --exec --node-options --script-shell",
 }
 
-const builders = `cmake ctest ninja meson bazel buck2 just task mage scons autoconf automake autoreconf pkg-config
+const builders = `cmake ctest ninja meson bazel buck2 mage scons autoconf automake autoreconf pkg-config
 	cc c++ gcc g++ clang clang++ clang-format clang-tidy cppcheck as ld ar ranlib strip gcov lcov zig nim swift
 	swiftc swiftlint xcodebuild gofmt gofumpt goimports golint golangci-lint staticcheck govulncheck gopls
 	gotestsum mockgen stringer benchstat sqlc buf protoc goreleaser cargo rustc rustfmt rustdoc wasm-pack java
@@ -63,6 +63,8 @@ func newCatalogue() map[string]follower {
 	}
 	add(builders, builder.follow)
 	add("make gmake", call.make)
+	add("just", call.just)
+	add("task", call.task)
 	add("nyc c8", call.coverage)
 	add("go", call.goTool)
 	add("git", call.git)

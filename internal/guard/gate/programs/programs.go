@@ -24,6 +24,11 @@ type Place struct {
 	Exists func(path string) bool
 	// Text returns the text of a file that is no larger than limit. It is nil where the files are not this machine's.
 	Text func(path string, limit int64) (text string, found bool)
+	// These three are nil where Text is. Start gives the first bytes of any file that Text would read but for its size.
+	Start func(path string) string
+	Glob  func(pattern string) []string
+	// IsSettled says that a file is no new work: it is committed and unchanged, or it came with a tool.
+	IsSettled func(path string) bool
 	// IsScratch says whether a folder's repository is one to throw away. Only Everyday needs it.
 	IsScratch func(dir string) bool
 	// Everyday lets routine work pass. Known are the variables that it may rely on.
@@ -61,6 +66,7 @@ type reader struct {
 	inPackageScripts int
 	// nextIsOwnTool is ownTool for the command that a launcher is about to start.
 	nextIsOwnTool bool
+	isApart       bool // a file is being read with limits of its own
 	linked        bool // it has made a symbolic link, which the gate can't yet resolve
 }
 

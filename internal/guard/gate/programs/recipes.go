@@ -1,9 +1,8 @@
 package programs
 
 import (
-	"cmp"
-	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,156 +10,224 @@ import (
 	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
 )
 
-// This file reads a Makefile for what its recipes remove. It knows rules and plain variables, and takes every branch
-// of a conditional. What else it meets is an unknown value.
+// This file follows the recipes of make, just and task for what they remove.
 
 const (
-	maxMakefile  = 64 << 10 // a longer one was generated
 	maxExpansion = 8        // variables within variables
+	maxExpanded  = 16 << 10 // the text that one line's variables add
 	// unknownValue is what the shell scanner takes for any text.
 	unknownValue = "${MAKE_VALUE}"
 )
 
-var (
-	makeAssignment = pattern(`^(?:(?:export|override)\s+)*([\w.-]+)\s*(:{0,2}|[?+!])=\s*(.*)`)
-	makeRule       = pattern(`^([^:=]+)::?([^;]*)(?:;(.*))?$`)
-	makeReference  = pattern(`\$(?:\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)|\{[^{}]*\}|.)`)
-)
-
-type makeTarget struct{ needs, recipe []string }
-
-type makefile struct {
-	variables map[string]string
-	targets   map[string]*makeTarget
-	first     string
+// A recipe is a rule of a Makefile, or a task.
+type recipe struct {
+	needs      []string // each is a name, and then any arguments
+	commands   []string
+	dir        string
+	parameters []parameter
 }
 
-// parseMakefile takes the variables of the command line, which the file can't change.
-func parseMakefile(text string, given map[string]string) makefile {
-	m := makefile{variables: map[string]string{"MAKE": "make", "RM": "rm -f"}, targets: map[string]*makeTarget{}}
-	maps.Copy(m.variables, given)
-	var current []*makeTarget
-	for line := range strings.SplitSeq(strings.NewReplacer("\\\r\n", " ", "\\\n", " ", "\r", "").Replace(text), "\n") {
-		recipe, isRecipe := strings.CutPrefix(line, "\t")
-		line, _, _ = strings.Cut(strings.TrimSpace(line), "#")
-		if set := makeAssignment().FindStringSubmatch(line); set != nil && (!isRecipe || current == nil) {
-			if _, isGiven := given[set[1]]; !isGiven {
-				m.assign(set[1], set[2], strings.TrimSpace(set[3]))
-			}
-			current = nil
-		} else if !isRecipe && strings.HasPrefix(line, "define ") {
-			current = nil
-		} else if rule := makeRule().FindStringSubmatch(line); rule != nil && !isRecipe {
-			current = m.declare(rule[1], rule[2])
-			recipe, isRecipe = rule[3], true
-		}
-		for _, target := range current {
-			if isRecipe {
-				target.recipe = append(target.recipe, recipe)
-			}
+// A parameter is a variable of one recipe. Its value holds unless an argument is given.
+type parameter struct {
+	name, value string
+	takesRest   bool
+}
+
+// A book has the recipes of one file, and of those that it includes.
+type book struct {
+	reader    *reader        // whose budget it spends
+	reference *regexp.Regexp // to a variable
+	variables map[string]string
+	given     map[string]string // on the command line, which the file can't change
+	recipes   map[string]*recipe
+	patterns  []string // the names that have a %
+	first     string
+	done      map[string]bool // the files that have been read, and the goals that have been followed
+	unread    []word          // the files that are too long
+}
+
+func (r *reader) newBook(reference *regexp.Regexp) *book {
+	return &book{
+		reader: r, reference: reference, variables: map[string]string{}, given: map[string]string{},
+		recipes: map[string]*recipe{}, done: map[string]bool{},
+	}
+}
+
+// takeVariables returns the operands that set none.
+func (b *book) takeVariables(operands []word) (others []string) {
+	for _, operand := range operands {
+		if name, value, assigns := strings.Cut(operand.Text, "="); assigns {
+			b.given[name] = value
+		} else {
+			others = append(others, operand.Text)
 		}
 	}
-	return m
+	return others
 }
 
-func (m *makefile) assign(name, operator, value string) {
-	old, isSet := m.variables[name]
+func (b *book) assign(name, operator, value string) {
+	old, isSet := b.variables[name]
+	b.reader.spend(len(old) / 256)
 	switch {
 	case operator == "?" && isSet:
 	case operator == "+":
-		m.variables[name] = old + " " + value
+		b.variables[name] = old + " " + value
 	case operator == "!":
-		m.variables[name] = "$(shell)"
+		b.variables[name] = "$(shell " + value + ")"
 	default:
-		m.variables[name] = value
+		b.variables[name] = value
 	}
 }
 
-func (m *makefile) declare(names, needs string) (declared []*makeTarget) {
-	needed := strings.Fields(m.expand(needs))
-	for name := range strings.FieldsSeq(m.expand(names)) {
-		if m.targets[name] == nil {
-			m.targets[name] = &makeTarget{}
+func (b *book) declare(names string, needs []string) (declared []*recipe) {
+	for name := range strings.FieldsSeq(names) {
+		if b.reader.spend(len(needs)); b.reader.overBudget() {
+			break
 		}
-		if m.first == "" && name[0] != '.' && !strings.Contains(name, "%") {
-			m.first = name
+		if b.recipes[name] == nil {
+			b.recipes[name] = &recipe{}
+			if strings.Contains(name, "%") {
+				b.patterns = append(b.patterns, name)
+			} else if b.first == "" && name[0] != '.' {
+				b.first = name
+			}
 		}
-		m.targets[name].needs = append(m.targets[name].needs, needed...)
-		declared = append(declared, m.targets[name])
+		b.recipes[name].needs = append(b.recipes[name].needs, needs...)
+		declared = append(declared, b.recipes[name])
 	}
 	return declared
 }
 
-func (m *makefile) expand(text string) string {
-	room := maxScript
+func (b *book) expand(text string) string {
+	room := maxExpanded
 	var expand func(text string, depth int) string
 	expand = func(text string, depth int) string {
-		return makeReference().ReplaceAllStringFunc(text, func(reference string) string {
-			value, isSet := m.variables[strings.Trim(reference, "$(){}")]
+		return b.reference.ReplaceAllStringFunc(text, func(reference string) string {
+			name := strings.Trim(reference, "$(){} ")
+			value, isSet := b.given[name]
+			if !isSet {
+				value, isSet = b.variables[name]
+			}
 			room -= len(value) + 1
+			b.reader.spend(workPerWord)
+			function, arguments, isCall := strings.Cut(reference[1:len(reference)-1], " ")
 			switch {
 			case reference == "$$":
 				return "$"
-			case !isSet, depth == maxExpansion, room < 0:
-				return unknownValue
+			case depth == maxExpansion, room < 0, b.reader.overBudget():
+			case isSet:
+				return expand(value, depth+1)
+			case isCall && reference[0] == '$':
+				value = makeFunction(function[1:], expand(arguments, depth+1))
+				room -= len(value)
+				return value
 			}
-			return expand(value, depth+1)
+			return unknownValue
 		})
 	}
-	return expand(text, 0)
+	text = expand(text, 0)
+	b.reader.spend(min(maxExpanded-room, maxExpanded))
+	return text
 }
 
-// readsMakefile follows the goals of a call of make.
-func (c call) readsMakefile() {
-	u := usage{text: "-f --file --makefile -I -o -W", chdir: "-C --directory"}
-	l := u.parse(c.args)
-	for _, dir := range l.values(u.chdir) {
-		c = c.in(dir)
+// pageOf gives the text of one of a book's files, the first time that it is asked for.
+func (c call) pageOf(b *book, file word) string {
+	name := path.Clean(file.In(c.cmd.Dir).Text)
+	if b.done[name] || c.overBudget() {
+		return ""
 	}
-	files := l.values("-f --file --makefile")
-	for _, name := range []string{"GNUmakefile", "makefile", "Makefile"} {
-		if file := shellscan.Literal(name); len(files) == 0 && c.exists(file.In(c.cmd.Dir)) {
-			files = []word{file}
-		}
+	b.done[name] = true
+	text, found := c.textOf(file, maxScript)
+	if !found && c.startOf(file) != "" {
+		b.unread = append(b.unread, file)
 	}
-	if len(files) == 0 || l.has("-n --dry-run --just-print -q --question") {
-		return
-	}
-	text, found := c.textOf(files[0], maxMakefile)
 	if !found || !text.Known() {
-		return
+		return ""
 	}
-	given := map[string]string{"CURDIR": c.cmd.Dir.Text}
-	var goals []string
-	for _, operand := range l.operands {
-		if name, value, assigns := strings.Cut(operand.Text, "="); assigns {
-			given[name] = value
-		} else if strings.Trim(operand.Text, "0123456789") != "" { // a number is that of -j
-			goals = append(goals, operand.Text)
-		}
-	}
-	m := parseMakefile(text.Text, given)
-	if len(goals) == 0 {
-		goals = []string{cmp.Or(m.variables[".DEFAULT_GOAL"], m.first)}
-	}
-	c.keepsRemovals(func() { c.makes(m, path.Clean(files[0].In(c.cmd.Dir).Text), goals) })
+	c.spend(len(text.Text))
+	return text.Text
 }
 
-func (c call) makes(m makefile, file string, goals []string) {
+// readsBook follows the goals that parse returns.
+func (c call) readsBook(file word, b *book, parse func(call) (goals []string)) {
+	isWhole := c.apart(func(c call) {
+		c.keepsRemovals(func() { c.follows(b, path.Clean(file.In(c.cmd.Dir).Text), parse(c)) })
+	})
+	if !isWhole {
+		b.unread = append(b.unread, file)
+	}
+	for _, file := range b.unread {
+		c.cannotRead(file)
+	}
+}
+
+func (c call) follows(b *book, file string, goals []string) {
 	for _, goal := range goals {
-		target := m.targets[goal]
-		if target == nil || c.overBudget() {
+		words := strings.Fields(goal)
+		if len(words) == 0 || b.done[goal] || c.overBudget() {
 			continue
 		}
-		delete(m.targets, goal)
+		b.done[goal] = true
+		c.spend(workPerWord + len(goal) + len(b.patterns) + len(c.reading))
 		c.once(file+" "+goal, func() {
-			c.makes(m, file, target.needs)
-			for _, line := range target.recipe {
-				if script := strings.TrimLeft(m.expand(line), "@-+ \t"); shellscan.Parses(script) {
-					c.withInput(word{}).cmd.Shell(shellscan.Literal(script), nil)
+			if found := b.recipes[words[0]]; found != nil {
+				c.runsRecipe(b, file, found, words[1:])
+				if len(found.commands) > 0 {
+					return
 				}
 			}
+			if found, name, stem := b.byPattern(goal); found != nil {
+				// As in make, a chain uses each pattern once. "%: common-%" would else never end.
+				c.once(file+" "+name, func() { c.runsRecipe(b, file, found, []string{stem}) })
+			}
 		})
+	}
+}
+
+// byPattern leaves out the names of files, whose rules only compile them.
+func (b *book) byPattern(goal string) (_ *recipe, name, stem string) {
+	for _, name := range b.patterns {
+		prefix, suffix, _ := strings.Cut(name, "%")
+		rest, starts := strings.CutPrefix(goal, prefix)
+		if stem, ends := strings.CutSuffix(rest, suffix); starts && ends && stem != "" && path.Ext(goal) == "" {
+			found := recipe{commands: b.recipes[name].commands, parameters: []parameter{{name: "*"}}}
+			for _, need := range b.recipes[name].needs {
+				found.needs = append(found.needs, strings.Replace(need, "%", stem, 1))
+			}
+			return &found, name, stem
+		}
+	}
+	return nil, "", ""
+}
+
+func (c call) runsRecipe(b *book, file string, r *recipe, arguments []string) {
+	c.spend(len(r.needs) + len(r.parameters))
+	c.follows(b, file, r.needs)
+	for i, p := range r.parameters {
+		if i < len(arguments) && p.takesRest {
+			p.value = strings.Join(arguments[i:], " ")
+		} else if i < len(arguments) {
+			p.value = arguments[i]
+		}
+		if outer, isSet := b.variables[p.name]; isSet {
+			defer b.assign(p.name, "", outer)
+		}
+		b.assign(p.name, "", p.value)
+	}
+	if r.dir != "" {
+		c = c.in(shellscan.Literal(b.expand(r.dir)))
+	}
+	commands := r.commands
+	if len(commands) > 0 && strings.HasPrefix(commands[0], "#!") && isShellScript(commands[0]) { // as just has it
+		commands = []string{strings.Join(commands, "\n")}
+	}
+	for _, command := range commands {
+		if c.spend(len(command)); c.overBudget() {
+			return
+		}
+		if script := strings.TrimLeft(b.expand(command), "@-+ \t"); shellscan.Parses(script) {
+			c.withInput(word{}).cmd.Shell(shellscan.Literal(script), nil)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package programs
 
 import (
 	"encoding/json"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -9,10 +10,11 @@ import (
 	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
 )
 
-// This file reads one step further: the workspace's small shell scripts, and the scripts of its package.json.
+// This file reads one step further: the workspace's shell scripts, and the scripts of its package.json.
 
 const (
-	maxScript   = 16 << 10 // a longer one is a program, or was generated
+	shortScript = 16 << 10 // a longer one is a program, or was generated
+	maxScript   = 1 << 20
 	maxManifest = 1 << 20
 )
 
@@ -48,16 +50,89 @@ func (c call) readsScript(file word, args []word, isShellNamed bool) {
 		return
 	}
 	code, found := c.textOf(file, maxScript)
-	if !found || (!isShellNamed && !isShellScript(code.Text)) {
+	start := code.Text
+	if !found {
+		start = c.startOf(file)
+	}
+	if start == "" || (!isShellNamed && !isShellScript(start)) {
 		return
 	}
-	c.once(path.Clean(file.In(c.cmd.Dir).Text), func() { c.cmd.Script(file, code, args) })
+	c.once(path.Clean(file.In(c.cmd.Dir).Text), func() {
+		read := func(c call) { c.cmd.Script(file, withFewerComments(code), args) }
+		switch {
+		case !found:
+			c.cannotRead(file)
+		case len(code.Text) <= shortScript:
+			read(c)
+		case c.isSettled(file):
+			c.apart(func(c call) { c.keepsRemovals(func() { read(c) }) })
+		case !c.apart(read):
+			c.Opaque(code)
+		}
+	})
+}
+
+// withFewerComments shortens a long run of comments, since the parser goes one level down for each.
+// It keeps a line that could end a quotation, or run a command in one.
+func withFewerComments(code word) word {
+	const longestRun = 100
+	var kept strings.Builder
+	run := 0
+	for line := range strings.Lines(code.Text) {
+		if text := strings.TrimSpace(line); text != "" && text[0] != '#' {
+			run = 0
+		}
+		if run++; run <= longestRun || strings.ContainsAny(line, "\"'`$\\") {
+			kept.WriteString(line)
+		}
+	}
+	return code.With(kept.String())
+}
+
+func (c call) startOf(file word) string {
+	if full := file.In(c.cmd.Dir); c.Start != nil && full.Known() {
+		return c.Start(full.Text)
+	}
+	return ""
+}
+
+// isSettled also takes the configure that Autoconf has generated.
+func (c call) isSettled(file word) bool {
+	full := file.In(c.cmd.Dir)
+	c.spend(workPerProcess)
+	isGenerated := path.Base(full.Text) == "configure" && c.exists(full.With(full.Text+".ac"))
+	return isGenerated || (c.IsSettled != nil && !c.overBudget() && c.IsSettled(full.Text))
+}
+
+// cannotRead notes a file that is too long or too intricate to be read to its end.
+func (c call) cannotRead(file word) {
+	if !c.isSettled(file) {
+		c.Opaque(file)
+	}
+}
+
+// apart reads a file so that passing a limit ends only that reading. It reports whether the file was read whole.
+func (c call) apart(read func(call)) (isWhole bool) {
+	if c.isApart || c.overBudget() {
+		read(c)
+		return true
+	}
+	before := c.work
+	c.isApart = true
+	err := c.cmd.Apart(func(cmd *shellscan.Command) {
+		c.cmd = cmd
+		read(c)
+	})
+	isWhole = err == nil && !c.overBudget()
+	c.isApart, c.work = false, before+min(c.work-before, maxWork)/shellscan.MaxApart
+	return isWhole
 }
 
 func isShellScript(code string) bool {
 	first, _, _ := strings.Cut(code, "\n")
 	isShell := func(field string) bool { return listed("sh bash dash ash zsh ksh", path.Base(field)) }
-	return !strings.HasPrefix(first, "#!") || slices.ContainsFunc(strings.Fields(first), isShell)
+	isText := !strings.Contains(code, "\x00")
+	return (isText && !strings.HasPrefix(first, "#!")) || slices.ContainsFunc(strings.Fields(first), isShell)
 }
 
 // installScripts are what a package manager runs when it installs the project's dependencies.
@@ -131,19 +206,24 @@ func (c call) runsPackageScripts(names []string, main string, args []word) {
 	}
 }
 
-// nearest finds a file with one of these names in the call's folder or above it, as far as the workspace goes.
+// nearest finds a file with one of these names in the call's folder or above it.
 func (c call) nearest(names ...string) (text, dir word, found bool) {
-	if !c.cmd.Dir.Known() {
-		return word{}, word{}, false
-	}
-	for folder := path.Clean(c.cmd.Dir.Text); ; folder = path.Dir(folder) {
+	for folder := range c.foldersUp() {
 		for _, name := range names {
 			if text, found := c.textOf(shellscan.Literal(folder+"/"+name), maxManifest); found {
 				return text, shellscan.Literal(folder), true
 			}
 		}
-		if !strings.HasPrefix(folder, c.Workspace+"/") {
-			return word{}, word{}, false
+	}
+	return word{}, word{}, false
+}
+
+// foldersUp gives the call's folder and those above it, as far as the workspace goes.
+func (c call) foldersUp() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		folder := path.Clean(c.cmd.Dir.Text)
+		for c.cmd.Dir.Known() && yield(folder) && strings.HasPrefix(folder, c.Workspace+"/") {
+			folder = path.Dir(folder)
 		}
 	}
 }

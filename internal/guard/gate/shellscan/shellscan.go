@@ -131,6 +131,19 @@ func (c *Command) Script(file, text Word, args []Word) Word {
 	return out
 }
 
+// MaxApart is about how many scans that reach their limits one script may start with Apart.
+const MaxApart = 4
+
+// Apart gives scan the same command with limits of its own. Its error does not end the outer scan.
+func (c *Command) Apart(scan func(*Command)) error {
+	inner := *c
+	inner.scanner = &scanner{visitor: c.scanner.visitor, depth: c.scanner.depth}
+	scan(&inner)
+	inner.scanner.uncalledFunctions()
+	c.scanner.spend(min(inner.scanner.steps, maxSteps)/MaxApart, min(inner.scanner.bytes, maxTextBytes)/MaxApart)
+	return inner.scanner.err
+}
+
 // IsSet reports whether the script has set a variable.
 func (c *Command) IsSet(name string) bool {
 	_, isSet := c.env.vars[name]
