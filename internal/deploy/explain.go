@@ -23,7 +23,7 @@ func (a App) explainProblem(problem, target string) error {
 	}
 	switch word {
 	case "locked":
-		return fault.New(report.DeployLocked, releases, "another deploy of %s is still at work here", a.Name)
+		return fault.New(report.DeployLocked, releases, "another deploy of %s is still at work in its folder", a.Name)
 	case "changed":
 		return refuse(releases,
 			"the releases of %s have changed since the plan was made; give the command again", a.Name)

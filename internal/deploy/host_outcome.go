@@ -33,6 +33,11 @@ func (a *hostSwitch) conclude(j *engine.Job, seen lane.Examination, err error) e
 		return a.explainFailure(j, seen.Facts)
 	case a.toldToStop:
 		return nil // The caller knows why.
+	case problem == "overtaken":
+		d.Outcome, d.Live = report.OutcomeUnknown, ""
+		return fault.New(report.DeployUnknown, fault.Ours("releases %s %s", a.App.Name, j.Name()),
+			"the host stood still for so long that a deploy on another machine took over %s, so this one stopped",
+			a.App.Path)
 	case stopped:
 		return a.App.explainProblem(problem, j.Name())
 	case !seen.Begun:

@@ -96,6 +96,21 @@ func TestTwoTargetsWithOneFolderAreRefused(t *testing.T) {
 	s.keeps(1)
 }
 
+func TestTwoCommandsOnTwoMachinesWithOneFolderSeeEachOther(t *testing.T) {
+	s := pausingShop(t, "")
+	s.Write("apps/shop.toml", "version = 1\npath = '~/shop'\nrunner = 'none'\n")
+	s.deploy("dead0", report.OutcomeDeployed)
+	other := s.Prepared("mount --bind " + s.LabFile("11111111-2222-3333-4444-555555555555\n") + " /proc/sys/kernel/random/boot_id")
+	s.Register("twin", s.account, other.Port, other.Keys[0], "tags=prod")
+	first := s.startUntil(commitAmong(s.stepsOf(s.build("dead1"))), s.build("dead2"))
+	s.Run("deploy", "shop", "twin", "--from", s.build("dead3"), "--apply", "--doctor", "--json").Fails(3, report.DeployLocked)
+	s.resume()
+	s.ends(first.Reply(), report.OutcomeDeployed)
+	if live, _ := os.ReadFile(s.root + "/current/version"); string(live) != "dead2" {
+		t.Errorf("%s is live", live)
+	}
+}
+
 func TestAFleetThatStoppedHalfWayAgreesAgain(t *testing.T) {
 	s := plainShop(t)
 	s.Write("apps/shop.toml", "version = 1\npath = '~/shop'\nrunner = 'none'\nkeep = 2\n")

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2086,SC2209
 # Reads:  the input, the app's folder, its unit file and /proc.
 # Writes: removes its own lock and claim, if it took them.
-# Runs:   cat, grep, id, readlink, rm, and openssl, sha256sum, shasum or busybox.
+# Runs:   cat, grep, id, readlink, rm, sleep, stat, and openssl, sha256sum, shasum or busybox.
 
 # What both deploy scripts know of an app's folder. They do without supervisor.sh, because
 # they read stdin themselves, and because a switch must go on when the client has gone.
@@ -14,7 +14,7 @@ say() { printf '%s %s %s\n' "$nonce" "$1" "${2%%"$newline"*}"; }
 
 # The lock goes before the last line, so that the next deploy never meets it.
 finish() {
-	[ -z "$me" ] || rm -f "$own/locks/$me" ${claim:+"$claim"}
+	[ -z "$me" ] || unlock
 	say END finished
 	exit 0
 }
@@ -29,7 +29,6 @@ begin() {
 	exec 2>/dev/null
 	IFS=' '
 	me=''
-	claim=''
 	nonce=$n
 	grants=" $* "
 	case $nonce in *[!0-9a-f]*) exit 96 ;; esac
@@ -49,7 +48,8 @@ begin() {
 	unset http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY WGETRC GREP_OPTIONS TAR_OPTIONS
 	say BEGIN no
 	read -r boot </proc/sys/kernel/random/boot_id || refuse system
-	for tool in awk cat find grep head ln mv readlink sed setsid sleep sync tail tar tee timeout tr xargs; do
+	pid_namespace=$(readlink /proc/$$/ns/pid)
+	for tool in awk cat find grep head ln mv readlink sed setsid sleep stat sync tail tar tee timeout touch tr xargs; do
 		have $tool || object "tool $tool"
 	done
 	account=$(id -u)
@@ -103,6 +103,28 @@ identify() {
 }
 
 is_alive() { identify "${1%%-*}" && [ "$identity" = "$1" ]; }
+
+# is_from_here LOCK: /proc here would show its holder. On a full disk a lock names no namespace.
+is_from_here() {
+	case $1 in *-"$boot") ;; *) return 1 ;; esac
+	case $(cat "$own/locks/$1") in '' | "$pid_namespace") ;; *) return 1 ;; esac
+}
+
+# renewed_at LOCK opens the file first, which makes NFS ask its server.
+renewed_at() { true <"$own/locks/$1" && stat -c %Y "$own/locks/$1"; }
+
+# is_renewed LOCK SECONDS watches it for that long.
+is_renewed() {
+	first_seen=$(renewed_at "$1") || return
+	watched=0
+	while [ $watched -lt "$2" ]; do
+		sleep 1
+		last_seen=$(renewed_at "$1") || return
+		[ "$last_seen" = "$first_seen" ] || return 0
+		watched=$((watched + 1))
+	done
+	return 1
+}
 
 # The state is one line: VERSION LIVE ID,SETTINGS… with the good releases, oldest first. Words that
 # begin with @ are the client's notes. Version 1 has no notes, no shared paths and no variables.

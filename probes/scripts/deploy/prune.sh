@@ -5,6 +5,7 @@
 # Runs:   chmod, grep, mv, rm, rmdir, tr, xargs.
 
 prune() {
+	require_lock
 	each_in "$own" prune_scrap
 	each_in "$own/lists" prune_release
 }

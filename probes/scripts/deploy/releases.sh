@@ -10,7 +10,13 @@ object() { say obstacle "$1"; }
 
 is_rollback() { false; }
 
-say_if_locked() { is_alive "$1" && say locked yes; }
+say_if_locked() {
+	if is_from_here "$1"; then
+		is_alive "$1" && say locked yes
+	else
+		is_renewed "$1" 3 && say locked yes
+	fi
+}
 
 say_present() {
 	say present "$1"

@@ -42,6 +42,7 @@ install_release() {
 	grep -q '^[^ ]* [^ ]* [0-9]*\.0*[1-9]' "$own/list" || sleep 1.1
 	wait $syncing
 	sync "$own/list"
+	require_lock
 	! has_list "$new" || remove_release "$new"
 	set_aside "$root/releases/$new" || give_up write
 	mv "$own/list" "$own/lists/$new" || give_up write

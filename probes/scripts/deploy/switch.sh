@@ -50,6 +50,7 @@ prepare_link() {
 
 # point_at ID WAY replaces the link "current" in one step. With -T, the mv of uutils and of toybox would refuse.
 point_at() {
+	require_lock
 	why=link
 	if [ "$1" = none ]; then
 		rm -f "$root/current"
@@ -119,6 +120,7 @@ is_serving() {
 
 # go_back makes the last good release live again, with the settings that it had.
 go_back() {
+	require_lock
 	told_to_end=no
 	pending=$(cat "$own/pending")
 	set -- $pending
@@ -138,6 +140,7 @@ forget_mark() { case $1 in .spark-remote-deploy-*@"$app") rm -f "$HOME/$1" ;; es
 
 # record_pending writes down the switch before it begins, so that an interrupted one can be undone.
 record_pending() {
+	require_lock
 	write_file "$own/next" "$next$newline" || give_up write
 	prepare_link "$new" forth || give_up write
 	if [ "$live" != none ]; then
@@ -162,6 +165,7 @@ client_agrees() {
 activate() {
 	why=lingers
 	stop_app || return
+	require_lock
 	each_shared share_path || return
 	point_at "$new" forth || return
 	start "$new" || return
@@ -171,6 +175,7 @@ activate() {
 	why=commit
 	[ -z "$shared" ] || sync -f "$root/releases" "$root/shared" || sync
 	sync "$root" || return
+	require_lock
 	# This rename is the commit.
 	mv "$own/pending" "$own/state"
 }
@@ -209,6 +214,7 @@ switch() {
 		state=$next
 		say outcome deployed
 	else
+		require_lock
 		say failed "$why"
 		stop_failed_release
 		roll_back
