@@ -70,7 +70,7 @@ func (f *folder) admit(ctx context.Context, home state.Home) error {
 			"%s %s, so it can't be a release", f.dir, why)
 	}
 	f.filter = rules.Below(resolved, realHome)
-	return f.list(ctx, newIgnorer(f.uploads, resolved))
+	return f.list(ctx, newIgnorer(ctx, f.uploads, resolved))
 }
 
 func realPath(name string) (string, error) {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -19,8 +18,8 @@ import (
 	"github.com/spark-remote/spark-remote/internal/tree"
 )
 
-func filesKept(t *testing.T, dir, ignoreFile string) (kept []string, err error) {
-	rules := newIgnorer(backend.Uploads{IgnoreFile: ignoreFile, NeverSent: ".git"}, dir)
+func filesKept(t *testing.T, dir string) (kept []string, err error) {
+	rules := newIgnorer(t.Context(), backend.Uploads{IgnoreFile: ".railwayignore", NeverSent: ".git"}, dir)
 	err = tree.Walk(t.Context(), dir, func(entry tree.Entry) error {
 		isIgnored, err := rules.ignores(entry)
 		if isIgnored {
@@ -42,9 +41,12 @@ func TestAnIgnoreFileLeavesOutWhatGitDoes(t *testing.T) {
 		files[name] = ""
 	}
 	dir := testenv.Plant(t, files)
+	home := testenv.Plant(t, map[string]string{".gitconfig": "[core]\nexcludesFile = ~/everywhere\n"})
+	t.Setenv("HOME", home)
+	t.Setenv("GIT_CONFIG_GLOBAL", home+"/.gitconfig")
 	git := func(args ...string) []string {
 		command := exec.Command("git", args...)
-		command.Dir, command.Env = dir, []string{"GIT_CONFIG_NOSYSTEM=1"}
+		command.Dir, command.Env = dir, []string{"GIT_CONFIG_NOSYSTEM=1", "HOME=" + home}
 		out, err := command.Output()
 		if err != nil {
 			t.Fatal(err)
@@ -59,10 +61,10 @@ func TestAnIgnoreFileLeavesOutWhatGitDoes(t *testing.T) {
 			rapid.SampledFrom([]string{"", "", "/", "  "}).Draw(t, "end")
 	})
 	testenv.Property(t, func(r *rapid.T) {
-		for _, file := range []string{".gitignore", "a/.gitignore"} {
-			os.WriteFile(filepath.Join(dir, file), []byte(strings.Join(rapid.SliceOfN(line, 0, 3).Draw(r, file), "\n")), 0o644)
+		for _, file := range []string{dir + "/.gitignore", dir + "/a/.gitignore", dir + "/.git/info/exclude", home + "/everywhere"} {
+			os.WriteFile(file, []byte(strings.Join(rapid.SliceOfN(line, 0, 3).Draw(r, "lines"), "\n")), 0o644)
 		}
-		got, err := filesKept(t, dir, ".gitignore")
+		got, err := filesKept(t, dir)
 		if want := git("ls-files", "--others", "--exclude-standard"); err != nil || !slices.Equal(got, want) {
 			r.Fatalf("got %q, %v; git keeps %q", got, err, want)
 		}
@@ -71,14 +73,38 @@ func TestAnIgnoreFileLeavesOutWhatGitDoes(t *testing.T) {
 
 func TestAnIgnoreFileAboveTheFolderCountsAsWindowsSavedIt(t *testing.T) {
 	dir := testenv.Plant(t, map[string]string{".railwayignore": "\ufeff/web/private/\r\n*.csv\r\n", "web/private/a": "", "web/b.csv": "", "web/c": ""})
-	if got, err := filesKept(t, dir+"/web", ".railwayignore"); !slices.Equal(got, []string{"c"}) {
+	if got, err := filesKept(t, dir+"/web"); !slices.Equal(got, []string{"c"}) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
 
 func TestAnIgnoreFileThatIsNotUnderstoodStopsTheUpload(t *testing.T) {
 	dir := testenv.Plant(t, map[string]string{".railwayignore": "a\nprivate[\n"})
-	if _, err := filesKept(t, dir, ".railwayignore"); !strings.Contains(fmt.Sprint(err), ".railwayignore:2") {
+	if _, err := filesKept(t, dir); !strings.Contains(fmt.Sprint(err), ".railwayignore:2") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestEachKindOfIgnoreFileHasItsPlace(t *testing.T) {
+	for _, test := range []struct {
+		name  string
+		files map[string]string
+		want  string
+	}{
+		{"a repository's, above the folder", map[string]string{".git/HEAD": "", ".gitignore": "*.csv"}, "b"},
+		{"one that names the folder itself", map[string]string{".git/HEAD": "", ".gitignore": "web/"}, "a.csv b"},
+		{"one above the repository", map[string]string{"web/.git/HEAD": "", ".gitignore": "*"}, "a.csv b"},
+		{"with no repository", map[string]string{".gitignore": "*", "web/.gitignore": "*.csv"}, ".gitignore b"},
+		{"Railway's wins from afar", map[string]string{".railwayignore": "!b", "web/.gitignore": "*"}, "b"},
+		{"ripgrep's", map[string]string{".ignore": "b"}, "a.csv"},
+		{"the template for macOS", map[string]string{"web/.gitignore": "Icon[\r]\n*.csv"}, ".gitignore b"},
+		{"a work tree's", map[string]string{
+			"web/.git": "gitdir: ../main/trees/web\n", "main/trees/web/commondir": "../..\n", "main/info/exclude": "/b",
+		}, "a.csv"},
+	} {
+		test.files["web/a.csv"], test.files["web/b"] = "", ""
+		if got, err := filesKept(t, testenv.Plant(t, test.files)+"/web"); strings.Join(got, " ") != test.want {
+			t.Errorf("%s: got %q, %v", test.name, got, err)
+		}
 	}
 }

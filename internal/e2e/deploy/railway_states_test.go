@@ -63,13 +63,14 @@ func TestRailwayNeverGetsWhatRailwayignoreBars(t *testing.T) {
 	u := newRailwayUser(t)
 	folder := testenv.Plant(t, map[string]string{
 		".railwayignore": "private/\n", "main.js": "1", "private/customers.csv": "a", "web/node_modules/left/index.js": "2",
+		".gitignore": "*.sql\n", "dump.sql": "b",
 	})
 	// No release may hold such a link, but this one is not sent.
 	u.must(os.Symlink("/usr/bin/node", folder+"/web/node_modules/node"))
 	args := []string{"deploy", "shop", "site", "--json", "--from", folder, "--apply", "--doctor"}
 	first := u.ends(args, 0, report.OutcomeDeployed)
-	if got := u.service.Uploaded(); !slices.Equal(got, []string{"./.railwayignore", "./main.js", "./web"}) ||
-		!slices.Equal(first.Plan.LeftOut, []string{"private", "web/node_modules"}) {
+	if got := u.service.Uploaded(); !slices.Equal(got, []string{"./.gitignore", "./.railwayignore", "./main.js", "./web"}) ||
+		!slices.Equal(first.Plan.LeftOut, []string{"dump.sql", "private", "web/node_modules"}) {
 		t.Errorf("it got %q, by the plan %+v", got, first.Plan)
 	}
 	u.must(os.WriteFile(folder+"/private/customers.csv", []byte("b"), 0o644))
