@@ -197,6 +197,18 @@ func TestTheSameReleaseAgainKeepsItsLabelAndItsLinks(t *testing.T) {
 	w.want(w.run(Options{Rollback: &Rollback{To: "v1"}}), report.OutcomeDeployed, "")
 }
 
+func TestALabelThatIsNotRecordedIsNamed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.want(w.run(Options{From: w.build("1"), Label: "v1"}), report.OutcomeDeployed, "")
+	if again := w.run(Options{From: w.build("1"), Label: "v1"}); again.Status != report.Pass {
+		t.Errorf("the same label again: %+v", again.Checks)
+	}
+	other := w.run(Options{From: w.build("1"), Label: "v2"})
+	w.want(other, report.OutcomeUnchanged, "")
+	w.says(other, `the label "v2" is not recorded`)
+}
+
 func TestASharedPathIsNoPatternAndNoJournal(t *testing.T) {
 	for _, shared := range [][]string{{"var/*.db"}, {"app.db-wal", "app.db"}} {
 		if (App{Shared: shared}).sharedProblem() == "" {

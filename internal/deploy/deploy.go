@@ -222,7 +222,7 @@ func (r *rollout) applyPlanned(ctx context.Context, e *engine.Engine, planned re
 // lasting returns the warnings of a plan that a switch does not put right.
 func lasting(checks []report.Check) []report.Check {
 	return slices.DeleteFunc(slices.Clone(checks), func(check report.Check) bool {
-		return !slices.Contains([]string{"data", "changed", "prune", "env_file"}, check.ID)
+		return !slices.Contains([]string{"data", "changed", "prune", "env_file", "label"}, check.ID)
 	})
 }
 

@@ -23,10 +23,24 @@ func (r *rollout) planOne(ctx context.Context, j *engine.Job) error {
 		j.Result.Deploy.Outcome = outcomeBeforeSwitch(err)
 		return err
 	}
+	r.warnOfUnrecordedLabel(j, made)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.plans[j.Name()] = made
 	return nil
+}
+
+// warnOfUnrecordedLabel is needed because only a switch writes a label down.
+func (r *rollout) warnOfUnrecordedLabel(j *engine.Job, made *plan) {
+	kept := ""
+	if p := made.onHost; p != nil {
+		kept = p.host.find(p.host.live).origin().Label
+	}
+	if made.unchanged && r.Label != "" && r.Label != kept {
+		j.AddChecks(fault.Warned("label", fault.Ours("releases %s %s", r.App.Name, j.Name()),
+			"the label %q is not recorded, since this release is live already; name it by its id, %s",
+			r.Label, made.found.Release))
+	}
 }
 
 // makePlan reads the target even if the manifest or the folder will stop the deploy, so as to name every obstacle.
