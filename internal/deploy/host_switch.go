@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/lane"
+	"github.com/spark-remote/spark-remote/internal/core/lane/provider"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -21,8 +23,9 @@ const (
 	filingTime  = 5 * time.Minute  // to copy data into shared/, and to prune
 )
 
-// keepAlive is how often a staged script is told that we are still there.
-const keepAlive = 20 * time.Second
+// keepAlive is how often a script is told that we are still there. The word also finds a connection that has
+// ended unseen: many a proxy command exits only when it can't pass its input on.
+const keepAlive = 3 * time.Second
 
 // A hostSwitch talks to the deploy script, which runs from the upload to the end of the switch.
 type hostSwitch struct {
@@ -97,7 +100,7 @@ func (a *hostSwitch) runScript(ctx context.Context) error {
 	seen, err := a.session.Converse(watched, "deploy", lane.Request{
 		Input: a.input(), Grant: a.App.Grant(),
 		Talk: func(talking context.Context, script lane.Dialogue) {
-			if a.upload(talking, a.job, script, silence) && script.Await(talking, "staged") {
+			if a.upload(talking, a.job, script, silence) && await(talking, script, "staged") {
 				a.awaitOrder(ctx, talking, script, silence)
 			}
 		},
@@ -128,7 +131,7 @@ func (a *hostSwitch) upload(ctx context.Context, j *engine.Job, script lane.Dial
 	if !a.plan.uploads {
 		return true
 	}
-	if !script.Await(ctx, "send") || script.Say("archive") != nil {
+	if !await(ctx, script, "send") || script.Say("archive") != nil {
 		return false
 	}
 	const piece = 1 << 20
@@ -171,10 +174,27 @@ func (a *hostSwitch) awaitOrder(job, talking context.Context, script lane.Dialog
 	a.job.Progress("switching")
 	a.askedToSwitch = true
 	script.Say(order)
-	if order == "try" && script.Await(talking, "healthy") {
+	if order == "try" && await(talking, script, "healthy") {
 		silence.Stop()
 		verdict := a.judgeRelease(job, script)
 		silence.Reset(a.switchTime())
 		script.Say(verdict)
+	}
+	keepTalking(talking, script)
+}
+
+// await is Dialogue.Await, and keeps the connection in use meanwhile.
+func await(ctx context.Context, script lane.Dialogue, key string) bool {
+	waiting, stop := context.WithCancel(ctx)
+	var talker sync.WaitGroup
+	defer talker.Wait() // No word may fall into an upload.
+	defer stop()
+	talker.Go(func() { keepTalking(waiting, script) })
+	return script.Await(ctx, key)
+}
+
+func keepTalking(ctx context.Context, script lane.Dialogue) {
+	for provider.Sleep(ctx, keepAlive) {
+		script.Say("wait")
 	}
 }

@@ -162,6 +162,16 @@ func TestTheHostGoesBackAloneAndHoldsTheLockMeanwhile(t *testing.T) {
 	s.serves("1")
 }
 
+// This proxy, like nc without -N, keeps its output open until it can't pass on its input.
+func TestALostHostIsNoticedBehindAProxyThatLingers(t *testing.T) {
+	s := pausingShop(t, "")
+	s.deploy("0", report.OutcomeDeployed)
+	s.Run("set", "box", `proxy_command=["bash", "-c", "exec 3<>/dev/tcp/$0/$1; cat <&3 & cat >&3", "%h", "%p"]`).Exits(0)
+	client := s.startUntil(commitAmong(s.stepsOf(s.build("1"))), s.build("2"))
+	s.killAll()
+	s.ends(client.Reply(), report.OutcomeUnknown).Says("connection was lost")
+}
+
 func TestOfDeploysThatPlannedTogetherOnlyOneSwitches(t *testing.T) {
 	s := plainShop(t)
 	s.deploy("first", report.OutcomeDeployed)

@@ -21,7 +21,7 @@ stage() {
 # tar can exit 0 on an archive that was cut, so only the hash says that all of it came.
 receive() {
 	say send "$size"
-	hear
+	hear_order
 	[ "$word" = archive ] || give_up
 	# One copy of the bytes goes to tar, and one through descriptor 5 to the hash.
 	got=$({
