@@ -73,6 +73,7 @@ type Snapshot struct {
 	halfChanged error
 	sshAliases  func() []string
 	byPin       func() map[pinAddress][]targets.Target
+	byRoute     func() map[pinAddress][]targets.Target
 	byJump      func() (jumpIndex, error)
 }
 
@@ -82,6 +83,7 @@ func (inv *Inventory) Snapshot() *Snapshot {
 	s.halfChanged = inv.awaitWholeConfig()
 	s.sshAliases = sync.OnceValue(inv.SSHAliases)
 	s.byPin = sync.OnceValue(s.groupByPin)
+	s.byRoute = sync.OnceValue(s.groupByRoute)
 	s.byJump = sync.OnceValues(s.groupByJump)
 	env := lane.Env{
 		Key:          inv.Key,

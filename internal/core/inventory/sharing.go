@@ -9,6 +9,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
+	"github.com/spark-remote/spark-remote/internal/core/store/record"
 	"github.com/spark-remote/spark-remote/report"
 	"github.com/spark-remote/spark-remote/targets"
 )
@@ -40,6 +41,22 @@ func (s *Snapshot) groupByPin() map[pinAddress][]targets.Target {
 	return groups
 }
 
+// groupByRoute keeps at most two targets of each route, so that one is left when a target leaves itself out.
+// Thousands of accounts may have one address.
+func (s *Snapshot) groupByRoute() map[pinAddress][]targets.Target {
+	groups := map[pinAddress][]targets.Target{}
+	for address, sharers := range s.byPin() {
+		seen := map[string]int{}
+		for _, target := range sharers {
+			route := s.routeOf(target)
+			if seen[route]++; seen[route] <= 2 {
+				groups[address] = append(groups[address], target)
+			}
+		}
+	}
+	return groups
+}
+
 // routeOf is the same for two targets whose addresses mean the same thing.
 func (s *Snapshot) routeOf(target targets.Target) string {
 	jumps, _ := s.JumpsTo(target)
@@ -53,7 +70,7 @@ func (s *Snapshot) otherRoute(target targets.Target) (other targets.Target, foun
 		return other, false
 	}
 	route := s.routeOf(target)
-	for _, other := range s.byPin()[pinAddressOf(target)] {
+	for _, other := range s.byRoute()[pinAddressOf(target)] {
 		if other.Name != target.Name && s.routeOf(other) != route {
 			return other, true
 		}
@@ -98,10 +115,10 @@ func (s *Snapshot) SharedPin(target targets.Target) (warning report.Check, share
 	if err != nil || !backend.IsHost(target.Backend) {
 		return warning, false
 	}
-	// The answer costs a read of every target's file. A direct target with one pin can't
-	// be taken for another machine, so it is spared that. The other target still warns.
+	// The answer costs a read of every target's file. A direct target is spared that once its one pin is
+	// known to be its own. A target that comes to share it later is the one that warns.
 	pins := len(ownPins(known, target))
-	if pins == 0 || (pins == 1 && target.Jump == "" && len(target.ProxyCommand) == 0) {
+	if pins == 0 || (pins == 1 && isDirect(target) && s.hadItsPinAlone(target)) {
 		return warning, false
 	}
 	other, shared := s.otherRoute(target)
@@ -115,6 +132,16 @@ func (s *Snapshot) SharedPin(target targets.Target) (warning report.Check, share
 	return fault.Warned("identity", separate,
 		"%s has the same address by another route, and so the same pins: either machine can pass for the other. "+
 			"Give this one a host_key_alias, and then trust it again", other.Name), true
+}
+
+func isDirect(target targets.Target) bool { return target.Jump == "" && len(target.ProxyCommand) == 0 }
+
+// hadItsPinAlone reports whether a direct target's latest doctor, of this address and pin, found no other route.
+func (s *Snapshot) hadItsPinAlone(target targets.Target) bool {
+	latest, _ := record.Read(s.inv.Home, target.Name)
+	isClear := func(check report.Check) bool { return check.ID == "identity" && check.Status == report.Pass }
+	return latest.HasDoctor() && latest.HostPassed() && slices.ContainsFunc(latest.Result.Checks, isClear) &&
+		latest.Subject.Covers(s.Subject(Resolved{Target: target}))
 }
 
 // Route is the same for two targets exactly when one address means the same machine for both.
