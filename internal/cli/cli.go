@@ -201,24 +201,12 @@ func (a *app) home() (state.Home, error) { return state.Locate(cmp.Or(a.homeFlag
 func (a *app) withEngine(
 	run func(ctx context.Context, e *engine.Engine, args []string) error,
 ) func(*cobra.Command, []string) error {
-	return func(command *cobra.Command, args []string) error {
-		home, err := a.home()
-		if err != nil {
-			return err
-		}
-		key, err := a.key.read()
-		if err != nil {
-			return err
-		}
+	return a.withInventory(func(ctx context.Context, inv *inventory.Inventory, args []string) error {
 		options := engine.Options{
-			Home:       home,
-			Lanes:      a.Lanes,
-			Key:        key,
-			AskSecret:  terminal.AskSecret,
-			SSHAliases: importer.SSHAliases,
+			Home: inv.Home, Lanes: inv.Lanes, Key: inv.Key, AskSecret: inv.AskSecret, SSHAliases: inv.SSHAliases,
 		}
-		return run(command.Context(), engine.New(options), args)
-	}
+		return run(ctx, engine.New(options), args)
+	})
 }
 
 // withInventory adapts a command that reads or edits targets and pins.
