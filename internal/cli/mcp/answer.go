@@ -33,19 +33,27 @@ type answer struct {
 	report.Report
 	Passed   []string `json:"passed,omitempty" jsonschema:"The built-in checks of a doctor that passed on every target."`
 	Abridged bool     `json:"abridged,omitempty" jsonschema:"Detail was left out for size. Ask again for fewer targets."`
+	LeftOut  string   `json:"left_out,omitempty" jsonschema:"How many targets a listing lacks, and how to get them."`
 }
 
 // resultOf gives the text that a person would get, inside a fence. The fence's name is drawn after every
 // host has spoken, so none can know it. No tag can open inside, so nothing there looks like a fence.
 func resultOf(r report.Report, tool string, detail bool, took time.Duration) (*sdk.CallToolResult, error) {
 	r, isCut := withShortLogs(r)
-	encoded, err := bounded(r, detail || tool == "targets", isCut)
+	a := answer{Untrusted: notice, Report: r, Passed: passedEverywhere(r), Abridged: isCut}
+	if tool == "targets" || tool == "history" {
+		a = firstPage(a, tool)
+	}
+	encoded, err := bounded(a, detail || tool == "targets")
 	if err != nil {
 		return nil, err
 	}
-	inside := textOf(r, tool, detail, took)
-	if passed := passedEverywhere(r); len(passed) > 0 && !detail {
-		inside = "passed: " + strings.Join(passed, " ") + "\n" + inside
+	inside := textOf(a.Report, tool, detail, took)
+	if len(a.Passed) > 0 && !detail {
+		inside = "passed: " + strings.Join(a.Passed, " ") + "\n" + inside
+	}
+	if a.LeftOut != "" {
+		inside += "[" + a.LeftOut + "]\n"
 	}
 	if isCut {
 		inside = "[only the newest lines of each log fit]\n" + inside
@@ -61,10 +69,10 @@ func resultOf(r report.Report, tool string, detail bool, took time.Duration) (*s
 }
 
 // bounded sheds detail until the report fits, but never a target or its verdict.
-func bounded(r report.Report, detail, isCut bool) (encoded []byte, err error) {
-	a := answer{Untrusted: notice, Report: r, Passed: passedEverywhere(r)}
-	a.Results = slices.Clone(r.Results)
-	a.Diff = shortDiff(r.Diff)
+func bounded(whole answer, detail bool) (encoded []byte, err error) {
+	a := whole
+	a.Results = slices.Clone(whole.Results)
+	a.Diff = shortDiff(whole.Diff)
 	for step, shed := range []func(*report.Result){cutTexts, keepProblems, keepVerdict} {
 		for i := range a.Results {
 			shed(&a.Results[i])
@@ -72,7 +80,7 @@ func bounded(r report.Report, detail, isCut bool) (encoded []byte, err error) {
 				leaveOutPasses(&a.Results[i])
 			}
 		}
-		a.Abridged = isCut || step > 0 || a.Diff != r.Diff
+		a.Abridged = whole.Abridged || step > 0 || a.Diff != whole.Diff
 		if encoded, err = json.Marshal(a); err != nil || len(encoded) <= maxAnswer {
 			break
 		}

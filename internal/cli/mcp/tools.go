@@ -6,11 +6,13 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/cli/schema"
 	"github.com/spark-remote/spark-remote/internal/core/check"
@@ -46,6 +48,7 @@ type arguments struct {
 	Detail  bool     `json:"detail"`
 	Since   string   `json:"since"`
 	ID      string   `json:"id"`
+	After   string   `json:"after"`
 
 	Target     string   `json:"target"`
 	Command    []string `json:"command"`
@@ -93,7 +96,10 @@ func tools() []tool {
 				"with their tags, manifests and whether their host key is pinned. " +
 				"It connects to nothing, so a pass here says nothing of a machine's health. " +
 				"Only a person can add, trust or change a target.",
-			InputSchema: input(nil), OutputSchema: output,
+			InputSchema: input(map[string]*jsonschema.Schema{
+				"after": {Type: "string", Description: "Go on after this name, when a reply has left_out."},
+			}),
+			OutputSchema: output,
 			Annotations: &sdk.ToolAnnotations{
 				ReadOnlyHint:    true,
 				IdempotentHint:  true,
@@ -101,9 +107,14 @@ func tools() []tool {
 				OpenWorldHint:   new(false),
 			},
 		},
-		mode: report.ReadOnly, usage: `{}, ` + selects,
+		mode: report.ReadOnly, usage: `{}, ` + selects + `, with "after": "NAME",`,
 		run: func(_ context.Context, e *engine.Engine, given arguments) report.Report {
-			return e.List("targets", given.selection())
+			r := e.List("targets", given.selection())
+			if r.Error != nil {
+				return r
+			}
+			isEarlier := func(result report.Result) bool { return result.Target <= given.After }
+			return outcome.Report(r.Command, r.Mode, slices.DeleteFunc(r.Results, isEarlier)...)
 		},
 	}, {
 		Tool: sdk.Tool{
