@@ -83,8 +83,7 @@ func (o *One) Refusal(again report.Next) error {
 		}
 		err := fault.New(report.Usage, hop.Next, "%s can't be added: %s", hop.Name, hop.Reason)
 		switch {
-		case hop.host.uncopiedProxy != "":
-			err.Details = []string{"the command: " + hop.host.uncopiedProxy}
+		case hop.host.hasUncopiedProxy:
 			err.Next = again
 			err.Next.Command += " --proxy-commands"
 		case hop.needsRoot && i == len(o.Hops)-1:

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
-	"github.com/spark-remote/spark-remote/internal/base/proxycommand"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
 	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
@@ -237,7 +236,7 @@ func (p *planner) define(item *Item) {
 	}
 }
 
-// describe spells out all that makes two targets the same login.
+// describe spells out all that makes two targets the same login, but for a proxy command's arguments.
 func describe(target targets.Target) string {
 	if !backend.IsHost(target.Backend) {
 		return "a " + target.Backend + " sandbox"
@@ -246,8 +245,7 @@ func describe(target targets.Target) string {
 		return login(target) + " via " + target.Jump
 	}
 	if len(target.ProxyCommand) > 0 {
-		shown, _ := proxycommand.Mask(target.ProxyCommand)
-		return login(target) + " through " + strings.Join(shown, " ")
+		return login(target) + " through " + target.ProxyCommand[0]
 	}
 	return login(target)
 }

@@ -94,7 +94,8 @@ func (d *desk) expect(plan *Plan, want ...string) {
 		line := fmt.Sprintf("skip %s: %s", item.Name, strings.ReplaceAll(item.Reason, d.dir+"/", ""))
 		if item.Action != Skip {
 			verb := map[Action]string{Add: "add", Keep: "keep", Update: "update", Remove: "remove"}[item.Action]
-			line = strings.Join(append([]string{verb, item.Name, describe(item.Target)}, item.Target.Tags...), " ")
+			arguments := slices.Clone(item.Target.ProxyCommand[min(1, len(item.Target.ProxyCommand)):])
+			line = strings.Join(append([]string{verb, item.Name, describe(item.Target)}, append(arguments, item.Target.Tags...)...), " ")
 		}
 		if i < len(want) && strings.HasSuffix(want[i], "…") && strings.HasPrefix(line, strings.TrimSuffix(want[i], "…")) {
 			line = want[i]

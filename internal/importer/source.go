@@ -93,10 +93,10 @@ type host struct {
 	settings        []targets.Setting // that the user adds
 
 	// unread names, by the key of a target, a file that could not be read and that may give that key another value.
-	unread        map[string]string
-	uncopiedProxy string // the command that needs --proxy-commands
-	skip          string // why it can't become a target
-	warnings      []string
+	unread           map[string]string
+	hasUncopiedProxy bool   // its command needs --proxy-commands
+	skip             string // why it can't become a target
+	warnings         []string
 }
 
 func (h *host) portNumber() int {

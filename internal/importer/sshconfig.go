@@ -235,7 +235,7 @@ func (r *sshReader) useProxy(h *host, proxy sshconfig.Proxy) {
 	case proxy.Problem != "":
 		h.skipf("it depends on a ProxyCommand (%s) that %s", proxy.Place, proxy.Problem)
 	case !r.ProxyCommands:
-		h.uncopiedProxy = command
+		h.hasUncopiedProxy = true
 		h.skipf("it depends on a ProxyCommand (%s), "+
 			"which runs a program on this machine; to copy it, add --proxy-commands", proxy.Place)
 	case len(passwords) > 0 || redact.String(command) != command:
@@ -246,7 +246,7 @@ func (r *sshReader) useProxy(h *host, proxy sshconfig.Proxy) {
 		if strings.ContainsRune(h.proxyCommand[0], '/') {
 			h.proxyCommand[0] = r.locate(h, h.proxyCommand[0])
 		}
-		h.warnf("each login will run its proxy command on this machine: %s", command)
+		h.warnf("each login will run %s on this machine, as its ProxyCommand (%s) says", h.proxyCommand[0], proxy.Place)
 	}
 }
 

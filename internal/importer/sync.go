@@ -45,6 +45,10 @@ func (p *planner) meetExisting(item *Item, wanted targets.Target) {
 	item.before = existing
 	isOurs := p.origin != "" && existing.Imported.From == p.origin
 	have, want := describe(existing), describe(wanted)
+	isSame := have == want && slices.Equal(existing.ProxyCommand, wanted.ProxyCommand)
+	if have == want && !isSame {
+		want += " with other arguments"
+	}
 	unread := p.unreadBehindChange(item, wanted)
 	switch {
 	case unread != "" && isOurs && p.source.Sync:
@@ -52,7 +56,7 @@ func (p *planner) meetExisting(item *Item, wanted targets.Target) {
 		p.followTags(item, wanted.Tags)
 	case isOurs && p.source.Sync:
 		p.update(item, wanted)
-	case have == want:
+	case isSame:
 		p.keep(item, wanted)
 	case isOurs:
 		item.skip(fault.Ours("show %s", item.Name),

@@ -145,7 +145,7 @@ func (inv *Inventory) Show(name string) (report.Report, Details) {
 	target, _ := s.Target(name)
 	data, _ := inv.ReadTargetFile(name)
 	text, _ := textfile.Clean(data)
-	redacted := declared.RedactAround(withoutProxyPassword(target, text), declared.SecretNames(text))
+	redacted := declared.RedactAround(withoutProxyArguments(target, text), declared.SecretNames(text))
 	file := &Definition{Path: fault.Tilde(inv.targetPath(name)), Text: redacted, Enforced: []string{}}
 	if found := s.lanes[target.Backend]; found != nil {
 		file.Enforced = append(file.Enforced, found.Enforces(target).Enforced...)
@@ -153,15 +153,16 @@ func (inv *Inventory) Show(name string) (report.Report, Details) {
 	return shown, Details{File: file, Pins: s.listPins(target), Declared: s.listDeclarations(target)}
 }
 
-// withoutProxyPassword returns the text of a target's file, as it may be shown.
-func withoutProxyPassword(target targets.Target, file []byte) string {
-	shown, hidden := proxycommand.Mask(target.ProxyCommand)
-	if len(hidden) == 0 {
+// withoutProxyArguments returns the text of a target's file, as it may be shown. Any argument may be a password.
+func withoutProxyArguments(target targets.Target, file []byte) string {
+	if len(target.ProxyCommand) < 2 {
 		return string(file)
 	}
+	shown := []string{target.ProxyCommand[0], proxycommand.Hidden}
 	// If this fails, nothing of the file is shown.
 	masked, _ := tomlfile.Set[targets.Target](file, "proxy_command", tomlfile.List(shown))
-	return redact.String(string(masked), hidden...)
+	_, passwords := proxycommand.Mask(target.ProxyCommand) // A comment may repeat one.
+	return redact.String(string(masked), passwords...)
 }
 
 func (s *Snapshot) listDeclarations(target targets.Target) []Declaration {

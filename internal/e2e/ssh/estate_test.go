@@ -80,6 +80,18 @@ func TestAPinThatTwoRoutesShareIsWarnedOfAndCanBeSeparated(t *testing.T) {
 	r.Run("show", "db-eu").Omits(r.us.Keys[0].Fingerprint())
 }
 
+func TestADirectTargetDoesNotQuietlyPassOnAnotherRoutesPin(t *testing.T) {
+	r := newTwoRegions(t)
+	r.Run("add", "inner", fmt.Sprintf("%s@127.0.0.1:%d", r.account, r.eu.Port), "-i", string(r.Lab.Key),
+		"--jump", "gate-eu", "--fingerprint", r.eu.Keys[0].Fingerprint()).Exits(0)
+	// Nobody has trusted this one, and its address now leads to the other's machine, as over a VPN.
+	r.Write("targets/office.toml", fmt.Sprintf("version = 1\nhost = '127.0.0.1'\nport = %d\nuser = %q\nidentity_file = %q\n",
+		r.eu.Port, r.account, r.Lab.Key))
+	for range 2 {
+		r.Run("doctor", "office").Exits(0).Says("inner has the same address")
+	}
+}
+
 func TestRemovingOneOfTwoRoutesLeavesNoPinOfItsMachine(t *testing.T) {
 	r := newTwoRegions(t)
 	r.shareOnePin()
@@ -207,7 +219,7 @@ func TestAProxyCommandIsBoundedRedactedAndKilled(t *testing.T) {
 	proxy := func(argv ...string) { w.Run("set", "box", "proxy_command="+tomlfile.List(argv)).Exits(0) }
 	proxy(testenv.Need(t, "busybox", "busybox-static"), "nc", "%h", "%p")
 	w.Run("smoke", "--doctor").Exits(0)
-	w.Run("show", "box").Says(`"nc", "%h", "%p"`)
+	w.Run("show", "box").Says(`busybox", "[hidden]"`)
 
 	proxy("sh", "-c", "printf 'session expired\\nAPI_TOKEN=%%s\\n' k3Jd8s0Qm1Zx9$$ >&2; yes | head -c 9999999 >&2; exit 3")
 	failure := w.Run("doctor", "--json").Says("exit status 3", "said: session expired").Fails(1, report.ProxyFailed)

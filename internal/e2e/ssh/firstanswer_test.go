@@ -102,7 +102,7 @@ func TestAProxyCommandIsShownBeforeItIsCopied(t *testing.T) {
 	w := rig.NewWorld(t)
 	sshKnows(w, " ProxyCommand busybox nc %h %p")
 	w.AtTerminal("doctor", "web").Answer(yesPrompt, "no\n").Reply().Exits(2).Says("proxy command", "busybox")
-	err := w.Run("add", "web", "--known-hosts", "~/.ssh/known_hosts", "--tag", "prod", "--json").Says("busybox nc").Fails(2, report.Usage)
+	err := w.Run("add", "web", "--known-hosts", "~/.ssh/known_hosts", "--tag", "prod", "--json").Says("ProxyCommand (").Omits("busybox nc").Fails(2, report.Usage)
 	wantTargets(t, w, "")
 	paste(w, t, err.Next.Command)
 	w.Run("doctor", "--tag", "prod").Exits(0)

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/spark-remote/spark-remote/internal/e2e/rig"
+	"github.com/spark-remote/spark-remote/internal/testkit/clitest"
 	"github.com/spark-remote/spark-remote/internal/testkit/sshtest"
 	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
@@ -145,10 +146,24 @@ func TestAProxysPasswordIsNeitherShownNorAudited(t *testing.T) {
 	script := `echo \"$0\" $MODAL_TOKEN_SECRET$RAILWAY_TOKEN$E2B_API_KEY $AWS_PROFILE >&2`
 	w.Run("set", "box", `proxy_command=["sh", "-c", "`+script+`", "PROXY:%h,proxyauth=me:`+password+`"]`).Exits(0).Omits(password)
 	w.Run("doctor", "box", "-v").Exits(1).Says("proxy_command said", "mine").Omits(password, "provider")
-	w.Run("show", "box").Exits(0).Says("proxyauth=").Omits(password)
+	w.Run("show", "box").Exits(0).Says("proxy_command").Omits(password)
 	if holders := paste(w, t, "grep -rl "+password+" "+w.Home+"/state; :"); holders != "" {
 		t.Errorf("the password is in %s", holders)
 	}
+}
+
+func TestAProxysBareArgumentIsInNoListingAndNoImport(t *testing.T) {
+	user := clitest.New(t)
+	config := filepath.Join(t.TempDir(), "config")
+	source := func(password string) {
+		os.WriteFile(config, []byte("Host box\n HostName 127.0.0.1\n User me\n ProxyCommand tunnel %h "+password+"\n"), 0o600)
+	}
+	source("quincejam")
+	user.Run("import", "ssh-config", config, "--proxy-commands", "--json").Exits(0).Says("will run tunnel").Omits("quincejam")
+	user.Run("show", "box", "--json").Exits(0).Says("tunnel").Omits("quincejam")
+	user.Run("list", "--json").Exits(0).Omits("quincejam")
+	source("damsonjam")
+	user.Run("import", "ssh-config", config, "--proxy-commands", "--json").Says("other arguments").Omits("quincejam", "damsonjam")
 }
 
 func TestAProxyEndsWhenWeAreKilled(t *testing.T) {
