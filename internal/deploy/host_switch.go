@@ -23,8 +23,7 @@ const (
 	filingTime  = 5 * time.Minute  // to copy data into shared/, and to prune
 )
 
-// keepAlive is how often a script is told that we are still there. The word also finds a connection that has
-// ended unseen: many a proxy command exits only when it can't pass its input on.
+// keepAlive is how often a script is told that we are still there.
 const keepAlive = 3 * time.Second
 
 // A hostSwitch talks to the deploy script, which runs from the upload to the end of the switch.
@@ -100,7 +99,7 @@ func (a *hostSwitch) runScript(ctx context.Context) error {
 	seen, err := a.session.Converse(watched, "deploy", lane.Request{
 		Input: a.input(), Grant: a.App.Grant(),
 		Talk: func(talking context.Context, script lane.Dialogue) {
-			if a.upload(talking, a.job, script, silence) && await(talking, script, "staged") {
+			if a.upload(talking, a.job, script, silence) && a.await(talking, script, "staged") {
 				a.awaitOrder(ctx, talking, script, silence)
 			}
 		},
@@ -131,7 +130,7 @@ func (a *hostSwitch) upload(ctx context.Context, j *engine.Job, script lane.Dial
 	if !a.plan.uploads {
 		return true
 	}
-	if !await(ctx, script, "send") || script.Say("archive") != nil {
+	if !a.await(ctx, script, "send") || script.Say("archive") != nil {
 		return false
 	}
 	const piece = 1 << 20
@@ -174,26 +173,31 @@ func (a *hostSwitch) awaitOrder(job, talking context.Context, script lane.Dialog
 	a.job.Progress("switching")
 	a.askedToSwitch = true
 	script.Say(order)
-	if order == "try" && await(talking, script, "healthy") {
+	if order == "try" && a.await(talking, script, "healthy") {
 		silence.Stop()
 		verdict := a.judgeRelease(job, script)
 		silence.Reset(a.switchTime())
 		script.Say(verdict)
 	}
-	keepTalking(talking, script)
+	a.keepTalking(talking, script)
 }
 
 // await is Dialogue.Await, and keeps the connection in use meanwhile.
-func await(ctx context.Context, script lane.Dialogue, key string) bool {
+func (a *hostSwitch) await(ctx context.Context, script lane.Dialogue, key string) bool {
 	waiting, stop := context.WithCancel(ctx)
 	var talker sync.WaitGroup
 	defer talker.Wait() // No word may fall into an upload.
 	defer stop()
-	talker.Go(func() { keepTalking(waiting, script) })
+	talker.Go(func() { a.keepTalking(waiting, script) })
 	return script.Await(ctx, key)
 }
 
-func keepTalking(ctx context.Context, script lane.Dialogue) {
+// keepTalking finds a connection that has ended unseen: many a proxy command exits only when it can't pass its input
+// on. Any other connection stays idle, since only then does TCP's own keepalive watch it.
+func (a *hostSwitch) keepTalking(ctx context.Context, script lane.Dialogue) {
+	if len(a.job.Target().ProxyCommand) == 0 {
+		return
+	}
 	for provider.Sleep(ctx, keepAlive) {
 		script.Say("wait")
 	}
