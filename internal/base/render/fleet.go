@@ -90,6 +90,7 @@ func groups(command string, results []report.Result) []*group {
 		}
 		all[at].members = append(all[at].members, member)
 	}
+	outages := jumpHostOutages(results)
 	for _, result := range results {
 		failure := result.Error
 		if failure != nil && failure.Code != report.CheckFailed {
@@ -100,7 +101,8 @@ func groups(command string, results []report.Result) []*group {
 				rank = rankInterrupted
 			}
 			machine := cmp.Or(failure.Hop, result.Target)
-			add(title(failure.Code), rank, finding{result.Target, failure.Message, machine, &failure.Next, nil})
+			label := title(failure.Code) + outages.place(result.Target, failure)
+			add(label, rank, finding{result.Target, failure.Message, machine, &failure.Next, nil})
 		}
 		for _, check := range result.Checks {
 			member := finding{result.Target, check.Summary, result.Target, check.Next, check.Details}

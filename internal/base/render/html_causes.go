@@ -46,13 +46,13 @@ func jumpHostOutages(results []report.Result) outages {
 	return all
 }
 
-// label names the cause of a target's error. A jump host shares it with the targets that it cuts off.
-func (o outages) label(target string, err *report.Error) string {
+// place follows the code of a target's error. A jump host shares it with the targets that it cuts off.
+func (o outages) place(target string, err *report.Error) string {
 	machine := cmp.Or(err.Hop, target)
 	if o[outage{machine, err.Code}] {
-		return string(err.Code) + " at " + machine
+		return " at " + machine
 	}
-	return string(err.Code)
+	return ""
 }
 
 func causeSections(targets []pageTarget) []causeSection {

@@ -90,7 +90,8 @@ func targetState(v View, result report.Result) state {
 func (t *pageTarget) addChecks(v View, result report.Result, outages outages, history func() []report.Transition) {
 	if err := result.Error; err != nil && err.Code != report.CheckFailed {
 		stop := pageCheck{
-			Label: outages.label(t.Name, err), Text: err.Message, State: stateFail, Details: err.Details,
+			Label: string(err.Code) + outages.place(t.Name, err), Text: err.Message,
+			State: stateFail, Details: err.Details,
 			Steps:   steps(v, cmp.Or(err.Hop, t.Name), &err.Next, nil),
 			isAlarm: strings.HasPrefix(string(err.Code), "host_key_"),
 		}

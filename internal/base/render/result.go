@@ -50,6 +50,8 @@ func (p Printer) Outcome(command string, mode report.Mode, result report.Result)
 		p.check(report.Check{ID: "cleanup", Status: report.Pass, Summary: "confirmed: nothing is left"}, result.Target)
 	}
 	switch {
+	case err != nil && err.Code == report.CheckFailed && !givesVerdict(command):
+		p.Line("%s%s", p.paint(red, "NOT DONE"), took)
 	case err != nil && err.Code == report.CheckFailed:
 		p.Line("%s%s", p.paint(red, "NOT READY"), took)
 	case err != nil:

@@ -78,6 +78,10 @@ func (p Printer) Change(target string, change report.Transition) {
 	colours := map[string]string{"pass": green, "fail": red, "refused": red, "skip": faint, "none": faint}
 	colour := cmp.Or(colours[change.To], yellow)
 	when := p.paint(faint, change.Time.Local().Format(time.DateTime))
-	p.Line("%s  %s  %s  %s  %s", when, p.paint(bold, target), change.Check,
-		p.paint(colour, change.From+" → "+change.To), change.Summary)
+	step := change.From + " → " + change.To
+	// Only what stops a doctor has changed, and the summary says to what.
+	if change.Check == "doctor" && change.From == change.To {
+		step = "still not ready, but now:"
+	}
+	p.Line("%s  %s  %s  %s  %s", when, p.paint(bold, target), change.Check, p.paint(colour, step), change.Summary)
 }

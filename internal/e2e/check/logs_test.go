@@ -54,7 +54,7 @@ func TestEachBadLogCostsOnlyItself(t *testing.T) {
 		rig.Finds(t, reply, "log:"+dir+"/"+name, report.Fail, "could not look")
 	}
 	rig.Finds(t, reply, "log:no-such-unit", report.Fail, "could not look")
-	w.Run("probe", "run", "logs").Exits(1).Says("  | line 199999")
+	w.Run("probe", "run", "logs").Exits(1).Says("  | line 199999", "NOT DONE").Omits("READY")
 }
 
 func TestALogIsReadAsServicesReallyWriteIt(t *testing.T) {
