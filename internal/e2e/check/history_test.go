@@ -118,7 +118,12 @@ func TestABundleNamesNobodyAndHoldsNoSecret(t *testing.T) {
 	w.Register("pear", account, server.Port, server.Keys[0], "jump=quince-gate")
 	w.Write("profiles/web.toml", "version = 1\n# ask canary-comment\n"+rig.Check("user", "medlar", "level", "warn")+rig.Check("file", "/srv/10.9.8.7/shop.corp"))
 	w.Run("set", "pear", "use=web").Exits(0)
-	w.Write("targets/far.toml", "version = 1\nhost = 'damson'\nuser = 'u'\nproxy_command = ['false', '--token', 'canary-token-1234', 'proxyauth=me:canary', 'i-0fig']\n")
+	w.Write("targets/far.toml", "version = 1\nhost = 'damson'\nuser = 'u'\nproxy_command = ['sh', '-c', 'echo $0 >&2', '-canary%%']\n")
+	w.Write("targets/slip.toml", "version = 1\nhost = 'damson'\nuser = 'u'\nProxyCommand = ['tunnel', 'canary']\n")
+	owner, owned := w.Lab.Add(sshtest.Account{}), w.LabFile("")
+	w.Lab.Run("chown", "--reference", w.Lab.Dir+"/"+owner, owned)
+	w.Write("profiles/web.toml", w.Read("profiles/web.toml")+rig.Check("file", "/home/sloe/notes")+rig.Check("file", owned)+
+		rig.Check("user", "list", "home", "/srv/rowan"))
 	w.Env = append(w.Env, "MY_SETTING=canary-env")
 	path := w.Lab.Path("help.tar.gz")
 
@@ -126,12 +131,12 @@ func TestABundleNamesNobodyAndHoldsNoSecret(t *testing.T) {
 	if server.Logged("Accepted") > 0 {
 		t.Error("it logged in before it refused the path")
 	}
-	w.Run("bundle", "pear", "far", "-o", path).Exits(0).Says("doctor.json", "trace.txt", "profiles/web.toml")
+	w.Run("bundle", "pear", "far", "slip", "-o", path).Exits(0).Says("doctor.json", "trace.txt", "profiles/web.toml")
 	text := unpack(t, path)
 	hostname, _ := os.Hostname()
 	key, _ := os.ReadFile(string(w.Lab.Key))
 	secrets := []string{"canary", strings.Split(string(key), "\n")[3]}
-	names := []string{account, "quince", "pear", "medlar", "damson", "0fig", "10.9.8.7", "shop.corp", "127.0.0.1", server.Keys[0].Fingerprint()[7:]}
+	names := []string{account, "quince", "pear", "medlar", "damson", "sloe", owner, "rowan", "10.9.8.7", "shop.corp", "127.0.0.1", server.Keys[0].Fingerprint()[7:]}
 	for _, private := range slices.Concat(secrets, names, []string{`"` + hostname + `"`}) {
 		if at := strings.Index(text, private); at >= 0 {
 			t.Errorf("the bundle holds %q: %.200s", private, text[max(0, at-80):])

@@ -5,14 +5,17 @@ package bundle
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/core/inventory"
 	"github.com/spark-remote/spark-remote/internal/core/store/audit"
 	"github.com/spark-remote/spark-remote/internal/core/store/history"
@@ -47,8 +50,12 @@ func Make(in Input) ([]byte, []File, error) {
 	for _, result := range in.Doctor.Results {
 		names = append(names, result.Target)
 	}
+	for _, r := range []report.Report{in.Doctor, in.Vitals, in.Diff} {
+		dropProxyArguments(r)
+	}
 	definitions := readDefinitions(in.Home, names)
 	records := recentAudit(in.Home, names)
+	changes := recentChanges(in)
 	clean := func(text string) string { return redact.String(text) }
 	if !in.KeepNames {
 		key, err := in.Home.Owner()
@@ -57,6 +64,15 @@ func Make(in Input) ([]byte, []File, error) {
 		}
 		hidden := newDisguise(key)
 		learnNames(hidden, in, definitions, records)
+		teach := func(text string) string {
+			hidden.learnAccountsIn(text)
+			return text
+		}
+		cleanJSON([]report.Report{in.Doctor, in.Vitals, in.Diff, {Results: changes}}, teach)
+		for _, d := range definitions {
+			d.text(teach)
+		}
+		teach(in.Trace)
 		clean = func(text string) string { return hidden.apply(redact.String(text)) }
 	}
 
@@ -70,7 +86,15 @@ func Make(in Input) ([]byte, []File, error) {
 	}
 	add("trace.txt", []byte(clean(in.Trace)))
 	add("audit.json", cleanJSON(records, clean))
-	var changes []report.Result
+	add("history.json", cleanJSON(changes, clean))
+	for _, d := range definitions {
+		add(d.folder+"/"+clean(d.name)+".toml", d.text(clean))
+	}
+	archive, err := pack(files)
+	return archive, files, err
+}
+
+func recentChanges(in Input) (changes []report.Result) {
 	recent := history.Recent(in.Home, in.Doctor.Results, recentRecords)
 	for _, result := range in.Doctor.Results {
 		changes = append(changes, report.Result{
@@ -80,12 +104,20 @@ func Make(in Input) ([]byte, []File, error) {
 			History: recent[result.Target],
 		})
 	}
-	add("history.json", cleanJSON(changes, clean))
-	for _, d := range definitions {
-		add(d.folder+"/"+clean(d.name)+".toml", d.text(clean))
+	return changes
+}
+
+// dropProxyArguments takes from each error the command to try by hand, and the program's words, which may quote it.
+func dropProxyArguments(r report.Report) {
+	isQuoted := func(line string) bool { return strings.HasPrefix(line, "proxy_command said") }
+	for _, result := range r.Results {
+		if err := result.Error; err != nil {
+			err.Details = slices.DeleteFunc(err.Details, isQuoted)
+			if err.Code == report.ProxyFailed {
+				err.Next = fault.Ours("show %s", cmp.Or(err.Hop, result.Target))
+			}
+		}
 	}
-	archive, err := pack(files)
-	return archive, files, err
 }
 
 func learnAccounts(hidden *disguise, vitals report.Vitals) {
@@ -132,7 +164,7 @@ func learnNames(hidden *disguise, in Input, definitions []definition, records []
 	ownHome, _ := os.UserHomeDir()
 	hidden.learn("host", ownName)
 	hidden.learn("user", audit.LocalUser())
-	hidden.learn("folder", strings.TrimSuffix(ownHome, "/"))
+	hidden.learn("folder", strings.TrimSuffix(ownHome, "/"), in.Home.Path())
 }
 
 // recentAudit takes what it can from a broken log too, since that may be the very bug.

@@ -21,12 +21,11 @@ type definition struct {
 	data         []byte
 	// names are the keys that lead to other files, or that name a host or a user.
 	names struct {
-		Jump         string
-		Use          []string
-		ProxyCommand []string `toml:"proxy_command"`
-		Check        []struct {
-			HTTP, TLS, Connect, DNS, User, Group, Owner string
-			ServerName                                  string `toml:"server_name"`
+		Jump  string
+		Use   []string
+		Check []struct {
+			HTTP, TLS, Connect, DNS, User, Group, Owner, Home, Host string
+			ServerName                                              string `toml:"server_name"`
 		}
 	}
 }
@@ -61,16 +60,9 @@ func readDefinitions(home state.Home, names []string) []definition {
 }
 
 func (d definition) teach(names *disguise) {
-	for i, argument := range d.names.ProxyCommand {
-		if _, value, isSetting := strings.Cut(argument, "="); isSetting {
-			argument = value
-		}
-		if i > 0 && !strings.HasPrefix(argument, "-") && !strings.Contains(argument, "%") {
-			names.learn("argument", argument)
-		}
-	}
 	for _, check := range d.names.Check {
-		names.learn("host", check.DNS, check.ServerName)
+		names.learn("host", check.DNS, check.ServerName, check.Host)
+		names.learn("folder", strings.TrimSuffix(check.Home, "/"))
 		for _, address := range []string{check.HTTP, "//" + check.TLS, "//" + check.Connect} {
 			if parsed, err := url.Parse(address); err == nil {
 				names.learn("host", parsed.Hostname())
@@ -85,14 +77,6 @@ func (d definition) teach(names *disguise) {
 func (d definition) text(clean func(string) string) []byte {
 	var tree map[string]any // any TOML at all, since the file may hold keys that we don't know
 	toml.Unmarshal(d.data, &tree)
-	if len(d.names.ProxyCommand) > 0 {
-		shown, _ := proxycommand.Mask(d.names.ProxyCommand)
-		var words []any
-		for _, word := range shown {
-			words = append(words, word)
-		}
-		tree["proxy_command"] = words
-	}
 	text, _ := toml.Marshal(cleanTree(tree, clean))
 	return []byte(redact.String(string(text)))
 }
@@ -114,8 +98,26 @@ func cleanTree(node any, clean func(string) string) any {
 		}
 	case map[string]any:
 		for key, value := range typed {
+			// A misspelt key holds the same command.
+			if name := strings.ToLower(key); strings.Contains(name, "proxy") || strings.Contains(name, "command") {
+				value = withoutArguments(value)
+			}
 			typed[key] = cleanTree(value, clean)
 		}
 	}
 	return node
+}
+
+// withoutArguments keeps only a command's program, since any argument may be a password.
+func withoutArguments(command any) any {
+	words, _ := command.([]any)
+	if len(words) == 0 {
+		return proxycommand.Hidden
+	}
+	for i, word := range words {
+		if text, _ := word.(string); i > 0 || strings.ContainsAny(text, " \t=") {
+			words[i] = proxycommand.Hidden
+		}
+	}
+	return words
 }

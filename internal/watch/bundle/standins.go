@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -59,6 +60,30 @@ func (d *disguise) learn(kind string, names ...string) {
 			d.lengths = append(d.lengths, len(name))
 			slices.SortFunc(d.lengths, func(a, b int) int { return b - a })
 		}
+	}
+}
+
+// These find an account by its place: in the path of a home, or in the words of a finding.
+var (
+	accountInText = sync.OnceValue(func() *regexp.Regexp {
+		const name = `([\pL\pN_](?:[\pL\pN_.@-]*[\pL\pN_])?)`
+		return regexp.MustCompile(`(?:[/\\](?:home|Users)[/\\]|, owner |its owner is |its group is |held by )` +
+			name + `(?::` + name + `)?`)
+	})
+	homeInText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`its home is (/[^;]+);`) })
+)
+
+func (d *disguise) learnAccountsIn(text string) {
+	for _, match := range accountInText().FindAllStringSubmatch(text, -1) {
+		for _, name := range match[1:] {
+			// A number names nobody, and nor does stat's word for an id with no name.
+			if strings.ContainsFunc(name, unicode.IsLetter) && name != "UNKNOWN" {
+				d.learn("user", name)
+			}
+		}
+	}
+	for _, match := range homeInText().FindAllStringSubmatch(text, -1) {
+		d.learn("folder", match[1])
 	}
 }
 
