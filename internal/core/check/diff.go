@@ -94,7 +94,7 @@ func (c *comparison) read(ctx context.Context, j *engine.Job) error {
 		return lacksEarlier
 	}
 	if kinds := diff.Unmatched(host); c.since > 0 && len(kinds) > 0 {
-		j.AddChecks(fault.Warned("snapshot", fault.Ours("history %s", j.Name()),
+		j.AddChecks(fault.Failed("snapshot", fault.Ours("history %s", j.Name()),
 			"the earlier snapshot has nothing to compare these with: %s", excerpt.List(kinds, 6)))
 	}
 	c.add(host)

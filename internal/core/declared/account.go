@@ -2,6 +2,7 @@ package declared
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -39,21 +40,31 @@ func (n accountName) find(a *answers) (found *account, problem string) {
 	fields := strings.Split(row, ":")
 	switch {
 	case r.problem == "" && row == "none":
-		return nil, ""
+		return nil, silentDirectory(r)
 	case r.problem != "" || len(fields) != 5:
 		return nil, cmp.Or(r.problem, "the target left it out")
 	}
 	return &account{fields[0], fields[1], fields[2], fields[3], fields[4]}, ""
 }
 
-// findReleased reads rows of "NAME:ID:SHELL", which do not say which name each one answers.
+// silentDirectory returns the problem of a miss, if a directory service may be down.
+func silentDirectory(r *reply) string {
+	for _, service := range r.all("directory") {
+		if !slices.Contains(r.all("answered"), service) {
+			return "getent knows no such name, but nothing shows that the directory service " + shown(service) +
+				" answered; for a local account, search /etc/passwd or /etc/group with never_matches"
+		}
+	}
+	return ""
+}
+
+// findReleased reads rows of "NAME:ID:SHELL". That script did not look for a directory service,
+// so a miss proves nothing.
 func (n accountName) findReleased(a *answers) (found *account, problem string) {
-	asked := n.releasedQuestion()
-	r := a.to(asked)
+	r := a.to(n.releasedQuestion())
 	if r.problem != "" {
 		return nil, r.problem
 	}
-	seen, hasStrayRow := map[string]bool{}, false
 	for _, row := range r.all("account") {
 		fields := append(strings.SplitN(row, ":", 3), "", "")
 		name, id := fields[0], fields[1]
@@ -64,12 +75,8 @@ func (n accountName) findReleased(a *answers) (found *account, problem string) {
 		if hasDomain && (strings.EqualFold(bare, n.name) || strings.EqualFold(name, n.name)) {
 			found = &account{name: name, id: id, shell: fields[2]}
 		}
-		_, wasAsked := a.places[accountName{n.database, name}.releasedQuestion()]
-		// The script always asks for the id 0.
-		hasStrayRow = hasStrayRow || (id != "0" && (!wasAsked || seen[name]))
-		seen[name] = true
 	}
-	if found == nil && hasStrayRow {
+	if found == nil {
 		return nil, a.needsTodaysScript()
 	}
 	return found, ""

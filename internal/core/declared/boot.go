@@ -13,6 +13,7 @@ type forecast int
 const (
 	staysDown forecast = iota
 	mayStart
+	unread // It depends on unit files that systemd has yet to read.
 	starts
 )
 
@@ -30,6 +31,10 @@ func (m manager) atBoot(u *unit) (forecast, string) {
 		return staysDown, "is in no runlevel"
 	case m.passingAccount != "":
 		return staysDown, "does not start, since linger is off for " + shown(m.passingAccount)
+	case u.isStale || m.hasNewGoal():
+		return unread, ""
+	case u.fileState == "masked-runtime":
+		return mayStart, "is no longer masked"
 	case u.load == "not-found" && m.units[u.socketName()] != nil:
 		return min(m.pulledIn(u.socketName(), map[string]bool{}), mayStart), "has no unit, but for a socket of its name"
 	case u.load != "loaded":
@@ -41,15 +46,26 @@ func (m manager) atBoot(u *unit) (forecast, string) {
 	if direct == starts {
 		return starts, "is " + state + ", and starts"
 	}
+	isUnread := direct == unread
 	for _, trigger := range u.triggers {
-		if m.pulledIn(trigger, map[string]bool{}) == starts {
+		through := m.pulledIn(trigger, map[string]bool{})
+		if through == starts {
 			return starts, "is started through " + shown(trigger)
 		}
+		isUnread = isUnread || through == unread
+	}
+	if isUnread {
+		return unread, ""
 	}
 	if direct == mayStart || (u.kind == "dbus" && u.fileState != "disabled") {
 		return mayStart, "is " + state + ", and may be started on demand"
 	}
 	return staysDown, "is " + state + ", and nothing starts it"
+}
+
+func (m manager) hasNewGoal() bool {
+	goal := m.units["default.target"]
+	return m.defaultTarget != "" && goal != nil && !slices.Contains(goal.names, m.defaultTarget)
 }
 
 func (u *unit) outlivesReboot() bool {
@@ -69,6 +85,8 @@ func (m manager) pulledIn(name string, visited map[string]bool) forecast {
 		return starts
 	case u == nil || goal == nil:
 		return mayStart
+	case u.isStale:
+		return unread
 	case u.id == goal.id:
 		return starts
 	case visited[u.id] || u.load != "loaded" || !u.outlivesReboot():
@@ -77,6 +95,9 @@ func (m manager) pulledIn(name string, visited map[string]bool) forecast {
 	visited[u.id] = true
 	lasting, passing := m.linkedFrom(u)
 	best := staysDown
+	if slices.ContainsFunc(u.names, func(name string) bool { return slices.Contains(m.newlyWanted, name) }) {
+		best = unread
+	}
 	for _, parent := range slices.Concat(lasting, u.neededBy) {
 		isLinked := slices.Contains(lasting, parent)
 		switch {

@@ -114,6 +114,14 @@ func (f file) judge(a *answers) finding {
 	return result
 }
 
+// isMeantToBeClosed is true of a secret file, and of one whose declared mode shuts others out, unless it is searched.
+func (f file) isMeantToBeClosed() bool {
+	const othersRead = 0o004
+	mode := max(f.mode, f.maxMode)
+	isPrivate := isSecret(f.path) || (mode >= 0 && mode&othersRead == 0)
+	return isPrivate && len(f.contents)+len(f.banned) == 0
+}
+
 func (f file) asksBehindLink() bool {
 	return f.mode >= 0 || f.maxMode >= 0 || f.user+f.group != "" || f.freshness != freshness{}
 }

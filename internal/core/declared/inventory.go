@@ -26,6 +26,8 @@ var ownToEachHost = strings.Fields(`/etc/hostname /etc/machine-id /var/lib/dbus/
 type Inventory struct {
 	files   []string
 	sysctls []sysctl
+	// closed are those of the files that the account is not meant to read.
+	closed []string
 	// ports are compared even where their numbers look temporary.
 	ports []uint16
 	// barred counts the secret files that are declared, and may not be hashed.
@@ -46,6 +48,9 @@ func NewInventory(checks []Check, manifest capability.Manifest) Inventory {
 				inv.barred++
 			default:
 				inv.files = append(inv.files, subject.path)
+				if subject.isMeantToBeClosed() {
+					inv.closed = append(inv.closed, subject.path)
+				}
 			}
 		case port:
 			inv.ports = append(inv.ports, subject.number)
@@ -78,10 +83,7 @@ func (inv Inventory) Questions() Questions {
 func (inv Inventory) Describe() []string {
 	texts := []string{"diff: the lists of packages, enabled services, listeners and mounts"}
 	for _, path := range inv.files {
-		if inv.mayReadSecrets {
-			path += ", or of what it leads to"
-		}
-		texts = append(texts, "diff: the hash of "+path)
+		texts = append(texts, "diff: the hash of "+path+", or of what it leads to")
 	}
 	return texts
 }
@@ -116,7 +118,7 @@ func (inv Inventory) Read(e Evidence, disguise func(string) string) (map[string]
 		r.readSysctl(setting)
 	}
 	for _, path := range inv.files {
-		r.readFile(path, r.to(inv.digest(path)))
+		r.readFile(path, r.to(inv.digest(path)), slices.Contains(inv.closed, path))
 	}
 	if inv.barred > 0 {
 		r.problems = append(r.problems, fault.Warned("secret_files", fault.Ours("show %s", r.Target),
@@ -275,26 +277,26 @@ func (r *reading) readSysctl(s sysctl) {
 	}
 }
 
-func (r *reading) readFile(path string, reply *reply) {
+func (r *reading) readFile(path string, reply *reply, isMeantToBeClosed bool) {
+	id, next := "file:"+path, fault.OnTarget("ls -ld %s", path)
 	switch {
+	case reply.has("secret"):
+		r.leaveOut(id, next, reply, "it is also the secret file "+shown(reply.first("secret")))
 	case reply.problem == "" && reply.has("link"):
 		r.add("file", path, "a link to "+reply.first("link"))
-		r.problems = append(r.problems, fault.Warned("file:"+path, fault.OnTarget("readlink -f %s", path),
-			"only the link was compared, since it may lead to a secret file; declare the real path too"))
+		r.problems = append(r.problems, fault.Failed(id, fault.OnTarget("readlink -f %s", path),
+			"only the link was compared, since it may lead to a secret file; declare the real path instead"))
 	case reply.problem == "" && reply.has("is"):
 		r.add("file", path, reply.first("is"))
 	case reply.problem == "" && len(reply.first("digest")) == 64:
 		r.add("file", path, r.disguise(reply.first("digest")))
+	case isMeantToBeClosed && reply.has("closed"):
+		r.problems = append(r.problems, fault.Warned(id, next, "it is left out, since this account is not meant to read it"))
 	default:
-		r.leaveOut("file:"+path, fault.OnTarget("ls -ld %s", path), reply, "no tool gave its hash")
+		r.leaveOut(id, next, reply, "no tool gave its hash")
 	}
 }
 
-// leaveOut only warns of what the account may not read, since that would fail every diff.
 func (r *reading) leaveOut(id string, next report.Next, reply *reply, otherwise string) {
-	check := fault.Warned(id, next, "it was not compared: %s", cmp.Or(reply.problem, otherwise))
-	if !reply.has("end") {
-		check.Status = report.Fail
-	}
-	r.problems = append(r.problems, check)
+	r.problems = append(r.problems, fault.Failed(id, next, "it was not compared: %s", cmp.Or(reply.problem, otherwise)))
 }

@@ -92,11 +92,24 @@ func (m mount) judge(a *answers) finding {
 	case top.kind == "autofs" && m.kind != "autofs" && !slices.Contains(top.options, "indirect"):
 		return result.is(between, "it is an automount point with nothing mounted on it")
 	}
+	switch life, why, _ := strings.Cut(r.first("life"), " "); {
+	case life == "dead":
+		result.next = fault.OnTarget("grep -F -e %s /proc/mounts", point)
+		return result.is(between, "%s is mounted there, but does not work (%s)", shown(top.kind), shown(why))
+	case life != "answers" && hasServer(top.kind):
+		return result.couldNotLook(shown(top.kind) + " is mounted there, but may be dead: " +
+			cmp.Or(shown(why), "the target did not try it"))
+	}
 	source := unescapeMount.Replace(top.source)
 	sourceFits := m.source == "" || path.Clean(m.source) == path.Clean(source) ||
 		slices.Contains(r.all("same_device"), top.id)
 	result.expect(sourceFits, "its source is %s; expected %s", shown(source), m.source)
 	return m.judgeRow(a, result, top)
+}
+
+// hasServer is true of a file system that stays mounted when its server or its daemon has died.
+func hasServer(kind string) bool {
+	return fitsAny(strings.Fields("nfs nfs4 cifs smb3 ceph lustre beegfs gpfs afs 9p virtiofs fuse fuse.* fuseblk"), kind)
 }
 
 // readMountRows reads rows of "ID PARENT POINT TYPE SOURCE OPTIONS". The file system's options follow the mount's.
@@ -157,7 +170,7 @@ func (m mount) judgeRow(a *answers, result finding, top mountRow) finding {
 }
 
 // judgeReleased reads rows of "PATH TYPE OPTIONS". That script did not follow a link, so a miss proves nothing.
-// Nor did it count inodes.
+// Nor did it count inodes, or try whether a mount answers.
 func (m mount) judgeReleased(a *answers, result finding) finding {
 	r := a.to(m.releasedTable())
 	var top mountRow
@@ -171,7 +184,7 @@ func (m mount) judgeReleased(a *answers, result finding) finding {
 		return result.couldNotLook(r.problem)
 	case top.point == "":
 		return result.couldNotLook("no mount has that path, and " + a.needsTodaysScript())
-	case m.source != "" || m.minFree != (freeSpace{}) || (top.kind == "autofs" && m.kind == ""):
+	case m.source != "", m.minFree != (freeSpace{}), hasServer(top.kind), top.kind == "autofs" && m.kind == "":
 		return result.couldNotLook(a.needsTodaysScript())
 	}
 	return m.judgeRow(a, result, top)

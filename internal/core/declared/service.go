@@ -96,11 +96,26 @@ func (s service) judgeUnit(m manager, r *reply) finding {
 			"it has run for %s; expected at least %v", units.About(age), units.Duration(s.minAge))
 	}
 	if s.enabled != nil {
-		boot, why := m.atBoot(u)
-		result.expect(!*s.enabled || boot == starts, "at boot it %s; expected enabled", why)
-		result.expect(*s.enabled || boot == staysDown, "at boot it %s; expected disabled", why)
+		s.judgeBoot(&result, m, u)
 	}
 	return result
+}
+
+func (s service) judgeBoot(result *finding, m manager, u *unit) {
+	boot, why := m.atBoot(u)
+	if boot != unread {
+		result.expect(!*s.enabled || boot == starts, "at boot it %s; expected enabled", why)
+		result.expect(*s.enabled || boot == staysDown, "at boot it %s; expected disabled", why)
+		return
+	}
+	result.expect(false, "could not look at the next boot: unit files have changed since systemd read them")
+	switch {
+	case result.presence != present: // Its status says more.
+	case s.ofUser:
+		result.next = fault.OnTarget("systemctl --user daemon-reload")
+	default:
+		result.next = fault.OnTarget("systemctl --no-ask-password daemon-reload || echo 'Ask root to run that.'")
+	}
 }
 
 func (s service) judgeState(result finding, m manager, u *unit) finding {

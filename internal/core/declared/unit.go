@@ -18,6 +18,7 @@ type unit struct {
 	result, exitCode, exitStatus           string
 	restarts                               int
 	isFrozen, isDeleted                    bool
+	isStale                                bool // its files are not those that systemd has read
 	started, changed                       moment
 
 	names, neededBy, triggers, parts []string
@@ -34,6 +35,9 @@ type manager struct {
 	isOpenRC bool
 	// passingAccount names the account whose own manager this is, if that ends with the account's last login.
 	passingAccount string
+	// These are from the disk, where systemd may have yet to read them.
+	defaultTarget string
+	newlyWanted   []string
 }
 
 // readManager reads rows of a unit's name and some of its properties, with tabs between them.
@@ -42,6 +46,8 @@ func readManager(r *reply) manager {
 	if !r.has("lingers") {
 		m.passingAccount = r.first("account")
 	}
+	m.defaultTarget = r.first("default")
+	m.newlyWanted = strings.Fields(strings.Join(r.all("newly_wanted"), " "))
 	fmt.Sscan(r.first("clock"), &m.now.unix, &m.now.sinceBoot)
 	var all []*unit
 	for _, row := range r.all("unit") {
@@ -86,6 +92,8 @@ func (u *unit) set(key, value string) {
 		u.fragment = value
 	case "Deleted":
 		u.isDeleted = true
+	case "Stale":
+		u.isStale = true
 	case "FreezerState", "Stopped":
 		u.isFrozen = u.isFrozen || value != "running"
 	case "Result":

@@ -129,6 +129,26 @@ func TestTheHostSearchesNoSecretFileThatACheckDoesNotName(t *testing.T) {
 	})
 }
 
+func TestAHardLinkDoesNotHideASecretFile(t *testing.T) {
+	eachToolbox(t, func(t *testing.T, w rig.World, account string) {
+		top := w.Lab.Path("app")
+		for name, file := range map[string]string{
+			"a.conf": top + "/conf/.env", "b.conf": top + "/shared/tls.key", "c.conf": top + "/store/0a1b",
+			"d.conf": w.Lab.Dir + "/" + account + "/.config/gh/hosts.yml",
+		} {
+			w.Lab.Append(file, "canary\n")
+			w.Lab.Run("mkdir", "-p", top+"/conf")
+			w.Lab.Run("ln", file, top+"/conf/"+name)
+		}
+		expect(w, t,
+			fails("/.env is a secret file", "file", top+"/conf/a.conf", "contains", "canary"),
+			fails("tls.key is a secret file", "files", top+"/conf/b*", "lacks", "x"),
+			fails("hosts.yml is a secret file", "file", top+"/conf/d.conf", "contains", "canary"),
+			passes("file", top+"/conf/c.conf", "contains", "canary"), passes("files", top+"/conf/c*", "lacks", "x"),
+		)
+	})
+}
+
 // The oracle is the matcher of ssh_config's patterns, in which only * and ? are special too.
 func TestAPatternIsOnlyAPattern(t *testing.T) {
 	piece := rapid.SampledFrom([]string{

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -135,6 +136,7 @@ func TestAStuckCheckCostsOnlyItself(t *testing.T) {
 	expect(w, t,
 		passes("file", "/etc/hosts", "contains", "localhost"), passes("file", "/nothing", "absent", true), passes("connect", silent),
 		fails("no answer", "file", dead+"/flag", "absent", true), fails("no answer", "mount", dead, "min_free", "1KiB"),
+		fails("does not work (no answer", "mount", dead), fails("does not work (no answer", "mount", dead, "absent", true),
 		fails("not a regular file", "file", pipe, "lacks", "x"), fails("not a regular file", "file", "/dev/zero", "lacks", "x"),
 		fails("larger than", "file", huge, "lacks", "x"), fails("not a regular file", "tls", pipe),
 		fails("no answer in 1s", "http", "http://"+silent+"/", "timeout", "1s"), fails("no answer in 1s", "tls", silent, "timeout", "1s"),
@@ -247,4 +249,39 @@ func TestADirectoryServiceAnswersInItsOwnSpelling(t *testing.T) {
 	expect(w, t, passes("user", strings.ToUpper(account)), passes("user", "root@corp", "uid", 0),
 		passes("user", "Ghost", "absent", true), passes("user", account, "groups", "Video"))
 	expect(w, t, fails("uid 0", "user", "Root", "absent", true), fails("gid 0", "group", "root", "absent", true))
+}
+
+func TestAMountWhoseDaemonHasDiedDoesNotPass(t *testing.T) {
+	w := rig.NewWorld(t)
+	dead, closed := w.Lab.Path("dead"), w.Lab.Path("closed")
+	w.Lab.Run("mkdir", "-p", dead, closed+"/disk", closed+"/share")
+	w.Lab.Run("chmod", "700", closed)
+	const fuse = "mount -i -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0,allow_other gone %s 9<>/dev/fuse\n"
+	w.Box(w.Lab.Add(sshtest.Account{}),
+		w.Prepared(fmt.Sprintf(fuse+fuse+"mount -t tmpfs none %s", dead, closed+"/share", closed+"/disk")))
+	expect(w, t, fails("not connected", "mount", dead), fails("may be dead", "mount", closed+"/share"), passes("mount", closed+"/disk"))
+}
+
+func TestANameIsAbsentOnlyIfEachDirectoryServiceAnswered(t *testing.T) {
+	w := rig.NewWorld(t)
+	sources, etc, getent := w.LabFile("passwd: files\ngroup: files\n"), w.Lab.Path("etc"), w.Lab.Path("getent")
+	w.Lab.Run("cp", testenv.Need(t, "getent", "libc-bin"), getent)
+	w.Lab.Append(etc+"/sssd/conf.d/README", "")
+	// The service "alive" lists an account. The others are asked through the real getent.
+	w.Box(w.Lab.Add(sshtest.Account{}), w.Prepared("cp -a /etc/passwd /etc/group /etc/shadow "+etc+"\n"+rig.Overlay(etc, "/etc")+"mount --bind "+etc+"/sssd /etc/sssd\n"+
+		"mount --bind "+sources+" /etc/nsswitch.conf\n"+w.StandIns("/usr/bin", map[string]string{
+		"getent": `[ "$2" != alive ] || exec echo far:x:5000:5000::/:; exec ` + getent + ` "$@"`,
+	})))
+	ask := func(line string, ghost expectation) {
+		t.Helper()
+		os.WriteFile(sources, []byte("passwd:\t"+line+"\ngroup: files systemd\n"), 0o644)
+		expect(w, t, ghost, passes("user", "root"), passes("group", "ghost", "absent", true))
+	}
+	for _, line := range []string{"files [SUCCESS=return NOTFOUND=continue] systemd # ldap", "compat", "files alive", "sss files"} {
+		ask(line, passes("user", "ghost", "absent", true))
+	}
+	ask("files alive ldap", fails("directory service ldap", "user", "ghost", "absent", true))
+	ask("files winbind", fails("directory service winbind", "user", "ghost", "absent", true))
+	w.Lab.Append(etc+"/sssd/sssd.conf", "")
+	ask("sss files", fails("directory service sss", "user", "ghost", "absent", true))
 }

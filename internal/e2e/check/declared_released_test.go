@@ -53,7 +53,7 @@ func TestTheReleasedProbePassesOnlyWhatItCanSeeOfAHost(t *testing.T) {
 	all := []expectation{
 		passes("port", open, "address", "127.0.0.1"), passes("port", sshtest.FreePort(t), "absent", true),
 		passes("package", "openssh-server", "version", ">=8"),
-		passes("user", account, "groups", "video"), passes("user", "ghost", "absent", true),
+		passes("user", account, "groups", "video"), fails(cannotTell, "user", "ghost", "absent", true),
 		passes("mount", "/run", "type", "tmpfs"), passes("sysctl", "kernel.ostype", "value", "Linux"),
 		fails("expected >=99.8", "package", "openssh-server", "version", ">=99.8"),
 		fails(cannotTell, "port", open, "owner", "root"), fails(cannotTell, "user", "root", "home", "/root"),

@@ -86,15 +86,34 @@ func TestDiffSaysWhatItDidNotCompare(t *testing.T) {
 	w.Box(w.Lab.Add(sshtest.Account{}), w.Lab.OpenSSH(sshtest.Options{}), "manifest.secrets=none")
 	w.Run("diff").Exits(0).Says("Nothing was compared")
 	w.Declare(rig.Check("file", plain), rig.Check("file", dir+"/.env"), rig.Check("file", dir+"/folder/config"), rig.Check("file", dir+"/link"))
-	w.Run("diff", "--since", "1ms").Exits(0).
-		Says("nothing to compare these with", plain, "1 secret file went uncompared", "only the link was compared", "in what could be compared")
+	w.Run("diff", "--since", "1ms").Exits(1).
+		Says("FAIL snapshot", plain, "1 secret file went uncompared", "only the link was compared", "UNKNOWN")
 
 	w.Lab.Append(dir+"/.kube/config", "b\n")
-	w.Run("diff", "--since", "1ms").Exits(0)
+	w.Run("diff", "--since", "1ms").Exits(1).Says("UNKNOWN")
 	// The two links are alike as far as they are shown.
 	os.Remove(dir + "/link")
 	os.Symlink(strings.Repeat("x/", 100)+"2", dir+"/link")
 	w.Run("diff", "--since", "1ms").Exits(1).Says("CHANGED")
+}
+
+func TestDiffFailsOnAFileThatItCouldNotCompare(t *testing.T) {
+	w := rig.NewWorld(t)
+	w.OwnNetwork(t)
+	closed, plain, dir := w.LabFile("a\n"), w.LabFile("a\n"), w.Lab.Dir
+	w.Lab.Run("chmod", "600", closed)
+	w.Lab.Append(dir+"/.env", "A=1\n")
+	w.Lab.Run("ln", dir+"/.env", dir+"/hard")
+	w.Lab.Run("ln", "-s", plain, dir+"/soft")
+	w.Box(w.Lab.Add(sshtest.Account{}), w.Lab.OpenSSH(sshtest.Options{}), "manifest.secrets=none")
+	w.Declare(rig.Check("file", closed))
+	w.Run("diff").Exits(1).Says("may not read it", "UNKNOWN")
+	w.Declare(rig.Check("file", dir+"/hard"))
+	w.Run("diff").Exits(1).Says("it is also the secret file")
+	w.Declare(rig.Check("file", closed, "mode", "0600"), rig.Check("file", dir+"/soft"))
+	w.Run("diff").Exits(0).Says("not meant to read it")
+	w.Lab.Append(plain, "b\n")
+	w.Run("diff", "--since", "1ms").Exits(1).Says("CHANGED", dir+"/soft")
 }
 
 func TestDiffComparesADeclaredPortWhateverItsNumber(t *testing.T) {

@@ -182,3 +182,34 @@ func TestAHostPassesWhatItTaught(t *testing.T) {
 	h.Root("systemctl stop dbus.socket dbus.service")
 	h.user.Run("learn", "box", "--timeout", "150s").Exits(1).Says("port = 80", "not whole")
 }
+
+func TestEnabledDoesNotPassOnUnitFilesThatSystemdHasNotRead(t *testing.T) {
+	h := boot(t, guest.Systemd)
+	units := map[string]string{
+		"child.service": sleepingUnit, "idle.service": sleepingUnit,
+		"parent.service": "[Unit]\nWants=child.service\n" + sleepingUnit + wantedAtBoot,
+	}
+	for _, name := range strings.Fields("plain edited amended masked") {
+		units[name+".service"] = sleepingUnit + wantedAtBoot
+	}
+	h.writeUnits(units)
+	h.Root(`cd /etc/systemd/system; mv masked.service /lib/systemd/system
+		systemctl -q enable --now plain edited amended masked parent; systemctl start idle
+		sed -i s/ExecStart/ExecStrat/ edited.service; sed -i s/child/idle/ parent.service; ln -s /dev/null masked.service
+		mkdir amended.service.d; printf '[Service]\nExecStart=\n' >amended.service.d/a.conf`)
+	const stale = "changed since systemd read them"
+	on := func(name, want string) wanted { return wanted{"service = '" + name + "', enabled = true", want} }
+	h.expect(on("plain", ""), on("nginx", ""), on("edited", stale), on("amended", stale), on("masked", stale), on("child", stale),
+		wanted{"service = 'idle', enabled = false", stale}, wanted{"service = 'edited'", ""})
+
+	// As systemd 255 does after any unit is enabled without a reload.
+	h.Root("mkdir /opt/real; mv /usr/bin/systemctl /opt/real")
+	h.Write("/usr/bin/systemctl", "#!/bin/sh\n/opt/real/systemctl \"$@\" | sed s/^NeedDaemonReload=no/NeedDaemonReload=yes/\n")
+	h.Root("chmod 755 /usr/bin/systemctl")
+	h.expect(on("plain", ""), on("edited", stale))
+
+	h.Root("systemctl daemon-reload")
+	h.expect(on("idle", ""), on("edited", "can't be loaded"), wanted{"service = 'child', enabled = false", ""})
+	h.Root("ln -sf /lib/systemd/system/rescue.target /etc/systemd/system/default.target")
+	h.expect(on("plain", stale))
+}

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2086
 # Reads:  /etc/passwd and /etc/group, or the system's account database.
 # Writes: nothing.
-# Runs:   getent, id.
+# Runs:   getent, id, and what directory.sh runs.
 
 # tell_account ROW tells "POSITION NAME:ID:GID:HOME:SHELL". It leaves out the password, the full name and members.
 tell_account() {
@@ -13,6 +13,11 @@ tell_account() {
 	else
 		tell "$position $1:${3-}:::"
 	fi
+}
+
+tell_miss() {
+	tell "$position none"
+	misses=yes
 }
 
 # read_account NAME stands in for getent, and exits as it does.
@@ -47,7 +52,7 @@ ask_together() {
 	IFS=$newline
 	for row in $found; do
 		position=$((position + 1))
-		if [ "$row" = none ]; then tell "$position none"; else tell_account "$row"; fi
+		if [ "$row" = none ]; then tell_miss; else tell_account "$row"; fi
 	done
 }
 
@@ -60,7 +65,7 @@ ask_apart() {
 		row=$(get_account "$name")
 		case $? in
 		0) tell_account "$row" ;;
-		2) tell "$position none" ;;
+		2) tell_miss ;;
 		*) tell 'error getent does not work' ;;
 		esac
 	done
@@ -80,7 +85,9 @@ look_up() {
 		set -- "$@" "$text"
 	done
 	position=0
+	misses=''
 	ask_together "$@" || ask_apart "$@"
+	[ -z "$misses" ] || tell_directories
 }
 
 ask_passwd() { look_up passwd "$@"; }

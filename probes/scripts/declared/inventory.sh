@@ -2,7 +2,7 @@
 # Reads:  the system's name, its kernel, all packages and enabled services, and the hashes of declared files.
 # Writes: nothing.
 # Runs:   cut, fold, readlink, sed, tr, uname, a package manager,
-#         and sha256sum, shasum or openssl.
+#         and sha256sum, shasum or openssl, and what secret.sh runs.
 
 # These are for diff. The client compares the lists.
 
@@ -60,7 +60,7 @@ ask_enabled_services() {
 
 # leads_among_secrets is true if a link on the way to $path leads to a folder where secrets are kept.
 leads_among_secrets() {
-	real=$(readlink -f "${path%/*}/")/${path##*/}
+	real=$(readlink -f "$path") || return
 	case $real in
 	"$path") return 1 ;;
 	*/.*/* | */secrets/* | /proc/* | */Keychains/*) return 0 ;;
@@ -69,23 +69,25 @@ leads_among_secrets() {
 	return 1
 }
 
-# ask_digest PATH SECRETS. Unless SECRETS is "allowed", a link is not followed, since it may lead to a secret file.
+# ask_digest PATH SECRETS. Unless SECRETS is "allowed", no link is followed to what may be a secret file.
 ask_digest() {
 	choose_format || return
 	decode_path "$1"
-	if [ "$2" != allowed ] && [ -L "$path" ]; then
-		tell "link $(readlink "$path")"
-		return
-	elif [ "$2" != allowed ] && leads_among_secrets; then
-		tell "link $real"
+	if [ "$2" != allowed ] && leads_among_secrets; then
+		tell "link $(readlink "$path" || printf %s "$real")"
 		return
 	fi
 	describe -L "$path"
-	if [ "$status" = missing ]; then
+	if [ "$status" = missing ] && [ -L "$path" ]; then
+		tell "is a broken link to $(readlink "$path")"
+	elif [ "$status" = missing ]; then
 		tell 'is missing'
 	elif [ -e "$path" ] && [ ! -f "$path" ]; then
 		tell 'is no regular file'
-	elif can_read "$path"; then
+	elif [ ! -r "$path" ]; then
+		tell closed
+		tell 'error this account may not read it'
+	elif can_read "$path" && { [ "$2" = allowed ] || hides_no_secret; }; then
 		digest=$({ sha256sum || shasum -a 256 || openssl dgst -sha256 -r; } <"$path")
 		tell "digest ${digest%% *}"
 	fi

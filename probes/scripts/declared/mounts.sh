@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2086
-# Reads:  /proc/self/mountinfo, the links on the way to a declared mount point, and its free space.
+# Reads:  /proc/self/mountinfo, the links on the way to a declared mount point, whether it answers, and its free space.
 # Writes: nothing. A look at an automount point makes the system mount it.
 # Runs:   grep, readlink, sed, stat.
 
@@ -72,7 +72,22 @@ tell_mount_row() {
 	if [ "$device" -ef "$3" ] || [ "$device" -ef "/dev/block/$numbers" ]; then tell "same_device ${ids%,*}"; fi
 }
 
-# ask_mount_point PATH [DEVICE]. A path that is listed is not touched, so that a dead mount still has an answer.
+# tell_life asks the file system on $real for its figures. A network's file system asks its server for those.
+tell_life() {
+	if ! have stat; then
+		tell 'life unknown the target lacks stat'
+	elif words=$(stat -f -c %b "$real" 2>&1); then
+		tell 'life answers'
+	else
+		case ${words##*: } in
+		'Function not implemented'*) tell 'life answers' ;;
+		'Permission denied'*) tell "life unknown this account can't reach it" ;;
+		*) tell "life dead ${words##*: }" ;;
+		esac
+	fi
+}
+
+# ask_mount_point PATH [DEVICE]. A path that is listed is touched last, so that a dead mount is still described.
 ask_mount_point() {
 	need grep sed || return
 	if [ ! -r /proc/self/mountinfo ]; then
@@ -95,6 +110,8 @@ ask_mount_point() {
 	decode "${2-}"
 	IFS=$newline
 	for row in $rows; do tell_mount_row "$row" "$text"; done
+	is_listed || return 0
+	within $((4 * slowness)) tell_life || tell "life dead no answer in $((4 * slowness))s"
 }
 
 # The figures are the size of a block, the blocks in all, free and free for a plain account, and inodes in all and free.

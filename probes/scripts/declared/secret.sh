@@ -1,17 +1,20 @@
 # shellcheck shell=sh
 # Reads:  where the names of declared files lead.
 # Writes: nothing.
-# Runs:   grep, readlink.
+# Runs:   grep, readlink, and what hardlinks.sh runs.
 
 # Whoever holds a key sees each answer as it was sent. So it is the host that must refuse to search a secret file.
 # The client fills these in from its one list of such files, when it puts the probe together.
 secret_names='@SECRET@'
 harmless_names='@HARMLESS@'
 
+# only_secrets keeps the paths of secret files. Each line of its input is a path with a slash after it.
+only_secrets() { grep -iE -e "$secret_names" | grep -viE -e "$harmless_names"; }
+
 # find_secret PATH… sets $secret to the first path of a secret file, or to nothing.
 # The last line is always found, so that a grep which fails does not pass for one that found none.
 find_secret() {
-	secret=$(printf '%s/\n' "$@" /.env | grep -iE -e "$secret_names" | grep -viE -e "$harmless_names")
+	secret=$(printf '%s/\n' "$@" /.env | only_secrets)
 	case $secret in
 	/.env/) secret= ;;
 	*"$newline/.env/") secret=${secret%%/"$newline"*} ;;
@@ -44,9 +47,10 @@ hides_no_secret() {
 		return 1
 	fi
 	find_real_path "./${path##*/}" || return
-	[ "$real" != "$path" ] || return 0
+	if [ "$real" = "$path" ] && [ "$(stat -c %h "$path")" = 1 ]; then return 0; fi
 	find_secret "$path" || return
-	[ -n "$secret" ] || refuse_secrets "$real"
+	[ -z "$secret" ] || return 0
+	refuse_secrets "$real" && refuse_hard_links "$real"
 }
 
 # holds_no_secret NAME… fails if an entry of the current folder, which is $path, is a secret file or leads to one.
@@ -57,5 +61,5 @@ holds_no_secret() {
 		set -- "$@" "$real"
 		[ "$real" = "$path${entry#./}" ] || set -- "$@" "$path${entry#./}"
 	done
-	refuse_secrets "$@"
+	refuse_secrets "$@" && refuse_hard_links "$@"
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2086
 # Reads:  the state of declared units and of those that start them, their links, and whether the account lingers.
 # Writes: nothing.
-# Runs:   systemctl show, date, id, sed.
+# Runs:   systemctl show, date, id, sed, and what stale.sh runs.
 
 # A unit is told in lines of "unit NAME", each followed by some of its properties with tabs between them.
 # The list is fixed, since a unit's environment and command line are properties too.
@@ -9,20 +9,26 @@ unit_properties=Id,Names,LoadState,ActiveState,SubState,UnitFileState,Type,Sourc
 unit_properties=$unit_properties,MainPID,Result,NRestarts,ExecMainCode,ExecMainStatus,ActiveEnterTimestamp
 unit_properties=$unit_properties,ActiveEnterTimestampMonotonic,StateChangeTimestamp,StateChangeTimestampMonotonic
 unit_properties=$unit_properties,WantedBy,RequiredBy,BoundBy,UpheldBy,TriggeredBy,ConsistsOf
+unit_properties=$unit_properties,NeedDaemonReload,DropInPaths
 
 # use_system_manager and use_user_manager set $scope, and $unit_folders, where links enable a unit.
+# Of those, a reboot keeps $lasting_folders, and $own_units overrides the others.
 use_system_manager() {
 	scope=--system
-	unit_folders=$(printf '%s\n' /etc/systemd/system /usr/lib/systemd/system /lib/systemd/system \
-		/usr/local/lib/systemd/system /run/systemd/system /run/systemd/generator /run/systemd/generator.early \
-		/run/systemd/generator.late)
+	own_units=/etc/systemd/system
+	generated=/run/systemd/generator
+	lasting_folders=$(printf '%s\n' $own_units /usr/lib/systemd/system /lib/systemd/system \
+		/usr/local/lib/systemd/system)
+	unit_folders=$(printf '%s\n' "$lasting_folders" /run/systemd/system $generated $generated.early $generated.late)
 }
 
 use_user_manager() {
 	scope=--user
 	export XDG_RUNTIME_DIR="${XDG_RUNTIME_DIR:-/run/user/$(id -u)}"
-	unit_folders=$(printf '%s\n' "${HOME-}/.config/systemd/user" /etc/systemd/user /usr/lib/systemd/user \
-		/run/systemd/user "$XDG_RUNTIME_DIR/systemd/user" "$XDG_RUNTIME_DIR/systemd/generator")
+	own_units=${HOME-}/.config/systemd/user
+	generated=$XDG_RUNTIME_DIR/systemd/generator
+	lasting_folders=$(printf '%s\n' "$own_units" /etc/systemd/user /usr/lib/systemd/user)
+	unit_folders=$(printf '%s\n' "$lasting_folders" /run/systemd/user "$XDG_RUNTIME_DIR/systemd/user" "$generated")
 	account=$(id -un)
 	tell "account $account"
 	if [ -e "/var/lib/systemd/linger/$account" ]; then tell lingers; fi
@@ -78,7 +84,15 @@ is_stopped() {
 # note_property UNIT LINE tells a long property at once, and adds a short one to $row.
 note_property() {
 	case $2 in
-	*=) ;;
+	Id=*) unit_id=${2#*=} ;;
+	LoadState=*) load_state=${2#*=} ;;
+	FragmentPath=*) fragment=${2#*=} ;;
+	SourcePath=*) source_path=${2#*=} ;;
+	DropInPaths=*) drop_ins=${2#*=} ;;
+	NeedDaemonReload=*) needs_reload=${2#*=} ;;
+	esac
+	case $2 in
+	*= | DropInPaths=* | NeedDaemonReload=*) ;;
 	WantedBy=* | RequiredBy=* | BoundBy=* | UpheldBy=* | TriggeredBy=* | ConsistsOf=*)
 		tell "unit $1$tab$2"
 		relate "${2#*=}"
@@ -88,11 +102,6 @@ note_property() {
 		tell_links "$1" "${2#*=}"
 		;;
 	MainPID=*) if is_stopped "${2#*=}"; then row="$row${tab}Stopped=yes"; fi ;;
-	FragmentPath=*)
-		row=$row$tab$2
-		fragment=${2#*=}
-		if [ -x "${fragment%/*}" ] && [ ! -e "$fragment" ]; then row="$row${tab}Deleted=yes"; fi
-		;;
 	LoadState=not-found)
 		row=$row$tab$2
 		# A socket may start an instance of the service for each connection.
@@ -102,19 +111,22 @@ note_property() {
 	esac
 }
 
+begin_unit() { row='' unit_id='' load_state='' fragment='' source_path='' drop_ins='' needs_reload=''; }
+
 # show_units NAME… sets $related. systemctl prints one block for each unit, in order, with an empty line between.
 show_units() {
 	blocks=$(TZ=UTC0 systemctl $scope show -p $unit_properties -- "$@") || return
 	asked_units="$asked_units $*"
 	related=''
-	row=''
+	begin_unit
 	IFS=$newline
 	# In a list, systemctl quotes a name that holds a backslash.
 	for line in $(printf '%s\n\n' "$blocks" | sed 's/^$/end/; s/"//g; s/\\\\/\\/g'); do
 		[ $# -gt 0 ] || return
 		if [ "$line" = end ]; then
+			note_files
 			tell "unit $1$row"
-			row=''
+			begin_unit
 			shift
 		else
 			note_property "$1" "$line"
@@ -127,6 +139,7 @@ show_units() {
 # describe_units NAME… also tells their parts, and whatever starts them, up to the target of a boot.
 describe_units() {
 	find_link_folders
+	root_slice=''
 	# Every boot reaches these.
 	asked_units='sysinit.target basic.target local-fs.target sockets.target timers.target paths.target'
 	show_units "$@" default.target multi-user.target || return
@@ -134,6 +147,7 @@ describe_units() {
 		[ -n "$related" ] || break
 		show_units $related || return
 	done
+	tell_unread_changes
 	read -r uptime _ </proc/uptime
 	tell "clock $(date +%s) ${uptime%.*}"
 }
