@@ -118,7 +118,8 @@ func TestABundleNamesNobodyAndHoldsNoSecret(t *testing.T) {
 	w.Register("pear", account, server.Port, server.Keys[0], "jump=quince-gate")
 	w.Write("profiles/web.toml", "version = 1\n# ask canary-comment\n"+rig.Check("user", "medlar", "level", "warn")+rig.Check("file", "/srv/10.9.8.7/shop.corp"))
 	w.Run("set", "pear", "use=web").Exits(0)
-	w.Write("targets/far.toml", "version = 1\nhost = 'damson'\nuser = 'u'\nproxy_command = ['sh', '-c', 'echo $0 >&2', '-canary%%']\n")
+	w.Register("far", account, server.Port, server.Keys[0])
+	w.Write("targets/far.toml", "proxy_command = ['sh', '-c', 'echo $0 >&2', '-canary%%']\n"+w.Read("targets/far.toml"))
 	w.Write("targets/slip.toml", "version = 1\nhost = 'damson'\nuser = 'u'\nProxyCommand = ['tunnel', 'canary']\n")
 	owner, owned := w.Lab.Add(sshtest.Account{}), w.LabFile("")
 	w.Lab.Run("chown", "--reference", w.Lab.Dir+"/"+owner, owned)
@@ -148,7 +149,7 @@ func TestABundleNamesNobodyAndHoldsNoSecret(t *testing.T) {
 		t.Errorf("%.13s is not stable:\n%.3000s", user, again)
 	}
 
-	w.Run("bundle", "pear", "far", "-o", path, "--keep-names").Exits(0)
+	w.Run("bundle", "pear", "far", "slip", "-o", path, "--keep-names").Exits(0)
 	text = unpack(t, path)
 	if slices.ContainsFunc(secrets, func(s string) bool { return strings.Contains(text, s) }) ||
 		slices.ContainsFunc(names, func(s string) bool { return !strings.Contains(text, s) }) {

@@ -21,9 +21,10 @@ type definition struct {
 	data         []byte
 	// names are the keys that lead to other files, or that name a host or a user.
 	names struct {
-		Jump  string
-		Use   []string
-		Check []struct {
+		Host, User string
+		Jump       string
+		Use        []string
+		Check      []struct {
 			HTTP, TLS, Connect, DNS, User, Group, Owner, Home, Host string
 			ServerName                                              string `toml:"server_name"`
 		}
@@ -60,6 +61,9 @@ func readDefinitions(home state.Home, names []string) []definition {
 }
 
 func (d definition) teach(names *disguise) {
+	// A target with a mistake is not in the inventory.
+	names.learn("host", d.names.Host)
+	names.learn("user", d.names.User)
 	for _, check := range d.names.Check {
 		names.learn("host", check.DNS, check.ServerName, check.Host)
 		names.learn("folder", strings.TrimSuffix(check.Home, "/"))
