@@ -114,10 +114,10 @@ type Check struct {
 	// Declared says that the check is about a service: one of the target's own [[check]] tables,
 	// a profile's, or what a platform says of a deployment.
 	Declared bool `json:"declared,omitempty"`
-	// Details are a few lines of evidence. They hold no command line, no environment and no log text.
-	Details []string `json:"details,omitempty"`
 	// NotApplicable says that the check was skipped because the target has nothing for it to look at.
 	NotApplicable bool `json:"not_applicable,omitempty"`
+	// Details are a few lines of evidence. They hold no command line, no environment and no log text.
+	Details []string `json:"details,omitempty"`
 	// Measures are the numbers behind the summary.
 	Measures []Measure `json:"measures,omitempty"`
 }

@@ -91,13 +91,14 @@ func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Strea
 		return lane.Exit{}, fault.New(report.ShellUnusable, fault.Ours("remove %s", c.target.Name),
 			"the host runs Windows, and has no POSIX shell for the probes")
 	}
-	session, err := c.start(ctx, lane.LoaderCommand(probe, streams.Grants...), streams)
+	session, stdout, err := c.start(ctx, lane.LoaderCommand(probe, streams.Grants...), streams)
 	if err != nil {
 		return lane.Exit{}, c.explainSession(ctx, err)
 	}
 	ended := make(chan error, 1)
 	go func() {
 		defer c.inSession.RUnlock()
+		inSmallPieces{streams.Stdout}.ReadFrom(stdout)
 		ended <- session.Wait()
 	}()
 	select {
@@ -122,8 +123,8 @@ func (c *conn) Probe(ctx context.Context, probe probes.Probe, streams lane.Strea
 	return lane.Exit{}, nil
 }
 
-// start runs a command in a new session. If it succeeds, the caller holds a read lock of inSession.
-func (c *conn) start(ctx context.Context, command string, streams lane.Streams) (*ssh.Session, error) {
+// start runs a command in a new session. If it succeeds, the caller holds a read lock of inSession, and reads stdout.
+func (c *conn) start(ctx context.Context, command string, streams lane.Streams) (*ssh.Session, io.Reader, error) {
 	// If the server stalls before the session has begun, only closing the connection ends the wait.
 	before := c.wire.received.Load()
 	defer context.AfterFunc(ctx, func() {
@@ -134,17 +135,18 @@ func (c *conn) start(ctx context.Context, command string, streams lane.Streams) 
 	})()
 	session, err := c.openSession(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	stdin, _ := session.StdinPipe() // It fails only once a session has started.
-	session.Stdout = inSmallPieces{streams.Stdout}
+	// These fail only once a session has started.
+	stdin, _ := session.StdinPipe()
+	stdout, _ := session.StdoutPipe()
 	session.Stderr = inSmallPieces{streams.Stderr}
 	if err := session.Start(command); err != nil {
 		c.inSession.RUnlock()
-		return nil, err
+		return nil, nil, err
 	}
 	go feed(stdin, streams)
-	return session, nil
+	return session, stdout, nil
 }
 
 // feed copies a session's input. Session.Stdin would take two goroutines and two buffers for that.

@@ -141,8 +141,8 @@ func (a *attempt) handshake(
 		// sshd still counts a login against MaxStartups for a moment after accepting it.
 		// It has stopped by the time of its next message, so we keep the slot until then.
 		a.wire.whenHeardFrom(silentTurn, release)
-		// With no handlers set, the client refuses every channel and request of the server's.
-		return ssh.NewClient(connection, channels, requests), nil
+		go refuseAll(channels, requests)
+		return &ssh.Client{Conn: connection}, nil
 	}
 	defer release()
 	a.wire.Close()
@@ -155,6 +155,26 @@ func (a *attempt) handshake(
 		err = program.explain(a.target, a.wire.serverVersion() != "", err)
 	}
 	return nil, err
+}
+
+// refuseAll answers no to every channel and request of the server's, until the connection ends.
+func refuseAll(channels <-chan ssh.NewChannel, requests <-chan *ssh.Request) {
+	for channels != nil || requests != nil {
+		select {
+		case channel, open := <-channels:
+			if !open {
+				channels = nil
+				continue
+			}
+			channel.Reject(ssh.Prohibited, "this client takes no channel")
+		case request, open := <-requests:
+			if !open {
+				requests = nil
+				continue
+			}
+			request.Reply(false, nil)
+		}
+	}
 }
 
 func (a *attempt) giveUpIfSilent() {

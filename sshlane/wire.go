@@ -31,7 +31,7 @@ type wire struct {
 }
 
 func newWire(conn net.Conn, onVersion func()) *wire {
-	return &wire{Conn: conn, buffered: bufio.NewReader(conn), onVersion: onVersion, room: maxFirstPacket}
+	return &wire{Conn: conn, buffered: bufio.NewReaderSize(conn, maxVersionLine), onVersion: onVersion, room: maxFirstPacket}
 }
 
 func (w *wire) Read(buffer []byte) (int, error) {

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"runtime"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -35,10 +33,7 @@ On a terminal, doctor shows the route and the key that ssh trusts, and asks once
 	addReportFlag(command.Flags(), &a.reports)
 	a.onSelection(command, 0,
 		func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
-			// By default Go collects garbage when the heap has doubled: too often for a small fleet, and too late
-			// for a large one. Here it grows by a quarter, plus 32 MiB for a block that is never touched.
-			defer debug.SetGCPercent(debug.SetGCPercent(25))
-			defer runtime.KeepAlive(make([]byte, 128<<20))
+			defer collectForFleet(e)()
 			return e.Perform(ctx, selection, check.Doctor(options))
 		})
 	examine := command.RunE

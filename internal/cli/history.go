@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -55,7 +54,7 @@ func (a *app) historyCommand() *cobra.Command {
 			return err
 		}
 		// Nearly all that is read is garbage at once, so this keeps a large fleet's memory low.
-		defer debug.SetGCPercent(debug.SetGCPercent(50))
+		defer collectEarly()()
 		if a.json {
 			a.streamJSON("history", results)
 			return nil

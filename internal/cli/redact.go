@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +21,7 @@ func (a *app) redactCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error {
 			// Little stays live, so collecting early is cheap. On a thread of its own, the collector
 			// falls behind on a busy machine, and garbage piles up.
-			defer debug.SetGCPercent(debug.SetGCPercent(40))
+			defer collectEarly()()
 			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 			copied := make(chan error, 1)
 			go func() {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -74,7 +73,7 @@ Exit status: the command's own, or 124 timed out, 125 spark-remote failed,
 	}
 	command.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
 		// A flood of output is nearly all garbage, so collecting early keeps memory low.
-		defer debug.SetGCPercent(debug.SetGCPercent(30))
+		defer collectEarly()()
 		shown := a.newScreen(e, "run")
 		e.Observer.Examined = shown.examined
 		options.Argv, options.Confirm = args[1:], confirmation("This run needs your approval.")

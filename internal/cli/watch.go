@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -48,7 +47,7 @@ money is left out unless it is named. With --json it prints a line for each chan
 		selection.Timeout = *timeout
 		e.AskSecret = nil // Nobody is there to answer at each new login.
 		e.Caller = "watch"
-		debug.SetGCPercent(25) // A watch holds every connection and mostly waits, so memory matters more than time.
+		defer collectEarly()() // A watch holds every connection, and mostly waits.
 		w, err := watch.New(e, selection, *every)
 		if err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // More stands for n items that are left out.
@@ -31,11 +32,11 @@ func List(items []string, limit int) string {
 // Line puts a text on one line, and cuts it after limit characters.
 // Redact the text first, since a secret that was cut is not recognised.
 func Line(text string, limit int) string {
-	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) > limit {
-		return string(runes[:limit]) + "…"
+	line := strings.Join(strings.Fields(text), " ")
+	if utf8.RuneCountInString(line) > limit {
+		return string([]rune(line)[:limit]) + "…"
 	}
-	return string(runes)
+	return strings.ToValidUTF8(line, "\uFFFD")
 }
 
 // Count gives a number with its noun, in the plural if need be.

@@ -1,8 +1,9 @@
 package outcome
 
 import (
+	"hash/maphash"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/spark-remote/spark-remote/redact"
 )
@@ -13,31 +14,27 @@ const (
 	maxHarmlessBytes = 256
 )
 
-// harmless holds short texts that redaction left as they were. A text with a secret never enters it.
-var harmless = struct {
-	sync.RWMutex
-	texts map[string]string
-}{texts: map[string]string{}}
+// harmless holds short texts that redaction left as they were, each in the slot of its hash.
+// A text with a secret never enters it. It has no lock, since hundreds of targets would queue for one.
+var (
+	harmless     [maxHarmlessTexts]atomic.Pointer[string]
+	harmlessSeed = maphash.MakeSeed()
+)
 
 // Redact is redact.String for text that repeats across a fleet. Hosts mostly say the same things,
 // so each is scanned once, and their results share one copy of it.
 func Redact(text string) string {
-	harmless.RLock()
-	shared, seen := harmless.texts[text]
-	harmless.RUnlock()
-	if seen {
-		return shared
+	if len(text) > maxHarmlessBytes {
+		return redact.String(text)
 	}
-	clean := redact.String(text)
-	if clean != text || len(text) > maxHarmlessBytes {
+	slot := &harmless[maphash.String(harmlessSeed, text)%maxHarmlessTexts]
+	if shared := slot.Load(); shared != nil && *shared == text {
+		return *shared
+	}
+	if clean := redact.String(text); clean != text {
 		return clean
 	}
-	shared = strings.Clone(text) // The text may be a part of a much larger one.
-	harmless.Lock()
-	defer harmless.Unlock()
-	if len(harmless.texts) == maxHarmlessTexts {
-		clear(harmless.texts)
-	}
-	harmless.texts[shared] = shared
+	shared := strings.Clone(text) // The text may be a part of a much larger one.
+	slot.Store(&shared)
 	return shared
 }

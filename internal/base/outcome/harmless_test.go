@@ -2,12 +2,13 @@ package outcome
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/spark-remote/spark-remote/redact"
 )
 
-func TestRememberingHarmlessTextHidesNoLessAndStaysSmall(t *testing.T) {
+func TestRememberingHarmlessTextHidesNoLessAndKeepsNoSecret(t *testing.T) {
 	for i := range 2 * maxHarmlessTexts {
 		harmful := fmt.Sprintf("password=quince%dXy9 \x1b[2J", i)
 		for _, text := range []string{harmful, harmful, fmt.Sprint("host ", i), fmt.Sprint("host ", i)} {
@@ -16,7 +17,9 @@ func TestRememberingHarmlessTextHidesNoLessAndStaysSmall(t *testing.T) {
 			}
 		}
 	}
-	if kept := len(harmless.texts); kept > maxHarmlessTexts {
-		t.Errorf("%d texts are kept", kept)
+	for i := range harmless {
+		if kept := harmless[i].Load(); kept != nil && strings.Contains(*kept, "quince") {
+			t.Fatalf("%q is kept", *kept)
+		}
 	}
 }

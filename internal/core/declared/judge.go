@@ -55,6 +55,9 @@ func (f *finding) expect(holds bool, format string, args ...any) {
 
 // Judge returns the outcome of each check, in order. Among those that did not pass, causes come before symptoms.
 func Judge(checks []Check, e Evidence) []report.Check {
+	if len(checks) == 0 {
+		return nil
+	}
 	questions := Ask(checks)
 	if e.Released {
 		questions = AskReleased(checks)

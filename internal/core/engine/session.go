@@ -32,12 +32,17 @@ func (s *Session) Offers() []string {
 
 // Examine runs one of the plan's probes.
 func (s *Session) Examine(ctx context.Context, id, input string) (lane.Examination, error) {
-	return s.Start(ctx, id, input)()
+	return s.prepare(ctx, id, input, false)()
 }
 
 // Start begins one of the plan's probes, and returns the function that waits for it. On a host the
 // probe runs beside any other, so it adds no round trip. A sandbox runs it only when it is waited for.
 func (s *Session) Start(ctx context.Context, id, input string) (wait func() (lane.Examination, error)) {
+	_, isHost := s.conn.(lane.HostConn)
+	return s.prepare(ctx, id, input, isHost)
+}
+
+func (s *Session) prepare(ctx context.Context, id, input string, beginNow bool) func() (lane.Examination, error) {
 	probe, err := s.permitProbe(id)
 	if err != nil {
 		return func() (lane.Examination, error) { return lane.Examination{Untouched: true}, err }
@@ -47,7 +52,7 @@ func (s *Session) Start(ctx context.Context, id, input string) (wait func() (lan
 	examine := sync.OnceValues(func() (lane.Examination, error) {
 		return lane.Examine(ctx, s.conn, spec, probe, input)
 	})
-	if _, isHost := s.conn.(lane.HostConn); isHost {
+	if beginNow {
 		go examine()
 	}
 	return func() (lane.Examination, error) {

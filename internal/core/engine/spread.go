@@ -14,9 +14,9 @@ const (
 	// defaultIndirect is the default number at once for targets that cost more than a socket:
 	// a channel on a jump host, or a process of proxy_command.
 	defaultIndirect = 128
-	// Past largeFleet targets the results take much of the memory, so fewer connections are open by default.
-	largeFleet           = 2000
-	defaultForLargeFleet = 384
+	// Past LargeFleet targets the results take much of the memory, so fewer connections are open by default.
+	LargeFleet           = 2000
+	defaultForLargeFleet = 512
 )
 
 // spread calls work with the index of each name, at most parallel at once. 0 means the defaults.
@@ -25,13 +25,14 @@ func (b *batch) spread(names []string, parallel int, work func(i int)) {
 		work(0)
 		return
 	}
+	b.config.Preload(names)
 	servers := b.groupByServer(names)
 	queues := make([]chan int, len(servers))
 	for i, indexes := range servers {
 		queues[i] = queueOf(indexes)
 	}
 	usual := inventory.DefaultParallel
-	if len(names) > largeFleet {
+	if len(names) > LargeFleet {
 		usual = defaultForLargeFleet
 	}
 	slots := make(chan struct{}, min(cmp.Or(parallel, usual), parallelWithinFileLimit()))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -78,6 +79,9 @@ func (s *Snapshot) Target(name string) (targets.Target, error) {
 	if s.halfChanged != nil {
 		return targets.Target{}, s.halfChanged
 	}
+	if load, known := s.loaded.Load(name); known {
+		return load.(func() (targets.Target, error))()
+	}
 	load, _ := s.loaded.LoadOrStore(name, sync.OnceValues(func() (targets.Target, error) {
 		data, err := s.inv.ReadTargetFile(name)
 		if err != nil {
@@ -88,6 +92,20 @@ func (s *Snapshot) Target(name string) (targets.Target, error) {
 		return targets.Parse(s.inv.targetPath(name), data)
 	}))
 	return load.(func() (targets.Target, error))()
+}
+
+// Preload reads the pins and these targets' files, on every core.
+func (s *Snapshot) Preload(names []string) {
+	var reading sync.WaitGroup
+	reading.Go(func() { s.knownHosts() })
+	for part := range slices.Chunk(names, 1+len(names)/runtime.GOMAXPROCS(0)) {
+		reading.Go(func() {
+			for _, name := range part {
+				s.Target(name)
+			}
+		})
+	}
+	reading.Wait()
 }
 
 // assume makes the snapshot see a target as it is about to be written.

@@ -71,9 +71,10 @@ type Snapshot struct {
 	lanes      map[string]lane.Lane
 	// halfChanged is why a change of several files could not be finished.
 	halfChanged error
+	selectedAll bool // so every target's file is read anyway
 	sshAliases  func() []string
-	byPin       func() map[pinAddress][]targets.Target
-	byRoute     func() map[pinAddress][]targets.Target
+	byPin       func() map[pinAddress][]string
+	byRoute     func() map[pinAddress][]string
 	byJump      func() (jumpIndex, error)
 }
 

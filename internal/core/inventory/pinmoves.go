@@ -116,7 +116,7 @@ func (s *Snapshot) pinsToDrop(change edit, pins []knownhosts.Pin, broken []strin
 	if name, found := s.brokenFileNaming(pinAddressOf(old).host, broken); found {
 		return nil, fault.Passed(id, "its pin stays, for %s", name)
 	}
-	users := s.byPin()[pinAddressOf(old)]
+	users := s.targetsNamed(s.byPin()[pinAddressOf(old)])
 	if len(users) == 0 {
 		return pins, fault.Passed(id, "%s", gone)
 	}

@@ -46,7 +46,7 @@ func (s Shard) holds(name string) bool {
 // What a Selection's zero values mean.
 const (
 	DefaultTimeout  = 30 * time.Second
-	DefaultParallel = 512
+	DefaultParallel = 1024
 )
 
 // Select resolves a selection to names, in the order of the results. There is at
@@ -65,6 +65,7 @@ func (s *Snapshot) Select(command string, selection Selection) ([]string, error)
 	if selection.Timeout < 0 || selection.Parallel < 0 {
 		return nil, fault.New(report.Usage, help, "--timeout and --parallel can't be negative")
 	}
+	s.selectedAll = selection.All || len(selection.Tags) > 0
 	names, err := s.candidates(command, selection)
 	if err != nil {
 		return nil, err

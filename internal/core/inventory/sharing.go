@@ -29,13 +29,14 @@ func pinAddressOf(target targets.Target) pinAddress {
 	return pinAddress{host, port}
 }
 
-// groupByPin reads every target. Use it through byPin, after the snapshot has assumed all its changes.
-func (s *Snapshot) groupByPin() map[pinAddress][]targets.Target {
-	groups := map[pinAddress][]targets.Target{}
-	sound, _, _ := s.all()
-	for _, target := range sound {
-		if backend.IsHost(target.Backend) {
-			groups[pinAddressOf(target)] = append(groups[pinAddressOf(target)], target)
+// groupByPin reads every target, and returns their names. Use it through byPin, after the snapshot has assumed
+// all its changes.
+func (s *Snapshot) groupByPin() map[pinAddress][]string {
+	groups := map[pinAddress][]string{}
+	names, _ := s.inv.Names()
+	for _, name := range names {
+		if target, err := s.Target(name); err == nil && backend.IsHost(target.Backend) {
+			groups[pinAddressOf(target)] = append(groups[pinAddressOf(target)], name)
 		}
 	}
 	return groups
@@ -43,18 +44,27 @@ func (s *Snapshot) groupByPin() map[pinAddress][]targets.Target {
 
 // groupByRoute keeps at most two targets of each route, so that one is left when a target leaves itself out.
 // Thousands of accounts may have one address.
-func (s *Snapshot) groupByRoute() map[pinAddress][]targets.Target {
-	groups := map[pinAddress][]targets.Target{}
-	for address, sharers := range s.byPin() {
+func (s *Snapshot) groupByRoute() map[pinAddress][]string {
+	groups := map[pinAddress][]string{}
+	for address, names := range s.byPin() {
 		seen := map[string]int{}
-		for _, target := range sharers {
+		for _, target := range s.targetsNamed(names) {
 			route := s.routeOf(target)
 			if seen[route]++; seen[route] <= 2 {
-				groups[address] = append(groups[address], target)
+				groups[address] = append(groups[address], target.Name)
 			}
 		}
 	}
 	return groups
+}
+
+// targetsNamed is for names that were read without a fault.
+func (s *Snapshot) targetsNamed(names []string) []targets.Target {
+	named := make([]targets.Target, len(names))
+	for i, name := range names {
+		named[i], _ = s.Target(name)
+	}
+	return named
 }
 
 // routeOf is the same for two targets whose addresses mean the same thing.
@@ -70,7 +80,7 @@ func (s *Snapshot) otherRoute(target targets.Target) (other targets.Target, foun
 		return other, false
 	}
 	route := s.routeOf(target)
-	for _, other := range s.byRoute()[pinAddressOf(target)] {
+	for _, other := range s.targetsNamed(s.byRoute()[pinAddressOf(target)]) {
 		if other.Name != target.Name && s.routeOf(other) != route {
 			return other, true
 		}
@@ -118,7 +128,7 @@ func (s *Snapshot) SharedPin(target targets.Target) (warning report.Check, share
 	// The answer costs a read of every target's file. A direct target is spared that once its one pin is
 	// known to be its own. A target that comes to share it later is the one that warns.
 	pins := len(ownPins(known, target))
-	if pins == 0 || (pins == 1 && isDirect(target) && s.hadItsPinAlone(target)) {
+	if pins == 0 || (!s.selectedAll && pins == 1 && isDirect(target) && s.hadItsPinAlone(target)) {
 		return warning, false
 	}
 	other, shared := s.otherRoute(target)
@@ -138,9 +148,8 @@ func isDirect(target targets.Target) bool { return target.Jump == "" && len(targ
 
 // hadItsPinAlone reports whether a direct target's latest doctor, of this address and pin, found no other route.
 func (s *Snapshot) hadItsPinAlone(target targets.Target) bool {
-	latest, _ := record.Read(s.inv.Home, target.Name)
-	isClear := func(check report.Check) bool { return check.ID == "identity" && check.Status == report.Pass }
-	return latest.HasDoctor() && latest.HostPassed() && slices.ContainsFunc(latest.Result.Checks, isClear) &&
+	latest, _ := record.ReadWithoutResult(s.inv.Home, target.Name)
+	return latest.HostPassed() && latest.Known.Checks["identity"] == report.Pass &&
 		latest.Subject.Covers(s.Subject(Resolved{Target: target}))
 }
 

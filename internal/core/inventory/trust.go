@@ -138,8 +138,8 @@ func (s *Snapshot) explainUnsaved(target targets.Target, cause error) error {
 	case len(sharers) == 0:
 		err.Next = fault.Edit(s.inv.knownHostsPath())
 	default:
-		err.Message += "; " + sharers[0].Name + " has the same address, and so the same pin"
-		err.Next = fault.Ours("trust %s --replace", sharers[0].Name)
+		err.Message += "; " + sharers[0] + " has the same address, and so the same pin"
+		err.Next = fault.Ours("trust %s --replace", sharers[0])
 	}
 	return err
 }

@@ -16,11 +16,10 @@ const (
 )
 
 func judgeClock(x exam) report.Check {
-	i := slices.IndexFunc(x.Facts, func(f evidence.Fact) bool { return f.Key == "clock" })
-	if !x.done("clock") || i < 0 {
+	fact, told := clockFact(x)
+	if !x.done("clock") || !told {
 		return x.stuck(false, fault.OnTarget("date"), "date")
 	}
-	fact := x.Facts[i]
 	reading, step, ok := parseClock(fact.Value)
 	if !ok {
 		return x.warn(fault.OnTarget("date +%%s"), "date gave no usable time: %q", brief(fact.Value))
@@ -52,13 +51,21 @@ func provenSkew(sent, received, reading time.Time, step time.Duration) time.Dura
 }
 
 func measureClock(x exam) []report.Measure {
-	for _, fact := range x.Facts {
-		if reading, step, ok := parseClock(fact.Value); fact.Key == "clock" && ok {
-			skew := provenSkew(x.Sent, fact.Received, reading, step)
-			return []report.Measure{{Name: "clock_skew_seconds", Value: skew.Seconds()}}
-		}
+	fact, _ := clockFact(x)
+	reading, step, ok := parseClock(fact.Value)
+	if !ok {
+		return nil
 	}
-	return nil
+	skew := provenSkew(x.Sent, fact.Received, reading, step)
+	return []report.Measure{{Name: "clock_skew_seconds", Value: skew.Seconds()}}
+}
+
+func clockFact(x exam) (evidence.Fact, bool) {
+	i := slices.IndexFunc(x.Facts, func(f evidence.Fact) bool { return f.Key == "clock" })
+	if i < 0 {
+		return evidence.Fact{}, false
+	}
+	return x.Facts[i], true
 }
 
 // parseClock reads "date +%s.%N". Where date lacks %N, the step is a whole second.

@@ -14,6 +14,7 @@ import (
 const (
 	maxStream    = 32 << 10 // kept of the facts, and of the noise
 	maxAnswers   = 4 << 20  // kept of the facts that answer declared questions
+	usualFacts   = 80       // of a doctor
 	maxFactLine  = 4 << 10
 	maxNoiseSeen = 1 << 20 // after this much, noise is only counted
 )
@@ -44,6 +45,7 @@ func newTranscript(nonce string) *transcript {
 	t := &transcript{
 		nonce: []byte(nonce + " "), ready: make(chan struct{}), begun: make(chan struct{}), ended: make(chan struct{}),
 		news:     make(chan struct{}, 1),
+		facts:    make(evidence.Facts, 0, usualFacts),
 		maxFacts: maxStream, clean: outcome.Redact,
 	}
 	t.cleaner = redact.NewLimitedWriter(&t.noise, maxStream)

@@ -23,7 +23,9 @@ const (
 type Log struct {
 	home state.Home
 
-	writing sync.Mutex // held while a batch is written
+	writing sync.Mutex // held while a batch is written; guards busy
+	busy    bool       // another caller came during the last write
+
 	mu      sync.Mutex // guards waiting
 	waiting *batch
 }
@@ -50,9 +52,13 @@ func (l *Log) Append(records ...Record) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	if !joined.written {
+		if l.busy {
+			time.Sleep(state.BusyPause)
+		}
 		l.closeBatch()
 		joined.err = l.write(joined.records)
 		joined.written = true
+		l.busy = len(joined.records) > len(records) || l.hasWaiting()
 	}
 	return joined.err
 }
@@ -65,6 +71,12 @@ func (l *Log) joinBatch(records []Record) *batch {
 	}
 	l.waiting.records = append(l.waiting.records, records...)
 	return l.waiting
+}
+
+func (l *Log) hasWaiting() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.waiting != nil
 }
 
 // closeBatch makes later records start a new batch.
@@ -168,8 +180,11 @@ func (l *Log) readEnd(file *os.File) (logEnd, error) {
 		return logEnd{}, state.Unavailable(l.path(), err)
 	}
 	end := logEnd{size: info.Size(), offset: info.Size()}
-	tail := make([]byte, min(end.size, 2*maxLine))
-	if _, err := file.ReadAt(tail, end.size-int64(len(tail))); err != nil {
+	tail, err := readTail(file, end.size, 4<<10)
+	if err == nil && bytes.Count(bytes.TrimRight(tail, "\r\n"), []byte("\n")) < 2 {
+		tail, err = readTail(file, end.size, 2*maxLine)
+	}
+	if err != nil {
 		return logEnd{}, state.Unavailable(l.path(), err)
 	}
 	unterminated := lastLine(tail)
@@ -197,6 +212,13 @@ func (l *Log) readEnd(file *os.File) (logEnd, error) {
 		end.last = head
 	}
 	return end, nil
+}
+
+// readTail returns at most the last length bytes of a file of that size.
+func readTail(file *os.File, size, length int64) ([]byte, error) {
+	tail := make([]byte, min(size, length))
+	_, err := file.ReadAt(tail, size-int64(len(tail)))
+	return tail, err
 }
 
 // isTorn reports whether a line with no newline is what an interrupted append would leave.

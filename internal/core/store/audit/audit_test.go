@@ -166,3 +166,14 @@ func BenchmarkAppend(b *testing.B) {
 		})
 	}
 }
+
+func TestALongRecordIsContinuedLikeAnyOther(t *testing.T) {
+	log, _ := logOf(t, 30)
+	text := strings.Repeat("word ", maxField)
+	log.Append(Record{Actor: text, Target: text, Action: text, Run: text, Params: text})
+	os.Remove(log.headPath()) // The head would stand in for a line that was misread.
+	log.Append(Record{Action: "later"})
+	if records, err := log.all(); err != nil || len(records) != 32 {
+		t.Errorf("%d records, %v", len(records), err)
+	}
+}

@@ -65,10 +65,9 @@ type Record struct {
 	Receipt
 	evidence.Memory
 	// Login is when the latest login of a doctor began.
-	Login   time.Time      `json:"login,omitzero"`
-	Ended   time.Time      `json:"ended,omitzero"`
-	Subject Subject        `json:"subject,omitzero"`
-	Result  *report.Result `json:"result,omitempty"` // sanitised; nil until there has been a doctor
+	Login   time.Time `json:"login,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+	Subject Subject   `json:"subject,omitzero"`
 	// Held says that a warning failed a doctor under --strict, and that no person has run one since.
 	Held bool `json:"held,omitempty"`
 	// Unfinished is when a smoke failed or a doctor was interrupted, unless a doctor has logged in since.
@@ -77,6 +76,9 @@ type Record struct {
 	// Known and Seen are what history compares the next doctor with. Unlike the baseline, Seen follows failed doctors too.
 	Known history.Known      `json:"known,omitzero"`
 	Seen  *evidence.Baseline `json:"seen,omitempty"`
+
+	// Result is sanitised, and nil until there has been a doctor. It stays last, so that a reader can leave it out.
+	Result *report.Result `json:"result,omitempty"`
 }
 
 // HasDoctor reports whether the record holds a verdict.
@@ -92,9 +94,16 @@ func Path(home state.Home, target string) string { return home.Path("state", nam
 
 // Read returns the zero Record for a target that has none. A damaged one holds no verdict, and counts as unfinished.
 // The only error is for a record from a newer release.
-func Read(home state.Home, target string) (Record, error) {
+func Read(home state.Home, target string) (Record, error) { return readUpTo(home, target, "") }
+
+// ReadWithoutResult is Read that may leave Result nil, and so saves two thirds of the parsing.
+func ReadWithoutResult(home state.Home, target string) (Record, error) {
+	return readUpTo(home, target, "result")
+}
+
+func readUpTo(home state.Home, target, lastField string) (Record, error) {
 	var current Record
-	err := state.ReadRecord(Path(home, target), version, &current)
+	err := state.ReadRecordUpTo(Path(home, target), version, lastField, &current)
 	switch {
 	case errors.Is(err, fault.ErrNewer):
 		return Record{}, err
@@ -116,7 +125,10 @@ func Read(home state.Home, target string) (Record, error) {
 var longAgo = time.Unix(1, 0)
 
 // update changes a record under its lock. A target that exists no more gets none.
-func update(home state.Home, target string, exists func() bool, change func(*Record) error) error {
+func update(
+	home state.Home, target string, exists func() bool,
+	read func(state.Home, string) (Record, error), change func(*Record) error,
+) error {
 	unlock, err := home.Lock(nameOf(target))
 	if err != nil {
 		return err
@@ -125,7 +137,7 @@ func update(home state.Home, target string, exists func() bool, change func(*Rec
 	if !exists() {
 		return nil
 	}
-	r, err := Read(home, target)
+	r, err := read(home, target)
 	if err != nil {
 		return err
 	}
@@ -136,7 +148,7 @@ func update(home state.Home, target string, exists func() bool, change func(*Rec
 		return err
 	}
 	r.Version = version
-	if err := state.WriteRecord(Path(home, target), r); err != nil {
+	if err := state.SwapRecord(Path(home, target), r); err != nil {
 		return err
 	}
 	if isReleased {
@@ -147,7 +159,7 @@ func update(home state.Home, target string, exists func() bool, change func(*Rec
 
 // SetUnfinished notes that a smoke has failed or a doctor was interrupted, or that a smoke has now passed.
 func SetUnfinished(home state.Home, target string, exists func() bool, unfinished bool) error {
-	return update(home, target, exists, func(r *Record) error {
+	return update(home, target, exists, Read, func(r *Record) error {
 		switch {
 		case unfinished:
 			r.Unfinished = time.Now().UTC()
@@ -167,6 +179,7 @@ func Forget(home state.Home, target string) error {
 		return err
 	}
 	defer unlock()
-	return cmp.Or(removeReleased(home, target), state.RemoveFile(Path(home, target)),
+	path := Path(home, target)
+	return cmp.Or(removeReleased(home, target), state.RemoveFile(path), state.RemoveFile(state.SparePath(path)),
 		history.Forget(home, target), snapshot.Forget(home, target))
 }

@@ -3,6 +3,8 @@ package record
 import (
 	"errors"
 	"os"
+	"path/filepath"
+	"reflect"
 	"testing"
 	"time"
 
@@ -183,5 +185,29 @@ func TestAnAgentNeitherAcceptsDriftNorLiftsAStrictFailure(t *testing.T) {
 	save(6, false, "new", agent)
 	if r := save(7, true, "new", agent); !r.Passed || r.Baseline.Kernel != "new" {
 		t.Errorf("after a person's doctor the record is %+v", r)
+	}
+}
+
+func TestLeavingOutTheResultLosesNothingElse(t *testing.T) {
+	home := state.Home{Dir: t.TempDir()}
+	d := doctor(1, true)
+	d.Result.Checks[0].ID = "result"
+	d.Memory = &evidence.Memory{LastPassed: evidence.LastPassed{Baseline: &evidence.Baseline{Kernel: `,"result":{`}}}
+	Save(home, d)
+	whole := read(t, home)
+	whole.Result = nil
+	if got, err := ReadWithoutResult(home, "web"); err != nil || !reflect.DeepEqual(got, whole) || got.Seen == nil {
+		t.Errorf("got %+v (%v), want %+v", got, err, whole)
+	}
+}
+
+func TestForgetLeavesNoEarlierRecord(t *testing.T) {
+	home := state.Home{Dir: t.TempDir()}
+	for second := range 3 {
+		Save(home, doctor(second, true))
+	}
+	Forget(home, "web")
+	if left, _ := filepath.Glob(Path(home, "web") + "*"); len(left) > 0 {
+		t.Errorf("%q is left", left)
 	}
 }

@@ -40,7 +40,7 @@ var ErrHeld = errors.New("a doctor failed under --strict, and only a person's do
 func Save(home state.Home, d Doctor) (superseded bool, err error) {
 	target := d.Result.Target
 	var historyErr error
-	err = update(home, target, d.Exists, func(r *Record) error {
+	err = update(home, target, d.Exists, ReadWithoutResult, func(r *Record) error {
 		// The time is taken under the lock, so that the changes stay in order.
 		now := time.Now().UTC()
 		// A login in the future shows that the clock was set back. It must not outrank every doctor until then.

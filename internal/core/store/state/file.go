@@ -76,11 +76,20 @@ func RemoveFile(path string) error {
 // ReadRecord reads a JSON file that has a "version" of at most newest. A
 // missing file gives fs.ErrNotExist, and a newer one fault.ErrNewer.
 func ReadRecord(path string, newest int, into any) error {
+	return ReadRecordUpTo(path, newest, "", into)
+}
+
+// ReadRecordUpTo is ReadRecord that leaves out the last field, which is a large object, by its name.
+// No other object in the record may have that name.
+func ReadRecordUpTo(path string, newest int, lastField string, into any) error {
 	data, err := textfile.Read(path, 16<<20)
 	if errors.Is(err, fs.ErrNotExist) {
 		return err
 	} else if err != nil {
 		return Unavailable(path, err)
+	}
+	if start, _, found := bytes.Cut(data, []byte(`,"`+lastField+`":{`)); found && lastField != "" {
+		data = append(start, '}')
 	}
 	version, err := versionOf(data, newest)
 	if err == nil {
@@ -118,3 +127,16 @@ func WriteRecord(path string, record any) error {
 	}
 	return WriteFile(path, append(data, '\n'), 0o600)
 }
+
+// SwapRecord is WriteRecord for a record that is written often, and only under its lock.
+// It may keep the one before at SparePath.
+func SwapRecord[T any](path string, record T) error {
+	data, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	return swapFile(path, append(data, '\n'))
+}
+
+// SparePath names the file that SwapRecord writes first. Nothing reads it.
+func SparePath(path string) string { return path + ".spare" }

@@ -3,6 +3,7 @@ package state
 import (
 	"os"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 )
@@ -58,5 +59,27 @@ func TestALeaseIsDeadOnlyOnceNobodyHoldsIt(t *testing.T) {
 	home.DropLease(id)
 	if left, _ := os.ReadDir(home.Path("state", "leases")); home.Live(id) || len(left) > 0 {
 		t.Errorf("left: %v", left)
+	}
+}
+
+func TestSwapRecordChangesNoOtherName(t *testing.T) {
+	home := Home{t.TempDir()}
+	path := home.Path("record")
+	write := func(text string) {
+		t.Helper()
+		err := SwapRecord(path, text)
+		if got, _ := os.ReadFile(path); err != nil || string(got) != strconv.Quote(text)+"\n" {
+			t.Fatalf("wrote %q, and read %q: %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"the first, and the longest", "the second", "third"} {
+		write(text)
+	}
+	os.Link(path, home.Path("backup"))
+	for _, text := range []string{"fourth", "fifth", "sixth"} {
+		write(text)
+	}
+	if got, _ := os.ReadFile(home.Path("backup")); string(got) != `"third"`+"\n" {
+		t.Errorf("the backup holds %q", got)
 	}
 }

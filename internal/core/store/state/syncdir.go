@@ -5,7 +5,11 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 )
+
+// BusyPause is how long a sync waits for more writers to serve, if the last one had several.
+const BusyPause = 5 * time.Millisecond
 
 // A dirSyncer lets the writers of one folder share their syncs.
 type dirSyncer struct {
@@ -13,6 +17,7 @@ type dirSyncer struct {
 
 	mu      sync.Mutex // is held during a sync
 	covered uint64     // how many had come when the last good sync began
+	busy    bool       // the last sync served, or kept waiting, another caller
 }
 
 var dirSyncers sync.Map // a folder's path → *dirSyncer
@@ -40,10 +45,14 @@ func (s *dirSyncer) sync(flush func() error) error {
 	if s.covered >= turn {
 		return nil
 	}
+	if s.busy {
+		time.Sleep(BusyPause)
+	}
 	asked := s.asked.Load()
 	if err := flush(); err != nil {
 		return err
 	}
+	s.busy = s.asked.Load() > s.covered+1
 	s.covered = asked
 	return nil
 }
