@@ -11,10 +11,10 @@ told='' list='' more=0
 # tell KEY VALUE [LIMIT] is say, bounded and held back until flush: every write
 # costs the server a packet. Writes under 4 KiB from several checks don't mix.
 tell() {
-	value=${2%%"$newline"*}
+	value=${2%%"$nl"*}
 	[ ${#value} -le "${3:-300}" ] || value=$(printf "%.${3:-300}s" "$value")
 	[ $((${#told} + ${#value})) -lt 4000 ] || flush
-	told="$told$nonce $1 $value$newline"
+	told="$told$nonce $1 $value$nl"
 }
 
 flush() {
@@ -40,7 +40,7 @@ tell_list() {
 
 # tell_lines KEY TEXT sends the first 6 KB of a table, and says how many lines it has.
 tell_lines() {
-	IFS=$newline size=0 count=0
+	IFS=$nl size=0 count=0
 	for line in $2; do
 		count=$((count + 1)) size=$((size + ${#line} + 20))
 		[ $size -gt 6000 ] || tell "$1" "$line"

@@ -1,12 +1,18 @@
 # shellcheck shell=sh disable=SC2016
 # Reads:  /proc/self/mountinfo, the free space of local file systems, and ext4's record of errors.
 # Writes: nothing.
-# Runs:   awk, stat, and after an error cat and grep.
+# Runs:   mawk or awk, stat, and after an error cat and grep.
+
+mounts=/proc/self/mountinfo
 
 # Mounts are chosen by type, so a dead network mount is never touched, and an image never counts.
 check_filesystems() {
 	tell_errors
 	tell_mounts space '$6~/^rw/&&($5=="/"||/ - (ext[234]|xfs|btrfs|zfs|f2fs|bcachefs|jfs|vfat|exfat|tmpfs) /)'
+	# An XFS that has shut down still tells its space, and fails all else.
+	for line in $table; do
+		[ -e "/${line#* /}" ] || tell io-error "$line"
+	done
 }
 
 tell_errors() {
@@ -15,7 +21,7 @@ tell_errors() {
 		read -r count <"$folder/errors_count" || continue
 		[ "$count" = 0 ] && continue
 		name=${folder##*/}
-		line=$(grep " $(cat "/sys/class/block/$name/dev") " /proc/self/mountinfo)
+		line=$(grep " $(cat "/sys/class/block/$name/dev") " $mounts)
 		tell ext4 "$count $(cat "$folder/last_error_time") $(grep ^errors "/proc/fs/ext4/$name/options") $line"
 	done
 	set -f
@@ -24,10 +30,12 @@ tell_errors() {
 # tell_mounts KEY CONDITION sends the space of each mount that fits awk's condition, once for each device.
 # Unlike df, stat looks at no mount but those that it is given.
 tell_mounts() {
-	key=$1 IFS=$newline
+	key=$1 IFS=$nl awk=awk
+	# gawk takes three times as long to start.
+	have mawk && awk=mawk
 	# The first pass finds the mounts that others cover. A backslash is made ready for printf.
-	table=$(awk 'NR==FNR{top[$5]=$1;next}'"$2"'&&top[$5]==$1&&!seen[$3]++{gsub(/\\/,"&0",$5);print $NF~/^ro/?$0:$5}' \
-		/proc/self/mountinfo /proc/self/mountinfo) || return
+	table=$($awk 'NR==FNR{top[$5]=$1;next}'"$2"'&&top[$5]==$1&&!seen[$3]++{gsub(/\\/,"&0",$5);print $NF~/^ro/?$0:$5}' \
+		$mounts $mounts) || return
 	set --
 	for line in $table; do
 		case $line in

@@ -23,7 +23,7 @@ tell_folder() {
 
 # read would take a byte a call, and a container host has thousands of mounts.
 find_mount() {
-	IFS=$newline
+	IFS=$nl
 	# shellcheck disable=SC2013
 	for line in $(cat /proc/self/mounts); do
 		IFS=' '
@@ -40,9 +40,9 @@ find_mount() {
 tell_space() {
 	if ! table=$(df -k --output=size,avail,itotal,iavail "$2"); then
 		table=$(df -Pi "$2")
-		tell "$1-inodes" "${table##*"$newline"}"
+		tell "$1-inodes" "${table##*"$nl"}"
 		tell "$1-heading" "$table"
 		table=$(df -Pk "$2")
 	fi
-	tell "$1-space" "${table##*"$newline"}"
+	tell "$1-space" "${table##*"$nl"}"
 }

@@ -15,7 +15,7 @@ check_gpu() {
 	for name in throttle event; do ask_gpus slowed gpu=index,clocks_${name}_reasons.active && break; done &
 	table=$(nvidia-smi --query-gpu=name,memory.total,driver_version $format 2>&1)
 	tell gpu-exit $?
-	IFS=$newline
+	IFS=$nl
 	for line in $table; do collect "$line" 1; done
 	tell_list gpus
 	wait

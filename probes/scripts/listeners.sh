@@ -17,7 +17,7 @@ check_listeners() {
 		# FreeBSD can hide the sockets of other accounts, and then the table only looks short.
 		tell others-seen "$(sysctl -n security.bsd.see_other_uids)"
 	fi
-	IFS=$newline
+	IFS=$nl
 	for line in $table; do
 		case $line in *LISTEN*) ;; *) continue ;; esac
 		IFS=' '

@@ -15,7 +15,7 @@ last_bytes() { { tail -c 65536 || printf '?\000'; } | tr '\000' '\001' && echo x
 # tell_lines TEXT sends a long line whole, in pieces, since half a secret can't be recognised.
 # A piece ends in + if the line goes on, and else in a dot.
 tell_lines() {
-	IFS=$newline
+	IFS=$nl
 	for line in $1; do
 		if [ ${#line} -gt 2000 ]; then
 			pieces=$(printf '%s\n' "$line" | fold -b -w 2000) || tell 'needs fold'
@@ -34,7 +34,7 @@ tell_end() {
 	if [ ${#end} -ge 65536 ]; then
 		case $end in
 		"$nul"*) ;;
-		*"$newline"?*) end=${end#*"$newline"} ;;
+		*"$nl"?*) end=${end#*"$nl"} ;;
 		*)
 			tell 'error its last line is longer than 64 KiB'
 			return

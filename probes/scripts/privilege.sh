@@ -15,15 +15,15 @@ check_privilege() {
 	IFS=,
 	for group in ${account#* groups=}; do
 		case ${group#*\(} in
-		docker\)* | lxd\)* | incus-admin\)* | libvirt* | microk8s\)*) collect "$group" 1 ;;
-		disk\)* | kmem\)* | shadow\)* | root\)* | sudo\)* | wheel\)* | admin\)*) collect "$group" 1 ;;
+		docker\)* | lxd\)* | incus-admin\)* | libvirt* | microk8s\)* | \
+			disk\)* | kmem\)* | shadow\)* | root\)* | sudo\)* | wheel\)* | admin\)*) collect "$group" 1 ;;
 		*) collect "$group" ;;
 		esac
 	done
 	tell_list groups
 	case $account in uid=0[!0-9]*) return ;; esac
-	if have doas; then read_doas; fi
-	if have sudo; then ask_sudo; fi
+	have doas && read_doas
+	have sudo && ask_sudo
 }
 
 # doas can't list rights, so its rules are read, without their environments.

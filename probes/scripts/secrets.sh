@@ -5,7 +5,7 @@
 # Runs:   grep.
 
 check_secrets() {
-	IFS=$newline
+	IFS=$nl
 	for line in $(export -p); do
 		name=${line%%=*}
 		name=${name##* }

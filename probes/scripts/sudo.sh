@@ -9,8 +9,8 @@ ask_sudo() {
 	tell waiting sudo
 	flush
 	set +f
-	set -- /etc/sudoers /etc/sudoers.d /etc/sudoers.d/* \
-		/usr/local/etc/sudoers /usr/local/etc/sudoers.d /usr/local/etc/sudoers.d/*
+	main=/etc/sudoers
+	set -- $main $main.d $main.d/* /usr/local$main /usr/local$main.d /usr/local$main.d/*
 	set -f
 	seek_own_rule "$@"
 	make_stamp "$@" /etc/sudo.conf /usr/bin/sudo /usr/local/bin/sudo
@@ -22,7 +22,7 @@ ask_sudo() {
 	answer=$(sudo -n -l 2>&1)
 	tell sudo $?
 	case $answer in *!authenticate* | *exempt_group=*) tell sudo-open yes ;; esac
-	IFS=$newline
+	IFS=$nl
 	# Colons become semicolons, or "NOPASSWD: ALL" would be redacted as a password.
 	for line in ${answer#*may run the following}; do
 		IFS=:
@@ -48,7 +48,6 @@ seek_own_rule() {
 			return
 		fi
 		[ -f "$file" ] || continue
-		[ -r "$file" ] || continue
 		while IFS=' 	' read -r who _; do
 			case $who in
 			"$user" | ALL) ;;
@@ -61,22 +60,18 @@ seek_own_rule() {
 	done
 }
 
-# The stamp is a digest of the account's groups and the files' change times. Where
-# rules can change unseen and there is no mailer to flood, there is none, and sudo
-# is asked every time.
+# The stamp is a digest of the account's groups and the files' change times.
+# It misses an edit in a folder that we can't list, and rules in a directory service.
 make_stamp() {
 	stamp=
-	if [ -e /usr/sbin/sendmail ] || [ -e /usr/lib/sendmail ]; then
-		tell mailer yes
-	else
-		if [ -e /etc/sudoers.d ] && [ ! -r /etc/sudoers.d ]; then return; fi
-		while read -r line; do
-			case $line in sudoers:*ldap* | sudoers:*sss*) return ;; esac
-		done </etc/nsswitch.conf
-	fi
+	if [ -e /usr/sbin/sendmail ] || [ -e /usr/lib/sendmail ]; then tell mailer yes; fi
+	[ ! -e "$main.d" ] || [ -r "$main.d" ] || tell sudo-hidden yes
+	while read -r line; do
+		case $line in sudoers:*ldap* | sudoers:*sss*) tell sudo-hidden yes ;; esac
+	done </etc/nsswitch.conf
 	times=$(stat -Lc %z "$@")
 	[ -n "$times" ] || times=$(stat -Lf %c "$@")
-	IFS=" $newline:.+-=,("
+	IFS=" $nl:.+-=,("
 	for number in ${times:+$times $account}; do
 		case $number in
 		'' | *[!0-9]* | ???????????*) ;;

@@ -20,7 +20,7 @@ if [ "$0" = spark-remote-probe ]; then
 	n=$1
 	t=$2
 	P=$3
-elif command -v setsid >/dev/null 2>&1; then
+elif command -v setsid >/dev/null; then
 	setsid /bin/sh -c "$p" spark-remote-probe "$n" "$t" "$P"
 	exit
 else
@@ -38,22 +38,22 @@ case ${TMPDIR-} in
 /?*) tmp=${TMPDIR%/} ;;
 *) tmp=/tmp ;;
 esac
-newline='
+nl='
 '
 
 # say KEY VALUE reports one fact, on one line.
 say() {
-	printf '%s %s %s\n' "$nonce" "$1" "${2%%"$newline"*}"
+	printf '%s %s %s\n' "$nonce" "$1" "${2%%"$nl"*}"
 }
 
 finish() {
 	trap '' HUP INT TERM PIPE USR1
 	# Without a group of its own, ours may hold jobs that start-up files began.
-	if [ "$leader" = yes ] || [ "$1" != finished ]; then kill -TERM -$$; fi
+	[ $leader,"$1" = no,finished ] || kill -TERM -$$
 	kill -KILL "$worker" "$watcher" "$sleeper"
 	tidy
 	say END "$1"
-	if [ "$leader" = yes ] || [ "$1" != finished ]; then kill -KILL -$$; fi
+	[ $leader,"$1" = no,finished ] || kill -KILL -$$
 	exit 0
 }
 

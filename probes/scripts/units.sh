@@ -9,7 +9,7 @@ check_units() {
 	table=$(systemctl list-units --plain --no-legend --state=failed,auto-restart) || return
 	# Between its crashes a unit looks healthy. To ask every unit for its restarts is slow, so only those are
 	# asked that started in the last five minutes. Our own login starts the two units of a user.
-	IFS=$newline
+	IFS=$nl
 	set --
 	for line in $table $(find /run/systemd/units -mmin -5 -name '*.service' ! -name '*:user*@*'); do
 		line=${line#/*:}

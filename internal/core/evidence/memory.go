@@ -42,7 +42,7 @@ type Baseline struct {
 	GPUs      string    `json:"gpus,omitempty"`
 }
 
-// These bound how long a rule that the stamp can't see may go unnoticed.
+// These bound how long a refusal stands in for asking.
 const (
 	refusalLife           = time.Hour
 	refusalLifeWithMailer = 24 * time.Hour
@@ -61,12 +61,14 @@ type SudoRefusal struct {
 	Unclear string `json:"unclear,omitempty"`
 	// Mailer is true if the target can send mail.
 	Mailer bool `json:"mailer"`
+	// RulesHidden is true if sudo's rules can change while the stamp does not.
+	RulesHidden bool `json:"rules_hidden,omitempty"`
 }
 
 // StampAt returns the stamp if the refusal still stands in for asking, else "".
 // The receiver may be nil.
 func (r *SudoRefusal) StampAt(now time.Time) string {
-	if r == nil {
+	if r == nil || (r.RulesHidden && !r.Mailer) {
 		return ""
 	}
 	life := refusalLife

@@ -158,6 +158,14 @@ func (x exam) damageSymptoms() (symptoms []symptom) {
 		}
 		symptoms = append(symptoms, found)
 	}
+	unusable, _ := x.filesystems("io-error")
+	for _, m := range unusable {
+		// Any other was more likely unmounted as we looked.
+		if m.Type == "xfs" {
+			next := fault.OnTarget("sudo dmesg | grep -i xfs")
+			symptoms = append(symptoms, symptom{report.Fail, m.Mount + " has shut down", next})
+		}
+	}
 	return symptoms
 }
 
@@ -176,6 +184,6 @@ func measureFilesystems(x exam) []report.Measure {
 	return []report.Measure{
 		{Name: "filesystems_least_free_ratio", Value: space},
 		{Name: "filesystems_least_free_inodes_ratio", Value: inodes},
-		{Name: "filesystems_damaged", Value: float64(len(x.damages()))},
+		{Name: "filesystems_damaged", Value: float64(len(x.damageSymptoms()))},
 	}
 }

@@ -53,6 +53,11 @@ func TestJudgeSudo(t *testing.T) {
 	refused := func(age time.Duration, mailer bool) *evidence.SudoRefusal {
 		return &evidence.SudoRefusal{Time: probeSent.Add(-age), Stamp: "7", Mailer: mailer}
 	}
+	hidden := func(age time.Duration) scene {
+		refusal := refused(age, true)
+		refusal.RulesHidden = true
+		return scene{facts: unchanged, refusal: refusal}
+	}
 	judgeRows(t, "privilege", []row{
 		{"no password", scene{facts: open}, report.Fail, "manifest.privilege=sudo-gated"},
 		{"declared", scene{toml: maySudo, facts: open}, report.Pass, "no password for (ALL) ALL"},
@@ -73,6 +78,8 @@ func TestJudgeSudo(t *testing.T) {
 		{"refused lately", scene{facts: unchanged, refusal: refused(5*time.Minute, false)}, report.Pass, "last asked 5m ago"},
 		{"refused an hour ago", scene{facts: unchanged, refusal: refused(time.Hour, false)}, report.Warn, "can't tell"},
 		{"the same, with a mailer", scene{facts: unchanged, refusal: refused(time.Hour, true)}, report.Pass, "last asked 1h ago"},
+		{"hidden rules, within a watch's login", hidden(5 * time.Minute), report.Pass, "last asked 5m ago"},
+		{"hidden rules, later", hidden(time.Hour), report.Warn, "listpw=never"},
 		{"refused a day ago", scene{facts: unchanged, refusal: refused(24*time.Hour, true)}, report.Warn, "can't tell"},
 		{"refused in the future", scene{facts: unchanged, refusal: refused(-time.Minute, true)}, report.Warn, "can't tell"},
 		{"never refused", scene{facts: unchanged}, report.Warn, "can't tell"},

@@ -40,7 +40,9 @@ func (x exam) sudo() sudoRights {
 	mentions := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(said, phrase) })
 	}
-	refusal := &evidence.SudoRefusal{Time: x.Sent, Mailer: x.text("mailer") != ""}
+	refusal := &evidence.SudoRefusal{
+		Time: x.Sent, Mailer: x.text("mailer") != "", RulesHidden: x.text("sudo-hidden") != "",
+	}
 	if _, ok := parseCount(x.text("sudo-stamp"), math.MaxInt64); ok {
 		refusal.Stamp = x.text("sudo-stamp")
 	}
@@ -93,8 +95,20 @@ func (x exam) refusedSudo(refusal *evidence.SudoRefusal) sudoRights {
 	case refusal.WantsPassword && x.text("sudo-file") != "":
 		says := brief(x.text("sudo-file")) + " names " + x.user() + likely
 		rights.level, rights.roads = "with a password", sudoRoad(x.listRights(), true, says)
+	case refusal.RulesHidden && x.Sent.Sub(refusal.Time) > hiddenRulesLife:
+		says := "can't tell what sudo allows now: its rules can change unseen, and each question may mail root"
+		rights.level, rights.roads = "", sudoRoad(x.letSudoList(), true, says+rights.age)
 	}
 	return rights
+}
+
+// hiddenRulesLife is as long as a watch keeps a login, and so can miss a changed group too.
+const hiddenRulesLife = 15 * time.Minute
+
+// letSudoList makes sudo answer without a password, so that it has no refusal to mail.
+func (x exam) letSudoList() report.Next {
+	rule := "Defaults:" + x.user() + " listpw=never"
+	return fault.OnTarget("echo %s | sudo EDITOR='tee -a' visudo -f /etc/sudoers.d/listpw", rule)
 }
 
 func isSudoRule(line string) bool {

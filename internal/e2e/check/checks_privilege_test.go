@@ -84,6 +84,18 @@ func TestRepeatedDoctorsMailRootOnceYetSeeANewRule(t *testing.T) {
 	rig.Finds(t, doctorAgain(w), "privilege", report.Fail, "no password")
 }
 
+func TestADoctorSeesARuleThatWasAddedInAFolderThatItCannotList(t *testing.T) {
+	w := rig.NewWorld(t)
+	account, rules := w.Lab.Add(sshtest.Account{}), w.Lab.Path("rules")
+	w.Lab.Run("install", "-m", "440", "/dev/null", rules)
+	prepare, _, _ := withSudoers(w, t, "@includedir /etc/sudoers.d")
+	prepare += "chmod 750 /etc/sudoers.d; touch /etc/sudoers.d/a; mount --bind " + rules + " /etc/sudoers.d/a\n"
+	server := w.Prepared(prepare + w.StandIns("/usr/sbin", map[string]string{"sendmail": "cat >/dev/null"}))
+	rig.Finds(t, w.Doctor(account, server).Exits(0), "privilege", report.Pass)
+	w.Lab.Append(rules, account+" ALL=(ALL) NOPASSWD: ALL\n")
+	rig.Finds(t, doctorAgain(w), "privilege", report.Fail, "no password")
+}
+
 func TestDoctorAgreesWithARealDoas(t *testing.T) {
 	testenv.Need(t, "doas", "doas")
 	for rules, want := range map[string]report.Status{

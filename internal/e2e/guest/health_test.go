@@ -81,6 +81,16 @@ func TestOneDoctorNamesTenSicknesses(t *testing.T) {
 		Says("backup.service: failed", "/srv/logs (tmpfs): 0 B free", "turned read-only", "127.0.0.1:6379", "redis")
 }
 
+func TestAnXFSThatHasShutDownFails(t *testing.T) {
+	h := boot(t, guest.Systemd)
+	h.Root("truncate -s 300m /root/xfs; mkfs.xfs -q /root/xfs; mount -o loop /root/xfs /mnt")
+	h.names(h.doctor(), "filesystems", report.Pass)
+	h.Root("xfs_io -x -c shutdown /mnt")
+	sick := h.doctor().Exits(1)
+	h.names(sick, "filesystems", report.Fail, "/mnt has shut down")
+	h.pasteFinds(sick, "filesystems", "shutdown")
+}
+
 func TestNextCommandsWorkOnAMinimalHost(t *testing.T) {
 	h := boot(t, guest.OpenRC)
 	h.Root(`mkdir /srv/app /srv/mail; echo '97.00 95.00 80.00 9/99 1' >/run/loadavg

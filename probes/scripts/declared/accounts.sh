@@ -36,20 +36,20 @@ get_account() { if have getent; then exec getent "$database" "$1"; else read_acc
 # ask_together NAME… starts getent once. It fails unless each row has the very name that was asked.
 # musl's getent stops at the first name that it lacks. The id 0 comes last, to show that it did not.
 ask_together() {
-	rows=$(getent "$database" "$@" 0)$newline
+	rows=$(getent "$database" "$@" 0)$nl
 	found=''
 	for name; do
 		case $rows in
-		"$name":*"$newline"?*)
-			found=$found${rows%%"$newline"*}$newline
-			rows=${rows#*"$newline"}
+		"$name":*"$nl"?*)
+			found=$found${rows%%"$nl"*}$nl
+			rows=${rows#*"$nl"}
 			;;
 		"$name":*) return 1 ;;
-		*) found=${found}none$newline ;;
+		*) found=${found}none$nl ;;
 		esac
 	done
-	case $rows in *"$newline"?*) return 1 ;; root:* | wheel:*) ;; *) return 1 ;; esac
-	IFS=$newline
+	case $rows in *"$nl"?*) return 1 ;; root:* | wheel:*) ;; *) return 1 ;; esac
+	IFS=$nl
 	for row in $found; do
 		position=$((position + 1))
 		if [ "$row" = none ]; then tell_miss; else tell_account "$row"; fi

@@ -17,7 +17,7 @@ can_read() {
 		fi
 	done
 	sizes=$(stat -Lc %s "$@" || stat -Lf %z "$@")
-	IFS=$newline
+	IFS=$nl
 	for size in $sizes; do
 		if [ "$size" -gt 268435456 ]; then
 			tell 'error a file is larger than 256 MiB'
@@ -47,7 +47,7 @@ search() {
 	case $how/$text in
 	sha256/*) has_digest "$1" ;;
 	matches/*) printf '%s\n' "$text" | grep -lE -f "$patterns" "$@" ;;
-	*"$newline"*) has_lines "$@" ;;
+	*"$nl"*) has_lines "$@" ;;
 	*) printf '%s\n' "$text" | grep -lF -f "$patterns" "$@" ;;
 	esac
 }

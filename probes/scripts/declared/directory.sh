@@ -46,7 +46,7 @@ tell_directories() {
 	switch=/etc/nsswitch.conf
 	[ -e $switch ] || switch=/usr/etc/nsswitch.conf
 	[ -e $switch ] || return 0
-	IFS=" $tab$cr$newline"
+	IFS=" $tab$cr$nl"
 	sources=$(sed -n -e 's/#.*//' -e 's/\[[^]]*\]/ /g' -e "s/^[ $tab]*${database}[ $tab]*://p" $switch) ||
 		tell "directory that $switch may name"
 	for source in $sources; do

@@ -66,7 +66,7 @@ tell_batch() {
 	# shellcheck disable=SC2086
 	lines=$(stat $format "$@" 2>&1)
 	failed=$?
-	IFS=$newline
+	IFS=$nl
 	# shellcheck disable=SC2086
 	set -- $lines
 	IFS=' '
@@ -117,7 +117,7 @@ ask_link() {
 	decode_path "$1"
 	decode "$2"
 	leads=$(readlink "$path" && echo x)
-	leads=${leads%"$newline"x}
+	leads=${leads%"$nl"x}
 	if [ "$leads" = "$text" ] || [ "$(readlink -f "$path")" = "$text" ]; then
 		tell same
 	else

@@ -15,11 +15,11 @@ list_linked() {
 
 # list_linked_near PATH… looks around each folder on the way to the paths, in the account's home and in /etc.
 list_linked_near() {
-	searched=$newline
+	searched=$nl
 	for folder; do
 		while folder=${folder%/*} && [ -n "$folder" ]; do
-			case $searched in *"$newline$folder$newline"*) break ;; esac
-			searched=$searched$folder$newline
+			case $searched in *"$nl$folder$nl"*) break ;; esac
+			searched=$searched$folder$nl
 			list_linked 2 "$folder"
 		done
 	done
@@ -29,7 +29,7 @@ list_linked_near() {
 
 # refuse_hard_links PATH… says so, and fails, if one is a secret file under another name. Each path is absolute.
 refuse_hard_links() {
-	IFS=$newline
+	IFS=$nl
 	for count in $(stat -Lc %h "$@" || stat -Lf %l "$@"); do
 		if [ "$count" != 1 ] && [ -s "$1" ]; then set -- "$@" "$1"; fi
 		shift
@@ -40,7 +40,7 @@ refuse_hard_links() {
 		tell 'needs a find that has -links, to follow a hard link'
 		return 1
 	fi
-	IFS=$newline
+	IFS=$nl
 	for other in $(list_linked_near "$@" | while IFS= read -r name; do printf '%s/\n' "$name"; done | only_secrets); do
 		for file; do
 			[ "$file" -ef "${other%/}" ] || continue

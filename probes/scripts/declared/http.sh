@@ -12,11 +12,11 @@ split_response() {
 		case $protocol in HTTP/*) ;; *) return ;; esac
 		fields=
 		while IFS= read -r line && [ -n "${line%"$cr"}" ]; do
-			[ ${#fields} -gt 65536 ] || fields="$fields$newline  $line"
+			[ ${#fields} -gt 65536 ] || fields="$fields$nl  $line"
 		done
 		case ${status%"$cr"} in
 		100 | 102 | 103) ;;
-		*) printf '%s\n' "$newline  HTTP/1 $status$fields" >&2 && exec cat ;;
+		*) printf '%s\n' "$nl  HTTP/1 $status$fields" >&2 && exec cat ;;
 		esac
 	done
 }
@@ -34,7 +34,7 @@ get_wget() {
 	run_wget -S --progress=dot:giga --content-on-error ${insecure:+--no-check-certificate} \
 		--header "Host: $authority" -O - "$scheme://$address$resource"
 	# 8 stands for a status other than 2xx.
-	case $? in 0 | 8) ;; *) echo "${newline}cut short" >&2 ;; esac
+	case $? in 0 | 8) ;; *) echo "${nl}cut short" >&2 ;; esac
 }
 
 # HTTP/1.0 keeps the body in one piece.
@@ -133,10 +133,10 @@ fetch() {
 		use_tool $candidate || continue
 		{ log=$({ get | "search_$searcher" "$@" >&4; } 2>&1); } 4>&1
 		case $log in
-		*"$newline  HTTP/"*) status=${log#*"$newline  HTTP/"* } ;;
+		*"$nl  HTTP/"*) status=${log#*"$nl  HTTP/"* } ;;
 		*) status= ;;
 		esac
-		case $status in [1-9][0-9][0-9]*) status=$(printf %.3s "${status%%"$newline"*}") && return ;; esac
+		case $status in [1-9][0-9][0-9]*) status=$(printf %.3s "${status%%"$nl"*}") && return ;; esac
 		name_request_failure "$log"
 		cause=${failure:-$cause}
 		! is_settled || break

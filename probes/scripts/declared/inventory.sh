@@ -9,7 +9,7 @@
 # tell_rows KEY TEXT packs many rows into a line, with commas for their blanks. One tell for each would be slow.
 tell_rows() {
 	need tr fold || return
-	IFS=$newline
+	IFS=$nl
 	for line in $(printf '%s\n' "$2" | tr ' \n' ', ' | fold -s -w 2000); do tell "$1 $line"; done
 	IFS=' '
 }

@@ -14,7 +14,7 @@ ask_sysctls() {
 		folder=/proc/sys/${name%/*}
 		# The kernel gives a number to the first read only, and a shell reads one byte at a time.
 		if [ -f "/proc/sys/$name" ] && setting=$(cat "/proc/sys/$name"); then
-			IFS=$newline
+			IFS=$nl
 			for line in $setting; do tell "$position is $line"; done
 			[ -n "$setting" ] || tell "$position is"
 		elif [ -e "/proc/sys/$name" ] || { [ -e "$folder" ] && [ ! -x "$folder" ]; }; then
@@ -31,7 +31,7 @@ tell_core_rpms() {
 	rows=$(rpm -q --nodigest --nosignature --qf 'rpm %{NAME} %{VERSION}-%{RELEASE} %{INSTALLTIME}\n' \
 		kernel kernel-core kernel-rt kernel-uek kernel-uek-core kernel-64k \
 		glibc systemd dbus dbus-broker linux-firmware microcode_ctl 2>&1)
-	IFS=$newline
+	IFS=$nl
 	for row in $rows; do
 		case $row in
 		'rpm '*) tell "$row" ;;

@@ -13,7 +13,7 @@ escape_point() {
 		case $letter in
 		' ') point=$point\\040 ;;
 		"$tab") point=$point\\011 ;;
-		"$newline") point=$point\\012 ;;
+		"$nl") point=$point\\012 ;;
 		\\) point=$point\\134 ;;
 		*) point=$point$letter ;;
 		esac
@@ -26,7 +26,7 @@ find_mounts() {
 	above=$point
 	points=' / '
 	while [ -n "$above" ]; do
-		points="$points$newline $above "
+		points="$points$nl $above "
 		above=${above%/*}
 	done
 	# The fourth column is "/" in most rows, so the columns before the mount point are joined to what is searched.
@@ -102,13 +102,13 @@ ask_mount_point() {
 		if [ -b "$real" ]; then tell device; fi
 		find_mounts "$real"
 	fi
-	case ${rows##*"$newline"} in
+	case ${rows##*"$nl"} in
 	*" $point ,"*' - autofs '*) [ -e "$real/." ] && find_mounts "$real" ;;
 	esac
 	[ -n "$rows" ] || [ -n "$(sed -n 1p /proc/self/mountinfo)" ] || tell 'error no mount is listed'
 	tell "point $point"
 	decode "${2-}"
-	IFS=$newline
+	IFS=$nl
 	for row in $rows; do tell_mount_row "$row" "$text"; done
 	is_listed || return 0
 	within $((4 * slowness)) tell_life || tell "life dead no answer in $((4 * slowness))s"

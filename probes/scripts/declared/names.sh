@@ -7,18 +7,18 @@
 
 # want FIELD… keeps the names for is_wanted NAME, so that a table is read once for all of them.
 want() {
-	wanted=$newline
+	wanted=$nl
 	for field; do
 		decode "$field"
-		wanted=$wanted$text$newline
+		wanted=$wanted$text$nl
 	done
 }
 
-is_wanted() { case $wanted in *"$newline$1$newline"*) ;; *) return 1 ;; esac; }
+is_wanted() { case $wanted in *"$nl$1$nl"*) ;; *) return 1 ;; esac; }
 
 # grep_any TEXTS ARGUMENT… searches for each line of TEXTS. BusyBox would take them for one text.
 grep_any() (
-	IFS=$newline
+	IFS=$nl
 	texts=$1
 	shift
 	# shellcheck disable=SC2046,SC2086

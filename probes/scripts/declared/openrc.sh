@@ -33,7 +33,7 @@ boot_starts() {
 		case $seen in *" $next "*) continue ;; esac
 		seen="$seen$next "
 		in_runlevel "$next" && return
-		IFS=$newline
+		IFS=$nl
 		# shellcheck disable=SC2046
 		set -- "$@" $(dependents_of "$next")
 	done

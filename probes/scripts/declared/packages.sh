@@ -53,7 +53,7 @@ find_native_manager() {
 ask_installed() {
 	need grep || return
 	want "$@"
-	IFS=$newline
+	IFS=$nl
 	# shellcheck disable=SC2086
 	words=$(printf ' %s \n' $wanted)
 	find_native_manager

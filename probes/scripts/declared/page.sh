@@ -39,7 +39,7 @@ only_fitting() {
 # tell_sample FIELD… reports the value of the one line that fits, and how much of the page there was.
 tell_sample() {
 	case $body in
-	*"$newline") tell "read ${#body} whole" ;;
+	*"$nl") tell "read ${#body} whole" ;;
 	*) tell "read ${#body} open" ;;
 	esac
 	name_and_labels='^[[:blank:]]*[^{[:blank:]]*[[:blank:]]*(\{([^"}]|"([^"\\]|\\.)*")*\})?[[:blank:]]*'
@@ -47,7 +47,7 @@ tell_sample() {
 		sed -E -e "s/$name_and_labels//" -e 's/[[:space:]].*//' -e 's/^/=/')
 	case $values in
 	'') tell 'sample none' ;;
-	*"$newline"*) tell 'sample several' ;;
+	*"$nl"*) tell 'sample several' ;;
 	=*[!0-9eE.+-]* | =????????????????????????????????????????*) tell 'sample other' ;;
 	*) tell "sample ${values#=}" ;;
 	esac
@@ -55,16 +55,16 @@ tell_sample() {
 
 # read_header sets $header to lines "name: value", each between newlines, with the name in lower case.
 read_header() {
-	header=$newline$(printf '%s\n' "${log#*"$newline  HTTP/"}" | sed -n -e '/^  [^[:blank:]]*:/!d' -e 's/^  //' -e h \
+	header=$nl$(printf '%s\n' "${log#*"$nl  HTTP/"}" | sed -n -e '/^  [^[:blank:]]*:/!d' -e 's/^  //' -e h \
 		-e 's/:.*//' -e 'y/ABCDEFGHIJKLMNOPQRSTUVWXYZ/abcdefghijklmnopqrstuvwxyz/' -e G \
-		-e 's/\n[^:]*:[[:blank:]]*/: /' -e 's/[[:space:]]*$//' -e p)$newline
+		-e 's/\n[^:]*:[[:blank:]]*/: /' -e 's/[[:space:]]*$//' -e p)$nl
 }
 
 # find_field NAME sets $text to the value of a line of the header.
 find_field() {
-	case $header in *"$newline$1: "*) ;; *) return 1 ;; esac
-	text=${header#*"$newline$1: "}
-	text=${text%%"$newline"*}
+	case $header in *"$nl$1: "*) ;; *) return 1 ;; esac
+	text=${header#*"$nl$1: "}
+	text=${text%%"$nl"*}
 }
 
 # go_to_origin SCHEME AUTHORITY fails, with the reason in $obstacle, unless that is on the same host.
@@ -163,14 +163,14 @@ ask_http_page() {
 	done
 	tell "status $status"
 	tell "tool $tool"
-	case $log in *"${newline}cut short"*) tell broken ;; esac
+	case $log in *"${nl}cut short"*) tell broken ;; esac
 	if find_field content-length; then
 		case $text in *[!0-9]*) ;; *) tell "length $text" ;; esac
 	fi
 	while [ $# -ge 2 ]; do
 		if [ "$1" = header ]; then
 			decode "$2"
-			case $header in *"$newline$text$newline"*) tell 'header yes' ;; *) tell 'header no' ;; esac
+			case $header in *"$nl$text$nl"*) tell 'header yes' ;; *) tell 'header no' ;; esac
 		fi
 		shift 2
 	done

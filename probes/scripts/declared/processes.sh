@@ -12,13 +12,13 @@ find_candidates() {
 		tell 'error this system has no /proc'
 		return 1
 	fi
-	IFS=$newline
+	IFS=$nl
 	set +f
 	set -- "$1" -l -s [0-9]*/comm [0-9]*/cmdline self/fd/0
 	set -f
 	# Processes end meanwhile, so grep's status says nothing. Its own input holds the texts, and comes last.
 	candidates=$(printf '%s\n' "$1" | grep_any "$@" | sed 's|/.*||' | sort -u)
-	if [ "${candidates##*"$newline"}" != self ]; then
+	if [ "${candidates##*"$nl"}" != self ]; then
 		tell "error /proc can't be searched"
 		return 1
 	fi
@@ -39,7 +39,7 @@ command_words() {
 is_ours() {
 	[ "$uid" = "$own_uid" ] || return
 	[ -n "$leaders" ] || leaders=$(set +f && grep -l -s -e spark-remote-probe -e SR1-READY [0-9]*/cmdline)
-	case $newline$leaders in *"$newline$group/"*) return 0 ;; esac
+	case $nl$leaders in *"$nl$group/"*) return 0 ;; esac
 	# A probe that has just ended leaves no leader to ask. Its processes then have no memory left.
 	read -r size _ <"$pid/statm" || return 0
 	# Nor have the kernel's threads, which are in no group.
@@ -50,7 +50,7 @@ is_ours() {
 read_stat() {
 	IFS=' '
 	set -- ${1##*) }
-	IFS=$newline
+	IFS=$nl
 	state=${1-} group=${3-} threads=${18-} start=${20-}
 }
 
@@ -139,9 +139,9 @@ ask_arguments() {
 	texts=''
 	for field; do
 		decode "$field"
-		texts=$texts$newline${text%%"$newline"*}
+		texts=$texts$nl${text%%"$nl"*}
 		shift
-		set -- "$@" "${text#*"$newline"}"
+		set -- "$@" "${text#*"$nl"}"
 	done
 	find_candidates "$texts" || return
 	last='' command_line=''

@@ -13,10 +13,10 @@ tab='	'
 # tell TEXT is one line of a record's answer. It is held back until flush, since every write
 # costs the server a packet. Writes under 4 KiB from several records don't mix.
 tell() {
-	value=${1%%"$newline"*}
+	value=${1%%"$nl"*}
 	[ ${#value} -le 2500 ] || value=$(printf %.2500s "$value")
 	[ $((${#told} + ${#value})) -lt 3900 ] || flush
-	told="$told$nonce $number $value$newline"
+	told="$told$nonce $number $value$nl"
 }
 
 flush() {

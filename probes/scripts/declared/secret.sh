@@ -17,7 +17,7 @@ find_secret() {
 	secret=$(printf '%s/\n' "$@" /.env | only_secrets)
 	case $secret in
 	/.env/) secret= ;;
-	*"$newline/.env/") secret=${secret%%/"$newline"*} ;;
+	*"$nl/.env/") secret=${secret%%/"$nl"*} ;;
 	*) tell "error grep can't tell which files are secret" && return 1 ;;
 	esac
 }

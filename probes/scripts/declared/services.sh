@@ -37,11 +37,11 @@ use_user_manager() {
 # find_link_folders sets $link_folders.
 find_link_folders() {
 	link_folders=''
-	IFS=$newline
+	IFS=$nl
 	set +f
 	for folder in $unit_folders; do
 		for found in "$folder"/*.wants "$folder"/*.requires "$folder"/*.upholds; do
-			[ ! -d "$found" ] || link_folders=$link_folders$found$newline
+			[ ! -d "$found" ] || link_folders=$link_folders$found$nl
 		done
 	done
 	set -f
@@ -55,14 +55,14 @@ relate() {
 		case $other in *.device | *@.*) continue ;; esac
 		case " $asked_units $related " in *" $other "*) ;; *) related="$related $other" ;; esac
 	done
-	IFS=$newline
+	IFS=$nl
 }
 
 # tell_links UNIT NAMES
 tell_links() {
 	IFS=' '
 	set -- "$1" $2
-	IFS=$newline
+	IFS=$nl
 	linked=$1
 	shift
 	for alias; do
@@ -119,7 +119,7 @@ show_units() {
 	asked_units="$asked_units $*"
 	related=''
 	begin_unit
-	IFS=$newline
+	IFS=$nl
 	# In a list, systemctl quotes a name that holds a backslash.
 	for line in $(printf '%s\n\n' "$blocks" | sed 's/^$/end/; s/"//g; s/\\\\/\\/g'); do
 		[ $# -gt 0 ] || return

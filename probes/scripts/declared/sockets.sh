@@ -24,7 +24,7 @@ ask_sockets() {
 		tell 'needs ss or netstat'
 	fi
 	holders=' '
-	IFS=$newline
+	IFS=$nl
 	for line in $table; do
 		tell "$line"
 		case $holders in *" ${line##* } "*) ;; *) holders="$holders${line##* } " ;; esac

@@ -18,6 +18,8 @@ part_line() { read -r _ <&6; }
 part_byte() { take 1 <&6 >/dev/null; }
 
 hear_redis() {
+	# A full server says so and hangs up. Words of ours would bring a reset, on which a netcat drops what it has not read.
+	sleep 0.1 2>/dev/null
 	printf 'PING\r\n' >&5
 	read -r line || return
 	case ${line%"$cr"} in
@@ -206,10 +208,10 @@ ask_speaks() {
 	for candidate in $netcats bash; do
 		use_tool $candidate || continue
 		log=$(converse 2>&1)
-		case $newline$log in
-		*"${newline}heard "*)
-			log=$newline$log
-			tell "heard ${log#*"${newline}heard "}"
+		case $nl$log in
+		*"${nl}heard "*)
+			log=$nl$log
+			tell "heard ${log#*"${nl}heard "}"
 			return
 			;;
 		esac

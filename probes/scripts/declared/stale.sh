@@ -33,7 +33,7 @@ is_overridden() {
 # has_new_drop_in looks for itself, since systemd 252 overlooks a folder of them that is new.
 has_new_drop_in() {
 	[ "$load_state" = loaded ] || return
-	IFS=$newline
+	IFS=$nl
 	for folder in $lasting_folders; do
 		[ -d "$folder/$unit_id.d" ] || continue
 		set +f
@@ -47,7 +47,7 @@ has_new_drop_in() {
 }
 
 has_another_file() {
-	IFS=$newline
+	IFS=$nl
 	for folder in $lasting_folders; do
 		[ ! -e "$folder/${fragment##*/}" ] || return 0
 	done
@@ -62,7 +62,7 @@ note_files() {
 	elif is_said_to_be_stale || is_overridden || has_new_drop_in; then
 		row="$row${tab}Stale=yes"
 	fi
-	IFS=$newline
+	IFS=$nl
 }
 
 # tell_unread_changes tells the default target, and the units that are wanted by files which systemd has yet to read.
@@ -71,7 +71,7 @@ tell_unread_changes() {
 		goal=$(readlink "$own_units/default.target")
 		tell "default ${goal##*/}"
 	fi
-	IFS=$newline
+	IFS=$nl
 	wants='s/^ *(Wants|Requires|BindsTo|Upholds|Unit|Service) *=//p'
 	lines=$(find -H $lasting_folders -type f -cnewer "$generated" -exec sed -En "$wants" {} +)
 	for line in $lines; do tell "newly_wanted $line"; done

@@ -12,7 +12,7 @@ each_mount() {
 		return
 	fi
 	action=$1
-	IFS=$newline
+	IFS=$nl
 	for line in $table; do
 		IFS=' '
 		set -- $line
@@ -30,7 +30,7 @@ keep_wanted_mount() {
 	*\\*) decode "$(printf %s "$1" | sed 's/\\/\\0/g')" ;;
 	*) text=$1 ;;
 	esac
-	points=$points$text$newline
+	points=$points$text$nl
 }
 
 # ask_all_space TYPE… tells the figures of ask_space, and then the path.
@@ -39,7 +39,7 @@ ask_all_space() {
 	want "$@"
 	points=''
 	each_mount keep_wanted_mount
-	IFS=$newline
+	IFS=$nl
 	[ -n "$points" ] || return 0
 	for line in $(stat -f -c "$space_format %n" $points); do tell "space $line"; done
 }
@@ -49,7 +49,7 @@ describe_active_units() {
 	table=$(systemctl $scope list-units --type=service,timer,socket,path --state=active --plain --no-legend --full) ||
 		return
 	set --
-	IFS=$newline
+	IFS=$nl
 	for line in $table; do
 		case $line in systemd-* | user@* | user-runtime-dir@* | *getty@*) continue ;; esac
 		tell "active ${line%% *}"

@@ -15,11 +15,11 @@ tell_certificates() {
 		return
 	fi
 	block=
-	IFS=$newline$cr
+	IFS=$nl$cr
 	for line in $1; do
-		block="$block$line$newline"
+		block="$block$line$nl"
 		case $line in
-		'-----BEGIN CERTIFICATE-----') [ "$block" = "$line$newline" ] || break ;;
+		'-----BEGIN CERTIFICATE-----') [ "$block" = "$line$nl" ] || break ;;
 		'-----END CERTIFICATE-----')
 			for part in $block; do tell "pem $part"; done
 			block=
@@ -31,10 +31,10 @@ tell_certificates() {
 
 # tell_trust LOG reads openssl's verdict. It names the depth of the authority that the host has.
 tell_trust() {
-	case $newline$1 in
+	case $nl$1 in
 	*'verify error:num='*) tell "untrusted $(printf '%s\n' "$1" | sed -n 's/^verify error:num=\([0-9]*\).*/\1/p')" ;;
-	*"${newline}error "[0-9]*) tell "untrusted $(printf '%s\n' "$1" | sed -n 's/^error \([0-9]*\) at .*/\1/p')" ;;
-	*'Verify return code: 0 (ok)'* | *"${newline}stdin: OK"*)
+	*"${nl}error "[0-9]*) tell "untrusted $(printf '%s\n' "$1" | sed -n 's/^error \([0-9]*\) at .*/\1/p')" ;;
+	*'Verify return code: 0 (ok)'* | *"${nl}stdin: OK"*)
 		tell "trusted $(printf '%s\n' "$1" | sed -n 's/^depth=\([0-9]*\).*/\1/p' | tr '\n' ' ')"
 		;;
 	esac

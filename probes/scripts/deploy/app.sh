@@ -7,10 +7,10 @@
 # they read stdin themselves, and because a switch must go on when the client has gone.
 #
 # The input is SECONDS APP PATH …, in the encoding of records.sh. No part of it is ever expanded.
-newline='
+nl='
 '
 
-say() { printf '%s %s %s\n' "$nonce" "$1" "${2%%"$newline"*}"; }
+say() { printf '%s %s %s\n' "$nonce" "$1" "${2%%"$nl"*}"; }
 
 # The lock goes before the last line, so that the next deploy never meets it.
 finish() {

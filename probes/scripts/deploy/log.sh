@@ -22,7 +22,7 @@ say_log() {
 	# A first line that was cut may begin with the end of a value.
 	if [ ${#failed_log} -gt 8000 ]; then
 		case $failed_log in
-		*"$newline"*) failed_log=${failed_log#*"$newline"} ;;
+		*"$nl"*) failed_log=${failed_log#*"$nl"} ;;
 		*) return ;;
 		esac
 	fi

@@ -41,8 +41,8 @@ stop_app() {
 start_unit() {
 	started=$(date +%s.%N) # An earlier run's lines may hold values that we no longer know to mask.
 	decode "$unit_text"
-	text="$text${newline}[Service]${newline}UMask=$account_umask$newline"
-	if [ "$(cat "$unit_file")$newline" != "$text" ]; then
+	text="$text${nl}[Service]${nl}UMask=$account_umask$nl"
+	if [ "$(cat "$unit_file")$nl" != "$text" ]; then
 		mkdir -p "${unit_file%/*}" || return
 		write_file "$unit_file.new" "$text" || return
 		mv "$unit_file.new" "$unit_file" || return

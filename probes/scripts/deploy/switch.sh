@@ -141,7 +141,7 @@ forget_mark() { case $1 in .spark-remote-deploy-*@"$app") rm -f "$HOME/$1" ;; es
 # record_pending writes down the switch before it begins, so that an interrupted one can be undone.
 record_pending() {
 	require_lock
-	write_file "$own/next" "$next$newline" || give_up write
+	write_file "$own/next" "$next$nl" || give_up write
 	prepare_link "$new" forth || give_up write
 	if [ "$live" != none ]; then
 		prepare_link "$live" back || give_up write
