@@ -25,6 +25,8 @@ import (
 
 const (
 	maxProxyStderr = 4 << 10
+	// A shorter argument is left in what a proxy says, since it is more likely a port or a word.
+	shortestPassword = 6
 	// How long a proxy that has closed its output gets to exit, so that we learn its status.
 	proxyExitGrace = 200 * time.Millisecond
 )
@@ -58,6 +60,11 @@ func startProxy(ctx context.Context, target targets.Target) (net.Conn, error) {
 	p.command.Dir = string(os.PathSeparator)
 	p.command.Env = slices.DeleteFunc(os.Environ(), isProviderToken)
 	_, passwords := proxycommand.Mask(argv)
+	for _, argument := range target.ProxyCommand[1:] {
+		if len(argument) >= shortestPassword && !strings.HasPrefix(argument, "-") {
+			passwords = append(passwords, argument)
+		}
+	}
 	stderr := redact.NewLimitedWriter(&p.stderr, maxProxyStderr, passwords...)
 	p.command.Stderr = stderr
 	// A child that has left the process group may hold stderr open for ever.
@@ -127,12 +134,8 @@ func (p *proxy) explain(target targets.Target, heardServer bool, cause error) er
 	err := fault.From(cause)
 	state := p.command.ProcessState
 	if !heardServer && err.Code != report.Interrupted && (state.Exited() || err.Code == report.ConnectionClosed) {
-		words, passwords := proxycommand.Mask(proxyArgv(target))
-		next := fault.OnClient(strings.TrimSpace(strings.Repeat("%s ", len(words))), words...)
-		if len(passwords) > 0 {
-			next = fault.Ours("show %s", target.Name)
-		}
-		err = fault.New(report.ProxyFailed, next,
+		// Any argument may be a password, so the next command is not the proxy's own.
+		err = fault.New(report.ProxyFailed, fault.Ours("show %s", target.Name),
 			"proxy_command ended before %s had answered (%v)", endpoint(target), state)
 	}
 	err.Details = append(slices.Clip(err.Details), quoteLines("proxy_command said: ", p.stderr.String(), 8)...)

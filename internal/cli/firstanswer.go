@@ -114,7 +114,7 @@ func describeRoute(one *importer.One) string {
 // it removes that hop and those behind it again, so that a mistyped address leaves nothing.
 func (a *app) trustHops(ctx context.Context, inv *inventory.Inventory, one *importer.One) error {
 	confirm := func(ctx context.Context, host report.Result, offered string) (string, error) {
-		printerTo(a.Stderr).Heading(report.Mutating, firstContact(host))
+		printerTo(a.Stderr).Heading(report.Mutating, readingKeyOf(host))
 		return askFingerprint(ctx, offered)
 	}
 	for i, hop := range one.Hops {

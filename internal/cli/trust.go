@@ -93,7 +93,7 @@ func (a *app) guided(command *cobra.Command, trust *inventory.TrustOptions, work
 		trust.Confirm = func(ctx context.Context, host report.Result, offered string) (string, error) {
 			headed = true
 			if !a.json {
-				printerTo(a.Stdout).Heading(report.Mutating, firstContact(host))
+				printerTo(a.Stdout).Heading(report.Mutating, readingKeyOf(host))
 			}
 			return askFingerprint(ctx, offered)
 		}
@@ -121,8 +121,8 @@ func (a *app) guided(command *cobra.Command, trust *inventory.TrustOptions, work
 	return nil
 }
 
-func firstContact(host report.Result) string {
-	return "first contact with " + render.Address(host) + "; not logged in"
+func readingKeyOf(host report.Result) string {
+	return "the host key of " + render.Address(host) + "; not logged in"
 }
 
 func askFingerprint(ctx context.Context, offered string) (string, error) {

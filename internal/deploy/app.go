@@ -238,4 +238,4 @@ func parseHealth(text string) (check healthCheck, problem string) {
 func (a App) address() string { return a.Name + " " + declared.Encode(a.Path) }
 
 // Grant permits the deploy scripts for this app at this path.
-func (a App) Grant() lane.Grant { return lane.DeployGrant(a.Name, a.address()) }
+func (a App) Grant() lane.Grant { return lane.DeployGrant(a.Name, a.Path, a.address()) }

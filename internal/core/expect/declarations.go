@@ -39,8 +39,9 @@ func ValidateUse(c *tomlfile.Checker, profiles []string) {
 // Unanswerable finds a check that the backend can't answer, and says why. The reason is empty if there is none.
 func Unanswerable(backendName string, checks []declared.Check) (check declared.Check, why string) {
 	if at := slices.IndexFunc(checks, declared.Check.IsObject); at >= 0 && !backend.Of(backendName).NamedObjects {
+		// After "secret:", a name would be redacted as a password.
 		return checks[at], fmt.Sprintf("the check %q does not apply to the %s backend; only a modal target answers it",
-			checks[at].ID, backendName)
+			strings.TrimPrefix(checks[at].ID, "secret:"), backendName)
 	}
 	at := slices.IndexFunc(checks, declared.Check.NeedsHost)
 	if at < 0 || backend.IsHost(backendName) {

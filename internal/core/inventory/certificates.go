@@ -119,7 +119,7 @@ func (by *authority) certify(l lock, result *Authorization) error {
 		all = append(all, certify.Terms{
 			App:     grant.App,
 			Command: lane.LockedCommand(lane.DeployScripts(), grant),
-			Allowed: append(describeProbes(lane.DeployScripts()), "deploy "+grant.Address),
+			Allowed: append(describeProbes(lane.DeployScripts()), "deploy "+grant.App+" at "+grant.Path),
 		})
 	}
 	var principals []string

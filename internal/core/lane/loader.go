@@ -39,16 +39,16 @@ const loader = `P=$PATH;PATH=/usr/bin:/bin:/usr/sbin:/sbin:$PATH;LC_ALL=C;export
 // change the loader's arguments. So a script that must not obey every input looks for its grant
 // in "$@", as the word KIND:SHA256.
 type Grant struct {
-	// App and Address are empty, unless the grant is for deploys.
-	App, Address string
+	// App and Path are empty, unless the grant is for deploys.
+	App, Path string
 
 	kind   string
 	digest [sha256.Size]byte
 }
 
-// DeployGrant permits the deploy scripts for an app, at exactly this address.
-func DeployGrant(app, address string) Grant {
-	return Grant{App: app, Address: address, kind: "deploy", digest: sha256.Sum256([]byte(address))}
+// DeployGrant permits the deploy scripts for an app at a path, which the scripts are given as this address.
+func DeployGrant(app, path, address string) Grant {
+	return Grant{App: app, Path: path, kind: "deploy", digest: sha256.Sum256([]byte(address))}
 }
 
 // ChecksGrant permits exactly these questions of declared checks.
