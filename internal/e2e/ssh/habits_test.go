@@ -39,18 +39,24 @@ func TestALineOfTheFirstReleaseStillWorks(t *testing.T) {
 	w.Run("cleanup").Exits(0)
 }
 
-func TestALineOfTheSecondReleaseStillWorks(t *testing.T) {
-	w := rig.NewWorld(t)
-	account, server := w.Lab.Add(sshtest.Account{}), w.Lab.OpenSSH(sshtest.Options{})
-	w.Register("box", account, server.Port, server.Keys[0])
-	w.Write("targets/box.toml", w.Read("targets/box.toml")+"[[check]]\nfile = \"/etc/passwd\"\n")
-	line, err := os.ReadFile("../../../testdata/authorize-2.txt")
-	if err != nil {
-		t.Fatal(err)
+// If this fails after a change of a probe, save its released script in internal/core/released.
+func TestALineOfALaterReleaseStillWorks(t *testing.T) {
+	for _, file := range []string{"authorize-2.txt", "authorize-3.txt"} {
+		t.Run(file, func(t *testing.T) {
+			w := rig.NewWorld(t)
+			account, server := w.Lab.Add(sshtest.Account{}), w.Lab.OpenSSH(sshtest.Options{})
+			w.Register("box", account, server.Port, server.Keys[0])
+			w.Write("targets/box.toml", w.Read("targets/box.toml")+"[[check]]\nfile = \"/etc/passwd\"\n")
+			line, err := os.ReadFile("../../../testdata/" + file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			os.WriteFile(w.Lab.AuthorizedKeys, fmt.Appendf(nil, "%s %s\n", bytes.TrimSpace(line), w.Lab.Key.Public()), 0o644)
+			rig.Finds(t, w.Run("doctor", "--json").Exits(0), "file:/etc/passwd", report.Pass, "")
+			w.Run("smoke").Exits(0)
+			w.Run("cleanup").Exits(0)
+		})
 	}
-	os.WriteFile(w.Lab.AuthorizedKeys, fmt.Appendf(nil, "%s %s\n", bytes.TrimSpace(line), w.Lab.Key.Public()), 0o644)
-	rig.Finds(t, w.Run("doctor", "--json").Exits(0), "file:/etc/passwd", report.Pass, "")
-	w.Run("smoke").Exits(0)
 }
 
 func TestASecondFactorPassesOnlyIfItAsksNothing(t *testing.T) {
