@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -63,6 +64,7 @@ func TestTheLockOfAMachineThatCrashedEndsByItself(t *testing.T) {
 
 // duringSwitch describes an app whose health check, while a switch is pending, calls do with the holder's lock.
 func (w *world) duringSwitch(do func(lock string)) {
+	testenv.Need(w.t, "curl", "curl")
 	health := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 		held, _ := filepath.Glob(w.path(locks + "*"))
 		if _, err := os.Stat(w.path(".spark-remote-shop/pending")); err == nil && len(held) == 1 {

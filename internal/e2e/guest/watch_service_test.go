@@ -49,8 +49,8 @@ func documentedSteps(t *testing.T, heading string) []string {
 }
 
 func TestThePackagedWatchRunsAsTheManualSays(t *testing.T) {
-	deb := buildDeb(t)
 	h := boot(t, guest.Systemd)
+	deb := buildDeb(t)
 	defer func() {
 		if t.Failed() {
 			t.Log(h.Root("journalctl -n 40 -u 'spark-remote-watch*' || true"))

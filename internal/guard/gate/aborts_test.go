@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spark-remote/spark-remote/capability"
+	"github.com/spark-remote/spark-remote/internal/testkit/testenv"
 )
 
 // conflict stops a command of git at a conflict in the file "both". The file "theirs" merges, and "idle" takes no part.
@@ -30,6 +31,7 @@ func (d *desk) tryGit(command string) error {
 
 // The oracle lets git give up, and sees whether the edit is still there.
 func TestGivingUpAsksExactlyWhenGitWouldDropAnEdit(t *testing.T) {
+	testenv.Need(t, "git", "git")
 	for _, c := range [][2]string{
 		{"merge topic", "merge --abort"}, {"merge topic", "merge --quit"}, {"merge -s resolve topic", "merge --abort"},
 		{"rebase topic", "rebase --abort"}, {"rebase topic", "rebase --skip"}, {"rebase --apply topic", "rebase --abort"},

@@ -18,7 +18,7 @@ part_line() { read -r _ <&6; }
 part_byte() { take 1 <&6 >/dev/null; }
 
 hear_redis() {
-	# A full server says so and hangs up. Words of ours would bring a reset, on which a netcat drops what it has not read.
+	# A full server says so and hangs up. Our words would bring a reset, on which a netcat drops what is unread.
 	sleep 0.1 2>/dev/null
 	printf 'PING\r\n' >&5
 	read -r line || return
