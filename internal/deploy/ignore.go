@@ -118,6 +118,9 @@ func (i *ignorer) rulesOf(file string) ([]ignoreRule, error) {
 	if isRead || file == os.DevNull {
 		return rules, nil
 	}
+	if info, err := os.Stat(file); err == nil && info.IsDir() { // People keep notes in a folder named .ignore.
+		return nil, nil
+	}
 	text, err := textfile.Read(file, maxIgnoreFile)
 	if err == nil {
 		text, err = textfile.Clean(text)

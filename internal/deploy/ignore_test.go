@@ -97,6 +97,7 @@ func TestEachKindOfIgnoreFileHasItsPlace(t *testing.T) {
 		{"with no repository", map[string]string{".gitignore": "*", "web/.gitignore": "*.csv"}, ".gitignore b"},
 		{"Railway's wins from afar", map[string]string{".railwayignore": "!b", "web/.gitignore": "*"}, "b"},
 		{"ripgrep's", map[string]string{".ignore": "b"}, "a.csv"},
+		{"a folder of that name", map[string]string{".ignore/notes": "b"}, "a.csv b"},
 		{"the template for macOS", map[string]string{"web/.gitignore": "Icon[\r]\n*.csv"}, ".gitignore b"},
 		{"a work tree's", map[string]string{
 			"web/.git": "gitdir: ../main/trees/web\n", "main/trees/web/commondir": "../..\n", "main/info/exclude": "/b",
