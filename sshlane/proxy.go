@@ -51,6 +51,18 @@ func proxyArgv(target targets.Target) []string {
 	return argv
 }
 
+// possiblePasswords are the arguments that are no flags, and the value of each that is NAME=VALUE.
+func possiblePasswords(arguments []string) (all []string) {
+	for _, argument := range arguments {
+		if !strings.HasPrefix(argument, "-") {
+			all = append(all, argument)
+		}
+		_, value, _ := strings.Cut(argument, "=")
+		all = append(all, value)
+	}
+	return slices.DeleteFunc(all, func(text string) bool { return len(text) < shortestPassword })
+}
+
 func startProxy(ctx context.Context, target targets.Target) (net.Conn, error) {
 	argv := proxyArgv(target)
 	trace.Step(ctx, "starting the proxy command %q", argv[0])
@@ -60,11 +72,7 @@ func startProxy(ctx context.Context, target targets.Target) (net.Conn, error) {
 	p.command.Dir = string(os.PathSeparator)
 	p.command.Env = slices.DeleteFunc(os.Environ(), isProviderToken)
 	_, passwords := proxycommand.Mask(argv)
-	for _, argument := range target.ProxyCommand[1:] {
-		if len(argument) >= shortestPassword && !strings.HasPrefix(argument, "-") {
-			passwords = append(passwords, argument)
-		}
-	}
+	passwords = append(passwords, possiblePasswords(target.ProxyCommand[1:])...)
 	stderr := redact.NewLimitedWriter(&p.stderr, maxProxyStderr, passwords...)
 	p.command.Stderr = stderr
 	// A child that has left the process group may hold stderr open for ever.

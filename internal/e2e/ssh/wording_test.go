@@ -11,11 +11,11 @@ import (
 	"github.com/spark-remote/spark-remote/report"
 )
 
-func TestAProxysBareArgumentIsInNoError(t *testing.T) {
+func TestAProxysArgumentIsInNoError(t *testing.T) {
 	w := rig.NewWorld(t)
 	w.Register("box", "me", sshtest.FreePort(t), w.Lab.Key)
-	w.Run("set", "box", `proxy_command=["sh", "-c", "echo refused $0 >&2", "quincejam"]`).Exits(0)
-	w.Run("doctor", "box", "--json").Says("said: refused").Omits("quincejam").Fails(1, report.ProxyFailed)
+	w.Run("set", "box", `proxy_command=["sh", "-c", "echo refused $0 $1 ${2#*=} >&2", "quincejam", "--key=plumjam", "pin=pearjam"]`).Exits(0)
+	w.Run("doctor", "box", "--json").Says("said: refused").Omits("quincejam", "plumjam", "pearjam").Fails(1, report.ProxyFailed)
 }
 
 func TestStatusNamesTheKeyThatWasRefused(t *testing.T) {
