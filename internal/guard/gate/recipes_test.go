@@ -99,6 +99,22 @@ func TestTheRecipesOfJustAndTaskAreJudgedLikewise(t *testing.T) {
 		"task", "task clean", "task wipe -- plain", "task --dry below")
 }
 
+func TestATaskfilesAliasesAreFollowedOnlySoFar(t *testing.T) {
+	d := newCheckout(t)
+	doubling := "tasks:\n  t0: &t0 [ls]\n"
+	for i := range 18 {
+		doubling += fmt.Sprintf("  t%d: &t%[1]d [*t%d, *t%[2]d]\n", i+1, i)
+	}
+	d.plant(d.work, map[string]string{
+		"shared.yml": "wipe: &wipe [rm -r data]\ntasks: {default: *wipe}\n", "empty.yml": "",
+		"circular.yml": "tasks: {default: &self [*self]}\n", "doubling.yml": doubling,
+	})
+	s := d.everyday("")
+	d.want(s, "", "task -t shared.yml", "lose-work")
+	d.want(s, "", "task -t empty.yml", "ordinary")
+	d.wantAll(s, "unknown-code", "task -t doubling.yml", "task -t circular.yml")
+}
+
 func TestALongFileIsReadOrElseAsksUnlessItIsCommitted(t *testing.T) {
 	d := newCheckout(t)
 	long, tooLong := strings.Repeat("# a comment\n", 10_000), strings.Repeat("# a comment\n", 100_000)

@@ -13,7 +13,11 @@ import (
 
 // This file reads a justfile and a Taskfile. A value that is no plain text is unknown.
 
-const maxTaskfile = 128 << 10 // the parser compares each key with every other
+// The parser compares each key with every other.
+const (
+	maxTaskfile      = 128 << 10
+	maxTaskfileNodes = 32 << 10 // with each alias written out
+)
 
 const justText = `"[^"]*"|'[^']*'`
 
@@ -207,9 +211,36 @@ func (c call) task() word {
 	return builder.follow(c)
 }
 
+// decodeTaskfile bounds the aliases itself, since the parser's own check does not see through UnmarshalYAML.
+func decodeTaskfile(text string) (top taskfileEntry, isWhole bool) {
+	var document yaml.Node
+	if len(text) > maxTaskfile || yaml.Unmarshal([]byte(text), &document) != nil {
+		return top, false
+	}
+	if roomAfter(&document, maxTaskfileNodes) < 0 {
+		return top, false
+	}
+	err := document.Decode(&top)
+	return top, err == nil
+}
+
+// roomAfter takes one from room for each node. It stops below zero, so an alias may hold itself.
+func roomAfter(node *yaml.Node, room int) int {
+	if node == nil || room < 0 {
+		return room
+	}
+	room = roomAfter(node.Alias, room-1)
+	for _, child := range node.Content {
+		if room = roomAfter(child, room); room < 0 {
+			break
+		}
+	}
+	return room
+}
+
 func (c call) parseTaskfile(b *book, file word) {
-	var top taskfileEntry
-	if text := c.pageOf(b, file); len(text) > maxTaskfile || yaml.Unmarshal([]byte(text), &top) != nil {
+	top, isWhole := decodeTaskfile(c.pageOf(b, file))
+	if !isWhole {
 		b.unread = append(b.unread, file)
 	}
 	for _, variable := range top.variables() {
