@@ -99,6 +99,15 @@ func TestTheRecipesOfJustAndTaskAreJudgedLikewise(t *testing.T) {
 		"task", "task clean", "task wipe -- plain", "task --dry below")
 }
 
+func TestAVariableThatExtendsItselfAndADeferredStepAreFollowed(t *testing.T) {
+	d := newCheckout(t)
+	d.plant(d.work, map[string]string{
+		"Makefile":     "JUNK := data\nJUNK := $(JUNK) dist\nclean: ; rm -rf $(JUNK)\n",
+		"Taskfile.yml": "tasks:\n  direct: [defer: rm -r data]\n  through: [defer: {task: direct}]\n",
+	})
+	d.wantAll(d.everyday(""), "lose-work", "make", "task direct", "task through")
+}
+
 func TestATaskfilesAliasesAreFollowedOnlySoFar(t *testing.T) {
 	d := newCheckout(t)
 	doubling := "tasks:\n  t0: &t0 [ls]\n"

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -72,6 +73,8 @@ func (b *book) assign(name, operator, value string) {
 	case operator == "?" && isSet:
 	case operator == "+":
 		b.variables[name] = old + " " + value
+	case strings.HasPrefix(operator, ":"): // as in FILES := $(FILES) more
+		b.variables[name] = strings.Replace(value, "$("+name+")", cmp.Or(old, unknownValue), 1)
 	case operator == "!":
 		b.variables[name] = "$(shell " + value + ")"
 	default:

@@ -153,6 +153,7 @@ func declareJust(b *book, name, parameters, needs string) *recipe {
 type taskfileEntry struct {
 	Cmd, Task, Dir string
 	Cmds, Deps     []taskfileEntry
+	Defer          *taskfileEntry
 	Aliases        []string
 	Vars           map[string]yaml.Node
 	Tasks          map[string]taskfileEntry
@@ -252,6 +253,9 @@ func (c call) parseTaskfile(b *book, file word) {
 			declared.needs = append(declared.needs, cmp.Or(need.Task, need.Cmd))
 		}
 		for _, step := range task.Cmds {
+			if step.Defer != nil {
+				step = *step.Defer
+			}
 			declared.needs = append(declared.needs, step.Task)
 			declared.commands = append(declared.commands, step.Cmd)
 		}
