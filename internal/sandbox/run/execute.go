@@ -83,7 +83,7 @@ func (r *guardedRun) execute(ctx context.Context, j *engine.Job, session *engine
 func (r *guardedRun) prepareFolders(
 	ctx context.Context, folder runs.Folder, command *lane.Command,
 ) (copied *changes.Copy, err error) {
-	if command.Mounts, err = r.coveredMounts(folder); err != nil {
+	if command.Mounts, err = r.coveredMounts(ctx, folder); err != nil {
 		return nil, err
 	}
 	if r.Out != "" {

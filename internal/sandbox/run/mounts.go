@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,8 +20,11 @@ import (
 const maxCovered = 200
 
 // coveredMounts returns the target's mounts, and an empty file to mount over each secret file in them.
-func (r *guardedRun) coveredMounts(folder runs.Folder) ([]mounts.Folder, error) {
-	secrets := r.mountedSecrets()
+func (r *guardedRun) coveredMounts(ctx context.Context, folder runs.Folder) ([]mounts.Folder, error) {
+	secrets, err := r.mountedSecrets(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if len(secrets) == 0 {
 		return r.mounts, nil
 	}
@@ -30,7 +34,7 @@ func (r *guardedRun) coveredMounts(folder runs.Folder) ([]mounts.Folder, error) 
 			maxCovered, r.showName(fault.Tilde(secrets[0])))
 	}
 	empty := filepath.Join(folder.Dir, "empty")
-	err := cmp.Or(os.MkdirAll(folder.Dir, 0o700), os.WriteFile(empty, nil, 0o600), os.Chmod(empty, 0o444))
+	err = cmp.Or(os.MkdirAll(folder.Dir, 0o700), os.WriteFile(empty, nil, 0o600), os.Chmod(empty, 0o444))
 	if err != nil {
 		return nil, state.Unavailable(empty, err)
 	}
@@ -46,15 +50,18 @@ func (r *guardedRun) coveredMounts(folder runs.Folder) ([]mounts.Folder, error) 
 }
 
 // mountedSecrets returns real paths, in order.
-func (r *guardedRun) mountedSecrets() (secrets []string) {
+func (r *guardedRun) mountedSecrets(ctx context.Context) (secrets []string, err error) {
 	for _, mount := range r.mounts {
 		filter := r.gate.Below(mount.Real, r.realHome)
 		for name := range tree.OwnFiles(mount.Real) {
+			if ctx.Err() != nil { // A data set may have millions of files.
+				return nil, ctx.Err()
+			}
 			if filter.LeavesOut(name) || isGitConfigWithSecret(mount.Real, name) {
 				secrets = append(secrets, filepath.Join(mount.Real, name))
 			}
 		}
 	}
 	slices.Sort(secrets)
-	return slices.Compact(secrets)
+	return slices.Compact(secrets), nil
 }
