@@ -1,6 +1,7 @@
 package state
 
 import (
+	"io"
 	"os"
 	"slices"
 	"strconv"
@@ -81,5 +82,23 @@ func TestSwapRecordChangesNoOtherName(t *testing.T) {
 	}
 	if got, _ := os.ReadFile(home.Path("backup")); string(got) != `"third"`+"\n" {
 		t.Errorf("the backup holds %q", got)
+	}
+}
+
+func TestASlowReaderGetsTheRecordThatItOpened(t *testing.T) {
+	path := t.TempDir() + "/record"
+	SwapRecord(path, "first")
+	reader, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reader.Close()
+	for _, text := range []string{"second", "third"} {
+		if err := SwapRecord(path, text); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, _ := io.ReadAll(reader); string(got) != `"first"`+"\n" {
+		t.Errorf("it read %q", got)
 	}
 }

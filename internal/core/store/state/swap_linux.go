@@ -42,6 +42,9 @@ func overwrite(path string, data []byte) error {
 	if status.Nlink != 1 {
 		return errors.New("another name, as of a backup, has the same file")
 	}
+	if isOpenElsewhere(file) {
+		return errors.New("a reader, which takes no lock, still has the file")
+	}
 	if _, err := file.Write(data); err != nil {
 		return err
 	}
@@ -49,4 +52,11 @@ func overwrite(path string, data []byte) error {
 		return err
 	}
 	return file.Sync()
+}
+
+// isOpenElsewhere asks for a write lease, which Linux grants only on a file that nobody else has open.
+func isOpenElsewhere(file *os.File) bool {
+	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_WRLCK)
+	unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
+	return errors.Is(err, unix.EAGAIN)
 }
