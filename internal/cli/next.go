@@ -20,7 +20,7 @@ func (a *app) ours(format string, words ...string) report.Next {
 }
 
 // keepFlags makes a next command of ours mean what this one meant: in the same home,
-// with the same key, and as strictly. It is the only place that adds flags to one.
+// with the same key, and as strictly. Only a stored command gets its key earlier, from the engine.
 func (a *app) keepFlags(next *report.Next) {
 	if next == nil || next.On == report.Target {
 		return

@@ -61,7 +61,7 @@ func nameKey(result *report.Result, key lane.GivenKey) {
 		flag = " -i " + fault.Quote(key.Path)
 	}
 	named := func(next report.Next) report.Next {
-		if strings.HasPrefix(next.Command, "spark-remote authorize "+result.Target) {
+		if strings.HasPrefix(next.Command+" ", "spark-remote authorize "+result.Target+" ") {
 			next.Command += flag
 		}
 		return next

@@ -3,8 +3,9 @@ package run
 import (
 	"bytes"
 	"context"
+	"crypto/pbkdf2"
 	"crypto/sha256"
-	"fmt"
+	"encoding/hex"
 	"io"
 	"os"
 	"time"
@@ -52,14 +53,28 @@ func (r *guardedRun) describeInputs(ctx context.Context) (details []approval.Det
 		if err != nil {
 			return nil, err
 		}
-		r.Stdin, r.approved.stdin = bytes.NewReader(input), fmt.Sprintf("%x", sha256.Sum256(input))
+		r.Stdin = bytes.NewReader(input)
+		r.approved.stdin, err = r.slowDigest(input)
+		if err != nil {
+			return nil, err
+		}
 	}
-	return append(details, approval.Detail{Label: "input", Text: "sha256:" + r.approved.stdin}), nil
+	return append(details, approval.Detail{Label: "input", Text: "pbkdf2:" + r.approved.stdin}), nil
 }
 
 func isTerminal(input io.Reader) bool {
 	file, isFile := input.(*os.File)
 	return isFile && term.IsTerminal(int(file.Fd()))
+}
+
+// slowDigest is salted and slow, since a request is stored and its input may be a password.
+func (r *guardedRun) slowDigest(input []byte) (string, error) {
+	salt, err := r.job.Home().Owner()
+	if err != nil {
+		return "", err
+	}
+	digest, err := pbkdf2.Key(sha256.New, string(input), []byte(salt), 600_000, sha256.Size)
+	return hex.EncodeToString(digest), err
 }
 
 // readWholeInput waits for the end of stdin as long as the command could have.
