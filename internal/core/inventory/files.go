@@ -98,6 +98,12 @@ func (s *Snapshot) Target(name string) (targets.Target, error) {
 func (s *Snapshot) Preload(names []string) {
 	var reading sync.WaitGroup
 	reading.Go(func() { s.knownHosts() })
+	s.readTargets(names)
+	reading.Wait()
+}
+
+func (s *Snapshot) readTargets(names []string) {
+	var reading sync.WaitGroup
 	for part := range slices.Chunk(names, 1+len(names)/runtime.GOMAXPROCS(0)) {
 		reading.Go(func() {
 			for _, name := range part {

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/parallel"
 	"github.com/spark-remote/spark-remote/internal/base/proxycommand"
 	"github.com/spark-remote/spark-remote/internal/base/textfile"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
@@ -33,11 +35,11 @@ func (inv *Inventory) List(command string, selection Selection) report.Report {
 	if err != nil {
 		return outcome.Failure(command, report.ReadOnly, err)
 	}
-	results := make([]report.Result, len(names))
-	for i, name := range names {
-		results[i] = outcome.Finish(s.DescribeWithTrust(name))
-		results[i].LatestDoctor = s.latestDoctor(name)
-	}
+	results := parallel.Map(runtime.GOMAXPROCS(0), names, func(name string) report.Result {
+		result := outcome.Finish(s.DescribeWithTrust(name))
+		result.LatestDoctor = s.latestDoctor(name)
+		return result
+	})
 	return outcome.Report(command, report.ReadOnly, results...)
 }
 

@@ -34,6 +34,7 @@ func pinAddressOf(target targets.Target) pinAddress {
 func (s *Snapshot) groupByPin() map[pinAddress][]string {
 	groups := map[pinAddress][]string{}
 	names, _ := s.inv.Names()
+	s.readTargets(names)
 	for _, name := range names {
 		if target, err := s.Target(name); err == nil && backend.IsHost(target.Backend) {
 			groups[pinAddressOf(target)] = append(groups[pinAddressOf(target)], name)

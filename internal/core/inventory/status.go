@@ -6,10 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/spark-remote/spark-remote/internal/base/fault"
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
+	"github.com/spark-remote/spark-remote/internal/base/parallel"
 	"github.com/spark-remote/spark-remote/internal/core/store/history"
 	"github.com/spark-remote/spark-remote/internal/core/store/record"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
@@ -24,16 +23,7 @@ func (inv *Inventory) Status(selection Selection) report.Report {
 	if err != nil {
 		return outcome.Failure("status", report.ReadOnly, err)
 	}
-	results := make([]report.Result, len(names))
-	var readers errgroup.Group
-	readers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, name := range names {
-		readers.Go(func() error {
-			results[i] = s.status(name)
-			return nil
-		})
-	}
-	readers.Wait()
+	results := parallel.Map(runtime.GOMAXPROCS(0), names, s.status)
 	return outcome.Report("status", report.ReadOnly, results...)
 }
 
