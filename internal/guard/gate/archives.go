@@ -24,7 +24,7 @@ func (c lossCheck) ofUnpacking(loss programs.Loss) cause {
 		archives, allArchives = c.matches(loss.From)
 	}
 	if !allFolders || !allArchives {
-		return isUnknown
+		return isTooMany
 	}
 	return firstCause(folders, func(folder string) cause {
 		folder, _ = c.scope.resolve(folder)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/guard/gate/checkout"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/programs"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/rules"
 	"github.com/spark-remote/spark-remote/internal/guard/gate/shellscan"
@@ -22,9 +23,18 @@ const (
 	isEdited      cause = "a file has changes that are not committed"
 	isUncommitted cause = "a file is in no commit"
 	isRepository  cause = "a folder holds a repository"
-	isUnknown     cause = "git could not tell in time, or at all"
 	isResolved    cause = "a file was edited after git had stopped"
 	isUnlisted    cause = "the archive can't be listed, and the folder has files that are in no commit"
+)
+
+// These say why nobody could tell what would be lost.
+const (
+	isLate       cause = "the files could not be checked in time"
+	isTooMany    cause = "a pattern matches too many files to check"
+	isClosed     cause = "this account may not look at the path"
+	isUnnamed    cause = "the folder is not known until the command runs"
+	isOutsideGit cause = "the folder is in no git repository"
+	isUnread     cause = "git could not read the repository"
 )
 
 // instead is empty where the rule's own advice holds. Git neither commits nor stashes what it ignores.
@@ -36,6 +46,8 @@ func (why cause) instead() string {
 		return "keep the edits first, as with git diff HEAD > edits.patch"
 	case isUnlisted:
 		return "unpack it into a new folder"
+	case isOutsideGit:
+		return "run it in the repository's folder"
 	}
 	return ""
 }
@@ -57,7 +69,7 @@ func (c lossCheck) judge(r *review, losses []programs.Loss) {
 		seen = append(seen[:min(len(seen), 64)], loss)
 		why := c.of(loss)
 		if c.ctx.Err() != nil {
-			why = isUnknown
+			why = isLate
 		}
 		if why != "" {
 			r.add(finding{rule: cmp.Or(loss.Rule, rules.LoseWork), detail: string(why), instead: why.instead()})
@@ -84,7 +96,7 @@ func (c lossCheck) of(loss programs.Loss) cause {
 	}
 	names, complete := c.matches(loss.Path)
 	if !complete {
-		return isUnknown
+		return isTooMany
 	}
 	return firstCause(names, func(name string) cause {
 		if loss.Kind == programs.Overwritten {
@@ -122,8 +134,10 @@ func (c lossCheck) ofOverwriting(name string) cause {
 func (c lossCheck) ofRemoving(name string, withContents bool) cause {
 	info, err := os.Lstat(name)
 	switch {
-	case c.ctx.Err() != nil, os.IsPermission(err):
-		return isUnknown
+	case c.ctx.Err() != nil:
+		return isLate
+	case os.IsPermission(err):
+		return isClosed
 	case err != nil, info.IsDir() && !withContents:
 		return ""
 	case c.earlier.wasMoved(name):
@@ -177,7 +191,7 @@ func (c lossCheck) ofFolder(folder string) (why cause) {
 		return false
 	})
 	if !done {
-		return isUnknown
+		return isLate
 	}
 	return why
 }
@@ -204,7 +218,7 @@ func (c lossCheck) ofCopy(loss programs.Loss) cause {
 	if !loss.From.Bounded() {
 		sources = []string{shellscan.Token}
 	} else if !allSources || !allTargets {
-		return isUnknown
+		return isTooMany
 	}
 	return firstCause(targets, func(target string) cause {
 		return firstCause(sources, func(source string) cause {
@@ -244,8 +258,13 @@ func (c lossCheck) ofLanding(source, landing string) (why cause) {
 func (c lossCheck) ofGitCommand(loss programs.Loss) cause {
 	dir, _ := c.scope.resolve(loss.Path.Text)
 	repository := c.checkoutOf(dir)
-	if repository == nil || !loss.Path.Known() {
-		return isUnknown
+	switch {
+	case !loss.Path.Known():
+		return isUnnamed
+	case checkout.Top(dir) == "":
+		return isOutsideGit
+	case repository == nil:
+		return isUnread
 	}
 	var names []string
 	var err error
@@ -260,7 +279,7 @@ func (c lossCheck) ofGitCommand(loss programs.Loss) cause {
 		names, err = repository.Untracked(dir, loss.Pathspec, loss.Kind == programs.CleanedWithIgnored)
 	}
 	if err != nil {
-		return isUnknown
+		return isUnread
 	}
 	return firstCause(names, func(name string) cause {
 		// Reverting the whole checkout leaves its submodules alone.
@@ -287,7 +306,7 @@ func (c lossCheck) ofAborting(loss programs.Loss) cause {
 		names = append(names, touched...)
 	}
 	if err != nil {
-		return isUnknown
+		return isUnread
 	}
 	return firstCause(names, func(name string) cause {
 		if c.ofRemoving(name, false) == "" || stop.Repeats(name) {

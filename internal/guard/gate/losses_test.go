@@ -285,3 +285,18 @@ func BenchmarkLargeCheckout(b *testing.B) {
 		})
 	}
 }
+
+func TestALossThatCannotBeJudgedSaysWhy(t *testing.T) {
+	d := newCheckout(t)
+	says := func(want cause) {
+		t.Helper()
+		got := d.session("", Options{Preset: Everyday}).Answer(t.Context(), d.request("git status && git reset --hard", ""))
+		if !strings.Contains(fmt.Sprintf("%+v", got), string(want)) {
+			t.Errorf("want %q, got %+v", want, got)
+		}
+	}
+	d.write(d.work+"/.git/index", "damaged")
+	says(isUnread)
+	d.must(os.RemoveAll(d.work + "/.git"))
+	says(isOutsideGit)
+}
