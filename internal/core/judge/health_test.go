@@ -131,6 +131,8 @@ func TestJudgeListeners(t *testing.T) {
 		{"proc", open(onlySSH, "x0100000A:1F90|"), report.Fail, "10.0.0.1:8080"},
 		{"netstat", open(onlySSH, ":::22|*.80|"), report.Fail, "[::]:80"},
 		{"usually without a login", open("", "0.0.0.0:6379|"), report.Warn, "Redis"},
+		{"its cure", open("", "0.0.0.0:6379|"), report.Warn, "restart Redis with bind 127.0.0.1 in redis.conf"},
+		{"its cure, if it is unexpected", open(onlySSH, "0.0.0.0:6379|"), report.Fail, "publish 127.0.0.1:6379:6379"},
 		{"the same, expected", open("expect.ports = [6379]", "0.0.0.0:6379|"), report.Pass, ""},
 		{"the same, public", open(manifest("inbound", "public"), "0.0.0.0:6379|"), report.Pass, ""},
 		{"unreadable", open(onlySSH, "0.0.0.0:99999|"), report.Fail, "can't confirm"},

@@ -24,31 +24,36 @@ func judgeListeners(x exam) report.Check {
 		return x.unknown(strict, next, "neither ss, /proc/net/tcp nor netstat lists this system's ports")
 	}
 	open, whole := x.listeners()
-	var ports, unexpected, unguarded []string
+	var ports, unexpected, unguarded, cures []string
 	for _, listener := range open {
 		port := int(listener.Port())
 		ports = append(ports, strconv.Itoa(port))
 		if !slices.Contains(expected, port) {
 			unexpected = append(unexpected, listener.String())
-			if service := openByDefault(port); service != "" {
-				unguarded = append(unguarded, fmt.Sprintf("%v (%s)", listener, service))
+			if service, known := openByDefault[port]; known {
+				unguarded = append(unguarded, fmt.Sprintf("%v (%s)", listener, service.name))
+				cures = append(cures, service.cure(port))
 			}
 		}
 	}
-	ports = slices.Compact(ports)
+	ports, cures = slices.Compact(ports), slices.Compact(cures)
 	declare := "expect.ports=" + strings.Join(ports, ",")
 	switch {
 	case inbound == capability.InboundNone && len(open) > 0:
 		check := x.fail(next, "listening beyond loopback on %s; the manifest says inbound none", few(addresses(open)))
+		check.Details = cures
 		return orDeclare(check, x.Evidence, "manifest.inbound=authenticated")
 	case expected != nil && len(unexpected) > 0:
 		check := x.fail(next, "listening on %s, which expect.ports does not list", few(unexpected))
+		check.Details = cures
 		if whole && len(ports) <= 20 {
 			return orDeclare(check, x.Evidence, declare)
 		}
 		return check
 	case len(unguarded) > 0 && inbound != capability.InboundPublic:
-		check := x.warn(next, "listening on %s, where the usual service asks for no login", few(unguarded))
+		check := x.warn(next,
+			"listening on %s, where the usual service asks for no login; bind it to loopback", few(unguarded))
+		check.Details = append(cures, "manifest.inbound=public closes nothing: it says that the port is meant to be open")
 		return orDeclare(check, x.Evidence, "manifest.inbound=public")
 	case x.socketsAreHidden():
 		return x.unknown(strict, fault.OnTarget("sudo sockstat -l"),
@@ -67,12 +72,26 @@ func judgeListeners(x exam) report.Check {
 	return x.pass("open beyond loopback: TCP %s", few(ports))
 }
 
-// openByDefault names the service usually found on a port, if it comes with no authentication.
-func openByDefault(port int) string {
-	return map[int]string{
-		2375: "Docker", 2379: "etcd", 6379: "Redis", 8265: "Ray", 9200: "Elasticsearch",
-		11211: "memcached", 11434: "Ollama", 27017: "MongoDB",
-	}[port]
+// An openService comes with no authentication.
+type openService struct {
+	name     string
+	loopback string // the setting that binds it to loopback
+}
+
+// openByDefault holds the service that is usually found on a port.
+var openByDefault = map[int]openService{
+	2375:  {"Docker", "-H tcp://127.0.0.1:2375"},
+	2379:  {"etcd", "--listen-client-urls http://127.0.0.1:2379"},
+	6379:  {"Redis", "bind 127.0.0.1 in redis.conf"},
+	8265:  {"Ray", "--dashboard-host 127.0.0.1"},
+	9200:  {"Elasticsearch", "http.host: 127.0.0.1 in elasticsearch.yml"},
+	11211: {"memcached", "-l 127.0.0.1"},
+	11434: {"Ollama", "OLLAMA_HOST=127.0.0.1"},
+	27017: {"MongoDB", "bindIp: 127.0.0.1 in mongod.conf"},
+}
+
+func (s openService) cure(port int) string {
+	return fmt.Sprintf("restart %s with %s; in a container, publish 127.0.0.1:%d:%[3]d", s.name, s.loopback, port)
 }
 
 // listeners are those beyond loopback, by port.
