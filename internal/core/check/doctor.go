@@ -16,6 +16,7 @@ import (
 	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/base/trace"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/declared"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/evidence"
 	"github.com/spark-remote/spark-remote/internal/core/lane/mounts"
@@ -137,7 +138,27 @@ func (d *Examination) examine(ctx context.Context, session *engine.Session) erro
 	if err != nil {
 		return err
 	}
+	j.AddChecks(declared.IdleWaivers(j.Name(), j.Target().Waivers)...)
+	d.explainDrift()
 	return unlessForbidden(verdictOf(j.Result, d.options.Strict), j.Result.Checks, forbidden)
+}
+
+// explainDrift says whether this doctor accepts the changes that it warns of.
+func (d *Examination) explainDrift() {
+	j := d.job
+	at := slices.IndexFunc(j.Result.Checks, func(c report.Check) bool { return c.ID == "drift" })
+	if at < 0 || j.Result.Checks[at].Status != report.Warn {
+		return
+	}
+	switch drift := &j.Result.Checks[at]; {
+	case d.options.Strict:
+		drift.Summary += "; to accept this, pass a doctor without --strict"
+		drift.Or = new(fault.Ours("doctor %s", j.Name()))
+	case verdictOf(j.Result, false) != nil:
+		drift.Summary += "; this is reported until a person's doctor passes"
+	default:
+		drift.Summary += "; this is reported once and is then the baseline, unless an agent ran the doctor"
+	}
 }
 
 func (d *Examination) gather(ctx context.Context, session *engine.Session) error {

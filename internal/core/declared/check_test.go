@@ -61,6 +61,7 @@ type row struct {
 
 func outcomeOf(check Check, answers said) report.Check {
 	e := Evidence{Lines: map[string][]string{}, Now: now, Offers: strings.Fields(answers["offers"])}
+	e.Logs = strings.Fields(answers["logs"])
 	for q, at := range Ask([]Check{check}).places {
 		if text, answered := answers[q.kind]; answered {
 			lines := strings.Split(text, "\n")
@@ -217,5 +218,19 @@ func TestAWaiverHoldsThroughItsDay(t *testing.T) {
 		if got := fmt.Sprintf("%s: %s", outcomes[0].Status, outcomes[0].Summary); got != want || outcomes[1].Status != report.Fail {
 			t.Errorf("got %s", got)
 		}
+	}
+}
+
+// A sandbox has checks of its own that can't be waived, under names that a host's profile may waive.
+func TestAnIdleWaiverIsShownAndWaivesNothing(t *testing.T) {
+	waivers := []Waiver{{Check: "secrets", Until: "2999-01-01"}, {Check: "file:/secret", Until: "2999-01-01"}}
+	waivers[0].MarkIdle([]string{"file:/secret"})
+	outcomes := []report.Check{{ID: "secrets", Status: report.Fail}}
+	if Waive(outcomes, waivers, now); outcomes[0].Status != report.Fail {
+		t.Error(outcomes)
+	}
+	lines := IdleWaivers("box", waivers)
+	if len(lines) != 1 || lines[0].Status != report.Skip || !strings.Contains(lines[0].Summary, `nearest is "file:/secret"`) {
+		t.Error(lines)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/nearest"
 	"github.com/spark-remote/spark-remote/internal/base/tomlfile"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -16,6 +18,33 @@ type Waiver struct {
 	Until  string // as 2006-01-02
 	Reason string
 	Origin Origin `json:"-"`
+	// Idle says why the waiver does nothing on this target. It is empty if the target has the check.
+	Idle string `json:"-"`
+}
+
+// MarkIdle notes that the waiver names none of the checks that a target may waive.
+func (w *Waiver) MarkIdle(waivable []string) {
+	w.Idle = "it waives nothing, since this target has no such check to waive"
+	if meant, _ := nearest.To(w.Check, waivable); meant != "" {
+		w.Idle += fmt.Sprintf("; the nearest is %q", meant)
+	}
+}
+
+// InForce returns the waivers that are not idle.
+func InForce(waivers []Waiver) []Waiver {
+	return slices.DeleteFunc(slices.Clone(waivers), func(waiver Waiver) bool { return waiver.Idle != "" })
+}
+
+// IdleWaivers returns a skipped line for each idle waiver. A profile may rightly waive what one target lacks.
+func IdleWaivers(target string, waivers []Waiver) (lines []report.Check) {
+	for _, waiver := range waivers {
+		if waiver.Idle != "" {
+			line := fault.Passed("waiver:"+waiver.Check, "%s: %s", waiver.Origin.In(target), waiver.Idle)
+			line.Status = report.Skip
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }
 
 // ReadWaivers reads the [[waive]] tables of a file. ignorable are those of doctor's own checks that may be waived.
@@ -49,13 +78,13 @@ func ReadWaivers(file *tomlfile.File, profile string, ignorable []string) ([]Wai
 }
 
 func readWaiver(keys *reader, origin Origin) Waiver {
-	return Waiver{keys.text("check"), keys.text("until"), keys.text("reason"), origin}
+	return Waiver{Check: keys.text("check"), Until: keys.text("until"), Reason: keys.text("reason"), Origin: origin}
 }
 
 // Waive applies waivers to outcomes, in place. A day ends at midnight in now's time zone.
 func Waive(outcomes []report.Check, waivers []Waiver, now time.Time) {
 	byID := map[string]Waiver{}
-	for _, waiver := range waivers {
+	for _, waiver := range InForce(waivers) {
 		// Where a declared check has the name of one of doctor's own, the waiver was written for the declared one.
 		id := reportedID(waiver.Check)
 		if id != waiver.Check && !slices.ContainsFunc(outcomes, func(c report.Check) bool { return c.ID == id }) {

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"runtime"
 	"slices"
 	"strings"
@@ -181,7 +182,7 @@ func (s *Snapshot) listDeclarations(target targets.Target) []Declaration {
 		add("check", check.ID, text, check.Origin)
 	}
 	for _, waiver := range target.Waivers {
-		text := outcome.CleanLine("waived through " + waiver.Until + ": " + waiver.Reason)
+		text := outcome.CleanLine(cmp.Or(waiver.Idle, "waived through "+waiver.Until+": "+waiver.Reason))
 		add("waiver", waiver.Check, text, waiver.Origin)
 	}
 	return all

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/core/backend"
+	"github.com/spark-remote/spark-remote/internal/core/declared"
 	"github.com/spark-remote/spark-remote/internal/core/knownhosts"
 	"github.com/spark-remote/spark-remote/internal/core/store/record"
 	"github.com/spark-remote/spark-remote/internal/core/store/state"
@@ -37,6 +38,7 @@ func (s *Snapshot) Resolve(name string) (Resolved, error) {
 // Digest is the one in receipts. It covers the profiles, so that an edit to one makes a doctor stale.
 func (r Resolved) Digest() string {
 	r.Target.Manifest = capability.Manifest{} // It has a digest of its own.
+	r.Target.Waivers = declared.InForce(r.Target.Waivers)
 	return state.Digest(append([]targets.Target{r.Target}, r.Jumps...))
 }
 
@@ -83,6 +85,7 @@ func (s *Snapshot) Subject(r Resolved) record.Subject {
 		}
 		hop.Tags, hop.Use, hop.Logs, hop.ConnectTimeout, hop.HostKeyAlias = nil, nil, nil, 0, ""
 		hop.IdentityFile, hop.IdentityFiles, hop.CertificateFile, hop.IdentityAgent = "", nil, "", ""
+		hop.Waivers = declared.InForce(hop.Waivers)
 		if i > 0 {
 			hop = targets.Target{Host: hop.Host, Port: hop.Port, User: hop.User, ProxyCommand: hop.ProxyCommand}
 		}

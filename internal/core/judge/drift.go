@@ -68,10 +68,7 @@ func judgeDrift(x exam) report.Check {
 	for _, drift := range drifts {
 		says = append(says, drift.Summary)
 	}
-	warning := x.warn(x.afterDrift(drifts[0]),
-		"since %s: %s; to accept this, pass a doctor without --strict", since, strings.Join(says, "; "))
-	warning.Or = new(fault.Ours("doctor %s", x.Target.Name))
-	return warning
+	return x.warn(x.afterDrift(drifts[0]), "since %s: %s", since, strings.Join(says, "; "))
 }
 
 // afterDrift undoes a new group, which is a new right. Other changes are not ours to undo.

@@ -40,7 +40,7 @@ func TestStatusAndHistoryFollowTheDoctors(t *testing.T) {
 	os.Remove(flag)
 	w.Lab.Append(w.Lab.Etc+"/group", "films:x:4444:"+account+"\n")
 	for range 3 {
-		w.Run("doctor").Exits(1).Says("joined group films", "to accept this")
+		w.Run("doctor").Exits(1).Says("joined group films", "until a person's doctor passes").Omits("--strict")
 	}
 	logins := server.Logged("Accepted")
 	if latest := w.Run("list", "--json").Exits(0).Result().LatestDoctor; latest.Status != report.Fail || latest.Outdated {
@@ -228,4 +228,15 @@ func TestADoctorOfAnotherSubjectDecidesNothing(t *testing.T) {
 		w.Write("targets/box.toml", file)
 		w.Write("known_hosts", pins)
 	}
+}
+
+func TestDriftSaysWhetherThisDoctorAcceptsIt(t *testing.T) {
+	w := rig.NewWorld(t)
+	account := w.Lab.Add(sshtest.Account{})
+	w.Box(account, w.Lab.OpenSSH(sshtest.Options{}), "expect.ignore=listeners")
+	w.Run("doctor").Exits(0)
+	w.Lab.Append(w.Lab.Etc+"/group", "films:x:4444:"+account+"\n")
+	w.Run("doctor", "--strict").Exits(1).Says("joined group films", "pass a doctor without --strict")
+	w.Run("doctor").Exits(0).Says("joined group films", "reported once").Omits("--strict")
+	w.Run("doctor").Exits(0).Omits("films")
 }
