@@ -34,14 +34,21 @@ func startDeclared(ctx context.Context, j *engine.Job, session *engine.Session) 
 	}
 	return func() error {
 		seen, err := wait()
-		seen.Offers = session.Offers()
 		if err != nil {
 			// The error stands for all the unanswered checks.
 			checks = declared.WithoutQuestions(checks)
 		}
-		j.AddChecks(declared.Judge(checks, seen.Answers())...)
+		j.AddChecks(judgeDeclared(checks, j, session, seen)...)
 		return err
 	}
+}
+
+func judgeDeclared(
+	checks []declared.Check, j *engine.Job, session *engine.Session, seen lane.Examination,
+) []report.Check {
+	answers := seen.Answers()
+	answers.Target, answers.Logs, answers.Offers = j.Name(), j.Target().Logs, session.Offers()
+	return declared.Judge(checks, answers)
 }
 
 // doctorAsksDeclared is false for a lane whose doctor must start nothing. Its smoke asks instead.

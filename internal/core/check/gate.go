@@ -53,8 +53,7 @@ func (g Gate) ask(ctx context.Context) ([]report.Check, error) {
 			return nil, err
 		}
 	}
-	seen.Offers = g.session.Offers()
-	outcomes := declared.Judge(target.Checks, seen.Answers())
+	outcomes := judgeDeclared(target.Checks, g.job, g.session, seen)
 	declared.Waive(outcomes, target.Waivers, time.Now())
 	return outcomes, nil
 }

@@ -14,6 +14,8 @@ import (
 // Evidence is all that Judge may look at.
 type Evidence struct {
 	Target string // its name
+	// Logs are the units and the files that the target lists.
+	Logs []string
 	// Lines are the probe's facts, by their record's number. They are the target's claims, and are not redacted.
 	Lines map[string][]string
 	// Offers are the algorithms and login methods that the SSH server offered us.

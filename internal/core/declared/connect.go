@@ -1,6 +1,8 @@
 package declared
 
 import (
+	"fmt"
+	"net/netip"
 	"strings"
 
 	"github.com/spark-remote/spark-remote/capability"
@@ -51,7 +53,7 @@ func (c connect) judgeConversation(r *reply) finding {
 	result := look(fault.OnTarget("(ss -tan || netstat -tan) | grep -w %s", c.to.port))
 	result.expects = "a " + c.protocol + " server with room for a client"
 	if r.late {
-		return result.couldNotLook(r.problem + "; the server may be frozen, or may not be " + c.protocol)
+		return result.is(between, "%s", c.silence())
 	}
 	if r.problem != "" || !r.has("heard") {
 		return result.notReached(r)
@@ -76,6 +78,15 @@ func (c connect) judgeConversation(r *reply) finding {
 		return result.is(between, "the server turns clients away")
 	}
 	return result.is(between, "the server speaks another protocol")
+}
+
+// silence describes a conversation that ran out of time. The probe does not tell whether the connection was taken.
+func (c connect) silence() string {
+	said := fmt.Sprintf("the server said nothing in %ds: it may be frozen, or may not be %s", c.seconds, c.protocol)
+	if address, _ := netip.ParseAddr(c.to.host); address.IsLoopback() || c.to.host == "localhost" {
+		return said
+	}
+	return said + ", or the network may drop the connection"
 }
 
 // dialWith is the command that tries the endpoint with a tool that the target has.

@@ -14,3 +14,13 @@ func TestConnectAndDNS(t *testing.T) {
 		{`dns = "a"; absent = true`, said{"dns": ""}, "fail: could not look"},
 	})
 }
+
+func TestASilentServerIsAFindingAboutTheServer(t *testing.T) {
+	const silent = "fail: the server said nothing in 5s: it may be frozen, or may not be redis"
+	late := said{"speaks": "late"}
+	judgeRows(t, []row{
+		{`connect = "127.0.0.1:1"; speaks = "redis"`, late, silent + "; expected a redis server"},
+		{`connect = "[::1]:1"; speaks = "redis"`, late, silent + "; expected a redis server"},
+		{`connect = "a:1"; speaks = "redis"`, late, silent + ", or the network may drop"},
+	})
+}

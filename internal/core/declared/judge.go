@@ -31,6 +31,7 @@ type finding struct {
 	// details are evidence for a check that does not pass. Pass a target's words through shown.
 	details  []string
 	next     report.Next
+	or       *report.Next
 	measures []report.Measure
 	byClient bool
 }
@@ -115,7 +116,7 @@ func (c Check) conclude(f finding, s subject) report.Check {
 	if c.warns {
 		outcome.Status = report.Warn
 	}
-	outcome.Next = &f.next
+	outcome.Next, outcome.Or = &f.next, f.or
 	outcome.Details = f.details
 	return outcome
 }

@@ -102,7 +102,7 @@ func learnServices(r *reply, ofUser bool) []Draft {
 			continue
 		}
 		check := service{name: id, enabled: new(true), ofUser: ofUser, oneshot: u.hasLostItsDaemon()}
-		if found := check.judgeUnit(m, r); found.presence != present || len(found.flaws) > 0 {
+		if found := check.judgeUnit(Evidence{}, m, r); found.presence != present || len(found.flaws) > 0 {
 			continue
 		}
 		draft := Draft{}.WithText("service", name).With("enabled", "true")

@@ -3,6 +3,7 @@ package declared
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -83,6 +84,7 @@ func ReadLogs(sources []string, e Evidence) (logs []report.Log, checks []report.
 			logs = append(logs, report.Log{Source: source, Lines: cleanLog(lines)})
 		} else {
 			check = fault.Failed(check.ID, inspectLog(source, r), "could not look: %s", problem)
+			check.Details = adviseOnLog(r)
 		}
 		check.Source = report.Target
 		checks = append(checks, check)
@@ -98,6 +100,28 @@ func inspectLog(source string, r *reply) report.Next {
 		return fault.OnTarget("sudo usermod -aG systemd-journal %s", r.first("closed"))
 	}
 	return fault.OnTarget("systemctl status %s", source)
+}
+
+// adviseOnLog says what to look for in the output of namei. The probe tells neither a file's group nor its mode.
+func adviseOnLog(r *reply) []string {
+	const join = "if that group may read it, and is one for logs such as adm: sudo usermod -aG GROUP ACCOUNT"
+	switch r.first("error") {
+	case "this account may not read it":
+		return []string{"the last line of the command below shows the file's mode, owner and group", join}
+	case "it does not exist, or this account can't reach it":
+		return []string{"the command below stops at what is missing, or shows the group of the closed folder", join}
+	}
+	return nil
+}
+
+// OfferLogs returns the command that reads a target's logs, if those list one of the units. It needs no shell.
+func OfferLogs(target string, sources []string, units ...string) *report.Next {
+	for _, unit := range units {
+		if slices.Contains(sources, unit) || slices.Contains(sources, strings.TrimSuffix(unit, ".service")) {
+			return new(fault.Ours("probe run logs %s", target))
+		}
+	}
+	return nil
 }
 
 // joinPieces returns the last lines that tell_lines sent. A piece that ends in + goes on in the next.

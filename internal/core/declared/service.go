@@ -73,10 +73,10 @@ func (s service) judge(a *answers) finding {
 	case a.Released:
 		return s.judgeReleased(a, r)
 	}
-	return s.judgeUnit(readManager(r), r)
+	return s.judgeUnit(a.Evidence, readManager(r), r)
 }
 
-func (s service) judgeUnit(m manager, r *reply) finding {
+func (s service) judgeUnit(e Evidence, m manager, r *reply) finding {
 	result := look(s.status(s.name, r))
 	u := m.units[s.name]
 	if u == nil || u.active == "" {
@@ -84,9 +84,13 @@ func (s service) judgeUnit(m manager, r *reply) finding {
 	}
 	result.details = m.evidence(u)
 	result = s.judgeState(result, m, u)
+	if result.presence != present && u.load != "not-found" {
+		result.or = OfferLogs(e.Target, e.Logs, s.name, u.id)
+	}
 	isUmbrella := u.sub == "exited" || strings.HasSuffix(u.id, ".target")
 	if part := m.brokenPart(u); part != nil && isUmbrella && u.isActive() {
 		result.next, result.details = s.status(part.id, r), m.evidence(part)
+		result.or = OfferLogs(e.Target, e.Logs, part.id)
 		return result.is(between, "its part %s %s", shown(part.id), m.trouble(part))
 	}
 	if s.minAge > 0 {
@@ -114,7 +118,7 @@ func (s service) judgeBoot(result *finding, m manager, u *unit) {
 	case s.ofUser:
 		result.next = fault.OnTarget("systemctl --user daemon-reload")
 	default:
-		result.next = fault.OnTarget("systemctl --no-ask-password daemon-reload || echo 'Ask root to run that.'")
+		result.next = fault.OnTarget("sudo systemctl daemon-reload")
 	}
 }
 
@@ -131,7 +135,7 @@ func (s service) judgeState(result finding, m manager, u *unit) finding {
 	case m.trouble(u) != "":
 		return result.is(between, "it %s", m.trouble(u))
 	case m.passingAccount != "":
-		result.next = fault.OnTarget("loginctl enable-linger %s || echo 'Ask root to run that.'", m.passingAccount)
+		result.next = fault.OnTarget("sudo loginctl enable-linger %s", m.passingAccount)
 		return result.is(between, "it runs only while %s is logged in, since linger is off", shown(m.passingAccount))
 	case u.hasLostItsDaemon() && !s.oneshot:
 		result.expects = "it to be running, or oneshot = true if it leaves no daemon"

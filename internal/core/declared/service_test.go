@@ -1,6 +1,7 @@
 package declared
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -74,5 +75,44 @@ func TestTheReleasedProbePassesOnlyAServiceThatCannotStart(t *testing.T) {
 		if (got.Status == report.Pass) != test.passes {
 			t.Errorf("%s, %s: %s: %s", test.keys, test.state, got.Status, got.Summary)
 		}
+	}
+}
+
+func TestAFailedServiceShowsOnlyAStatusThatSaysSomething(t *testing.T) {
+	for properties, want := range map[string]string{
+		"Result=exit-code ExecMainCode=1 ExecMainStatus=3":  "a: exit status 3, result exit-code",
+		"Result=signal ExecMainCode=2 ExecMainStatus=9":     "a: killed by signal 9, result signal",
+		"Result=success ExecMainCode=1 ExecMainStatus=0":    "a: exit status 0",
+		"Result=exit-code ExecMainCode=1 ExecMainStatus=0":  "a: result exit-code",
+		"Result=exit-code ExecMainCode=2 ExecMainStatus=15": "a: result exit-code",
+	} {
+		got := outcomeOf(one(t, `service = "a"`), systemd("a "+deadUnit+properties)).Details
+		if !slices.Equal(got, []string{want}) {
+			t.Errorf("%s: got %q, want %q", properties, got, want)
+		}
+	}
+}
+
+func TestAFailedServiceOffersItsListedLog(t *testing.T) {
+	down := systemd("a Id=a.service " + deadUnit)
+	umbrella := systemd("a "+exitedUnit+"Type=oneshot ConsistsOf=b.service", "b.service "+deadUnit)
+	for _, test := range []struct {
+		said   said
+		logs   string
+		offers bool
+	}{{down, "a", true}, {down, "x a.service", true}, {down, "b /a", false}, {umbrella, "b", true}, {umbrella, "a", false}} {
+		test.said["logs"] = test.logs
+		or := outcomeOf(one(t, `service = "a"`), test.said).Or
+		if offers := or != nil && strings.HasPrefix(or.Command, "spark-remote probe run logs"); offers != test.offers {
+			t.Errorf("with the logs %s, the alternative is %v", test.logs, or)
+		}
+	}
+}
+
+func TestLingerIsTurnedOnByAnAdministrator(t *testing.T) {
+	answers := said{"user_services": "account shop\n" + systemd("a " + runningUnit)["services"]}
+	next := outcomeOf(one(t, `service = "a"; scope = "user"`), answers).Next
+	if next == nil || next.Command != "sudo loginctl enable-linger shop" {
+		t.Error(next)
 	}
 }

@@ -229,13 +229,15 @@ func (u *unit) socketName() string { return strings.TrimSuffix(u.id, ".service")
 // evidence says how a unit last ended, when, and how often it was restarted.
 func (m manager) evidence(u *unit) []string {
 	var facts []string
+	hasFailed := u.result != "" && u.result != "success"
+	// These are of the main process. If another command failed, such as ExecStartPre, they are of an earlier run.
 	switch {
-	case u.exitCode == codeExited:
+	case u.exitCode == codeExited && (u.exitStatus != "0" || !hasFailed):
 		facts = append(facts, "exit status "+u.exitStatus)
-	case u.exitCode == codeKilled || u.exitCode == codeDumped:
+	case (u.exitCode == codeKilled || u.exitCode == codeDumped) && u.result != "exit-code":
 		facts = append(facts, "killed by signal "+u.exitStatus)
 	}
-	if u.result != "" && u.result != "success" {
+	if hasFailed {
 		facts = append(facts, "result "+u.result)
 	}
 	if age, known := m.since(u.changed); known {

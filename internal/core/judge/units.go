@@ -9,6 +9,7 @@ import (
 
 	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/core/declared"
 	"github.com/spark-remote/spark-remote/report"
 )
 
@@ -21,7 +22,7 @@ func judgeUnits(x exam) report.Check {
 	if shutdown, soon := x.shutdown(); soon {
 		symptoms = append(symptoms, shutdown)
 	}
-	var details []string
+	var details, names []string
 	for _, unit := range units {
 		says := unit.Name + " is restarting in a loop"
 		if unit.State == "failed" {
@@ -29,6 +30,7 @@ func judgeUnits(x exam) report.Check {
 		}
 		next := fault.OnTarget("systemctl status --no-pager -- %s", unit.Name)
 		symptoms, details = append(symptoms, symptom{report.Warn, says, next}), append(details, unit.String())
+		names = append(names, unit.Name)
 	}
 	jobs := fault.OnTarget("systemctl list-jobs --no-pager")
 	state, hasSystemd := x.Facts.Get("systemd")
@@ -47,7 +49,9 @@ func judgeUnits(x exam) report.Check {
 	}
 	switch {
 	case len(symptoms) > 0:
-		return x.diagnose(symptoms, details...)
+		check := x.diagnose(symptoms, details...)
+		check.Or = declared.OfferLogs(x.Target.Name, x.Target.Logs, names...)
+		return check
 	case !x.done("units") || !x.done("kernel"):
 		return x.stuck(false, listFailed, "systemctl")
 	case !hasSystemd:

@@ -53,6 +53,7 @@ func TestEachBadLogCostsOnlyItself(t *testing.T) {
 	for _, name := range bad {
 		rig.Finds(t, reply, "log:"+dir+"/"+name, report.Fail, "could not look")
 	}
+	reply.Says("shows the file's mode, owner and group", "stops at what is missing", "sudo usermod -aG GROUP ACCOUNT")
 	rig.Finds(t, reply, "log:no-such-unit", report.Fail, "could not look")
 	w.Run("probe", "run", "logs").Exits(1).Says("  | line 199999", "NOT DONE").Omits("READY")
 }

@@ -18,7 +18,7 @@ import (
 // A wanted is a check's keys, and a part of its failure. That is empty if it must pass.
 type wanted struct{ keys, failure string }
 
-// expect also pastes the next command of each failure, as the plain account.
+// expect also pastes the next command of each failure, as the plain account, unless it is for an administrator.
 func (h host) expect(all ...wanted) []report.Check {
 	h.t.Helper()
 	var checks, commands []string
@@ -31,7 +31,7 @@ func (h host) expect(all ...wanted) []report.Check {
 		if passes != (all[i].failure == "") || !strings.Contains(got.Summary, all[i].failure) {
 			h.t.Errorf("%s\n got %s: %s\nwant %q", all[i].keys, got.Status, got.Summary, all[i].failure)
 		}
-		if !passes {
+		if !passes && !strings.HasPrefix(got.Next.Command, "sudo ") {
 			commands = append(commands, got.Next.Command)
 		}
 	}
