@@ -133,11 +133,13 @@ func (u Unit) String() string {
 	if u.Since != "" {
 		text += " since " + u.Since
 	}
-	switch u.Result {
-	case "success", "":
-	case "exit-code":
+	switch {
+	case u.Result == "success", u.Result == "":
+	case u.ExitStatus == 0: // It is the main process's, and what failed was another, such as ExecStartPre.
+		text += ", result " + u.Result
+	case u.Result == "exit-code":
 		text += fmt.Sprintf(", exit status %d", u.ExitStatus)
-	case "signal", "core-dump":
+	case u.Result == "signal", u.Result == "core-dump":
 		text += fmt.Sprintf(", ended by signal %d", u.ExitStatus)
 	default:
 		text += fmt.Sprintf(", %s, exit status %d", u.Result, u.ExitStatus)

@@ -85,6 +85,8 @@ func TestJudgeUnits(t *testing.T) {
 			"shop.service: failed since Fri 2027-01-15 07:59:00 UTC, exit status 3, 5 restarts"},
 		{"failed, with its log listed", scene{toml: "logs = ['shop']", facts: unit("Id=shop.service SubState=failed").facts},
 			report.Warn, "spark-remote probe run logs box"},
+		{"failed before its main process", unit("Result=exit-code ExecMainStatus=0 Id=a.service SubState=failed"), report.Warn,
+			"UTC, result exit-code, 0 restarts"},
 		{"between two crashes", unit("Result=success NRestarts=3 Id=shop.service SubState=running"), report.Warn, "in a loop"},
 		{"restarted once", unit("Result=success NRestarts=1 Id=shop.service SubState=running"), report.Pass, ""},
 		{"waits after a crash", unit("Result=signal ExecMainStatus=11 NRestarts=0 Id=a.service SubState=auto-restart"), report.Warn, "signal 11"},

@@ -180,14 +180,17 @@ func validateMerged(t *targets.Target) error {
 	for _, id := range backend.Of(t.Backend).Waivable {
 		waivable[id] = true
 	}
-	for _, waiver := range t.Waivers {
-		// A profile may waive a check that only some of its targets have.
-		if !waivable[waiver.Check] && waiver.Origin.Profile == "" {
-			meant, _ := nearest.To(waiver.Check, slices.Sorted(maps.Keys(waivable)))
+	ids := slices.Sorted(maps.Keys(waivable))
+	for i, waiver := range t.Waivers {
+		switch {
+		case waivable[waiver.Check]:
+		case waiver.Origin.Profile != "": // A profile may waive a check that only some of its targets have.
+			t.Waivers[i].MarkIdle(ids)
+		default:
+			meant, _ := nearest.To(waiver.Check, ids)
 			return invalid(*t, "",
 				"%v: there is no check %q to waive; the nearest is %q", waiver.Origin.In(t.Name), waiver.Check, meant)
 		}
 	}
-	t.Waivers = slices.DeleteFunc(t.Waivers, func(waiver declared.Waiver) bool { return !waivable[waiver.Check] })
 	return nil
 }

@@ -36,7 +36,7 @@ func TestLaterDeclarationsReplaceEarlierOnes(t *testing.T) {
 	if want := []string{"port:1 ", "port:2 web", "port:3 base", "port:4 db"}; err != nil || !slices.Equal(origins, want) {
 		t.Fatalf("got %q, %v", origins, err)
 	}
-	if e := target.Expect; len(e.Commands) > 0 || *e.GPUs != 2 || e.Ports == nil || len(e.Ports) > 0 || len(target.Waivers) > 0 {
+	if e := target.Expect; len(e.Commands) > 0 || *e.GPUs != 2 || e.Ports == nil || len(e.Ports) > 0 || target.Waivers[0].Idle == "" {
 		t.Errorf("expects %+v, and waives %v", e, target.Waivers)
 	}
 }

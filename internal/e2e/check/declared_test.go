@@ -84,6 +84,21 @@ func TestProfilesWaiversAndFreshness(t *testing.T) {
 	w.Run("profile", "list").Exits(2).Says("broken", "builtin/sshd")
 }
 
+func TestAProfilesWaiverOfNoCheckIsSeenAndFailsNothing(t *testing.T) {
+	w := rig.NewWorld(t)
+	w.OpenSSHBox()
+	profile := "version = 1\n" + rig.Check("file", w.LabFile(""), "name", "nginx")
+	w.Write("profiles/web.toml", profile)
+	w.Run("set", "box", "use=web", "expect.ignore=listeners,load,clock,disk,filesystems,memory,tmp").Exits(0)
+	w.Run("doctor", "--strict").Exits(0).Omits("waive")
+	w.Write("profiles/web.toml", profile+"\n[[waive]]\ncheck = 'ngnix'\nuntil = 2999-01-01\nreason = 'OPS-12'\n")
+	w.Run("smoke").Exits(0) // The doctor before it still counts.
+	w.Run("show", "box").Exits(0).Says("it waives nothing", `the nearest is "nginx"`)
+	reply := w.Run("doctor", "--strict", "--json").Exits(0)
+	rig.Finds(t, reply, "waiver:ngnix", report.Skip, `the nearest is "nginx"`)
+	w.Run("doctor").Exits(0).Says("skip  waiver:ngnix", "profiles/web.toml:")
+}
+
 func TestWaitWaitsForAService(t *testing.T) {
 	w := rig.NewWorld(t)
 	server, ready := w.OpenSSHBox(), w.Lab.Path("ready")
