@@ -13,7 +13,7 @@ var appFiles = []string{
 
 var switchFiles = []string{
 	"deploy/lock.sh", "deploy/prune.sh", "deploy/stage.sh", "deploy/shared.sh", "deploy/ports.sh", "deploy/runner.sh",
-	"deploy/log.sh", "deploy/switch.sh",
+	"deploy/mask.sh", "deploy/log.sh", "deploy/switch.sh",
 }
 
 // deployScripts are no part of All, so neither the default authorize line nor an agent has them.

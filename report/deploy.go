@@ -7,12 +7,16 @@ type Deploy struct {
 	App string `json:"app"`
 	// Release is the one to switch to. For releases it is the live one.
 	Release string `json:"release"`
+	// Label is that of Release, in a deploy or a rollback.
+	Label string `json:"label,omitempty"`
 	// Previous is the one that it replaces, or empty if there is none.
 	Previous string        `json:"previous"`
 	Outcome  DeployOutcome `json:"outcome,omitempty"`
 	// Live is the release that is live at the end. It is empty if none is, or if that is unknown.
 	Live string `json:"live,omitempty"`
-	// Kept are the good releases, oldest first.
+	// Inspected says that the target told what is live, even if no plan could be made.
+	Inspected bool `json:"inspected,omitempty"`
+	// Kept are the good releases, oldest first. On a host, those that were rolled back from follow the live one.
 	Kept []string `json:"kept,omitempty"`
 	// Releases say when each of those was deployed to a host, and by whom.
 	Releases []Release `json:"releases,omitempty"`
@@ -25,6 +29,26 @@ type Deploy struct {
 	Plan        *DeployPlan `json:"plan,omitempty"`
 	// Log is the end of a failed release's output.
 	Log []string `json:"log,omitempty"`
+}
+
+// Named is a release's id, with its label if it has one, or "none" for no id.
+func (d Deploy) Named(id string) string {
+	label := ""
+	for _, release := range d.Releases {
+		if release.ID == id {
+			label = release.Label
+		}
+	}
+	if id == d.Release && d.Label != "" {
+		label = d.Label
+	}
+	switch {
+	case id == "":
+		return "none"
+	case label == "":
+		return id
+	}
+	return id + " (" + label + ")"
 }
 
 // A Release is one that a host keeps. Of one that the first version deployed, only the id is known.

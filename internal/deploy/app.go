@@ -213,8 +213,7 @@ func parseHealth(text string) (check healthCheck, problem string) {
 		strings.ContainsRune(text, ' ') {
 		return check, `must be a URL such as "http://127.0.0.1:8080/healthz" or "tcp://127.0.0.1:8080"`
 	}
-	port, err := strconv.ParseUint(cmp.Or(parsed.Port(),
-		map[string]string{"http": "80", "https": "443"}[parsed.Scheme]), 10, 16)
+	port, err := strconv.ParseUint(cmp.Or(parsed.Port(), usualPorts[parsed.Scheme]), 10, 16)
 	address, _ := netip.ParseAddr(parsed.Hostname())
 	switch {
 	case err != nil || port == 0:
@@ -233,6 +232,8 @@ func parseHealth(text string) (check healthCheck, problem string) {
 	}
 	return check, ""
 }
+
+var usualPorts = map[string]string{"http": "80", "https": "443"}
 
 // address is how each script's input begins, and what a grant covers.
 func (a App) address() string { return a.Name + " " + declared.Encode(a.Path) }

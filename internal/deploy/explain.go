@@ -72,9 +72,8 @@ func (a App) explainProblem(problem, target string) error {
 		return refuse(fault.OnTarget("systemctl --user cat %s", "spark-remote-"+a.Name),
 			"a unit of this name serves another path; stop it and remove its file first")
 	case "linger":
-		return refuse(fault.OnTarget("loginctl enable-linger %s", detail),
-			"linger is off for this account, so systemd would stop the app at logout; "+
-				"on a host without polkit, only root can turn it on")
+		return refuse(fault.OnTarget("sudo loginctl enable-linger %s", detail),
+			"linger is off for this account, so systemd would stop the app at logout; an administrator turns it on")
 	case "env-missing":
 		return refuse(fault.OnTarget("mkdir -p %s && (umask 077; ${EDITOR:-vi} %s)", path.Dir(envFile), envFile),
 			"the env_file is missing or can't be read; its owner puts it there, with mode 0600")

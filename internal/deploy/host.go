@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spark-remote/spark-remote/internal/core/evidence"
+	"github.com/spark-remote/spark-remote/report"
 )
 
 // A host is what the releases script saw.
@@ -76,6 +77,13 @@ func readHost(facts evidence.Facts) (h host, ok bool) {
 	}
 	h.hostState, ok = parseState(facts.All("state"))
 	return h, ok && len(h.digest) == 64 && strings.Trim(h.digest, "0123456789abcdef") == ""
+}
+
+// describe is what a report says of the host as it is.
+func (h host) describe() report.Deploy {
+	return report.Deploy{
+		Inspected: true, Live: h.current, Kept: h.ids(), Releases: h.origins(), Interrupted: h.isInterrupted(),
+	}
 }
 
 // has reports whether a release is good, and its folder is still there.

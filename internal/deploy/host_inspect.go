@@ -92,10 +92,9 @@ func (hostSite) list(ctx context.Context, j *engine.Job, session *engine.Session
 	if err != nil {
 		return err
 	}
-	j.Result.Deploy = &report.Deploy{
-		App: app.Name, Release: h.current, Previous: h.before(), Live: h.current, Kept: h.ids(),
-		Releases: h.origins(), Remains: h.remains(), Interrupted: h.isInterrupted(),
-	}
+	d := h.describe()
+	d.App, d.Release, d.Previous, d.Remains = app.Name, h.current, h.before(), h.remains()
+	j.Result.Deploy = &d
 	if h.pending {
 		j.Result.Deploy.Previous = h.live
 	}

@@ -27,6 +27,9 @@ func (a *hostSwitch) conclude(j *engine.Job, seen lane.Examination, err error) e
 	case a.askedToSwitch && ended == report.OutcomeDeployed:
 		d.Outcome, d.Live, d.Kept = ended, d.Release, a.plan.next.ids()
 		d.Releases = a.plan.next.origins()
+		if a.Rollback == nil {
+			j.AddChecks(a.App.warnIfUnwatched(j)...)
+		}
 		return nil
 	case a.askedToSwitch && (ended == report.OutcomeRolledBack || ended == report.OutcomeRollbackFailed):
 		d.Outcome = ended
@@ -121,7 +124,7 @@ func (a *hostSwitch) explainFailure(j *engine.Job, facts evidence.Facts) error {
 	}
 	why, _ := facts.Get("failed")
 	whyNotBack, _ := facts.Get("failed-back")
-	cause := fmt.Sprintf("release %s failed: %s", d.Release, a.describeFailure(why))
+	cause := fmt.Sprintf("release %s failed: %s", d.Named(d.Release), a.describeFailure(why))
 	j.AddChecks(a.broken...)
 	if account, noJournal := facts.Get("no-journal"); noJournal {
 		next := fault.OnTarget("sudo journalctl -n 50 %s %s",
@@ -135,11 +138,11 @@ func (a *hostSwitch) explainFailure(j *engine.Job, facts evidence.Facts) error {
 	case d.Outcome == report.OutcomeRollbackFailed:
 		d.Live = ""
 		return fault.New(report.DeployFailed, fault.Ours("releases %s %s", a.App.Name, j.Name()),
-			"%s. Going back to %s failed too: %s", cause, cmp.Or(d.Previous, "none"), describeFailure(whyNotBack))
+			"%s. Going back to %s failed too: %s", cause, d.Named(d.Previous), describeFailure(whyNotBack))
 	case d.Previous == "":
 		return fault.New(report.DeployFailed, a.App.showLog(a.plan.release().settings, "app.log"),
 			"%s. It was the first, so it was stopped and nothing is live", cause)
 	}
 	return fault.New(report.DeployFailed, next,
-		"%s. Release %s is live again, and passed its check", cause, d.Previous)
+		"%s. Release %s is live again, and passed its check", cause, d.Named(d.Previous))
 }

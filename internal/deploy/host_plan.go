@@ -38,6 +38,9 @@ func (hostSite) makePlan(ctx context.Context, j *engine.Job, session *engine.Ses
 		if p.host, err = inspect(ctx, j, session, r.App, checked, planned); err == nil && p.host.locked {
 			return r.App.explainProblem("locked", j.Name())
 		}
+		if err == nil {
+			p.found = p.host.describe()
+		}
 		return err
 	}
 	if r.Rollback != nil {
@@ -74,8 +77,10 @@ func (p *hostPlan) planDeploy(next release, liveElsewhere ...string) {
 // complete fills in the plan from the two states.
 func (p hostPlan) complete() {
 	h, s := p.host, p.release().settings
-	p.found = report.Deploy{
-		Release: p.next.live, Previous: h.live, Live: h.current, Kept: h.ids(), Interrupted: h.isInterrupted(),
+	p.found = h.describe()
+	p.found.Release, p.found.Previous = p.next.live, h.live
+	if !p.isUnchanged() {
+		p.found.Label = p.release().origin().Label
 	}
 	p.terms = report.DeployPlan{
 		SHA256: p.hash(), Path: p.app.Path, Restart: p.describeRestart(), Health: describeHealth(s),

@@ -27,7 +27,8 @@ func (r release) origin() report.Release {
 // stateVersion 2 makes the first version's script, whose prune deletes an app's data, refuse the folder.
 const stateVersion = "2"
 
-// A hostState is the host's file "state": the good releases, oldest first, and which is live.
+// A hostState is the host's file "state": the good releases, and which is live.
+// Those before the live one are the way back, oldest first. Those after it were rolled back from.
 type hostState struct {
 	live string // empty before the first deploy
 	good []release
@@ -95,32 +96,50 @@ func (s hostState) before() string {
 	return ""
 }
 
-// afterDeploy puts the release that was live just before the new one, so that a rollback returns to
-// what really ran. Those two are always kept, and so are the ones that are live elsewhere in the fleet.
-func (s hostState) afterDeploy(next release, keep int, liveElsewhere ...string) hostState {
-	good := slices.DeleteFunc(slices.Clone(s.good), func(r release) bool { return r.id == next.id || r.id == s.live })
-	switch {
-	case s.live == next.id:
-		good = slices.Insert(good, s.index(s.live), next)
-		return hostState{next.id, good}
-	case s.live != "":
-		good = append(good, s.find(s.live))
+// withLive puts a release right after the live one, so that a rollback returns to what really ran.
+func (s hostState) withLive(next release) hostState {
+	after := hostState{next.id, slices.Clone(s.good)}
+	if s.live == next.id {
+		after.good[s.index(s.live)] = next
+		return after
 	}
-	good = append(good, next)
-	old := max(0, len(good)-max(keep, 2))
-	spared := slices.DeleteFunc(slices.Clone(good[:old]), func(r release) bool {
-		return !slices.Contains(liveElsewhere, r.id)
-	})
-	return hostState{next.id, append(spared[max(0, len(spared)-mostKept/2):], good[old:]...)}
+	after.good = slices.DeleteFunc(after.good, func(r release) bool { return r.id == next.id })
+	after.good = slices.Insert(after.good, after.index(s.live)+1, next)
+	return after
+}
+
+// afterDeploy drops the oldest releases. The new one and the one that it replaces are always kept, and so are
+// the ones that are live elsewhere in the fleet.
+func (s hostState) afterDeploy(next release, keep int, liveElsewhere ...string) hostState {
+	after := s.withLive(next)
+	if s.live == next.id {
+		return after
+	}
+	old := slices.DeleteFunc(slices.Clone(s.good), func(r release) bool { return r.id == next.id || r.id == s.live })
+	slices.SortStableFunc(old, func(a, b release) int { return a.origin().Time.Compare(b.origin().Time) })
+	spared := 0
+	for _, r := range slices.Backward(old[:max(0, len(after.good)-max(keep, 2))]) {
+		if slices.Contains(liveElsewhere, r.id) && spared < mostKept/2 {
+			spared++
+			continue
+		}
+		at := after.index(r.id)
+		after.good = slices.Delete(after.good, at, at+1)
+	}
+	return after
 }
 
 // afterRollback carries the live release's shared paths back, so that the older one sees today's data.
 func (s hostState) afterRollback(to string) hostState {
-	good := slices.Clone(s.good)
-	if at := s.index(to); at >= 0 {
-		good[at].settings = s.withLiveShared(good[at].settings)
+	after, at := hostState{to, slices.Clone(s.good)}, s.index(to)
+	if at < 0 {
+		return after
 	}
-	return hostState{to, good}
+	after.good[at].settings = s.withLiveShared(s.good[at].settings)
+	if at > s.index(s.live) {
+		return s.withLive(after.good[at])
+	}
+	return after
 }
 
 // withLiveShared adds the live release's shared paths, if there is room for them.

@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/spark-remote/spark-remote/capability"
 	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/fault"
+	"github.com/spark-remote/spark-remote/internal/base/outcome"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/internal/core/engine"
 	"github.com/spark-remote/spark-remote/internal/core/store/approval"
@@ -65,7 +65,8 @@ func (p *plan) describe() *report.Deploy {
 // present puts the plan in a result. Of several joined obstacles, each becomes a failed check, and the
 // error that it returns has the code and the next command of the first.
 func (p *plan) present(result *report.Result, err error) error {
-	result.Deploy = &report.Deploy{App: p.app.Name}
+	result.Deploy = new(p.found)
+	result.Deploy.App = p.app.Name
 	if p.terms.SHA256 != "" {
 		result.Deploy = p.describe()
 	}
@@ -104,7 +105,8 @@ func flatten(err error) []*report.Error {
 }
 
 func (p *plan) replacement() string {
-	return fmt.Sprintf("%s, in place of %s", p.found.Release, cmp.Or(p.found.Previous, "none"))
+	d := p.found
+	return outcome.CleanLine(d.Named(d.Release) + ", in place of " + d.Named(d.Previous))
 }
 
 // details are the lines that a person approves.

@@ -61,7 +61,7 @@ func (platformSite) makePlan(
 // complete fills in the plan from the service.
 func (p platformPlan) complete(includesSecrets bool) {
 	s := p.service
-	p.found = report.Deploy{Release: p.release(), Previous: s.Live, Live: s.Live, Kept: kept(s)}
+	p.found = report.Deploy{Inspected: true, Release: p.release(), Previous: s.Live, Live: s.Live, Kept: kept(s)}
 	p.terms = report.DeployPlan{
 		SHA256: p.hash(), Path: s.Address, Health: s.Health, PublicDomains: s.Public,
 		Restart:   s.Provider + " starts that deployment's image again, with its old variables",

@@ -91,7 +91,9 @@ func (platformSite) list(ctx context.Context, j *engine.Job, session *engine.Ses
 	if err != nil {
 		return err
 	}
-	j.Result.Deploy = &report.Deploy{App: app.Name, Release: s.Live, Previous: beforeLive(s), Live: s.Live}
+	j.Result.Deploy = &report.Deploy{
+		App: app.Name, Release: s.Live, Previous: beforeLive(s), Live: s.Live, Inspected: true,
+	}
 	j.Result.Deploy.Kept = kept(s)
 	if id := underWay(s); id != "" {
 		j.AddChecks(fault.Warned("lock", fault.Ours("releases %s %s", app.Name, j.Name()),

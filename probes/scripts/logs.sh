@@ -26,6 +26,21 @@ tell_lines() {
 	done
 }
 
+# tell_masked TEXT hides the values of the env files that were found for this log.
+tell_masked() {
+	IFS=$nl
+	# shellcheck disable=SC2086
+	if [ -n "$unmaskable" ]; then
+		tell "error $unmaskable"
+	elif [ -z "$env_files" ] || [ -z "$1" ]; then
+		tell_lines "$1"
+	elif masked=$(printf '%s\n' "$1" | mask_values $env_files) && [ -n "$masked" ]; then
+		tell_lines "$masked"
+	else
+		tell "error the values of its env file could not be masked, which needs awk"
+	fi
+}
+
 # tell_end TEXT takes what last_bytes printed. A log that was truncated under its writer has NULs before a line.
 tell_end() {
 	end=${1%x}
@@ -44,7 +59,7 @@ tell_end() {
 	lines=$(printf %s "$end" | tail -n 50 | sed "s/^$nul*//") || tell 'needs sed'
 	case ${lines:-$end} in
 	*"$nul"*) tell "error it is not text, or it can't be read" ;;
-	*) tell_lines "$lines" ;;
+	*) tell_masked "$lines" ;;
 	esac
 }
 
@@ -120,6 +135,8 @@ ask_log_file() {
 	elif ! stays_a_log; then
 		tell "error it leads by a link to $real; list that path instead"
 	else
+		find_app_env_files "$path"
+		find_app_env_files "$real"
 		tell_open_log <"$real" || tell "error it can't be opened"
 	fi
 }
@@ -133,9 +150,14 @@ ask_log_unit() {
 		tell 'error there is no journal here; list the file that the service writes'
 		return
 	fi
+	manager=--system
 	end=$(journal --system -n 50 -u "$text")
-	[ -n "${end%x}" ] || end=$(journal -n 50 --user-unit "$text")
+	if [ -z "${end%x}" ]; then
+		manager=--user
+		end=$(journal -n 50 --user-unit "$text")
+	fi
 	if [ -n "${end%x}" ]; then
+		find_unit_env_files $manager "$text"
 		tell_end "$end"
 	elif end=$(journal --system -n 1) && [ -n "${end%x}" ]; then
 		[ "$(systemctl show -p LoadState -- "$text")" != LoadState=not-found ] || tell 'error there is no such unit'

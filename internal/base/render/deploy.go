@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spark-remote/spark-remote/internal/base/excerpt"
 	"github.com/spark-remote/spark-remote/internal/base/units"
 	"github.com/spark-remote/spark-remote/report"
 )
@@ -52,22 +53,32 @@ func (p Printer) DeployPlans(results []report.Result) {
 func planKey(result report.Result) string {
 	d, plan := *result.Deploy, *result.Deploy.Plan
 	plan.SHA256, plan.WayBack = "", nil
-	d.Plan, d.Kept = &plan, nil
+	names := named(&d, append([]string{d.Release, d.Live}, plan.Prunes...))
+	d.Plan, d.Kept, d.Releases = &plan, nil, nil
 	key, _ := json.Marshal(struct {
 		Deploy report.Deploy
+		Names  string
 		Checks []report.Check
-	}{d, result.Checks})
+	}{d, names, result.Checks})
 	return string(key)
+}
+
+func named(d *report.Deploy, ids []string) string {
+	var names []string
+	for _, id := range ids {
+		names = append(names, d.Named(id))
+	}
+	return strings.Join(names, ", ")
 }
 
 func (p Printer) deployPlan(group []report.Result) {
 	d := group[0].Deploy
 	if d.Outcome == report.OutcomeUnchanged {
-		p.labelled("release", d.Release+" is live and healthy already")
+		p.labelled("release", d.Named(d.Release)+" is live and healthy already")
 		return
 	}
-	p.labelled("release", cmp.Or(d.Release, "none"))
-	p.labelled("live now", cmp.Or(d.Live, "none"))
+	p.labelled("release", d.Named(d.Release))
+	p.labelled("live now", d.Named(d.Live))
 	p.labelled("restart", d.Plan.Restart)
 	p.labelled("health", d.Plan.Health)
 	p.labelled("env", strings.Join(d.Plan.Env, ", "))
@@ -76,7 +87,7 @@ func (p Printer) deployPlan(group []report.Result) {
 		p.labelled("moves", strings.Join(d.Plan.Moves, ", ")+" from the live release into shared/")
 	}
 	if len(d.Plan.Prunes) > 0 {
-		p.labelled("prunes", strings.Join(d.Plan.Prunes, ", ")+"; what the app wrote or changed there stays")
+		p.labelled("prunes", named(d, d.Plan.Prunes)+"; what the app wrote or changed there stays")
 	}
 	ports := "none"
 	if len(d.Plan.PublicPorts) > 0 {
@@ -116,6 +127,8 @@ func wayBack(group []report.Result) string {
 // DeployOutcomes prints what went wrong, and then which target runs which release.
 func (p Printer) DeployOutcomes(r report.Report, plans []report.Result) {
 	rows := [][]string{{"TARGET", "OUTCOME", "LIVE"}}
+	var unwatched []string
+	var advice string
 	for i, result := range r.Results {
 		d := result.Deploy
 		if i < len(plans) && plans[i].Deploy.Plan != nil {
@@ -126,6 +139,11 @@ func (p Printer) DeployOutcomes(r report.Report, plans []report.Result) {
 				})
 			})
 		}
+		// This is the same for every target, so it is said once, at the end.
+		if at := slices.IndexFunc(result.Checks, func(check report.Check) bool { return check.ID == "unwatched" }); at >= 0 {
+			unwatched, advice = append(unwatched, result.Target), result.Checks[at].Summary
+			result.Checks = slices.Delete(slices.Clone(result.Checks), at, at+1)
+		}
 		p.Checks(result)
 		if result.Error != nil {
 			fmt.Fprintf(p.Out, "%s: ", p.paint(bold, result.Target))
@@ -134,8 +152,8 @@ func (p Printer) DeployOutcomes(r report.Report, plans []report.Result) {
 		for _, line := range d.Log {
 			p.Line("  %s %s", p.paint(faint, "log |"), line)
 		}
-		live := cmp.Or(d.Live, "none")
-		if d.Plan == nil || d.Outcome == report.OutcomeUnknown || d.Outcome == report.OutcomeRollbackFailed {
+		live := d.Named(d.Live)
+		if !d.Inspected || d.Outcome == report.OutcomeUnknown || d.Outcome == report.OutcomeRollbackFailed {
 			live = "unknown"
 		}
 		rows = append(rows, []string{result.Target, strings.ReplaceAll(string(d.Outcome), "_", " "), live})
@@ -144,6 +162,9 @@ func (p Printer) DeployOutcomes(r report.Report, plans []report.Result) {
 	case r.Mode == report.Mutating:
 		p.Line("")
 		p.Table(rows)
+		if len(unwatched) > 0 {
+			p.Line("On %s, %s", excerpt.List(unwatched, 5), advice)
+		}
 		for _, result := range r.Results {
 			if next := result.Deploy.MakeAgree; next != nil {
 				p.Line("The hosts now run different releases. To make them agree: %s", next.Command)

@@ -19,7 +19,7 @@ type shop struct{ host }
 const shopsPath = `path = "~/it's 100% $a"` + "\n"
 
 func (s shop) describe(account, settings string) {
-	s.define(account, "tags = ['prod']\n[manifest]\nfilesystem = 'host'\nnetwork = 'on'\n")
+	s.define(account, "logs = ['spark-remote-shop']\ntags = ['prod']\n[manifest]\nfilesystem = 'host'\nnetwork = 'on'\n")
 	s.user.Write("policy.toml", "version = 1\n[deploy]\npreapproved = ['shop:prod']\n")
 	s.user.Write("apps/shop.toml", "version = 1\n"+settings)
 	s.doctor().Exits(0)
@@ -63,7 +63,7 @@ shared = ['seen.txt']
 	s.Root("echo KillUserProcesses=yes >>/etc/systemd/logind.conf; systemctl restart systemd-logind")
 	s.deploy("exec sleep 1002", report.OutcomeRefused).Says("KillUserProcesses")
 	s.user.Write("apps/shop.toml", "version = 1\n"+systemd)
-	s.deploy("exec sleep 1002", report.OutcomeRefused).Says("loginctl enable-linger deploy", "env_file is missing")
+	s.deploy("exec sleep 1002", report.OutcomeRefused).Says("sudo loginctl enable-linger deploy", "env_file is missing")
 	s.Root(`loginctl enable-linger deploy; cd /home/deploy; sed -i '1i umask 027' .bashrc
 		echo 'SECRET="plum & jam"' >"$(echo it*)/shared/app.env"`)
 	s.deploy(`printf '%s\n' "$@" "$PLAIN" "$SECRET" "$(umask)" >seen.txt; exec sleep 1002`, report.OutcomeDeployed)
@@ -73,6 +73,7 @@ shared = ['seen.txt']
 		t.Errorf("the app saw %q", seen)
 	}
 	s.deploy(`echo "no database at $SECRET"; sleep 0.5; exit 1`, report.OutcomeRolledBack).Says("no database at [REDACTED]")
+	s.user.Run("probe", "run", "logs", "--timeout", "150s").Exits(0).Says("no database at [REDACTED]").Omits("plum")
 
 	// logind ends the script with the login, long before the health check's time is up.
 	s.user.Write("apps/shop.toml", "version = 1\nhealth = 'tcp://127.0.0.1:9'\nhealth_timeout = '10m'\n"+systemd)

@@ -126,7 +126,7 @@ is_renewed() {
 	return 1
 }
 
-# The state is one line: VERSION LIVE ID,SETTINGS… with the good releases, oldest first. Words that
+# The state is one line: VERSION LIVE ID,SETTINGS… with the good releases. Words that
 # begin with @ are the client's notes. Version 1 has no notes, no shared paths and no variables.
 # read_state sets $state, and $live to an id or to "none".
 read_state() {

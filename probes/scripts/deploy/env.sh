@@ -6,7 +6,8 @@
 # The env file is read as systemd reads an EnvironmentFile, and never run. A value stays in
 # this shell's memory. These variables begin with _, so that the file's own don't replace them.
 
-# each_variable FUNCTION FILE calls it with $_name and $_value set. It fails at a line that is not NAME=VALUE.
+# each_variable FUNCTION calls it for each on stdin, with $_name and $_value set.
+# It fails at a line that is not NAME=VALUE.
 each_variable() {
 	_number=0
 	_blank=" $tab$cr"
@@ -26,11 +27,8 @@ each_variable() {
 		trim "${_line#*=}"
 		unquote || return
 		"$1" || return
-	done <"$2"
+	done
 }
-
-# bash keeps a few names, such as UID, for itself.
-can_be_set() { [ "$runner" != process ] || (export "$_name=1"); }
 
 trim() {
 	_value=${1#"${1%%[!"$_blank"]*}"}

@@ -19,6 +19,9 @@ check_needs() {
 	fi
 }
 
+# bash keeps a few names, such as UID, for itself.
+can_be_set() { [ "$runner" != process ] || (export "$_name=1"); }
+
 check_writable() {
 	for folder in "$root" "$root/releases" "$own" "$own/locks" "$own/lists" "$own/forth" "$own/back"; do
 		if [ -d "$folder" ] && [ ! -w "$folder" ]; then object "read-only $folder"; fi
@@ -53,7 +56,7 @@ logind_setting() { printf '%s\n' "$logind" | sed -n "s/^$1=//p"; }
 check_env_file() {
 	[ -n "$env_file" ] || return 0
 	if [ -f "$env_file" ] && [ -r "$env_file" ]; then
-		each_variable can_be_set "$env_file" || object "env-line $_number"
+		each_variable can_be_set <"$env_file" || object "env-line $_number"
 	else
 		object env-missing
 	fi

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2086,SC2163
 # Reads:  the app's env file and unit file.
 # Writes: the app's unit in ~/.config/systemd/user. In the app's folder: app.log, app.log.1, logs/, and links that
-#         name the app's process and the hash of its env file.
+#         name the app's process, its env files and the hash of the last.
 # Runs:   the app's own command, kill on the app's processes, systemctl --user, cat, date, ln, mkdir, mv, rm, setsid,
 #         sleep, tr.
 
@@ -72,7 +72,7 @@ become_app() {
 		_value=$(printf %bx "$_field")
 		export "${_value%x}"
 	done
-	[ -z "$_file" ] || each_variable export_variable "$_file" || exit
+	[ -z "$_file" ] || each_variable export_variable <"$_file" || exit
 	exec "$@"
 }
 
@@ -98,10 +98,17 @@ start_process() {
 	ln -s "$leader" "$own/process"
 }
 
+# The logs probe masks the values of each file that is linked here. The state forgets that of a failed release.
+remember_env_file() {
+	env_link=$own/env-$(printf %s "$env_file" | sha256)
+	[ -L "$env_link" ] || ln -s "../${env_file#"$root"/}" "$env_link"
+}
+
 # start_app ID notes which env file the app gets, so that a later edit counts as a change.
 start_app() {
 	[ ! -L "$own/env" ] || rm -f "$own/env"
 	[ -z "$env_file" ] || ln -s "$(sha256 <"$env_file")" "$own/env"
+	[ -z "$env_file" ] || remember_env_file
 	case $runner in
 	process) start_process "$1" ;;
 	systemd) start_unit ;;
