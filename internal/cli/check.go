@@ -33,7 +33,7 @@ On a terminal, doctor shows the route and the key that ssh trusts, and asks once
 	addReportFlag(command.Flags(), &a.reports)
 	a.onSelection(command, 0,
 		func(ctx context.Context, e *engine.Engine, selection engine.Selection, _ []string) report.Report {
-			defer collectForFleet(e)()
+			defer tuneForFleet(e)()
 			return e.Perform(ctx, selection, check.Doctor(options))
 		})
 	examine := command.RunE

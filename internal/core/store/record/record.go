@@ -179,7 +179,6 @@ func Forget(home state.Home, target string) error {
 		return err
 	}
 	defer unlock()
-	path := Path(home, target)
-	return cmp.Or(removeReleased(home, target), state.RemoveFile(path), state.RemoveFile(state.SparePath(path)),
+	return cmp.Or(removeReleased(home, target), state.RemoveFile(Path(home, target)),
 		history.Forget(home, target), snapshot.Forget(home, target))
 }

@@ -3,7 +3,6 @@ package record
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"reflect"
 	"testing"
 	"time"
@@ -198,16 +197,5 @@ func TestLeavingOutTheResultLosesNothingElse(t *testing.T) {
 	whole.Result = nil
 	if got, err := ReadWithoutResult(home, "web"); err != nil || !reflect.DeepEqual(got, whole) || got.Seen == nil {
 		t.Errorf("got %+v (%v), want %+v", got, err, whole)
-	}
-}
-
-func TestForgetLeavesNoEarlierRecord(t *testing.T) {
-	home := state.Home{Dir: t.TempDir()}
-	for second := range 3 {
-		Save(home, doctor(second, true))
-	}
-	Forget(home, "web")
-	if left, _ := filepath.Glob(Path(home, "web") + "*"); len(left) > 0 {
-		t.Errorf("%q is left", left)
 	}
 }

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -40,26 +41,35 @@ var writers = make(chan struct{}, 64)
 func replaceFile(path string, data []byte, mode fs.FileMode) error {
 	writers <- struct{}{}
 	defer func() { <-writers }()
-	temp, err := os.CreateTemp(filepath.Dir(path), ".writing-*")
+	temp, err := writeTemp(filepath.Dir(path), data, mode)
 	if err != nil {
 		return err
 	}
-	_, err = temp.Write(data)
-	for _, step := range []func() error{
-		func() error { return temp.Chmod(mode) },
-		temp.Sync,
-		temp.Close,
-		func() error { return os.Rename(temp.Name(), path) },
-	} {
-		if err == nil {
-			err = step()
-		}
+	if err := os.Rename(temp, path); err != nil {
+		os.Remove(temp)
+		return err
 	}
+	return nil
+}
+
+// writeTemp returns the path of a new file that holds the data, synced.
+func writeTemp(dir string, data []byte, mode fs.FileMode) (string, error) {
+	temp, err := os.CreateTemp(dir, ".writing-*")
 	if err != nil {
-		temp.Close()
-		os.Remove(temp.Name())
+		return "", err
 	}
-	return err
+	_, err = temp.Write(data)
+	if err == nil {
+		err = temp.Chmod(mode)
+	}
+	if err == nil {
+		err = temp.Sync()
+	}
+	if err := cmp.Or(err, temp.Close()); err != nil {
+		os.Remove(temp.Name())
+		return "", err
+	}
+	return temp.Name(), nil
 }
 
 // RemoveFile removes a file for good. One that is not there is no error.
@@ -128,8 +138,7 @@ func WriteRecord(path string, record any) error {
 	return WriteFile(path, append(data, '\n'), 0o600)
 }
 
-// SwapRecord is WriteRecord for a record that is written often, and only under its lock.
-// It may keep the one before at SparePath.
+// SwapRecord is WriteRecord for one of many records in a folder that are written at once.
 func SwapRecord[T any](path string, record T) error {
 	data, err := json.Marshal(record)
 	if err != nil {
@@ -137,6 +146,3 @@ func SwapRecord[T any](path string, record T) error {
 	}
 	return swapFile(path, append(data, '\n'))
 }
-
-// SparePath names the file that SwapRecord writes first. Nothing reads it.
-func SparePath(path string) string { return path + ".spare" }

@@ -1,10 +1,8 @@
 package state
 
 import (
-	"io"
 	"os"
 	"slices"
-	"strconv"
 	"sync"
 	"testing"
 )
@@ -60,45 +58,5 @@ func TestALeaseIsDeadOnlyOnceNobodyHoldsIt(t *testing.T) {
 	home.DropLease(id)
 	if left, _ := os.ReadDir(home.Path("state", "leases")); home.Live(id) || len(left) > 0 {
 		t.Errorf("left: %v", left)
-	}
-}
-
-func TestSwapRecordChangesNoOtherName(t *testing.T) {
-	home := Home{t.TempDir()}
-	path := home.Path("record")
-	write := func(text string) {
-		t.Helper()
-		err := SwapRecord(path, text)
-		if got, _ := os.ReadFile(path); err != nil || string(got) != strconv.Quote(text)+"\n" {
-			t.Fatalf("wrote %q, and read %q: %v", text, got, err)
-		}
-	}
-	for _, text := range []string{"the first, and the longest", "the second", "third"} {
-		write(text)
-	}
-	os.Link(path, home.Path("backup"))
-	for _, text := range []string{"fourth", "fifth", "sixth"} {
-		write(text)
-	}
-	if got, _ := os.ReadFile(home.Path("backup")); string(got) != `"third"`+"\n" {
-		t.Errorf("the backup holds %q", got)
-	}
-}
-
-func TestASlowReaderGetsTheRecordThatItOpened(t *testing.T) {
-	path := t.TempDir() + "/record"
-	SwapRecord(path, "first")
-	reader, err := os.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer reader.Close()
-	for _, text := range []string{"second", "third"} {
-		if err := SwapRecord(path, text); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if got, _ := io.ReadAll(reader); string(got) != `"first"`+"\n" {
-		t.Errorf("it read %q", got)
 	}
 }

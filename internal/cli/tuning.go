@@ -18,19 +18,23 @@ func collectEarly() (restore func()) {
 	return func() { debug.SetGCPercent(usual) }
 }
 
-// collectForFleet leaves room for more garbage, since each collection scans every open connection.
-// A block that is never touched sets the least room. A large fleet gets less, as its results need the memory.
-func collectForFleet(e *engine.Engine) (restore func()) {
+// tuneForFleet trades memory for time, since each collection scans every open connection.
+// A large fleet gets less of that, as its results need the memory.
+func tuneForFleet(e *engine.Engine) (restore func()) {
+	// This block is never touched. It only makes the heap look larger, and so sets the least room for garbage.
 	block := make([]byte, 128<<20)
-	show, restorePace := e.Observer.Selected, collectEarly()
+	show, restorePace, threads := e.Observer.Selected, collectEarly(), runtime.GOMAXPROCS(0)
 	e.Observer.Selected = func(mode report.Mode, count int) {
 		if count > fewTargets && count <= engine.LargeFleet {
-			debug.SetGCPercent(60)
+			debug.SetGCPercent(100)
+			// These targets end together. Go takes a while to notice each thread that then waits for the disk.
+			runtime.GOMAXPROCS(threads + 1)
 		}
 		show(mode, count)
 	}
 	return func() {
 		runtime.KeepAlive(block)
+		runtime.GOMAXPROCS(threads)
 		restorePace()
 	}
 }
