@@ -33,7 +33,7 @@ input=${t#"$seconds"}
 input=${input# }
 case $nonce in *[!0-9a-f]*) exit 96 ;; esac
 case $seconds in '' | *[!0-9]* | ??????*) exit 96 ;; esac
-[ ${#nonce} -eq 32 ] || exit 96
+[ ${#nonce} = 32 ] || exit 96
 case ${TMPDIR-} in
 /?*) tmp=${TMPDIR%/} ;;
 *) tmp=/tmp ;;
