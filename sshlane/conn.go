@@ -152,9 +152,9 @@ func (c *conn) start(ctx context.Context, command string, streams lane.Streams) 
 // feed copies a session's input. Session.Stdin would take two goroutines and two buffers for that.
 func feed(stdin io.WriteCloser, streams lane.Streams) {
 	defer stdin.Close()
-	size := 16 << 10 // holds a script
-	if len(streams.Grants) > 0 {
-		size = 32 << 10 // the largest packet, for questions and uploads
+	size := 16 << 10 // It holds the doctor's script. A connection keeps a buffer as large as its largest packet.
+	if len(streams.Grants) > 0 && streams.Grants[0].App != "" {
+		size = 32 << 10 // the largest packet, for a deploy's upload
 	}
 	if streams.Stdin != nil {
 		io.CopyBuffer(stdin, streams.Stdin, make([]byte, size))

@@ -19,7 +19,8 @@ import (
 // buildWithoutModal builds the program as if main did not name the Modal lane.
 func buildWithoutModal(b *testing.B) string {
 	dir := b.TempDir()
-	source, err := os.ReadFile("main.go")
+	const program = "../../../cmd/spark-remote"
+	source, err := os.ReadFile(program + "/main.go")
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -28,6 +29,7 @@ func buildWithoutModal(b *testing.B) string {
 	os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o644)
 	path := filepath.Join(dir, "spark-remote")
 	build := exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-o", path, ".")
+	build.Dir = program
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if said, err := build.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, said)

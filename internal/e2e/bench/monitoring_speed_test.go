@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,8 +29,8 @@ func watchThousand(t track) {
 	// The servers share our cores, so a page that is asked for during the logins takes many seconds.
 	time.Sleep(100 * time.Second)
 	rig.Ask("GET", port, "/", "")
-	_, verdicts, _ := strings.Cut(watch.Metrics(), "# TYPE spark_remote_ready")
-	t.b.ReportMetric(float64(strings.Count(verdicts, "} 1")), "ready")
+	ready := regexp.MustCompile(`(?m)^spark_remote_ready\{.*\} 1$`).FindAllString(watch.Metrics(), -1)
+	t.b.ReportMetric(float64(len(ready)), "ready")
 	t.b.ReportMetric(watch.Kibibytes("VmHWM")*1024/1e6, "peak-MB")
 	watch.Process.Kill()
 	watch.Reply()
