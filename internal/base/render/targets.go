@@ -89,7 +89,7 @@ func (p Printer) Show(result report.Result, enforced []string) {
 	} {
 		how := ""
 		if slices.Contains(enforced, axis[0]) {
-			how = "enforced by the lane"
+			how = "enforced by the backend"
 		}
 		rows = append(rows, []string{axis[0], axis[1], how})
 	}

@@ -145,7 +145,7 @@ func (p *Permit) Open(ctx context.Context) (context.Context, *Session, error) {
 		return ctx, nil, j.misused("open a second connection")
 	}
 	ctx, cancel := lane.WithBudget(trace.For(ctx, j.name), j.batch.timeout)
-	trace.Step(ctx, "opening the %s lane", j.spec.Target.Backend)
+	trace.Step(ctx, "opening the %s backend", j.spec.Target.Backend)
 	j.login = time.Now()
 	j.memory = sync.OnceValue(j.readMemory)
 	conn, err := j.connect(ctx)

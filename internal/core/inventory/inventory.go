@@ -127,7 +127,7 @@ func (s *Snapshot) LaneFor(target targets.Target) (lane.Lane, error) {
 		return found, nil
 	}
 	err := fault.New(report.BackendUnavailable, fault.Ours("doctor %s", target.Name),
-		"this program was not given the %s lane; add it to Options.Lanes, or use the spark-remote command",
+		"this program was not given the %s backend; add it to Options.Lanes, or use the spark-remote command",
 		target.Backend)
 	err.Retriable = false
 	err.NeedsHuman = true
