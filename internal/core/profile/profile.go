@@ -167,6 +167,13 @@ func validateMerged(t *targets.Target) error {
 	if check, why := expect.Unanswerable(t.Backend, t.Checks); why != "" {
 		return invalid(*t, check.Origin.Profile, "%v: %s", check.Origin.In(t.Name), why)
 	}
+	return validateWaivers(t)
+}
+
+func validateWaivers(t *targets.Target) error {
+	if len(t.Waivers) == 0 {
+		return nil
+	}
 	waivable := map[string]bool{}
 	for _, check := range t.Checks {
 		waivable[check.ID] = true

@@ -107,7 +107,7 @@ func recentChanges(in Input) (changes []report.Result) {
 	return changes
 }
 
-// dropProxyArguments takes from each error the command to try by hand, and the program's words, which may quote it.
+// dropProxyArguments takes from each error what may quote the proxy command: its own words, and the next command.
 func dropProxyArguments(r report.Report) {
 	isQuoted := func(line string) bool { return strings.HasPrefix(line, "proxy_command said") }
 	for _, result := range r.Results {
